@@ -1,0 +1,50 @@
+"""Small, readable decision trees for rare classes and unequal costs.
+
+Names are imported on first use, so that loading and showing a model never waits for scikit-learn
+or numba.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skewtree import criteria, presets, pruning
+    from skewtree.data.reading import read_table
+    from skewtree.estimators.classifier import TreeClassifier
+    from skewtree.model.file import load
+    from skewtree.model.fitted import Model
+    from skewtree.runtime.errors import DataNotice, SkewtreeError
+
+__version__ = "0.1.0"
+__all__ = [
+    "DataNotice",
+    "Model",
+    "SkewtreeError",
+    "TreeClassifier",
+    "criteria",
+    "load",
+    "presets",
+    "pruning",
+    "read_table",
+]
+
+_HOMES = {
+    "DataNotice": "runtime.errors",
+    "Model": "model.fitted",
+    "SkewtreeError": "runtime.errors",
+    "TreeClassifier": "estimators.classifier",
+    "load": "model.file",
+    "read_table": "data.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"skewtree.{_HOMES[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"skewtree.{name}")
+    raise AttributeError(f"module 'skewtree' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

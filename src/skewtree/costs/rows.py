@@ -1,0 +1,52 @@
+"""Costs that differ from row to row: a line per row, a column per predicted class."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from skewtree.costs.matrix import Costs, class_position
+from skewtree.data.conversion import convert
+from skewtree.data.schema import Column
+from skewtree.data.sources import open_source
+from skewtree.data.target import finite_numbers
+from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.errors import SkewtreeError, listing, rows_named
+
+
+def encode_row_costs(row_costs: Any, classes: Sequence[Any], labels: Array) -> Floats:
+    """A frame or mapping with a column per class, or an array with them in sorted order."""
+    source = open_source(dict(row_costs) if isinstance(row_costs, Mapping) else row_costs)
+    names = source.names or [str(label) for label in classes]
+    positions = [class_position(name, classes, "row_costs") for name in names]
+    if source.shape[1] != len(classes) or len(set(positions)) != len(classes):
+        raise SkewtreeError(
+            f"row_costs needs one column for each class ({listing(classes)}), holding the cost of "
+            f"predicting it, but has {source.shape[1]} columns."
+        )
+    costs = np.empty((len(labels), len(classes)))
+    for i, position in enumerate(positions):
+        name = f"row_costs[{names[i]!r}]"
+        values = convert(source.column(i), Column(name, "numeric"))
+        costs[:, position] = finite_numbers(values, name, len(labels))
+    if (cheaper := (row_regret(costs, labels) < 0).any(axis=1)).any():
+        raise SkewtreeError(
+            "In row_costs a wrong answer is cheaper than the right one in "
+            f"{rows_named(np.flatnonzero(cheaper))}. Each column is the cost of predicting that "
+            f"class, in the order {listing(classes)} unless the columns are named."
+        )
+    return costs
+
+
+def row_regret(row_costs: Floats, labels: Array) -> Floats:
+    """What each prediction costs beyond the right one."""
+    return row_costs - row_costs[np.arange(len(labels)), labels][:, None]
+
+
+def average_costs(row_costs: Floats, labels: Array, weights: Floats | None) -> Costs:
+    """The matrix that charges each class what its rows cost on average."""
+    n_classes = row_costs.shape[1]
+    weights = np.ones(len(labels)) if weights is None else weights
+    totals = np.array([np.bincount(labels, weights * costs, n_classes) for costs in row_costs.T])
+    class_weights = np.bincount(labels, weights, n_classes)
+    return Costs("rows", totals.T / np.where(class_weights > 0, class_weights, 1)[:, None])

@@ -1,0 +1,52 @@
+"""The scores that pick splits. A new one is a formula, a class and an entry in `CRITERIA`."""
+
+from skewtree.criteria.base import Criterion, Impurity
+from skewtree.criteria.custom import Custom
+from skewtree.criteria.impurities import (
+    DKM,
+    Entropy,
+    Error,
+    Gini,
+    Kapur,
+    Renyi,
+    SharmaMittal,
+    SharmaTaneja,
+    Tsallis,
+)
+from skewtree.runtime.strategy import parse
+
+__all__ = [
+    "DKM",
+    "Criterion",
+    "Custom",
+    "Entropy",
+    "Error",
+    "Gini",
+    "Impurity",
+    "Kapur",
+    "Renyi",
+    "SharmaMittal",
+    "SharmaTaneja",
+    "Tsallis",
+    "parse_criterion",
+]
+
+CRITERIA: tuple[type[Criterion], ...] = (
+    Entropy,
+    Gini,
+    Error,
+    DKM,
+    Renyi,
+    Tsallis,
+    SharmaMittal,
+    SharmaTaneja,
+    Kapur,
+)
+
+
+def parse_criterion(spec: object) -> Criterion:
+    if isinstance(spec, Criterion):
+        return spec
+    if callable(spec) and not isinstance(spec, type):
+        return Custom(spec)
+    return parse(spec, CRITERIA, "criterion")

@@ -1,0 +1,69 @@
+"""What the search needs to know about a criterion."""
+
+import ctypes
+import dataclasses
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.compiling import compiled_formula
+from skewtree.runtime.strategy import Strategy
+
+#: A gain below this share of the criterion's scale is rounding noise.
+NOISE = 1e-12
+
+
+class Scorer(NamedTuple):
+    """A criterion, compiled for a number of classes."""
+
+    #: A compiled `FORMULA`.
+    formula: Any
+    parameters: Floats
+    #: False: the formula is an impurity of shares. True: it scores a split from its children's
+    #: masses, the left child's and then the right's.
+    direct: bool
+    #: Whether the score is convex in the left child's masses, so that bins can be ruled out.
+    convex: bool
+    #: The largest gain that rounding could explain.
+    noise: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Criterion(Strategy):
+    def scorer(self, n_classes: int) -> Scorer:
+        raise NotImplementedError
+
+
+@dataclasses.dataclass(frozen=True)
+class Impurity(Criterion):
+    """A function of a node's class shares. A split gains by lowering its mean."""
+
+    formula: ClassVar[Callable[[Floats, int, Floats], float]]
+
+    def is_concave(self, n_classes: int) -> bool:
+        return True
+
+    def compiled(self) -> tuple[Any, Floats]:
+        """The formula and its parameters."""
+        parameters = [getattr(self, field.name) for field in dataclasses.fields(self)]
+        return compiled_formula(type(self).formula), np.array(parameters, dtype=np.float64)
+
+    def __call__(self, masses: Any) -> float:
+        """The impurity of a node with these class masses."""
+        shares = np.asarray(masses, dtype=np.float64) / np.sum(masses)
+        return evaluate(*self.compiled(), shares, len(shares))
+
+    def scorer(self, n_classes: int) -> Scorer:
+        formula, parameters = self.compiled()
+        scale = abs(evaluate(formula, parameters, np.full(n_classes, 1 / n_classes), n_classes))
+        return Scorer(formula, parameters, False, self.is_concave(n_classes), NOISE * (scale or 1))
+
+
+_CALL = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
+
+
+def evaluate(formula: Any, parameters: Floats, values: Floats, n_classes: int) -> float:
+    """Call a compiled formula from Python."""
+    return float(_CALL(formula.address)(values.ctypes.data, n_classes, parameters.ctypes.data))

@@ -1,0 +1,122 @@
+"""The named impurities, their valid parameters, and where each is concave."""
+
+from dataclasses import dataclass
+from math import inf
+
+from skewtree.criteria import formulas
+from skewtree.criteria.base import Impurity
+
+
+@dataclass(frozen=True)
+class Entropy(Impurity):
+    """Shannon's entropy, in bits."""
+
+    name = "entropy"
+    formula = formulas.entropy
+
+
+@dataclass(frozen=True)
+class Gini(Impurity):
+    """The chance that two rows drawn from the node differ in class."""
+
+    name = "gini"
+    formula = formulas.gini
+
+
+@dataclass(frozen=True)
+class Error(Impurity):
+    """The share outside the heaviest class."""
+
+    name = "error"
+    formula = formulas.error
+
+
+@dataclass(frozen=True)
+class DKM(Impurity):
+    """Dietterich, Kearns and Mansour's impurity, which is little affected by class skew."""
+
+    name = "dkm"
+    formula = formulas.dkm
+
+
+@dataclass(frozen=True)
+class Renyi(Impurity):
+    """Renyi's entropy of order `q`: Hartley's at 0, Shannon's at 1, min-entropy at infinity."""
+
+    name = "renyi"
+    formula = formulas.renyi
+    q: float
+
+    def __post_init__(self) -> None:
+        self.require_numbers(self.q)
+        self.require(self.q >= 0, "q cannot be negative")
+
+    def is_concave(self, n_classes: int) -> bool:
+        return self.q <= (2 if n_classes == 2 else 1)
+
+
+@dataclass(frozen=True)
+class Tsallis(Impurity):
+    """Tsallis's entropy of order `q`: Shannon's at 1, Gini at 2."""
+
+    name = "tsallis"
+    formula = formulas.tsallis
+    q: float
+
+    def __post_init__(self) -> None:
+        self.require_numbers(self.q)
+        self.require(0 <= self.q < inf, "q must be finite and not negative")
+
+
+@dataclass(frozen=True)
+class SharmaMittal(Impurity):
+    """Renyi's entropy at `r = 1`, Tsallis's at `r = q`."""
+
+    name = "sharma_mittal"
+    formula = formulas.sharma_mittal
+    q: float
+    r: float
+
+    def __post_init__(self) -> None:
+        self.require_numbers(self.q, self.r)
+        self.require(self.q > 0, "q must be above 0")
+        self.require(abs(self.r) <= 100, "r must lie between -100 and 100")
+
+    def is_concave(self, n_classes: int) -> bool:
+        return self.r >= 2 - 1 / self.q
+
+
+@dataclass(frozen=True)
+class SharmaTaneja(Impurity):
+    """The entropy of type `(a, b)`: Shannon's at `a = b = 1`."""
+
+    name = "sharma_taneja"
+    formula = formulas.sharma_taneja
+    a: float
+    b: float
+
+    def __post_init__(self) -> None:
+        self.require_numbers(self.a, self.b)
+        self.require(0 <= self.a <= 100 and 0 <= self.b <= 100, "a and b must lie in 0 to 100")
+
+    def is_concave(self, n_classes: int) -> bool:
+        # At an exponent of 0 the formula counts classes, which is concave too.
+        return min(self.a, self.b) <= 1 <= max(self.a, self.b)
+
+
+@dataclass(frozen=True)
+class Kapur(Impurity):
+    """Kapur's entropy of order `a` and type `b`: Renyi's at `b = 1`."""
+
+    name = "kapur"
+    formula = formulas.kapur
+    a: float
+    b: float
+
+    def __post_init__(self) -> None:
+        self.require_numbers(self.a, self.b)
+        valid = self.a > 0 and 0 < self.b < inf and self.a + self.b > 1
+        self.require(valid, "a and b must be above 0, with a + b above 1")
+
+    def is_concave(self, n_classes: int) -> bool:
+        return self.b == 1 and Renyi(self.a).is_concave(n_classes)

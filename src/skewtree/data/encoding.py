@@ -1,0 +1,234 @@
+"""A user's table to encoded columns: inferring a schema to fit, or following one to predict."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple, cast, get_args
+
+import numpy as np
+
+from skewtree.data.conversion import (
+    as_levels,
+    check_nothing_merged,
+    convert,
+    has_zone,
+    levels_present,
+)
+from skewtree.data.identifiers import is_identifier, may_number_rows
+from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema, spelling
+from skewtree.data.sources import Raw, Source, open_source
+from skewtree.data.table import Table, blank
+from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.errors import (
+    SkewtreeError,
+    counted,
+    listing,
+    notify,
+    rows_named,
+    suggestion,
+)
+
+#: A kind, or the levels of an ordinal column in their order, by column name or position.
+ColumnKinds = Mapping[Any, str | Sequence[Level]]
+
+
+class Encoded(NamedTuple):
+    schema: Schema
+    table: Table
+    notices: list[str]
+
+
+def encode_for_fitting(
+    source: Source, kinds: ColumnKinds | None, skip_identifiers: bool, rows: Array | None = None
+) -> Encoded:
+    """Infer each column's meaning and encode it. `rows` keeps only those rows."""
+    n_rows, n_columns = source.shape
+    if n_rows == 0 or n_columns == 0:
+        what = "0 rows" if n_rows == 0 else "0 feature(s)"
+        raise SkewtreeError(
+            f"The table has {what} (shape={source.shape}) while a minimum of 1 is required."
+        )
+    names = source.names or [f"x{i}" for i in range(n_columns)]
+    given = _kinds_by_position(kinds, names)
+    skip_identifiers = skip_identifiers and n_columns > 1
+    if rows is not None:
+        source = _only_rows(source, rows)
+
+    # A float matrix is used as it stands; only the columns that might be special are opened.
+    values: Any = [None] * n_columns
+    special: Sequence[int] = range(n_columns)
+    if source.matrix is not None:
+        values = np.require(source.matrix, np.float64, "A").T
+        suspects = np.flatnonzero(may_number_rows(source.matrix)) if skip_identifiers else ()
+        special = sorted({*given, *suspects})
+        values = list(values) if special else values
+    columns = [Column(name, "numeric") for name in names]
+    notices = []
+    for i in special:
+        columns[i], values[i] = Column(names[i], "ignore"), blank(source.shape[0])
+        if isinstance(kind := given.get(i), str) and kind == "ignore":
+            continue
+        raw = source.column(i)
+        if kind is None and skip_identifiers and is_identifier(raw, names[i]):
+            notices.append(
+                f"Column {names[i]!r} looks like a row number or an ID, so the tree does not use "
+                "it. To use it, give it a kind."
+            )
+        else:
+            columns[i], values[i] = _encoded(raw, names[i], kind)
+    schema = Schema(tuple(columns), named=source.names is not None)
+    return Encoded(schema, Table(values, source.shape[0]), notices)
+
+
+def encode_for_predicting(
+    table: Any, schema: Schema, used: Collection[int], strict: bool, owner: str = "the model"
+) -> Table:
+    """Encode the `used` columns as in training. `strict` refuses levels that are new."""
+    source = open_source(table)
+    n_rows = source.shape[0]
+    positions = _positions(source, schema, used, owner)
+    plain = source.matrix is not None and all(schema.columns[i].kind == "numeric" for i in used)
+    if plain and positions is None:
+        return Table(np.require(source.matrix, np.float64, "A").T, n_rows)
+    values = [blank(n_rows)] * len(schema.columns)
+    unseen = []
+    for i in used:
+        column = schema.columns[i]
+        raw = source.column(i if positions is None else positions[i])
+        values[i] = convert(raw, column)
+        if column.has_levels and (new := values[i] == UNSEEN).any():
+            levels = listing(_levels_at(raw, new), 5)
+            unseen.append(f"{counted(int(new.sum()), 'row')} in column {column.name!r} ({levels})")
+    if unseen:
+        found = f"Levels that training never saw: {'; '.join(unseen)}."
+        if strict:
+            raise SkewtreeError(f"{found} This model was fitted with unseen='error'.")
+        notify(f"{found} Each follows the branch with the most training weight.")
+    return Table(values, n_rows)
+
+
+def _levels_at(raw: Raw, rows: Array) -> list[Any]:
+    levels = as_levels(raw)
+    return levels_present(levels._replace(values=levels.values[rows]))
+
+
+def _positions(
+    source: Source, schema: Schema, used: Collection[int], owner: str
+) -> dict[int, int] | None:
+    """Where the source holds each used column, or None if it holds all in the schema's order."""
+    if source.names is not None and schema.named:
+        if source.names == schema.names:
+            return None
+        found = {name: i for i, name in enumerate(source.names)}
+        absent = [name for i in used if (name := schema.columns[i].name) not in found]
+        if absent:
+            raise SkewtreeError(
+                f"The table lacks columns that the tree uses: {listing(absent)}."
+                f"{suggestion(absent[0], set(found) - set(schema.names))}"
+            )
+        return {i: found[schema.columns[i].name] for i in used}
+    if source.shape[1] != len(schema.columns):
+        raise SkewtreeError(
+            f"X has {source.shape[1]} features, but {owner} is expecting {len(schema.columns)} "
+            "features as input. Without names, columns are matched by position."
+        )
+    return None
+
+
+def _only_rows(source: Source, rows: Array) -> Source:
+    def column(i: int) -> Raw:
+        raw = source.column(i)
+        missing = None if raw.missing is None else raw.missing[rows]
+        return raw._replace(values=raw.values[rows], missing=missing)
+
+    matrix = None if source.matrix is None else source.matrix[rows]
+    return Source((len(rows), source.shape[1]), source.names, column, matrix)
+
+
+def column_position(key: object, names: Sequence[str], option: str) -> int:
+    """The column that a key of `option` means: a name, or else a position."""
+    if str(key) in names:
+        return names.index(str(key))
+    if isinstance(key, int | np.integer) and 0 <= key < len(names):
+        return int(key)
+    raise SkewtreeError(
+        f"{option} names the column {key!r}, which the table lacks.{suggestion(key, names)} "
+        f"Its columns are {listing(names)}."
+    )
+
+
+def _kinds_by_position(kinds: ColumnKinds | None, names: list[str]) -> dict[int, Any]:
+    if kinds is None:
+        return {}
+    if not isinstance(kinds, Mapping):
+        raise SkewtreeError(f"column_kinds must map column names to kinds, not {kinds!r}.")
+    for key, kind in kinds.items():
+        if not (kind in get_args(Kind) if isinstance(kind, str) else isinstance(kind, Sequence)):
+            raise SkewtreeError(
+                f"Column {key!r} cannot have the kind {kind!r}. Choose from "
+                f"{listing(get_args(Kind))}, or list its levels in order."
+            )
+    return {column_position(key, names, "column_kinds"): kind for key, kind in kinds.items()}
+
+
+def _encoded(raw: Raw, name: str, kind: str | Sequence[Level] | None) -> tuple[Column, Floats]:
+    if kind is None:
+        kind = raw.form if raw.form != "levels" else "ordinal" if raw.ordered else "nominal"
+        if kind == "nominal":
+            _refuse_stray_text(raw, name)
+    if not isinstance(kind, str):
+        column = Column(name, "ordinal", _checked_levels(list(kind), name))
+    elif kind in ("nominal", "ordinal"):
+        raw = as_levels(raw)
+        column = Column(name, cast(Kind, kind), _levels(raw, name, kind == "ordinal"))
+    else:
+        column = Column(name, cast(Kind, kind), zoned=kind == "date" and _is_zoned(raw))
+    values = convert(raw, column)
+    if column.kind == "ordinal" and (stray := values == UNSEEN).any():
+        raise SkewtreeError(
+            f"The order given for column {name!r} leaves out {listing(_levels_at(raw, stray))}."
+        )
+    check_nothing_merged(raw, values, name)
+    return column, values
+
+
+def _is_zoned(raw: Raw) -> bool:
+    import pandas as pd
+
+    return raw.zoned or bool(has_zone(pd.Series(raw.levels[:1], dtype=str)).any())
+
+
+def _refuse_stray_text(raw: Raw, name: str) -> None:
+    is_text = [isinstance(level, str) for level in raw.levels]
+    if any(is_text) and not all(is_text):
+        rows = np.flatnonzero(np.array([*is_text, False])[raw.values])
+        raise SkewtreeError(
+            f"Column {name!r} mixes numbers with text, such as "
+            f"{raw.levels[is_text.index(True)]!r}, in {rows_named(rows)}. Correct those cells, or "
+            "give the column the kind 'nominal'."
+        )
+
+
+def _levels(raw: Raw, name: str, ordinal: bool) -> tuple[Level, ...]:
+    if ordinal and raw.ordered:
+        return _checked_levels(list(raw.levels), name)
+    levels = levels_present(raw)
+    if not any(isinstance(level, str) for level in levels):
+        return _checked_levels(sorted(levels), name)
+    if ordinal:
+        raise SkewtreeError(
+            f"Column {name!r} is text, so 'ordinal' does not say how it is ordered. "
+            f"List its levels in order instead: {listing(sorted(map(str, levels)))}."
+        )
+    return tuple(sorted({spelling(level) for level in levels}))
+
+
+def _checked_levels(levels: list[Any], name: str) -> tuple[Level, ...]:
+    plain = [level.item() if isinstance(level, np.generic) else level for level in levels]
+    if len(set(map(spelling, plain))) < len(plain):
+        raise SkewtreeError(f"The levels of column {name!r} repeat: {listing(plain)}.")
+    if all(isinstance(level, int | float) and abs(level) < 2**63 for level in plain):
+        return tuple(map(_whole_if_possible, plain))
+    return tuple(map(spelling, plain))
+
+
+def _whole_if_possible(level: float) -> Level:
+    return int(level) if isinstance(level, float) and level.is_integer() else level

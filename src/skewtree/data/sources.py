@@ -1,0 +1,239 @@
+"""One view of NumPy arrays and of pandas, polars and Arrow tables, a column at a time."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from skewtree.runtime.arrays import Array, Flags
+from skewtree.runtime.errors import SkewtreeError, listing, rows_named
+
+
+class Raw(NamedTuple):
+    """A column as its library holds it, before it is given a meaning."""
+
+    form: Literal["numeric", "boolean", "date", "levels"]
+    #: Numbers in their own type, `datetime64`, or positions in `levels` with -1 for missing.
+    values: Array
+    #: Marks the missing rows of integers, which have no NaN.
+    missing: Flags | None = None
+    levels: Sequence[Any] = ()
+    ordered: bool = False
+    zoned: bool = False
+
+
+class Source(NamedTuple):
+    shape: tuple[int, int]
+    names: list[str] | None
+    column: Callable[[int], Raw]
+    #: The whole table, when it is one array of floats and so needs no work per column.
+    matrix: Array | None = None
+
+
+def open_source(table: Any) -> Source:
+    if type(table) is np.ndarray:
+        return _array_source(table)
+    if _is_from(table, "pandas", "DataFrame"):
+        return _pandas_source(table)
+    if hasattr(table, "toarray"):
+        raise SkewtreeError("Sparse input is not supported. Pass X.toarray(), or a data frame.")
+    if isinstance(table, dict):
+        import pandas as pd
+
+        return _pandas_source(pd.DataFrame(table))
+    if not isinstance(table, list | tuple | np.ndarray):
+        import narwhals.stable.v2 as nw
+
+        frame = nw.from_native(table, pass_through=True)
+        if isinstance(frame, nw.LazyFrame):
+            raise SkewtreeError("X is a lazy frame. Collect it first.")
+        if isinstance(frame, nw.DataFrame):
+            names = _checked_names(frame.columns)
+            return Source(frame.shape, names, lambda i: _narwhals_column(frame[names[i]]))
+    return _array_source(as_array(table))
+
+
+def open_vector(values: Any, name: str) -> Raw:
+    """A single column, such as the target, from a series of any library or a sequence."""
+    if _is_from(values, "pandas", "Series"):
+        return _pandas_column(values, name)
+    if not isinstance(values, list | tuple | np.ndarray):
+        import narwhals.stable.v2 as nw
+
+        series = nw.from_native(values, pass_through=True, allow_series=True)
+        if isinstance(series, nw.Series):
+            return _narwhals_column(series)
+    array = as_array(values)
+    if array.ndim != 1:
+        raise SkewtreeError(f"{name} should be a 1d array, but its shape is {array.shape}.")
+    return _array_column(array, name)
+
+
+def as_array(values: Any) -> Array:
+    """Like `np.asarray`, but masked cells are missing and numbers among text stay numbers."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), None, values.data)  # type: ignore[call-overload]
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise SkewtreeError("The rows do not all have the same number of values.") from None
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        return np.asarray(values, dtype=object)
+    return array
+
+
+def _is_from(value: Any, library: str, kind: str) -> bool:
+    return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+
+
+def _checked_names(names: Sequence[Any]) -> list[str]:
+    text = [str(name) for name in names]
+    if len(set(text)) < len(text):
+        repeated = [name for name, count in Counter(text).items() if count > 1]
+        raise SkewtreeError(f"Column names must differ, but these repeat: {listing(repeated)}.")
+    return text
+
+
+def _array_source(array: Array) -> Source:
+    if array.ndim != 2:
+        raise SkewtreeError(
+            f"X must be a table of rows and columns, but its shape is {array.shape}. Reshape your "
+            "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+        )
+    matrix = array if array.dtype.kind == "f" else None
+    return Source(array.shape, None, lambda i: _array_column(array[:, i], f"x{i}"), matrix)
+
+
+def _pandas_source(frame: Any) -> Source:
+    names = _checked_names(frame.columns.tolist())
+    # pandas has no public way to ask whether `to_numpy` would copy; one block never does.
+    blocks = frame._mgr.blocks
+    whole = len(blocks) == 1 and blocks[0].dtype == np.float64
+    labels = frame.columns
+
+    def column(i: int) -> Raw:
+        return _pandas_column(frame[labels[i]], names[i])
+
+    return Source(frame.shape, names, column, frame.to_numpy() if whole else None)
+
+
+def _array_column(values: Array, name: str) -> Raw:
+    match values.dtype.kind:
+        case "f" | "i" | "u":
+            return Raw("numeric", values)
+        case "b":
+            return Raw("boolean", values)
+        case "M":
+            return Raw("date", values)
+        case "m":
+            return Raw("numeric", values / np.timedelta64(1, "s"))
+        case "c":
+            raise SkewtreeError(f"Complex data not supported, as in {name!r}.")
+    import pandas as pd
+
+    text = values.astype(str) if values.dtype.kind == "S" else values
+    return _object_column(pd.Series(text, dtype=object, copy=False), name)
+
+
+def _pandas_column(series: Any, name: str) -> Raw:
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return _array_column(series.to_numpy(), name)
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = [_plain(level) for level in dtype.categories.tolist()]
+        return Raw("levels", series.array.codes, levels=levels, ordered=bool(dtype.ordered))
+    if isinstance(dtype, pd.StringDtype):
+        codes, levels = series.array.factorize()
+        return Raw("levels", codes, levels=levels.tolist())
+    if isinstance(dtype, pd.ArrowDtype):
+        import pyarrow as pa
+
+        return open_vector(pa.chunked_array(series.array.__arrow_array__()), name)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return Raw("date", series.dt.tz_convert(None).to_numpy(), zoned=True)
+    if isinstance(dtype, pd.PeriodDtype):
+        return Raw("date", series.dt.to_timestamp().to_numpy())
+    if dtype.kind in "iu" and hasattr(dtype, "numpy_dtype"):
+        filled = series.to_numpy(dtype=dtype.numpy_dtype, na_value=0)
+        return Raw("numeric", filled, missing=series.isna().to_numpy())
+    if dtype.kind in "fb":
+        floats = series.to_numpy(dtype=np.float64, na_value=np.nan)
+        return Raw("boolean" if dtype.kind == "b" else "numeric", floats)
+    return _object_column(series.astype(object), name)
+
+
+def _object_column(series: Any, name: str) -> Raw:
+    """Python objects: find out what they all are."""
+    import pandas as pd
+
+    known = series.notna().to_numpy()
+    found = pd.api.types.infer_dtype(series.to_numpy()[known])
+    if found == "integer" and isinstance((numbers := pd.array(series.tolist())).dtype, pd.Int64Dtype):
+        return _pandas_column(pd.Series(numbers), name)
+    if found in ("floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+        floats = series.where(known, np.nan).to_numpy(dtype=np.float64)
+        return Raw("boolean" if found == "boolean" else "numeric", floats)
+    if found in ("date", "datetime", "datetime64"):
+        zoned = {getattr(value, "tzinfo", None) is not None for value in series[known]}
+        if len(zoned) > 1:
+            raise SkewtreeError(f"{name!r} mixes dates with and without a time zone.")
+        return _pandas_column(pd.to_datetime(series, utc=zoned.pop()), name)
+    if found in ("timedelta", "timedelta64"):
+        return _pandas_column(pd.to_timedelta(series), name)
+    try:
+        codes, levels = pd.factorize(series.to_numpy())
+    except TypeError:
+        odd = [row for row, value in enumerate(series) if value.__hash__ is None]
+        raise UnusableCells(
+            f"{name!r} holds lists or mappings in {rows_named(odd)}. Each cell of the argument "
+            "must be a string, a number, a boolean or a date."
+        ) from None
+    return Raw("levels", codes, levels=[_plain(level) for level in levels.tolist()])
+
+
+class UnusableCells(SkewtreeError, TypeError):
+    """Also a `TypeError`, which is what scikit-learn's users catch here."""
+
+
+def _plain(level: Any) -> Any:
+    value = level.item() if isinstance(level, np.number | np.bool_ | np.str_) else level
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def _narwhals_column(series: Any) -> Raw:
+    import narwhals.stable.v2 as nw
+
+    dtype = series.dtype
+    nulls = series.null_count()
+    if nulls == len(series) and dtype != nw.Enum:
+        return Raw("numeric", np.full(len(series), np.nan))
+    if dtype.is_integer() and nulls:
+        return Raw("numeric", series.fill_null(0).to_numpy(), missing=series.is_null().to_numpy())
+    if dtype.is_integer() or dtype.is_float():
+        return Raw("numeric", series.to_numpy())
+    if dtype.is_decimal():  # through text, because a direct cast is not correctly rounded
+        return Raw("numeric", series.cast(nw.String).cast(nw.Float64).to_numpy())
+    if dtype == nw.Boolean:
+        return Raw("boolean", series.cast(nw.Float64).to_numpy())
+    if dtype == nw.Duration:
+        return _array_column(series.to_numpy(), series.name)
+    if dtype == nw.Date:
+        return Raw("date", series.cast(nw.Datetime("ms")).to_numpy())
+    if dtype == nw.Datetime:
+        if dtype.time_zone:
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return Raw("date", series.to_numpy(), zoned=bool(dtype.time_zone))
+    if dtype not in (nw.String, nw.Categorical, nw.Enum):
+        raise SkewtreeError(f"Column {series.name!r} has type {dtype}, which a tree cannot split.")
+    # polars' own Categorical has no order that a user chose; its Enum does.
+    declared = dtype == nw.Enum or not series.implementation.is_polars()
+    ordered = declared and nw.is_ordered_categorical(series)
+    text = series.cast(nw.String)
+    found = series.cat.get_categories().cast(nw.String) if ordered else text.unique().drop_nulls()
+    levels = found.to_list()
+    codes = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
+    return Raw("levels", codes.fill_null(-1).to_numpy(), levels=levels, ordered=ordered)

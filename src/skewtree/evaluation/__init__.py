@@ -1,0 +1,1 @@
+"""Honest figures for a classifier."""

@@ -1,0 +1,1 @@
+"""One module per output format, each reading only a fitted tree and its schema."""

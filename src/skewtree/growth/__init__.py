@@ -1,0 +1,1 @@
+"""Which leaf to split next, and when to stop."""

@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, compilation, threads, safe writes, short forms."""

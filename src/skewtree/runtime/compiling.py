@@ -1,0 +1,121 @@
+"""How kernels are compiled and cached, and the raw memory access that they share.
+
+Kernels allocate nothing: their callers pass scratch space. That lets them run without numba's
+reference counting, which halves compile time and keeps atomic operations out of inner loops.
+"""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FLOATS = types.CPointer(types.float64)
+#: A formula takes a pointer to class shares or masses, their number and a pointer to parameters.
+FORMULA = types.float64(_FLOATS, types.int64, _FLOATS)
+
+
+@functools.cache
+def _cache_folder() -> str:
+    """A folder named after the text of every compiled module.
+
+    numba checks only a kernel's own file, so it would keep a kernel whose callee has changed.
+    """
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for path in sorted(package.glob("*/*.py")):
+        if b"runtime.compiling import" in (source := path.read_bytes()):
+            digest.update(source)
+    base = Path(numba.config.CACHE_DIR or package / "__pycache__")
+    return str(base / f"kernels-{digest.hexdigest()[:12]}")
+
+
+def _cached(decorate: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    folder, usual = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder
+    try:
+        return decorate(cache=True)(function)
+    except RuntimeError:  # numba found no folder that it may write to
+        return decorate(cache=False)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+_jit = functools.partial(
+    numba.njit, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
+)
+
+
+def _once(dispatcher: Any) -> Any:
+    """Stop numba from compiling a function anew for each constant that a kernel passes it."""
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
+    return dispatcher
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on first use, and cache it on disk."""
+    return cast(Function, _once(_cached(_jit, function)))
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call. Calling it from Python would crash."""
+    return cast(Function, _once(_jit(no_cpython_wrapper=True)(function)))
+
+
+def inlined(function: Function) -> Function:
+    """A `step` so small and hot that the call would cost more than the work."""
+    return cast(Function, _once(_jit(no_cpython_wrapper=True, forceinline=True)(function)))
+
+
+@functools.cache
+def compiled_formula(function: Callable[..., float]) -> Any:
+    """A `FORMULA` behind a C pointer, so that the search is compiled once for all criteria."""
+    return _cached(functools.partial(numba.cfunc, FORMULA, error_model="numpy"), function)
+
+
+def _call_formula(_: Any, address: Any, values: Any, count: Any, parameters: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = context.get_value_type(_FLOATS)
+        kind = ir.FunctionType(ir.DoubleType(), [pointer, ir.IntType(64), pointer])
+        function = builder.inttoptr(args[0], kind.as_pointer())
+        first, second = (builder.inttoptr(args[i], pointer) for i in (1, 3))
+        return builder.call(function, [first, args[2], second])
+
+    return types.float64(types.int64, types.int64, types.int64, types.int64), generate
+
+
+def _float_at(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], context.get_value_type(_FLOATS)))
+
+    return types.float64(types.int64), generate
+
+
+def _array_at(_: Any, like: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(like)(context, builder, args[0])
+        array.data = builder.inttoptr(args[1], array.data.type)
+        return array._getvalue()
+
+    return like(like, types.int64), generate
+
+
+#: `call_formula(formula, values, count, parameters)`, where all but the count are addresses.
+call_formula = intrinsic(_call_formula)
+float_at = intrinsic(_float_at)
+#: `array_at(like, address)` is the array at that address that has the shape and type of `like`.
+array_at = intrinsic(_array_at)
+
+
+@inlined
+def cell(locations: Any, column: int, row: int) -> float:
+    """One value of a table, read in place through `Table.locations`."""
+    return float_at(locations[column, 0] + locations[column, 1] * numba.int64(row))

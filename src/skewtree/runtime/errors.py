@@ -1,0 +1,41 @@
+"""The error and the warning that skewtree raises, and the phrasing they share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class SkewtreeError(ValueError):
+    """Bad input. The message names the cause and says what to do."""
+
+
+class DataNotice(UserWarning):
+    """Something about the data that the user should know, though work went on."""
+
+
+def notify(message: str) -> None:
+    warnings.warn(message, DataNotice, stacklevel=3)
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """`'a', 'b' and 3 more`, for messages."""
+    every = list(items)
+    shown = ", ".join(repr(item) for item in every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the known name closest to a mistyped one, or nothing."""
+    spelled = {str(item).casefold(): item for item in known}
+    close = difflib.get_close_matches(str(name).casefold(), spelled, n=1, cutoff=0.7)
+    return f" Did you mean {spelled[close[0]]!r}?" if close else ""
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def rows_named(positions: Iterable[int]) -> str:
+    """`rows 3, 7 (counting from 0)`, for messages."""
+    every = [int(position) for position in positions]
+    return f"{'row' if len(every) == 1 else 'rows'} {listing(every, 5)} (counting from 0)"

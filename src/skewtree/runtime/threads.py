@@ -1,0 +1,53 @@
+"""Threads that live for one call, so that nothing is left to break after a `fork`."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from numbers import Integral
+from typing import Self
+
+from skewtree.runtime.errors import SkewtreeError
+
+#: Handing work to a thread costs about as much as this many simple steps.
+_WORTH_A_THREAD = 150_000
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """All cores for `None` or -1, all but one for -2, and so on."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise SkewtreeError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = cores or 1
+    if n_jobs is None:
+        return cores
+    return min(int(n_jobs), cores) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
+
+
+class Threads:
+    """Runs a task on several threads when the work is large enough to repay them."""
+
+    def __init__(self, n_jobs: int | None = 1) -> None:
+        self.count = thread_count(n_jobs)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def share(self, task: Callable[[int, int, int], object], items: int, steps: float) -> None:
+        """Call `task(thread, start, stop)` on ranges that cover `items`, `steps` of work in all."""
+        parts = min(self.count, items, int(steps // _WORTH_A_THREAD))
+        if parts < 2:
+            task(0, 0, items)
+            return
+        self._pool = self._pool or ThreadPoolExecutor(self.count - 1)
+        own, *others = enumerate(pairwise(items * part // parts for part in range(parts + 1)))
+        pending = [self._pool.submit(task, thread, *span) for thread, span in others]
+        task(0, *own[1])
+        for future in pending:
+            future.result()

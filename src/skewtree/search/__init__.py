@@ -1,0 +1,1 @@
+"""The row store and the compiled loops that find the best split of a node."""

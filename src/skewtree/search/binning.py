@@ -1,0 +1,114 @@
+"""Each column once into at most 255 bins, a byte a value.
+
+Bins decide only how much of a column the search must sort. They never change the tree.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from skewtree.data.schema import Schema
+from skewtree.data.table import Table
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.compiling import cell, kernel
+from skewtree.runtime.threads import Threads
+
+#: How a column is searched.
+IGNORED, ORDERED, NOMINAL = range(3)
+#: The code of a missing value. Bins are numbered from 1.
+MISSING = 0
+MOST_BINS = 255
+_SAMPLE = 8192
+_BLOCK = 512
+
+
+class Bins(NamedTuple):
+    locations: Integers
+    kinds: Integers
+    #: A line per column.
+    codes: Array
+    #: 0 for a column that is always searched by its values.
+    n_bins: Integers
+    #: For each column and code, the one value that the bin can hold, or NaN.
+    only_value: Floats
+    #: Where each nominal column's levels start when all are laid end to end.
+    first_level: Integers
+
+
+def bin_table(table: Table, schema: Schema, threads: Threads) -> Bins:
+    n_rows, n_columns = table.n_rows, len(schema.columns)
+    by_name = {"ignore": IGNORED, "nominal": NOMINAL}
+    kinds = np.array([by_name.get(column.kind, ORDERED) for column in schema.columns])
+    n_levels = np.array([len(column.levels) for column in schema.columns]) * (kinds == NOMINAL)
+    # Few rows get few bins: an almost empty histogram costs more than the sorting that it saves.
+    most_bins = min(max(n_rows // 16, 4), MOST_BINS)
+    size = min(n_rows, _SAMPLE)
+    sample = table.take(np.arange(size) * n_rows // size)
+    sample.sort(axis=1)
+
+    edges = np.full((n_columns, MOST_BINS + 1), np.inf)
+    bins = Bins(
+        table.locations,
+        kinds,
+        np.empty((n_columns, n_rows), dtype=np.uint8),
+        np.zeros(n_columns, dtype=np.int64),
+        np.full((n_columns, MOST_BINS + 1), np.nan),
+        np.concatenate(([0], n_levels.cumsum())),
+    )
+    _choose_edges(bins, sample, most_bins, edges)
+
+    def task(_: int, start: int, stop: int) -> None:
+        _assign_codes(bins, edges, start, stop)
+
+    threads.share(task, n_rows, 2 * n_rows * n_columns)
+    return bins
+
+
+@kernel
+def _choose_edges(bins: Bins, sample: Floats, most_bins: int, edges: Floats) -> None:
+    """A value's code is the number of edges below it, plus one."""
+    for column in range(len(sample)):
+        if bins.kinds[column] == NOMINAL:
+            n_levels = bins.first_level[column + 1] - bins.first_level[column]
+            bins.n_bins[column] = n_levels if n_levels <= MOST_BINS else 0
+        if bins.kinds[column] != ORDERED:
+            continue
+        values, known = sample[column], sample.shape[1]
+        while known and values[known - 1] != values[known - 1]:
+            known -= 1
+        count, isolated = 0, False
+        for pick in range(1, most_bins if known else 0):
+            value = values[pick * known // most_bins]
+            if count == 0 or value > edges[column, count - 1]:
+                edges[column, count] = value
+                count, isolated = count + 1, False
+            elif not isolated and value > -np.inf:
+                # A value that fills a quantile gets a bin to itself, which is never sorted.
+                edges[column, count - 1] = np.nextafter(value, -np.inf)
+                edges[column, count] = value
+                bins.only_value[column, count + 1] = value
+                count, isolated = count + 1, True
+        bins.n_bins[column] = count + 1
+
+
+@kernel
+def _assign_codes(bins: Bins, edges: Floats, first: int, last: int) -> None:
+    for start in range(first, last, _BLOCK):  # a block of a row-major table stays in the cache
+        for column in range(len(edges)):
+            codes = bins.codes[column, start : min(start + _BLOCK, last)]
+            limits = edges[column]
+            if bins.n_bins[column] == 0:
+                continue
+            if bins.kinds[column] == NOMINAL:
+                for i in range(len(codes)):
+                    level = cell(bins.locations, column, start + i)
+                    codes[i] = int(level) + 1 if level == level else MISSING
+                continue
+            for i in range(len(codes)):
+                value = cell(bins.locations, column, start + i)
+                below = uint64(0)
+                for bit in range(8):  # a binary search without branches
+                    half = uint64(128 >> bit)
+                    below += half * uint64(limits[below + half - uint64(1)] < value)
+                codes[i] = below + uint64(1) if value == value else uint64(MISSING)

@@ -1,0 +1,1 @@
+"""The one tree type: its conditions, how rows are routed and how conditions are worded."""

@@ -1,0 +1,173 @@
+"""Sending rows down a tree. Training and prediction both take each step with `branch_of`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from skewtree.data.table import Table
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.compiling import cell, inlined, kernel, step
+from skewtree.runtime.threads import Threads
+from skewtree.tree.conditions import Condition, IsMissing, Levels, Split, Threshold
+from skewtree.tree.structure import Tree
+
+LEAF, THRESHOLD, LEVELS, IS_MISSING, LINEAR = range(5)
+#: In place of a branch: the row takes all of them.
+SPREAD = -1
+_MISSING, _UNLISTED = -1, -2
+#: Rows that advance together, so that the processor overlaps their memory reads.
+_BLOCK = 64
+
+_TEST = np.dtype(
+    [
+        ("value", np.float64),
+        ("kind", np.int32),
+        ("column", np.uint32),
+        ("start", np.uint32),  # the test's part of `Routes.keys` and `Routes.entries`
+        ("stop", np.uint32),
+        ("flipped", np.int32),
+        ("surrogate", np.int32),  # the test to try when this one has no answer, or 0
+        ("child", np.int32),
+        ("missing", np.int32),
+        ("heaviest", np.int32),
+    ],
+    align=True,
+)
+
+
+class Routes(NamedTuple):
+    """Splits packed for kernels: test `i` is split `i`, and surrogates follow at the end."""
+
+    tests: Array
+    #: Sorted levels with their branches, or the columns of a sum with their coefficients.
+    keys: Integers
+    entries: Floats
+
+
+def pack(splits: Sequence[Split | None], children: Sequence[int], heaviest: Sequence[int]) -> Routes:
+    keys: list[int] = []
+    entries: list[float] = []
+
+    def packed(condition: Condition) -> tuple[float, int, int, int, int]:
+        if isinstance(condition, Threshold):
+            return condition.value, THRESHOLD, condition.column, 0, 0
+        if isinstance(condition, IsMissing):
+            return 0.0, IS_MISSING, condition.column, 0, 0
+        start = len(keys)
+        if isinstance(condition, Levels):
+            branch = {level: i for i, group in enumerate(condition.groups) for level in group}
+            keys.extend(sorted(branch))
+            entries.extend(map(branch.__getitem__, keys[start:]))
+            return 0.0, LEVELS, condition.column, start, len(keys)
+        keys.extend(condition.columns)
+        entries.extend(condition.coefficients)
+        return condition.value, LINEAR, 0, start, len(keys)
+
+    tests: list[tuple[Any, ...]] = []
+    surrogates: list[tuple[Any, ...]] = []
+    for split, child, default in zip(splits, children, heaviest, strict=True):
+        if split is None:
+            tests.append((0.0, LEAF, 0, 0, 0, 0, 0, 0, 0, 0))
+            continue
+        following = 0
+        for surrogate in reversed(split.surrogates):
+            surrogates.append((*packed(surrogate.condition), surrogate.flipped, following, 0, 0, 0))
+            following = len(splits) + len(surrogates) - 1
+        missing = SPREAD if split.spread else default if split.missing is None else split.missing
+        tests.append((*packed(split.condition), 0, following, child, missing, default))
+    return Routes(
+        np.array(tests + surrogates, dtype=_TEST),
+        np.array(keys, dtype=np.int64),
+        np.array(entries, dtype=np.float64),
+    )
+
+
+@inlined
+def _answer(routes: Routes, test: Any, locations: Integers, row: int) -> int:
+    if test.kind == LINEAR:
+        value = 0.0
+        for i in range(test.start, test.stop):
+            value += routes.entries[i] * cell(locations, routes.keys[i], row)
+    else:
+        value = cell(locations, test.column, row)
+    if test.kind == IS_MISSING:
+        return int(value != value)
+    if value != value:
+        return _MISSING
+    if test.kind != LEVELS:
+        return int(value > test.value)
+    level, at, size = int(value), int(test.start), int(test.stop) - int(test.start)
+    while size > 1:
+        half = size >> 1
+        at += half * (routes.keys[uint64(at + half)] <= level)
+        size -= half
+    return int(routes.entries[at]) if routes.keys[at] == level else _UNLISTED
+
+
+@step
+def _general_branch(routes: Routes, split: int, locations: Integers, row: int) -> int:
+    at = split
+    while True:
+        test = routes.tests[at]
+        answer = _answer(routes, test, locations, row)
+        if answer >= 0:
+            return answer ^ test.flipped
+        if answer == _UNLISTED and at == split:
+            return test.heaviest
+        at = test.surrogate
+        if at == 0:
+            return routes.tests[split].missing
+
+
+@inlined
+def branch_of(routes: Routes, split: int, locations: Integers, row: int) -> int:
+    """The branch of a split that a row takes, or `SPREAD`."""
+    test = routes.tests[uint64(split)]
+    if test.kind == THRESHOLD:  # the common case, without a call
+        value = cell(locations, test.column, row)
+        if value == value:
+            return int(value > test.value)
+    return _general_branch(routes, split, locations, row)
+
+
+@kernel
+def _descend(
+    tests: Array, keys: Integers, entries: Floats, locations: Integers, first: int, nodes: Integers
+) -> None:
+    """Move each row from its node in `nodes` to a leaf, or to a split that spreads it."""
+    routes = Routes(tests, keys, entries)
+    for start in range(0, len(nodes), _BLOCK):
+        block = nodes[start : start + _BLOCK]
+        moved = True
+        while moved:
+            moved = False
+            for i in range(len(block)):
+                test = tests[uint64(block[i])]
+                if test.kind != LEAF:
+                    branch = branch_of(routes, block[i], locations, first + start + i)
+                    if branch != SPREAD:
+                        block[i] = test.child + branch
+                        moved = True
+
+
+class Router:
+    """A tree made ready to route rows."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._routes = pack(tree.splits, tree.first_child.tolist(), tree.heaviest_branch.tolist())
+
+    def descend(self, table: Table, n_jobs: int | None = 1, start: Integers | None = None) -> Integers:
+        """The leaf of each row, or the node at which it is spread over several branches."""
+        nodes = np.zeros(table.n_rows, dtype=np.int64) if start is None else start.copy()
+        if table.n_rows <= _BLOCK:
+            _descend(*self._routes, table.locations, 0, nodes)
+            return nodes
+
+        def task(_: int, first: int, stop: int) -> None:
+            _descend(*self._routes, table.locations, first, nodes[first:stop])
+
+        with Threads(n_jobs) as threads:
+            threads.share(task, table.n_rows, 10 * table.n_rows)
+        return nodes

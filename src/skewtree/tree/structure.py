@@ -1,0 +1,129 @@
+"""The immutable, array-backed tree that every learner produces and every view reads."""
+
+import dataclasses
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from skewtree.runtime.arrays import Flags, Floats, Integers
+from skewtree.tree.conditions import Split
+
+#: Weights or expected costs this close, relatively, count as equal.
+TIE = 1e-9
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes in breadth-first order, so the splits alone fix the shape. Node 0 is the root.
+
+    The arrays have a line per node and, where they have columns, one per class. A regression
+    tree has one such column, with the mean in `values`.
+    """
+
+    #: None for a leaf.
+    splits: tuple[Split | None, ...]
+    #: Training rows. They are whole numbers unless rows with missing values were spread.
+    counts: Floats
+    weights: Floats
+    #: The reported probabilities.
+    values: Floats
+    #: The decision, as a position in the classes.
+    labels: Integers
+    #: What each split adds to the whole tree's score under its criterion; 0 for a leaf.
+    gains: Floats
+
+    def __post_init__(self) -> None:
+        for array in (self.counts, self.weights, self.values, self.labels, self.gains):
+            if len(array) != len(self.splits):
+                raise ValueError("every array needs a line for each node")
+            array.flags.writeable = False
+        inner = np.flatnonzero(self.n_children)
+        if self.n_children.sum() != len(self) - 1 or (self.first_child[inner] <= inner).any():
+            raise ValueError("the splits do not form a tree in breadth-first order")
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    @cached_property
+    def n_children(self) -> Integers:
+        return np.array([0 if split is None else split.n_branches for split in self.splits])
+
+    @cached_property
+    def first_child(self) -> Integers:
+        return self.n_children.cumsum() - self.n_children + 1
+
+    @cached_property
+    def parent(self) -> Integers:
+        """-1 for the root."""
+        return np.concatenate(([-1], np.arange(len(self)).repeat(self.n_children)))
+
+    @cached_property
+    def depth(self) -> Integers:
+        depths = [0]
+        for parent in self.parent[1:].tolist():
+            depths.append(depths[parent] + 1)
+        return np.array(depths)
+
+    @cached_property
+    def leaves(self) -> Integers:
+        return np.flatnonzero(self.n_children == 0)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each node's share of its parent's weight."""
+        weight = self.weights.sum(axis=1)
+        above = weight[np.maximum(self.parent, 0)]
+        return np.divide(weight, above, out=np.zeros(len(self)), where=above > 0)
+
+    @cached_property
+    def heaviest_branch(self) -> Integers:
+        """For each split, the first branch with the most training weight."""
+        shares, found = self.shares.tolist(), np.zeros(len(self), dtype=np.int64)
+        spans = zip(self.first_child.tolist(), self.n_children.tolist(), strict=True)
+        for node, (first, count) in enumerate(spans):
+            if count:
+                below = shares[first : first + count]
+                enough = max(below) * (1 - TIE)
+                found[node] = next(i for i, share in enumerate(below) if share >= enough)
+        return found
+
+    @cached_property
+    def used_columns(self) -> tuple[int, ...]:
+        """Every column that routing may read."""
+        used: set[int] = set()
+        for split in filter(None, self.splits):
+            used.update(split.columns, (s.condition.column for s in split.surrogates))
+        return tuple(sorted(used))
+
+    def children(self, node: int) -> range:
+        first = int(self.first_child[node])
+        return range(first, first + int(self.n_children[node]))
+
+    def preorder(self) -> Iterator[int]:
+        """Nodes in reading order: each one, then everything below it."""
+        pending = [0]
+        while pending:
+            yield (node := pending.pop())
+            pending.extend(reversed(self.children(node)))
+
+    def bottom_up(self) -> list[int]:
+        """The nodes that are split, each after all of those below it."""
+        return np.flatnonzero(self.n_children)[::-1].tolist()
+
+    def collapsed(self, cut: Flags) -> tuple["Tree", Integers]:
+        """The tree with the marked nodes made leaves, and the old number of each new node."""
+        splits = [None if gone else s for s, gone in zip(self.splits, cut.tolist(), strict=True)]
+        kept = breadth_first(splits, self.first_child.tolist())
+        nodes = np.array(kept)
+        arrays = (self.counts, self.weights, self.values, self.labels, self.gains * ~cut)
+        return Tree(tuple(splits[i] for i in kept), *(array[nodes] for array in arrays)), nodes
+
+
+def breadth_first(splits: list[Split | None], first_child: list[int]) -> list[int]:
+    """The nodes that can be reached from node 0, when siblings have consecutive numbers."""
+    order = [0]
+    for node in order:
+        if (split := splits[node]) is not None:
+            order.extend(range(first_child[node], first_child[node] + split.n_branches))
+    return order
