@@ -31,7 +31,9 @@ def protocol_sets():
         X, y = read_set(path)
         if len(y) > MOST_ROWS:
             rows = np.arange(len(y))
-            rows = np.sort(train_test_split(rows, train_size=MOST_ROWS, stratify=y, random_state=0)[0])
+            rows = np.sort(
+                train_test_split(rows, train_size=MOST_ROWS, stratify=y, random_state=0)[0]
+            )
             X, y = X.iloc[rows].reset_index(drop=True), y[rows]
         yield name, X, y
 

@@ -25,7 +25,7 @@ def column(values):
 
 
 def awkward_table(seed, n_rows, n_classes, missing=0.1):
-    """Ties, a dominant value, every column kind and missing values, with classes that follow them."""
+    """Ties, a dominant value, every column kind and missing values, all bearing on the class."""
     random = np.random.default_rng(seed)
     sizes = ["s", "m", "l", "xl", "xxl"]
     X = pd.DataFrame(

@@ -8,9 +8,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skewtree import criteria, presets, pruning
+    from skewtree import costs, criteria, presets, pruning
     from skewtree.data.reading import read_table
     from skewtree.estimators.classifier import TreeClassifier
+    from skewtree.evaluation.results import Evaluation
+    from skewtree.evaluation.validation import cross_validate, evaluate
     from skewtree.model.file import load
     from skewtree.model.fitted import Model
     from skewtree.runtime.errors import DataNotice, SkewtreeError
@@ -18,10 +20,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "DataNotice",
+    "Evaluation",
     "Model",
     "SkewtreeError",
     "TreeClassifier",
+    "costs",
     "criteria",
+    "cross_validate",
+    "evaluate",
     "load",
     "presets",
     "pruning",
@@ -33,6 +39,9 @@ _HOMES = {
     "Model": "model.fitted",
     "SkewtreeError": "runtime.errors",
     "TreeClassifier": "estimators.classifier",
+    "Evaluation": "evaluation.results",
+    "cross_validate": "evaluation.validation",
+    "evaluate": "evaluation.validation",
     "load": "model.file",
     "read_table": "data.reading",
 }

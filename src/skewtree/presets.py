@@ -1,5 +1,6 @@
 """Published methods, each as a configured estimator. Any parameter can be overridden."""
 
+from collections.abc import Callable
 from typing import Any
 
 from skewtree.estimators.classifier import TreeClassifier
@@ -16,3 +17,6 @@ def _preset(overrides: dict[str, Any], **settings: Any) -> TreeClassifier:
 def imbtree_entropy(**overrides: Any) -> TreeClassifier:
     """Gajowniczek and Ząbkowski's ImbTreeEntropy: every cut is ranked by its gain ratio."""
     return _preset(overrides, criterion="entropy", gain_ratio=True, **_IMBTREE)
+
+
+PRESETS: dict[str, Callable[..., Any]] = {preset.__name__: preset for preset in (imbtree_entropy,)}

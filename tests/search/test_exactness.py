@@ -57,7 +57,9 @@ def test_row_costs_give_the_brute_force_tree(n_classes):
         right = naive.class_masses(y, np.ones(len(y)))
         regrets = random.lognormal(size=right.shape) * (1 - right)
         weights = random.lognormal(size=len(y))
-        expected = naive.grow(X, naive.class_masses(y, weights * regrets.sum(axis=1)), "gini", False, 3)
+        expected = naive.grow(
+            X, naive.class_masses(y, weights * regrets.sum(axis=1)), "gini", False, 3
+        )
         costs = regrets + random.normal(size=(len(y), 1))
         tree = plain(criterion="gini", max_depth=3).fit(X, y, weights, row_costs=costs)
         assert groups(tree.apply(X)) == groups(expected)

@@ -1,23 +1,39 @@
-"""Rules that turn a node's probabilities `q` into a label.
-
-Each gives a *loss* matrix, and the label is the column that minimises `q @ loss`.
-"""
+"""Rules that turn a node's probabilities into a label."""
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from skewtree.costs.matrix import Costs
 from skewtree.runtime.arrays import Array, Floats
-from skewtree.runtime.strategy import Strategy, parse
+from skewtree.runtime.strategy import Strategy
+
+
+class Rule(NamedTuple):
+    """The label of probabilities `q` is the column that minimises `q @ loss`.
+
+    A policy also has a `flagged` class, which is the label exactly when its probability is at
+    least `threshold`.
+    """
+
+    loss: Floats
+    flagged: int = -1
+    threshold: float = 0.0
+    #: What the rule was set to do and what it does, in sentences.
+    account: tuple[str, ...] = ()
 
 
 class Evidence(NamedTuple):
-    """Rows with their predicted probabilities, from which a decision rule is set."""
+    """The training rows with predictions for them, from which a decision rule is set."""
 
-    probabilities: Floats
+    #: From the tree itself, and from trees that did not see the row.
+    fitted: Floats
+    held_out: Floats
+    #: Whether the leaf behind each held-out prediction had rows of each class.
+    supported: Array
+    folds: Array
     labels: Array
     weights: Floats
     #: The weighted cost of giving each row each label.
@@ -26,9 +42,13 @@ class Evidence(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Decision(Strategy):
-    def loss(self, costs: Costs) -> Floats:
+    def rule(self, costs: Costs) -> Rule:
         """The rule that labels nodes while the tree grows, and after it unless it is fitted."""
-        return costs.regret
+        return Rule(costs.regret)
+
+    def for_table(self, classes: Sequence[Any], n_rows: int) -> Self:
+        """The same decision, checked against the table and made to suit any part of it."""
+        return self
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,8 +64,8 @@ class MostLikely(Decision):
 
     name = "most_likely"
 
-    def loss(self, costs: Costs) -> Floats:
-        return -np.eye(len(costs.matrix))
+    def rule(self, costs: Costs) -> Rule:
+        return Rule(-np.eye(len(costs.matrix)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,45 +74,20 @@ class Theoretical(Decision):
 
     name = "theoretical"
 
-    def loss(self, costs: Costs) -> Floats:
-        return -np.diag(costs.class_costs)
+    def rule(self, costs: Costs) -> Rule:
+        return Rule(-np.diag(costs.class_costs))
 
 
 @dataclasses.dataclass(frozen=True)
 class FittedDecision(Decision):
-    """A rule whose thresholds are set from predictions."""
-
-    @property
-    def out_of_fold(self) -> bool:
-        raise NotImplementedError
-
-    def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Floats:
-        """The loss matrix."""
-        raise NotImplementedError
-
-
-@dataclasses.dataclass(frozen=True)
-class Tuned(FittedDecision):
-    """The thresholds that cost least on out-of-fold predictions, or with `on="training"`."""
-
-    name = "tuned"
-    on: str = "folds"
+    """A rule that is set from predictions. Its last field, `on`, is "folds" or "training"."""
 
     def __post_init__(self) -> None:
-        self.require(self.on in ("folds", "training"), "write tuned or tuned:training")
+        self.require(vars(self)["on"] in ("folds", "training"), "`on` is folds or training")
 
     @property
     def out_of_fold(self) -> bool:
-        return self.on == "folds"
+        return bool(vars(self)["on"] == "folds")
 
-    def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Floats:
-        from skewtree.costs.thresholds import cheapest_thresholds
-
-        return -np.diag(1 / cheapest_thresholds(evidence, costs.class_costs, seed))
-
-
-DECISIONS = (MinCost, MostLikely, Theoretical, Tuned)
-
-
-def parse_decision(spec: object) -> Decision:
-    return parse(spec, DECISIONS, "decision")
+    def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
+        raise NotImplementedError

@@ -1,7 +1,6 @@
 """The cost of each prediction for each truth: `matrix[truth, prediction]`."""
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, Literal
@@ -13,6 +12,7 @@ from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 
 CostKind = Literal["balanced", "equal", "matrix", "rows"]
+_LARGEST = 1e60
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,23 +51,7 @@ def resolve_costs(cost: Any, classes: Sequence[Any], class_weights: Floats) -> C
     matrix = 1 - np.eye(len(classes))
     if isinstance(cost, str) and cost == "equal":
         return Costs("equal", matrix)
-    given = set()
-    for truth, prices in _nested(cost).items():
-        if not isinstance(prices, Mapping):
-            raise SkewtreeError(
-                f"cost[{truth!r}] must map predictions to their costs, as in "
-                f"{{{truth!r}: {{prediction: cost}}}}, not {prices!r}."
-            )
-        row = class_position(truth, classes, "cost")
-        for prediction, price in prices.items():
-            at = row, class_position(prediction, classes, "cost")
-            what = f"The cost of predicting {prediction!r} when the truth is {truth!r}"
-            if not isinstance(price, Real) or not math.isfinite(price):
-                raise SkewtreeError(f"{what} must be a finite number, not {price!r}.")
-            if at in given:
-                raise SkewtreeError(f"{what} is given twice.")
-            given.add(at)
-            matrix[at] = price
+    matrix = labelled_matrix(cost, classes, matrix, "cost")
     costs = Costs("matrix", matrix)
     for row, column in np.argwhere(costs.regret < 0)[:1]:
         raise SkewtreeError(
@@ -80,23 +64,46 @@ def resolve_costs(cost: Any, classes: Sequence[Any], class_weights: Floats) -> C
     return costs
 
 
-def _nested(cost: Any) -> Mapping[Any, Any]:
-    if isinstance(cost, Mapping):
-        return cost
-    if hasattr(cost, "iterrows"):  # a pandas frame, with the truth in its index
-        if not (cost.index.is_unique and cost.columns.is_unique):
-            raise SkewtreeError("The cost frame names a class twice.")
-        return {truth: prices.to_dict() for truth, prices in cost.iterrows()}
-    if isinstance(cost, np.ndarray | list | tuple):
-        raise SkewtreeError(
-            "cost cannot be a bare array, because tools disagree on whether its rows are the "
-            "truth. Label it: cost={truth: {prediction: cost}}, or a pandas frame with the truth "
-            "as its index and the predictions as its columns."
-        )
-    raise SkewtreeError(
-        f"cost={cost!r} is not known. Give 'balanced', 'equal', a mapping such as "
-        "{truth: {prediction: cost}}, or a pandas frame with the truth as its index."
+def labelled_matrix(given: Any, classes: Sequence[Any], unlisted: Floats, option: str) -> Floats:
+    """A nested mapping or a frame, `given[truth][prediction]`, in the order of the classes."""
+    matrix, seen = unlisted.copy(), set()
+    for truth, numbers in _nested(given, option).items():
+        if not isinstance(numbers, Mapping):
+            raise SkewtreeError(
+                f"{option}[{truth!r}] must map predictions to numbers, as in "
+                f"{{{truth!r}: {{prediction: number}}}}, not {numbers!r}."
+            )
+        row = class_position(truth, classes, option)
+        for prediction, number in numbers.items():
+            at = row, class_position(prediction, classes, option)
+            what = f"{option} for predicting {prediction!r} when the truth is {truth!r}"
+            if not isinstance(number, Real) or not abs(float(number)) <= _LARGEST:
+                raise SkewtreeError(f"{what} must be a finite number, not {number!r}.")
+            if at in seen:
+                raise SkewtreeError(f"{what} is given twice.")
+            seen.add(at)
+            matrix[at] = number
+    return matrix
+
+
+def _nested(given: Any, option: str) -> Mapping[Any, Any]:
+    if isinstance(given, Mapping):
+        return given
+    if hasattr(given, "iterrows"):  # a pandas frame, with the truth in its index
+        if not (given.index.is_unique and given.columns.is_unique):
+            raise SkewtreeError(f"The {option} frame names a class twice.")
+        return {truth: numbers.to_dict() for truth, numbers in given.iterrows()}
+    forms = (
+        "a mapping, {truth: {prediction: number}}, or a pandas frame with the truth as its index "
+        "and the predictions as its columns"
     )
+    if isinstance(given, np.ndarray | list | tuple):
+        raise SkewtreeError(
+            f"{option} cannot be a bare array, because tools disagree on whether its rows are the "
+            f"truth. Label it: give {forms}."
+        )
+    words = "'balanced', 'equal', " if option == "cost" else ""
+    raise SkewtreeError(f"{option}={given!r} is not known. Give {words}{forms}.")
 
 
 def class_position(label: object, classes: Sequence[Any], option: str) -> int:

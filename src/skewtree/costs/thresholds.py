@@ -1,20 +1,46 @@
-"""The thresholds `t` under which `argmax q / t` costs least on given predictions."""
+"""Tuned thresholds: the `t` under which `argmax q / t` costs least on given predictions."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence
+from skewtree.costs.decisions import Evidence, FittedDecision, Rule
+from skewtree.costs.matrix import Costs
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.structure import TIE
+from skewtree.tree.wording import quoted
 
 #: Thresholds are sought within this factor, in logarithms, of the theoretical ones.
 _REACH = 7.0
 
 
-def cheapest_thresholds(evidence: Evidence, class_costs: Floats, seed: int) -> Floats:
+@dataclasses.dataclass(frozen=True)
+class Tuned(FittedDecision):
+    """The thresholds that cost least on out-of-fold predictions, or with `on="training"`."""
+
+    name = "tuned"
+    on: str = "folds"
+
+    def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
+        # No threshold can give a leaf a class that it lacks, so such a class scores 0.
+        scores = evidence.held_out * evidence.supported
+        scores /= scores.sum(axis=1, keepdims=True)
+        thresholds = cheapest_thresholds(scores, evidence.costs, costs.class_costs, seed)
+        listed = ", ".join(f"{quoted(c)} {t:.4g}" for c, t in zip(classes, thresholds, strict=True))
+        source = "out of fold" if self.out_of_fold else "on the training rows"
+        account = f"The class furthest above its threshold, tuned {source}: {listed}."
+        return Rule(-np.diag(1 / thresholds), account=(account,))
+
+
+def cheapest_thresholds(
+    scores: Floats, row_costs: Floats, class_costs: Floats, seed: int
+) -> Floats:
     """Exact for two classes, annealed for more. Ties stay near the theoretical thresholds."""
     # A tree gives few different predictions, so rows are pooled by prediction first.
-    probabilities, pool = np.unique(evidence.probabilities, axis=0, return_inverse=True)
-    costs = np.array([np.bincount(pool.ravel(), column) for column in evidence.costs.T]).T
+    probabilities, pool = np.unique(scores, axis=0, return_inverse=True)
+    costs = np.array([np.bincount(pool.ravel(), column) for column in row_costs.T]).T
     start = 1 / np.maximum(class_costs, 1e-9 * (class_costs.max() or 1.0))
     start /= start.sum()
     if len(start) == 1:
@@ -31,7 +57,9 @@ def _best_cut(first_class: Floats, costs: Floats, start: float) -> float:
     low, high = edges[:-1], edges[1:]
     extra = np.concatenate(([0.0], np.cumsum(costs[:, 1] - costs[:, 0])))
     extra[high - low <= 4 * TIE * high] = np.inf  # no threshold separates these
-    cuts = np.where((low < start * (1 - 4 * TIE)) & (start * (1 + 4 * TIE) < high), start, (low + high) / 2)
+    cuts = np.where(
+        (low < start * (1 - 4 * TIE)) & (start * (1 + 4 * TIE) < high), start, (low + high) / 2
+    )
     cheapest = cuts[extra <= extra.min() + TIE * np.abs(costs).sum()]
     return float(cheapest[np.argmin(np.abs(cheapest - start))])
 

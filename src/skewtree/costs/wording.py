@@ -35,7 +35,9 @@ def cost_sentences(costs: Costs, classes: Sequence[Any]) -> list[str]:
     usual = 1 - np.eye(len(classes))
     listed = (costs.matrix != usual) | ((usual == 1) & (len(classes) == 2))
     lines = ["Each row has its own costs."] if average else []
-    for truth, prediction in sorted(np.argwhere(listed).tolist(), key=lambda at: -costs.matrix[*at]):
+    for truth, prediction in sorted(
+        np.argwhere(listed).tolist(), key=lambda at: -costs.matrix[*at]
+    ):
         price = costs.matrix[truth, prediction]
         effect = f"earns {amount(-price)}" if price < 0 else f"costs {amount(price)}"
         case = "rightly" if truth == prediction else f"when the truth is {names[truth]}"

@@ -87,7 +87,7 @@ def _probe(function: Callable[[Floats], float], n_classes: int) -> bool:
     for shares in points[~np.isfinite(values)][:1]:
         raise SkewtreeError(
             f"The criterion {Custom(function)} gives no finite number for the shares "
-            f"{shares.round(4).tolist()}. An absent class has a share of 0: skip it, as in p[p > 0]."
+            f"{shares.round(4).tolist()}. An absent class has a share of 0: skip it with p[p > 0]."
         )
     first, second, middle = values.reshape(3, -1)
     return bool((middle >= (first + second) / 2 - 1e-12 * np.abs(values).max()).all())

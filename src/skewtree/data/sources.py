@@ -172,7 +172,9 @@ def _object_column(series: Any, name: str) -> Raw:
 
     known = series.notna().to_numpy()
     found = pd.api.types.infer_dtype(series.to_numpy()[known])
-    if found == "integer" and isinstance((numbers := pd.array(series.tolist())).dtype, pd.Int64Dtype):
+    if found == "integer" and isinstance(
+        (numbers := pd.array(series.tolist())).dtype, pd.Int64Dtype
+    ):
         return _pandas_column(pd.Series(numbers), name)
     if found in ("floating", "mixed-integer-float", "decimal", "boolean", "empty"):
         floats = series.where(known, np.nan).to_numpy(dtype=np.float64)

@@ -61,7 +61,9 @@ def _check_classes(levels: list[Any], raw: Raw, name: str) -> None:
         )
     fraction = next((value for value in numbers if not float(value).is_integer()), None)
     if fraction is not None or len(numbers) > max(50, len(raw.values) / 2):
-        sign = f"{len(numbers):,} different numbers" if fraction is None else f"the value {fraction}"
+        sign = (
+            f"{len(numbers):,} different numbers" if fraction is None else f"the value {fraction}"
+        )
         raise SkewtreeError(
             f"Unknown label type: the target {name!r} looks continuous, with {sign}. A classifier "
             "needs classes: choose another column, or cut this one into ranges."
@@ -103,6 +105,6 @@ def encode_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         )
     if not weights.any():
         raise SkewtreeError("Every weight is zero, so there are no rows to use.")
-    if weights.max() > 1e150 or weights.max() < 1e-150:
-        raise SkewtreeError("The largest weight must lie between 1e-150 and 1e150. Rescale them.")
+    if weights.max() > 1e60 or weights.max() < 1e-60:
+        raise SkewtreeError("The largest weight must lie between 1e-60 and 1e60. Rescale them.")
     return weights

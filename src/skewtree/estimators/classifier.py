@@ -1,6 +1,7 @@
 """The cost-sensitive classification tree."""
 
 import os
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from skewtree.data.encoding import ColumnKinds
-from skewtree.estimators.preparation import one_column, prepare
-from skewtree.evaluation.outcomes import cost_weighted_accuracy
-from skewtree.growth.learning import learn
-from skewtree.growth.settings import flag, parse_settings
+from skewtree.estimators.preparation import Prepared, one_column, prepare
+from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_truth
+from skewtree.growth.learning import Learned, learn
+from skewtree.growth.settings import Settings, flag, parse_settings
+from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import notify
@@ -36,7 +38,9 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         `cost[truth][prediction]`. Unlisted errors cost 1, and benefits are negative. "balanced"
         makes each class count the same in total.
     decision : str or Decision, default="min_cost"
-        "min_cost", "most_likely", "theoretical", "tuned" or "tuned:training".
+        "min_cost", "most_likely", "theoretical", "tuned", a recall floor such as
+        "recall:bad,0.9", or an alert budget such as "budget:bad,100". The last three are set out
+        of fold; with "training" as a last argument they are set on the training rows.
     max_leaves : int, "auto" or None, default="auto"
         "auto" is 16, or the number of classes if that is more.
     guard : bool, default=True
@@ -127,33 +131,49 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         row_costs : table with a column per class, optional
             What it costs to predict each class for each row. It replaces `cost`.
         """
-        given = vars(self)
         with Threads(self.n_jobs) as threads:
-            training, classes, target, notices = prepare(
-                X, y, sample_weight, row_costs, cost=self.cost, column_kinds=self.column_kinds,
-                skip_identifiers=flag(given, "guard"), threads=threads,
-            )  # fmt: skip
-            settings = parse_settings(given, len(classes))
-            for notice in notices:
-                notify(notice)
-            tree, loss, stops = learn(training, settings, threads)
+            prepared = self._prepare(X, y, sample_weight, row_costs, threads)
+            training, classes = prepared.training, prepared.classes
+            settings = self._settings(training)
+            tree, rule, stops = learn(training, settings, threads)
         self.model_ = Model(
-            tree, training.schema, classes, target, training.costs, loss,
-            self.unseen == "error", settings.record(), stops, tuple(notices),
+            tree, training.schema, classes, prepared.target, training.costs, rule,
+            self.unseen == "error", settings.record(), stops, tuple(prepared.notices),
         )  # fmt: skip
         self.classes_ = classes
         self.n_features_in_ = len(training.schema.columns)
-        given.pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if training.schema.named:
             self.feature_names_in_ = np.array(training.schema.names, dtype=object)
         return self
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, row_costs: Any, threads: Threads
+    ) -> Prepared:
+        prepared = prepare(
+            X, y, sample_weight, row_costs, cost=self.cost, column_kinds=self.column_kinds,
+            skip_identifiers=flag(vars(self), "guard"), threads=threads,
+        )  # fmt: skip
+        for notice in prepared.notices:
+            notify(notice)
+        return prepared
+
+    def _settings(self, training: Training) -> Settings:
+        return parse_settings(vars(self), training.classes, len(training.rows))
+
+    def _learner(self, training: Training) -> Callable[[Training, Threads], Learned]:
+        """What grows this estimator's tree on any part of these rows."""
+        settings = self._settings(training)
+        return lambda part, threads: learn(part, settings, threads)
 
     @property
     def _fitted(self) -> Model:
         try:
             return self.model_
         except AttributeError:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit.") from None
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet: call fit."
+            ) from None
 
     @property
     def feature_importances_(self) -> Floats:
@@ -178,10 +198,11 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         This is accuracy under equal costs and balanced accuracy under balanced ones, so a grid
         search that maximises it minimises your costs.
         """
-        model = self._fitted
-        return cost_weighted_accuracy(
-            self.predict(X), one_column(y), model.classes, model.costs, sample_weight, row_costs
+        predicted, costs = self.predict(X), self._fitted.costs
+        truth = read_truth(
+            one_column(y), len(predicted), self.classes_.tolist(), costs, sample_weight, row_costs
         )
+        return cost_weighted_accuracy(truth, predicted)
 
     def get_n_leaves(self) -> int:
         return self._fitted.get_n_leaves()

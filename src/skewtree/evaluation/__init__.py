@@ -1,1 +1,1 @@
-"""Honest figures for a classifier."""
+"""Honest figures for any classifier."""

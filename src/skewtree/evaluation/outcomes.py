@@ -1,11 +1,11 @@
-"""Held-out rows with what each label would cost them."""
+"""Rows to score: their true classes, their weights and what each label would cost them."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skewtree.costs.matrix import Costs, balanced
-from skewtree.costs.rows import encode_row_costs
+from skewtree.costs.rows import average_costs, encode_row_costs
 from skewtree.data.schema import spelling
 from skewtree.data.target import Labels, encode_labels, encode_weights
 from skewtree.runtime.arrays import Array, Floats
@@ -17,11 +17,35 @@ class Truth(NamedTuple):
     classes: list[Any]
     labels: Array
     weights: Floats
-    #: A line per row: the cost of predicting each class.
-    prices: Floats
+    costs: Costs
+    row_costs: Floats | None
+
+    def prices(self, rows: Array | slice = slice(None)) -> Floats:
+        """A line per row: the cost of predicting each class."""
+        return (
+            self.costs.matrix[self.labels[rows]] if self.row_costs is None else self.row_costs[rows]
+        )
+
+    def take(self, rows: Array) -> "Truth":
+        """These rows, without the classes that none of them has."""
+        present, labels = np.unique(self.labels[rows], return_inverse=True)
+        return Truth(
+            [self.classes[i] for i in present],
+            labels,
+            self.weights[rows],
+            Costs(self.costs.kind, self.costs.matrix[np.ix_(present, present)]),
+            None if self.row_costs is None else self.row_costs[np.ix_(rows, present)],
+        )
 
     def positions(self, predicted: Any) -> Array:
-        return _positions(encode_labels(predicted, len(self.labels)), self.classes)
+        """Predicted labels as positions in `classes`."""
+        classes = list(self.classes)
+        positions = _positions(encode_labels(predicted, len(predicted)), classes)
+        if len(classes) > len(self.classes):
+            raise SkewtreeError(
+                f"The model predicts {listing(classes[len(self.classes) :])}, which is no class."
+            )
+        return positions
 
 
 def _positions(labels: Labels, classes: list[Any]) -> Array:
@@ -34,17 +58,18 @@ def _positions(labels: Labels, classes: list[Any]) -> Array:
             place = len(classes)
             classes.append(label)
         places.append(place)
-    return np.array(places)[labels.codes]
+    return np.array(places, dtype=np.int64)[labels.codes]
 
 
 def read_truth(
-    y: Any, n_rows: int, model_classes: Array, costs: Costs, sample_weight: Any, row_costs: Any
+    y: Any, n_rows: int, model_classes: list[Any], costs: Costs, sample_weight: Any, row_costs: Any
 ) -> Truth:
+    """A class that the model never saw is always missed, at the cost of an unlisted error."""
     if n_rows == 0:
         raise SkewtreeError("There are no rows to score.")
-    classes, known = model_classes.tolist(), len(model_classes)
+    classes, known = list(model_classes), len(model_classes)
     labels = _positions(encode_labels(y, n_rows), classes)
-    if known > 1 and labels.min() >= known and n_rows > 1 and len(classes) > known + 1:
+    if labels.min() >= known and len(classes) > known + 1:
         raise SkewtreeError(
             f"None of the labels {listing(classes[known:])} is a class of the model, which knows "
             f"{listing(classes[:known])}."
@@ -52,20 +77,21 @@ def read_truth(
     weights = encode_weights(sample_weight, n_rows)
     weights = np.ones(n_rows) if weights is None else weights
     if row_costs is not None:
-        return Truth(classes, labels, weights, encode_row_costs(row_costs, classes, labels))
-    matrix = 1 - np.eye(len(classes))
-    matrix[:known, :known] = costs.matrix
-    if costs.kind == "balanced":
-        matrix = balanced(np.bincount(labels, weights, len(classes))).matrix
-    return Truth(classes, labels, weights, matrix[labels])
+        row_costs = encode_row_costs(row_costs, classes, labels)
+        costs = average_costs(row_costs, labels, weights)
+    elif costs.kind == "balanced":
+        costs = balanced(np.bincount(labels, weights, len(classes)))
+    else:
+        matrix = 1 - np.eye(len(classes))
+        matrix[:known, :known] = costs.matrix
+        costs = Costs("equal" if costs.kind == "equal" else "matrix", matrix)
+    return Truth(classes, labels, weights, costs, row_costs)
 
 
-def cost_weighted_accuracy(
-    predicted: Array, y: Any, classes: Array, costs: Costs, sample_weight: Any, row_costs: Any
-) -> float:
-    truth = read_truth(y, len(predicted), classes, costs, sample_weight, row_costs)
-    rows = np.arange(len(predicted))
-    right = truth.prices[rows, truth.labels]
-    incurred = truth.weights @ (truth.prices[rows, truth.positions(predicted)] - right)
-    worst = truth.weights @ (truth.prices.max(axis=1) - right)
+def cost_weighted_accuracy(truth: Truth, predicted: Array) -> float:
+    """One minus the cost incurred over the worst possible, both beyond the right answers' cost."""
+    prices, rows = truth.prices(), np.arange(len(predicted))
+    right = prices[rows, truth.labels]
+    incurred = truth.weights @ (prices[rows, truth.positions(predicted)] - right)
+    worst = truth.weights @ (prices.max(axis=1) - right)
     return float(1 - incurred / worst) if worst > 0 else 1.0

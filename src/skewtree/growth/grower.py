@@ -6,15 +6,15 @@ below; a last replay keeps the splits that it does reach. That gives the best-fi
 search and one partition per level.
 """
 
+import dataclasses
 import heapq
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import MinCost
+from skewtree.costs.decisions import MinCost, Rule
 from skewtree.growth.guard import Guard
+from skewtree.growth.interactions import LEAST_CLASS_ROWS, find_interaction, for_all_values
 from skewtree.growth.offers import Offer, first_best, split_at
 from skewtree.growth.settings import Settings
 from skewtree.growth.smoothing import trust
@@ -41,13 +41,13 @@ class Grower:
             training.rows, training.labels, costs.class_costs, training.weights, regrets
         )
         self._labelling = labelling_for(
-            self.layout, settings.decision.loss(costs), settings.decision == MinCost()
+            self.layout, settings.decision.rule(costs), settings.decision == MinCost()
         )
         searched = (self.layout.regrets if settings.avoids else None) or self.layout.masses
         width = searched.start + len(training.classes)
         self.store = RowStore(training.bins, ledger, self.layout, width, threads)
         self._scorer = settings.criterion.scorer(len(training.classes))
-        self._guard = Guard(training, self.store) if settings.guard else None
+        self._guard = Guard(training, self.layout) if settings.guard else None
         self._groups = self._guard.groups if self._guard else np.zeros_like(training.bins.kinds)
 
         self.offers: dict[int, Offer] = {}
@@ -68,7 +68,17 @@ class Grower:
             self.store.release([node for node in newest if node not in chosen])
             depth += 1
             newest = self._split(chosen, depth != deepest) if chosen else ()
-        return self.draft(self._best_first(most_leaves))
+        return self.draft(self._fruitful(self._best_first(most_leaves)))
+
+    def _fruitful(self, nodes: Iterable[int]) -> set[int]:
+        """These nodes, less the look-ahead splits that no convincing split follows."""
+        kept: set[int] = set()
+        needed: set[int] = set()
+        for node in sorted(nodes, reverse=True):
+            if self.offers[node].convincing or node in needed:
+                kept.add(node)
+                needed.add(self.store.parents[node])
+        return kept
 
     def _split(self, splits: dict[int, Split], to_search: bool) -> range:
         children = self.store.split(splits, to_search)
@@ -114,22 +124,51 @@ class Grower:
 
     def _make_offers(self, nodes: list[int]) -> None:
         for found in self.store.search(nodes, self._judge(), self._groups):
-            scores = found.cuts["score"]
-            merits = self._guard.merits(found, scores) if self._guard else scores
+            sums = self.store.sums[found.nodes]
+            merits = self._guard.merits(found, sums) if self._guard else found.cuts["score"]
             columns = first_best(merits)
             lines = np.arange(len(columns))
-            masses = self.layout.masses.read(self.store.sums[found.nodes])
+            masses = self.layout.masses.read(sums)
             best = found.cuts[lines, columns]
             priorities = (best["gain"] * masses.sum(axis=1)).tolist()
             reasons = self._objections(found, columns, merits[lines, columns], masses)
             for line, node in enumerate(found.nodes.tolist()):
                 if reasons[line]:
                     self.stops[node] = reasons[line]
+                    if self._guard and reasons[line] in ("guard", "no_gain"):
+                        self._look_ahead(node)
                     continue
-                split = split_at(found, line, int(columns[line]), self.training.schema, self.store.bins)
+                split = split_at(
+                    found, line, int(columns[line]), self.training.schema, self.store.bins
+                )
                 self.offers[node] = Offer(split, priorities[line])
 
-    def _objections(self, found: Found, columns: Integers, merits: Floats, masses: Floats) -> list[str]:
+    def _look_ahead(self, node: int) -> None:
+        """Offer a split that is worthless alone, if it opens the way to a strong one."""
+        settings, training = self.settings, self.training
+        counts = np.sort(self.layout.counts.read(self.store.sums[node]))
+        if settings.cp or settings.min_gain or counts[-2] < LEAST_CLASS_ROWS:
+            return
+        rows, labels = self.store.rows_of(node)
+        interaction = find_interaction(training, rows, labels)
+        if interaction is None:
+            return
+        # The pair's first column shows where to cut it in the half that the second picks out.
+        half = training.subset(np.searchsorted(training.rows, rows[interaction.half]))
+        kinds = half.bins.kinds * (np.arange(len(half.bins.kinds)) == interaction.column)
+        half = dataclasses.replace(
+            half, bins=half.bins._replace(kinds=kinds), prices=training.fixed_costs
+        )
+        inner = Grower(half, dataclasses.replace(settings, guard=False), self.store.threads)
+        inner._make_offers(inner._splittable([0]))
+        if 0 in inner.offers:
+            values = training.table.columns[interaction.column][rows]
+            split = for_all_values(inner.offers[0].split, values)
+            self.offers[node] = Offer(split, inner.offers[0].priority, convincing=False)
+
+    def _objections(
+        self, found: Found, columns: Integers, merits: Floats, masses: Floats
+    ) -> list[str]:
         """Why each node's best cut is not offered, or "" if it is."""
         settings, lines = self.settings, np.arange(len(columns))
         reasons = np.full(len(columns), "", dtype=object)
@@ -164,9 +203,11 @@ class Grower:
                     heapq.heappush(waiting, (-self.offers[child].priority, child))
         return reached
 
-    def _label(self, sums: Integers, parents: Integers, loss: Floats | None = None) -> Labelled:
-        labelling = self._labelling if loss is None else labelling_for(self.layout, loss, False)
-        return label_nodes(labelling, sums, parents, trust(self.layout, sums, self.settings.smoothing))
+    def _label(self, sums: Integers, parents: Integers, rule: Rule | None = None) -> Labelled:
+        labelling = self._labelling if rule is None else labelling_for(self.layout, rule, False)
+        return label_nodes(
+            labelling, sums, parents, trust(self.layout, sums, self.settings.smoothing)
+        )
 
     def draft(self, split_nodes: Iterable[int]) -> Draft:
         """The tree in which just these nodes are split."""
@@ -191,19 +232,23 @@ class Grower:
             labels,
             gains[origins] / (masses[0].sum() or 1),
         )
-        regrets = layout.regrets.read(sums) if layout.regrets else weights @ self.training.costs.regret
+        regrets = (
+            layout.regrets.read(sums) if layout.regrets else weights @ self.training.costs.regret
+        )
         return Draft(tree, masses, regrets, origins)
 
-    def decided_by(self, draft: Draft, loss: Floats) -> Draft:
+    def decided_by(self, draft: Draft, rule: Rule) -> Draft:
         """The same tree under another decision rule."""
-        labelled = self._label(self.store.sums[draft.origins], draft.tree.parent, loss)
+        labelled = self._label(self.store.sums[draft.origins], draft.tree.parent, rule)
         return draft.relabelled(labelled.probabilities, labelled.labels)
 
 
 def _pop_first_best(waiting: list[tuple[float, int]]) -> int:
     """Of the nodes whose priorities tie with the best, take the shallowest, then the leftmost."""
     tied = [heapq.heappop(waiting)]
-    while waiting and waiting[0][0] <= tied[0][0] * (1 - SCORE_TIE) and waiting[0][0] != tied[-1][0]:
+    while (
+        waiting and waiting[0][0] <= tied[0][0] * (1 - SCORE_TIE) and waiting[0][0] != tied[-1][0]
+    ):
         tied.append(heapq.heappop(waiting))
     first = min(tied, key=lambda entry: entry[1])
     for entry in tied:

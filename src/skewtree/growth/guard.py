@@ -1,81 +1,68 @@
-"""The guard: keeping out splits that chance explains, given how many were tried."""
+"""The guard: keeping out splits that chance explains, given how many were tried.
+
+Each column's best cut is tested for a link between class and branch, on row counts and whatever
+the criterion. Its p-value is multiplied by the tries that found it: the cuts or level groupings
+of its column, and the number of columns.
+"""
 
 import numpy as np
-from scipy.special import chdtrc, gammaln, xlogy
 
+from skewtree.growth.offers import first_best
+from skewtree.growth.significance import surprise
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.search.binning import NOMINAL, ORDERED
-from skewtree.search.ledger import ROWS
-from skewtree.search.store import Found, RowStore
+from skewtree.search.ledger import ROWS, Layout
+from skewtree.search.store import Found
 
-#: The chance that a table of pure noise is split at all.
+#: The corrected p-value that the root's split must reach.
 ROOT_LEVEL = 0.1
-#: Below the root a signal is known to exist, and smoothing makes a weak split cheap.
+#: Below the root the table is known to hold a signal, and smoothing makes a weak split cheap.
 LOWER_LEVEL = 0.5
-COLUMN_POWER = 0.0
-DISCOUNT = 1.0
-#: Neighbouring cuts are so alike that any number of them is worth about this many tries.
-MOST_CUTS = 24
+#: A column with this many cuts counts as continuous.
+MOST_CUTS = 32
 _SCREEN = 256
 
 
 class Guard:
-    def __init__(self, training: Training, store: RowStore) -> None:
-        self._store = store
+    def __init__(self, training: Training, layout: Layout) -> None:
+        self._layout = layout
         kinds = training.bins.kinds
         self._nominal = kinds == NOMINAL
         self._cuts = np.where(kinds == ORDERED, _count_cuts(training), 0)
         self._n_columns = max(np.count_nonzero(self._cuts) + np.count_nonzero(self._nominal), 1)
-        # Columns with many values are charged alike, so only the best of them need be found.
+        # Columns with many values are charged alike, so only the best of them is tested.
         self._many = self._cuts == MOST_CUTS
         self.groups = np.where(self._many, self._many.argmax(), np.arange(len(kinds)))
 
-    def merits(self, found: Found, scores: Floats, extra_tries: float = 1) -> Floats:
-        """The scores less the part that chance explains, or 0 for a cut that is not convincing."""
-        lines, columns = np.nonzero(scores)
-        sums = self._store.sums[found.nodes]
-        cuts, left = found.cuts[lines, columns], found.lefts[lines, columns]
-        layout = self._store.layout
+    def merits(self, found: Found, sums: Integers) -> Floats:
+        """Each column's score less the share that chance explains, or 0 if it is not convincing."""
+        scores = found.cuts["score"]
+        tested = (scores > 0) & ~self._many
+        best = np.arange(len(scores)), first_best(scores * self._many)
+        tested[best] = scores[best] > 0
+        lines, columns = np.nonzero(tested)
+        cuts, layout = found.cuts[lines, columns], self._layout
+
         masses, rows = layout.masses.read(sums)[lines], layout.effective_rows(sums)[lines]
-        share = layout.masses.read(left) / np.where(masses > 0, masses, 1)
+        share = layout.masses.read(found.lefts[lines, columns]) / np.maximum(masses, 1e-300)
         evidence = surprise(np.stack([share * rows, (1 - share) * rows], axis=1))
 
-        ordered = np.minimum(self._cuts[columns], sums[lines, ROWS] - 1) + (cuts["missing"] >= 0)
-        levels = np.maximum(cuts["levels"], 2) - 1
-        groupings = levels * np.log(2) + np.log1p(-(0.5**levels))
-        tries = np.where(self._nominal[columns], groupings, np.log(np.maximum(ordered, 1)))
-        at_root = found.nodes[lines] == 0
-        needed = np.where(at_root, self._n_columns / ROOT_LEVEL, self._n_columns**COLUMN_POWER / LOWER_LEVEL)
-        convincing = evidence > tries + np.log(needed * extra_tries)
-        merits = np.zeros_like(scores)
-        kept = 1 - DISCOUNT * tries / np.maximum(evidence, 1e-9)
-        merits[lines, columns] = np.where(convincing, scores[lines, columns] * kept, 0)
+        # Neighbouring cuts are so alike that n of them act like about 10 ln(n / 5) separate tries.
+        n_rows = sums[lines, ROWS]
+        ordered = np.where(self._many[columns], 10 * np.log(n_rows / 5 + 1), self._cuts[columns])
+        ordered = np.minimum(ordered, n_rows - 1) + (cuts["missing"] >= 0)
+        free_levels = np.maximum(cuts["levels"] - 1, 1)
+        groupings = free_levels * np.log(2) + np.log1p(-(0.5 ** np.minimum(free_levels, 60)))
+        charge = np.where(self._nominal[columns], groupings, np.log(np.maximum(ordered, 1)))
+        level = np.where(found.nodes[lines] == 0, ROOT_LEVEL, LOWER_LEVEL)
+        convincing = evidence > charge + np.log(self._n_columns / level)
+
+        merits = np.zeros(scores.shape)
+        merits[lines, columns] = (
+            cuts["score"] * (1 - charge / np.maximum(evidence, 1e-9)) * convincing
+        )
         return merits
-
-    def contenders(self, scores: Floats, first_best: Integers) -> Floats:
-        raise NotImplementedError
-
-
-def surprise(tables: Floats) -> Floats:
-    """`-ln p` of the likelihood-ratio test that class and branch are unrelated.
-
-    `tables` has counts by table, branch and class.
-    """
-    branches, classes = tables.sum(axis=2), tables.sum(axis=1)
-    total = classes.sum(axis=1)
-    half = xlogy(tables, tables).sum(axis=(1, 2)) + xlogy(total, total)
-    half -= xlogy(branches, branches).sum(axis=1) + xlogy(classes, classes).sum(axis=1)
-    freedom = ((classes > 0).sum(axis=1) - 1) * ((branches > 0).sum(axis=1) - 1)
-    return chi_square_surprise(2 * half, np.maximum(freedom, 1))
-
-
-def chi_square_surprise(statistic: Floats, freedom: Integers | int) -> Floats:
-    """`-ln p`, from the leading term of the tail where `p` itself underflows."""
-    half = np.maximum(statistic / 2, 1e-300)
-    p = chdtrc(freedom, 2 * half)
-    tail = half - (freedom / 2 - 1) * np.log(half) + gammaln(freedom / 2)
-    return np.where(p > 1e-290, -np.log(np.maximum(p, 1e-300)), tail)
 
 
 def _count_cuts(training: Training) -> Integers:
@@ -85,7 +72,11 @@ def _count_cuts(training: Training) -> Integers:
     head = np.sort(training.table.take(training.rows[:_SCREEN]), axis=1)
     cuts: Integers = np.minimum((head[:, 1:] > head[:, :-1]).sum(axis=1), MOST_CUTS)
     if len(training.rows) > _SCREEN:
-        for column in np.flatnonzero((cuts < MOST_CUTS) & (training.bins.kinds == ORDERED)):
-            values = pd.unique(training.table.columns[column][training.rows])
-            cuts[column] = min(max(np.count_nonzero(values == values) - 1, 0), MOST_CUTS)
+        whole = len(training.rows) == training.table.n_rows
+        for column in np.flatnonzero(
+            (cuts < MOST_CUTS) & (training.bins.kinds == ORDERED)
+        ).tolist():
+            values = training.table.columns[column]
+            values = pd.unique(values if whole else values[training.rows])
+            cuts[column] = min(max(int((values == values).sum()) - 1, 0), MOST_CUTS)
     return cuts

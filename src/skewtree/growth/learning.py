@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence, FittedDecision, MinCost
-from skewtree.data.table import Table
+from skewtree.costs.decisions import Evidence, FittedDecision, MinCost, Rule
 from skewtree.growth.grower import Grower
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
+from skewtree.pruning import LeafCut
 from skewtree.pruning.budget import cuts_for_budget
 from skewtree.pruning.draft import Draft
-from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.threads import Threads
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import Tree
@@ -25,8 +24,7 @@ DECISION_FOLDS = 5
 
 class Learned(NamedTuple):
     tree: Tree
-    #: The decision rule, as `skewtree.costs.decisions` describes it.
-    loss: Floats
+    rule: Rule
     #: How many leaves each limit or pruning rule is the reason for.
     stops: dict[str, int]
 
@@ -35,18 +33,34 @@ def learn(training: Training, settings: Settings, threads: Threads) -> Learned:
     grower, budget = Grower(training, settings, threads), settings.max_leaves
     draft = grower.grow(budget * OVERGROWTH if budget and settings.prunes else budget)
 
-    loss = settings.decision.loss(training.costs)
-    if isinstance(settings.decision, FittedDecision):
-        evidence = _evidence(draft.tree, training, settings, threads, settings.decision.out_of_fold)
-        loss = settings.decision.fit(evidence, training.costs, training.classes, settings.seed)
-        draft = grower.decided_by(draft, loss)
+    decision = settings.decision
+    rule = decision.rule(training.costs)
+    if isinstance(decision, FittedDecision):
+        provisional = _finished(draft, _provisional(settings), {}).tree
+        evidence = _evidence(provisional, training, settings, threads, decision.out_of_fold)
+        rule = decision.fit(evidence, training.costs, training.classes, settings.seed)
+        draft = grower.decided_by(draft, rule)
 
-    draft = _pruned(draft, settings, grower.stops)
-    if budget and len(draft.tree.leaves) > budget:
-        draft = _pruned(_cut_back(draft, budget), settings, grower.stops)
+    draft = _finished(draft, settings, grower.stops)
     leaves = draft.origins[draft.tree.leaves].tolist()
     stops = Counter(grower.stops.get(node, "max_leaves") for node in leaves)
-    return Learned(draft.tree, loss, dict(stops.most_common()))
+    return Learned(draft.tree, rule, dict(stops.most_common()))
+
+
+def _provisional(settings: Settings) -> Settings:
+    """The settings of trees from which a decision is set.
+
+    `leafcut` is left out: it never changes a decision, and its labels would be the wrong ones.
+    """
+    pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
+    return dataclasses.replace(settings, decision=MinCost(), pruning=pruning)
+
+
+def _finished(draft: Draft, settings: Settings, stops: dict[int, str]) -> Draft:
+    draft, budget = _pruned(draft, settings, stops), settings.max_leaves
+    if budget and len(draft.tree.leaves) > budget:
+        draft = _pruned(_cut_back(draft, budget), settings, stops)
+    return draft
 
 
 def _pruned(draft: Draft, settings: Settings, stops: dict[int, str]) -> Draft:
@@ -69,18 +83,18 @@ def _cut_back(draft: Draft, budget: int) -> Draft:
 def _evidence(
     tree: Tree, training: Training, settings: Settings, threads: Threads, out_of_fold: bool
 ) -> Evidence:
-    if out_of_fold and len(training.rows) > 1:
-        # Pruning that goes by labels would depend on the thresholds that are being sought.
-        provisional = dataclasses.replace(settings, decision=MinCost())
-        probabilities = np.empty((len(training.rows), len(training.classes)))
-        for kept, held in training.folds(DECISION_FOLDS, settings.seed):
-            fold_tree = learn(training.subset(kept), provisional, threads).tree
-            probabilities[held] = _probabilities(fold_tree, training.table, training.rows[held])
-    else:
-        probabilities = _probabilities(tree, training.table, training.rows)
-    weights = np.ones(len(training.rows)) if training.weights is None else training.weights
-    return Evidence(probabilities, training.labels, weights, training.regrets() * weights[:, None])
-
-
-def _probabilities(tree: Tree, table: Table, rows: Array) -> Floats:
-    return tree.values[Router(tree).descend(table)[rows]]
+    nodes = Router(tree).descend(training.table, rows=training.rows)
+    fitted, supported = tree.values[nodes], tree.counts[nodes] > 0
+    held_out, folds = fitted.copy(), np.zeros(len(nodes), dtype=np.int64)
+    if out_of_fold and len(nodes) > 1:
+        for fold, (kept, held) in enumerate(training.folds(DECISION_FOLDS, settings.seed)):
+            tree = learn(training.subset(kept), _provisional(settings), threads).tree
+            nodes = Router(tree).descend(training.table, rows=training.rows[held])
+            held_out[held], supported[held], folds[held] = (
+                tree.values[nodes],
+                tree.counts[nodes] > 0,
+                fold,
+            )
+    weights = np.ones(len(fitted)) if training.weights is None else training.weights
+    costs = training.regrets() * weights[:, None]
+    return Evidence(fitted, held_out, supported, folds, training.labels, weights, costs)

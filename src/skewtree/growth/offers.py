@@ -33,7 +33,9 @@ def split_at(found: Found, line: int, position: int, schema: Schema, bins: Bins)
     if column.kind == "nominal":
         sides = found.sides[line, bins.first_level[position] : bins.first_level[position + 1]]
         groups = tuple(tuple(np.flatnonzero(sides == side).tolist()) for side in (1, 2))
-        return Split(Levels(position, groups), missing) if all(groups) else Split(IsMissing(position))
+        return (
+            Split(Levels(position, groups), missing) if all(groups) else Split(IsMissing(position))
+        )
     if high != high:
         return Split(IsMissing(position))
     if column.kind == "ordinal":

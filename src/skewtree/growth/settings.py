@@ -1,20 +1,21 @@
 """An estimator's parameters, checked and parsed."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import inf
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from skewtree.costs.decisions import Decision, parse_decision
+from skewtree.costs import Decision, parse_decision
 from skewtree.criteria import Criterion, parse_criterion
 from skewtree.pruning import Avoid, Pruning, parse_pruning
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.strategy import Strategy
 
 AUTO_LEAVES = 16
+AUTO_SMOOTHING = 10.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Settings:
     min_gain: float
     guard: bool
     pruning: tuple[Pruning, ...]
-    #: None chooses it from the class shares.
-    smoothing: float | None
+    smoothing: float
     seed: int
 
     @property
@@ -54,21 +54,21 @@ def _short_form(value: Any) -> Any:
     return str(value) if isinstance(value, Strategy) else value
 
 
-def parse_settings(given: Mapping[str, Any], n_classes: int) -> Settings:
+def parse_settings(given: Mapping[str, Any], classes: Sequence[Any], n_rows: int) -> Settings:
     auto_leaves, auto_smoothing = (_is(given[name], "auto") for name in ("max_leaves", "smoothing"))
     choice(given, "unseen", ("default", "error"))
     return Settings(
         criterion=parse_criterion(given["criterion"]),
         gain_ratio=flag(given, "gain_ratio"),
-        decision=parse_decision(given["decision"]),
-        max_leaves=max(AUTO_LEAVES, n_classes) if auto_leaves else limit(given, "max_leaves", 1),
+        decision=parse_decision(given["decision"]).for_table(classes, n_rows),
+        max_leaves=max(AUTO_LEAVES, len(classes)) if auto_leaves else limit(given, "max_leaves", 1),
         max_depth=limit(given, "max_depth", 0),
         min_samples_leaf=whole(given, "min_samples_leaf", 1),
         cp=amount(given, "cp"),
         min_gain=amount(given, "min_gain"),
         guard=flag(given, "guard"),
         pruning=parse_pruning(given["pruning"]),
-        smoothing=None if auto_smoothing else amount(given, "smoothing", " or 'auto'"),
+        smoothing=AUTO_SMOOTHING if auto_smoothing else amount(given, "smoothing", " or 'auto'"),
         seed=seed(given["random_state"]),
     )
 

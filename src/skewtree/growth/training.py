@@ -23,7 +23,7 @@ class Training:
     classes: list[Any]
     #: The prices as given, which `costs` adapts to these rows.
     prices: Costs
-    #: The table's rows in use. `labels`, `weights` and `row_costs` have a line for each.
+    #: The table's rows in use, ascending. `labels`, `weights` and `row_costs` have a line for each.
     rows: Array
     labels: Array
     weights: Floats | None
@@ -38,6 +38,11 @@ class Training:
         if self.row_costs is not None:
             return average_costs(self.row_costs, self.labels, self.weights)
         return self.prices.for_weights(self.class_weights)
+
+    @property
+    def fixed_costs(self) -> Costs:
+        """The costs of these rows, in a form that a subset of them will not rebalance."""
+        return Costs("matrix", self.costs.matrix)
 
     def regrets(self) -> Floats:
         """What each label would cost each row, unweighted, beyond the right one."""
@@ -59,6 +64,8 @@ class Training:
         """Stratified training and held-out positions, however few rows a class has."""
         shuffled = np.random.default_rng(seed).permutation(len(self.rows))
         fold = np.empty(len(self.rows), dtype=np.int64)
-        fold[shuffled[np.argsort(self.labels[shuffled], kind="stable")]] = np.arange(len(fold)) % n_folds
+        fold[shuffled[np.argsort(self.labels[shuffled], kind="stable")]] = (
+            np.arange(len(fold)) % n_folds
+        )
         for held in range(min(n_folds, len(fold))):
             yield np.flatnonzero(fold != held), np.flatnonzero(fold == held)

@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skewtree.costs.decisions import Rule
 from skewtree.costs.matrix import Costs
 from skewtree.data.encoding import encode_for_predicting
-from skewtree.data.schema import Schema
+from skewtree.data.schema import Schema, spelling
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from skewtree.tree.routing import Router
 
 
@@ -28,11 +31,10 @@ class Model:
     #: The name of the target, if it had one.
     target: str | None
     costs: Costs
-    #: The decision rule: a node's label minimises `probabilities @ loss`.
-    loss: Floats
+    rule: Rule
     #: Whether a level that training never saw is an error.
     strict: bool
-    #: How the tree was fitted, in short forms. They are a record, and nothing reads them to predict.
+    #: How the tree was fitted, in short forms. They are only a record.
     parameters: dict[str, Any]
     #: How many leaves each limit or pruning rule is the reason for.
     stops: dict[str, int]
@@ -66,6 +68,16 @@ class Model:
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """The probability of each class in `classes`. Costs do not tilt them."""
         return self.tree.values.take(self.apply(X, n_jobs), axis=0)
+
+    def predict_frame(self, X: Any, n_jobs: int | None = None) -> "pd.DataFrame":
+        """A line per row, with its `prediction`, its `leaf` and a `p_` column for each class."""
+        import pandas as pd
+
+        leaves = self.apply(X, n_jobs)
+        columns = {"prediction": self._decisions.take(leaves), "leaf": leaves}
+        for label, values in zip(self.classes.tolist(), self.tree.values.T, strict=True):
+            columns[f"p_{spelling(label)}"] = values.take(leaves)
+        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
     def get_n_leaves(self) -> int:
         return len(self.tree.leaves)

@@ -30,4 +30,6 @@ class Draft(NamedTuple):
         return Draft(tree, self.masses[kept], self.regrets[kept], self.origins[kept])
 
     def relabelled(self, probabilities: Floats, labels: Integers) -> "Draft":
-        return self._replace(tree=dataclasses.replace(self.tree, values=probabilities, labels=labels))
+        return self._replace(
+            tree=dataclasses.replace(self.tree, values=probabilities, labels=labels)
+        )

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+# float64 and int64. NumPy's stubs call a weighted `bincount` an integer array, so the checker is
+# not told.
+Floats = NDArray[Any]
+Integers = NDArray[Any]
 Flags = NDArray[np.bool_]

@@ -6,6 +6,7 @@ reference counting, which halves compile time and keeps atomic operations out of
 
 import functools
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -37,6 +39,25 @@ def _cache_folder() -> str:
     return str(base / f"kernels-{digest.hexdigest()[:12]}")
 
 
+class _Announcer(event.Listener):
+    """Says once, at the INFO level, why the first run is slow. A cached kernel raises no event."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].__module__.startswith("skewtree."):
+            self.announced = True
+            logging.getLogger("skewtree").info(
+                "Compiling for this machine. That takes some seconds, and only happens once."
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
 def _cached(decorate: Callable[..., Any], function: Callable[..., Any]) -> Any:
     folder, usual = _cache_folder(), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder
@@ -56,7 +77,9 @@ _jit = functools.partial(
 def _once(dispatcher: Any) -> Any:
     """Stop numba from compiling a function anew for each constant that a kernel passes it."""
     template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda args, kws: template(tuple(map(types.unliteral, args)), kws)
+    dispatcher.get_call_template = lambda args, kws: template(
+        tuple(map(types.unliteral, args)), kws
+    )
     return dispatcher
 
 
@@ -73,6 +96,15 @@ def step(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A `step` so small and hot that the call would cost more than the work."""
     return cast(Function, _once(_jit(no_cpython_wrapper=True, forceinline=True)(function)))
+
+
+def merged(function: Function) -> Function:
+    """A `step` with one caller, compiled as part of it.
+
+    numba optimises a function's callees again with each function above them, so a level less of
+    calls over a large callee saves seconds of compile time.
+    """
+    return cast(Function, _jit(inline="always")(function))
 
 
 @functools.cache

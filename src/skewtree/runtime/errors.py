@@ -1,6 +1,7 @@
 """The error and the warning that skewtree raises, and the phrasing they share."""
 
 import difflib
+import sys
 import warnings
 from collections.abc import Iterable
 
@@ -14,7 +15,11 @@ class DataNotice(UserWarning):
 
 
 def notify(message: str) -> None:
-    warnings.warn(message, DataNotice, stacklevel=3)
+    """Warn, blaming the first caller outside the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("skewtree."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataNotice, stacklevel=level)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

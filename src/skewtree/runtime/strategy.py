@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 from numbers import Real
-from typing import ClassVar, TypeVar
+from typing import ClassVar, TypeVar, cast
 
 from skewtree.runtime.errors import SkewtreeError, suggestion
 
@@ -43,7 +43,7 @@ def parse(spec: object, kinds: Iterable[type[Kind]], option: str) -> Kind:
     """The strategy that `spec` is or names. `option` is the parameter to blame in errors."""
     by_name = {kind.name: kind for kind in kinds}
     if isinstance(spec, tuple(by_name.values())):
-        return spec
+        return cast(Kind, spec)
     name, _, rest = spec.partition(":") if isinstance(spec, str) else ("", "", "")
     kind = by_name.get(name.strip().lower().replace("-", "_"))
     if kind is None:
@@ -58,7 +58,7 @@ def parse(spec: object, kinds: Iterable[type[Kind]], option: str) -> Kind:
         if not needed <= len(words) <= len(fields):
             raise ValueError
         values = [
-            word if field.type is str else int(word) if field.type is int else float(word)
+            field.type(word) if field.type in (int, float) else word
             for field, word in zip(fields, words, strict=False)
         ]
     except ValueError:

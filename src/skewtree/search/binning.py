@@ -11,7 +11,7 @@ from numba import uint64
 from skewtree.data.schema import Schema
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.compiling import cell, kernel
+from skewtree.runtime.compiling import cell, float_at, inlined, kernel
 from skewtree.runtime.threads import Threads
 
 #: How a column is searched.
@@ -21,6 +21,7 @@ MISSING = 0
 MOST_BINS = 255
 _SAMPLE = 8192
 _BLOCK = 512
+_CELLS_A_BIN = 8
 
 
 class Bins(NamedTuple):
@@ -32,6 +33,8 @@ class Bins(NamedTuple):
     n_bins: Integers
     #: For each column and code, the one value that the bin can hold, or NaN.
     only_value: Floats
+    #: For an ordered column, a value's code is the number of its edges below the value, plus one.
+    edges: Floats
     #: Where each nominal column's levels start when all are laid end to end.
     first_level: Integers
 
@@ -47,27 +50,30 @@ def bin_table(table: Table, schema: Schema, threads: Threads) -> Bins:
     sample = table.take(np.arange(size) * n_rows // size)
     sample.sort(axis=1)
 
-    edges = np.full((n_columns, MOST_BINS + 1), np.inf)
     bins = Bins(
         table.locations,
         kinds,
         np.empty((n_columns, n_rows), dtype=np.uint8),
         np.zeros(n_columns, dtype=np.int64),
         np.full((n_columns, MOST_BINS + 1), np.nan),
+        np.full((n_columns, MOST_BINS + 1), np.inf),
         np.concatenate(([0], n_levels.cumsum())),
     )
-    _choose_edges(bins, sample, most_bins, edges)
+    _choose_edges(bins, sample, most_bins)
+    guides = np.zeros((n_columns, _CELLS_A_BIN * most_bins), dtype=np.uint8)
+    grids = np.zeros((n_columns, 2))
+    _lay_grids(bins, grids, guides)
 
     def task(_: int, start: int, stop: int) -> None:
-        _assign_codes(bins, edges, start, stop)
+        _assign_codes(bins, grids, guides, start, stop)
 
     threads.share(task, n_rows, 2 * n_rows * n_columns)
     return bins
 
 
 @kernel
-def _choose_edges(bins: Bins, sample: Floats, most_bins: int, edges: Floats) -> None:
-    """A value's code is the number of edges below it, plus one."""
+def _choose_edges(bins: Bins, sample: Floats, most_bins: int) -> None:
+    edges = bins.edges
     for column in range(len(sample)):
         if bins.kinds[column] == NOMINAL:
             n_levels = bins.first_level[column + 1] - bins.first_level[column]
@@ -92,12 +98,37 @@ def _choose_edges(bins: Bins, sample: Floats, most_bins: int, edges: Floats) -> 
         bins.n_bins[column] = count + 1
 
 
+@inlined
+def _grid_cell(value: float, origin: float, scale: float, n_cells: int) -> int:
+    place = (value - origin) * scale
+    return uint64(min(place, n_cells - 1.0) if place > 0 else 0.0)
+
+
 @kernel
-def _assign_codes(bins: Bins, edges: Floats, first: int, last: int) -> None:
+def _lay_grids(bins: Bins, grids: Floats, guides: Array) -> None:
+    """Lay equal cells over each column's edges, and count the edges that come before each cell."""
+    n_cells = guides.shape[1]
+    for column in range(len(grids)):
+        edges, count = bins.edges[column], bins.n_bins[column] - 1
+        if bins.kinds[column] == ORDERED and count:
+            origin, scale = edges[0], n_cells / (edges[count - 1] - edges[0])
+            grids[column, 0], grids[column, 1] = origin, scale if scale < np.inf else 0.0
+            before = 0
+            for place in range(n_cells):
+                while (
+                    before < count
+                    and _grid_cell(edges[before], origin, grids[column, 1], n_cells) < place
+                ):
+                    before += 1
+                guides[column, place] = before
+
+
+@kernel
+def _assign_codes(bins: Bins, grids: Floats, guides: Array, first: int, last: int) -> None:
+    one = uint64(1)
     for start in range(first, last, _BLOCK):  # a block of a row-major table stays in the cache
-        for column in range(len(edges)):
+        for column in range(len(grids)):
             codes = bins.codes[column, start : min(start + _BLOCK, last)]
-            limits = edges[column]
             if bins.n_bins[column] == 0:
                 continue
             if bins.kinds[column] == NOMINAL:
@@ -105,10 +136,16 @@ def _assign_codes(bins: Bins, edges: Floats, first: int, last: int) -> None:
                     level = cell(bins.locations, column, start + i)
                     codes[i] = int(level) + 1 if level == level else MISSING
                 continue
+            edges, guide = bins.edges[column], guides[column]
+            origin, scale = grids[column, 0], grids[column, 1]
+            address, stride = bins.locations[column, 0], bins.locations[column, 1]
             for i in range(len(codes)):
-                value = cell(bins.locations, column, start + i)
-                below = uint64(0)
-                for bit in range(8):  # a binary search without branches
-                    half = uint64(128 >> bit)
-                    below += half * uint64(limits[below + half - uint64(1)] < value)
-                codes[i] = below + uint64(1) if value == value else uint64(MISSING)
+                value = float_at(address + stride * (start + i))
+                below = uint64(guide[_grid_cell(value, origin, scale, len(guide))])
+                below += uint64(edges[below] < value)
+                if edges[below] < value:  # a crowded cell, as heavy tails make: search all edges
+                    below = uint64(0)
+                    for bit in range(8):
+                        half = uint64(128 >> bit)
+                        below += half * uint64(edges[below + half - one] < value)
+                codes[i] = below + one if value == value else uint64(MISSING)

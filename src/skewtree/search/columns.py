@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
-from skewtree.runtime.compiling import array_at, inlined, kernel, step
+from skewtree.runtime.compiling import array_at, inlined, kernel, merged, step
 from skewtree.search.binning import IGNORED, MISSING, MOST_BINS, NOMINAL, ORDERED, Bins
 from skewtree.search.gathering import NO_ROOM, gather
 from skewtree.search.histogram import fill_histogram
@@ -20,7 +20,9 @@ from skewtree.search.sweep import SCORE_TIE, Judge, Scratch, new_scratch, sweep
 
 #: The best cut of a column lies between `low` and `high`. `high` is NaN for a split into rows
 #: with and without a value. `missing` is the branch of missing values, or -1 if there were none.
-CUT = np.dtype([(name, np.float64) for name in ("score", "gain", "low", "high", "missing", "levels")])
+CUT = np.dtype(
+    [(name, np.float64) for name in ("score", "gain", "low", "high", "missing", "levels")]
+)
 #: Columns whose histograms a thread holds at once.
 COLUMN_BLOCK = 32
 _RUN = 1024
@@ -98,7 +100,15 @@ def _try_run(
     for side in range(2 if either_way else 1):
         held, floor = work.held[1 - side], batch.floors[node, group]
         at, score, gain = sweep(
-            judge, node, work.run, last, held, batch.totals[node], floor, work.values[:0], work.sweep
+            judge,
+            node,
+            work.run,
+            last,
+            held,
+            batch.totals[node],
+            floor,
+            work.values[:0],
+            work.sweep,
         )
         lower_tie = at < chosen and score >= cut.score * (1 - SCORE_TIE)
         if at and (score > cut.score * (1 + SCORE_TIE) or lower_tie):
@@ -111,7 +121,7 @@ def _try_run(
     return chosen
 
 
-@step
+@merged
 def _cut_ordered(
     judge: Judge,
     batch: Batch,
@@ -164,7 +174,7 @@ def _cut_ordered(
         _try_run(judge, batch, node, column, 2, False, work)
 
 
-@step
+@merged
 def _cut_nominal(
     judge: Judge,
     batch: Batch,
@@ -213,9 +223,15 @@ def _cut_nominal(
             batch.sides[node, level] = 1 + int(i >= prefix)
 
 
-@step
+@merged
 def _score_edges(
-    judge: Judge, batch: Batch, node: int, column: int, sums: Integers, ceilings: Floats, work: Workspace
+    judge: Judge,
+    batch: Batch,
+    node: int,
+    column: int,
+    sums: Integers,
+    ceilings: Floats,
+    work: Workspace,
 ) -> None:
     """Raise the floor to the best edge between bins, and note how high each bin could go."""
     group, last = batch.groups[column], len(sums) - 1
@@ -223,12 +239,16 @@ def _score_edges(
         ceilings[code] = -1.0
     for side in range(2 if sums[MISSING, ROWS] > 0 else 1):
         held, floor = sums[MISSING] if side else work.held[1], batch.floors[node, group]
-        found = sweep(judge, node, sums, last, held, batch.totals[node], floor, ceilings, work.sweep)
+        found = sweep(
+            judge, node, sums, last, held, batch.totals[node], floor, ceilings, work.sweep
+        )
         batch.floors[node, group] = max(batch.floors[node, group], found[1])
 
 
 @step
-def _want_bins(bins: Bins, column: int, ceilings: Floats, floor: float, work: Workspace) -> tuple[int, bool]:
+def _want_bins(
+    bins: Bins, column: int, ceilings: Floats, floor: float, work: Workspace
+) -> tuple[int, bool]:
     """Mark the bins to sort. Those of one value go straight to the sorter; give their number."""
     size, any_wanted = 0, False
     work.wanted[MISSING] = False
@@ -270,11 +290,22 @@ def search_columns(
             size, unsorted = 0, not has_bins
             if has_bins and bins.kinds[column] == ORDERED:
                 floor = batch.floors[node, batch.groups[column]]
-                size, unsorted = _want_bins(bins, column, work.ceilings[column - first], floor, work)
+                size, unsorted = _want_bins(
+                    bins, column, work.ceilings[column - first], floor, work
+                )
             if unsorted:
                 wanted = work.wanted[: len(sums)]
                 size = gather(
-                    bins, ledger, batch.n_terms, column, start, end, wanted, size, work.sorter, work.held
+                    bins,
+                    ledger,
+                    batch.n_terms,
+                    column,
+                    start,
+                    end,
+                    wanted,
+                    size,
+                    work.sorter,
+                    work.held,
                 )
                 if size == NO_ROOM:
                     return False

@@ -1,8 +1,7 @@
 """A node's values of one column, inside chosen bins or all of them, in ascending order."""
 
-from skewtree.runtime.arrays import Flags
-from skewtree.runtime.arrays import Integers
-from skewtree.runtime.compiling import cell, step
+from skewtree.runtime.arrays import Flags, Integers
+from skewtree.runtime.compiling import cell, merged
 from skewtree.search.binning import Bins
 from skewtree.search.ledger import Ledger, add_entry
 from skewtree.search.sorting import Sorter, key_of, sort_pairs
@@ -11,7 +10,7 @@ from skewtree.search.sorting import Sorter, key_of, sort_pairs
 NO_ROOM = -1
 
 
-@step
+@merged
 def gather(
     bins: Bins,
     ledger: Ledger,

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skewtree.costs.decisions import Rule
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.compiling import kernel, step
+from skewtree.runtime.compiling import kernel, merged, step
 from skewtree.search.ledger import Layout
 from skewtree.tree.structure import TIE
 
@@ -21,15 +22,19 @@ class Labelling(NamedTuple):
     weight_units: Floats
     #: Where per-row costs are summed, or -1 to decide by `loss`.
     regrets_at: int
+    #: The fields of `Rule`.
     loss: Floats
+    flagged: int
+    threshold: float
 
 
-def labelling_for(layout: Layout, loss: Floats, by_row_costs: bool) -> Labelling:
+def labelling_for(layout: Layout, rule: Rule, by_row_costs: bool) -> Labelling:
     regrets_at = layout.regrets.start if by_row_costs and layout.regrets else -1
-    return Labelling(*layout.weights, regrets_at, np.ascontiguousarray(loss))
+    loss = np.ascontiguousarray(rule.loss)
+    return Labelling(*layout.weights, regrets_at, loss, rule.flagged, float(rule.threshold))
 
 
-@step
+@merged
 def _cheapest(labelling: Labelling, sums: Integers, work: Floats) -> int:
     """Decide from the probabilities in `work[1]`. Ties go to the heaviest class, then the first."""
     shares, probabilities, losses = work[0], work[1], work[2]
@@ -41,6 +46,10 @@ def _cheapest(labelling: Labelling, sums: Integers, work: Floats) -> int:
             losses[label] = 0.0
             for truth in range(len(shares)):
                 losses[label] += probabilities[truth] * labelling.loss[truth, label]
+        if label == labelling.flagged:
+            if probabilities[label] >= labelling.threshold:
+                return label
+            losses[label] = np.inf
         least = min(least, losses[label])
     best = -1
     for label in range(len(shares)):
@@ -52,7 +61,7 @@ def _cheapest(labelling: Labelling, sums: Integers, work: Floats) -> int:
 
 @step
 def label_of(labelling: Labelling, sums: Integers, prior: Floats, work: Floats) -> int:
-    """The node's label. `work[0]` is left with its class shares, `work[1]` with its probabilities."""
+    """The node's label, leaving its class shares in `work[0]` and probabilities in `work[1]`."""
     shares, probabilities = work[0], work[1]
     n_classes, total = len(shares), 0.0
     for j in range(n_classes):
@@ -62,6 +71,8 @@ def label_of(labelling: Labelling, sums: Integers, prior: Floats, work: Floats) 
         shares[j] /= total
     # Smoothing must not elect a class that no row here has: lean on the ancestors less until
     # it does not. In the end the node's own shares decide.
+    # Per-row costs do not read the probabilities, and a policy's promise comes first.
+    by_probabilities = labelling.regrets_at < 0 and labelling.flagged < 0
     leaning, label = 1.0, 0
     for attempt in range(_HALVINGS + 1):
         leaning *= attempt < _HALVINGS
@@ -69,7 +80,7 @@ def label_of(labelling: Labelling, sums: Integers, prior: Floats, work: Floats) 
             smoothed = prior[j] + prior[n_classes] * shares[j]
             probabilities[j] = shares[j] + leaning * (smoothed - shares[j])
         label = _cheapest(labelling, sums, work)
-        if shares[label] > 0 or prior[n_classes] == 1 or labelling.regrets_at >= 0:
+        if shares[label] > 0 or prior[n_classes] == 1 or not by_probabilities:
             break
         leaning /= 2
     return label

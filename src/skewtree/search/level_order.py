@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.compiling import step
+from skewtree.runtime.compiling import merged
 from skewtree.search.ledger import MASSES
 from skewtree.search.sorting import Sorter, sort_pairs
 
@@ -28,7 +28,7 @@ def new_level_scratch(n_classes: int, n_levels: int) -> LevelScratch:
     )
 
 
-@step
+@merged
 def _leading_line(products: Floats, size: int) -> int:
     """Square `products[0]` until its lines lie along its leading eigenvector; give the longest."""
     matrix, square = products[0], products[1]
@@ -56,7 +56,7 @@ def _leading_line(products: Floats, size: int) -> int:
     return longest
 
 
-@step
+@merged
 def _principal_axis(scratch: LevelScratch, n_levels: int) -> None:
     """The leading eigenvector of the covariance of the levels' shares, first component positive."""
     deviations, products, axis = scratch
@@ -89,9 +89,14 @@ def _principal_axis(scratch: LevelScratch, n_levels: int) -> None:
         axis[j] *= factor
 
 
-@step
+@merged
 def order_levels(
-    sums: Integers, n_levels: int, total: Integers, units: Floats, sorter: Sorter, scratch: LevelScratch
+    sums: Integers,
+    n_levels: int,
+    total: Integers,
+    units: Floats,
+    sorter: Sorter,
+    scratch: LevelScratch,
 ) -> None:
     """Leave the lines of `sums`, a level each, in their order as the sorter's items."""
     deviations, axis = scratch.deviations, scratch.axis

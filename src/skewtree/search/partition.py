@@ -1,15 +1,49 @@
 """Moving a node's ledger entries to its children."""
 
+import numpy as np
+
 from skewtree.runtime.arrays import Array, Integers
-from skewtree.runtime.compiling import kernel
+from skewtree.runtime.compiling import kernel, merged
+from skewtree.search.binning import MISSING, NOMINAL, Bins
 from skewtree.search.ledger import Ledger, add_entry
-from skewtree.tree.routing import Routes, branch_of
+from skewtree.tree.routing import IS_MISSING, LINEAR, THRESHOLD, Routes, branch_of
+
+_UNKNOWN = -2
+
+
+@merged
+def _find_branches(
+    routes: Routes, split: int, bins: Bins, rows: Array, branches: Array, by_code: Integers
+) -> None:
+    """Route the rows. Where a whole bin must go one way, only its first row's value is read."""
+    test = routes.tests[split]
+    codes, edges = bins.codes[test.column], bins.edges[test.column]
+    n_bins = bins.n_bins[test.column]
+    if test.kind == LINEAR or test.surrogate or n_bins == 0 or len(rows) < n_bins:
+        for i in range(len(rows)):
+            branches[i] = branch_of(routes, split, bins.locations, rows[i])
+        return
+    for code in range(n_bins + 1):
+        by_code[code] = _UNKNOWN
+    for i in range(len(rows)):
+        code = codes[rows[i]]
+        branch = by_code[code]
+        if branch == _UNKNOWN:
+            branch = branch_of(routes, split, bins.locations, rows[i])
+            if code == MISSING or test.kind == IS_MISSING or bins.kinds[test.column] == NOMINAL:
+                by_code[code] = branch
+            elif test.kind == THRESHOLD:
+                if edges[code - 1] <= test.value or (code > 1 and edges[code - 2] >= test.value):
+                    by_code[code] = branch
+            elif not np.isnan(bins.only_value[test.column, code]):
+                by_code[code] = branch
+        branches[i] = branch
 
 
 @kernel
 def partition(
     routes: Routes,
-    locations: Integers,
+    bins: Bins,
     ledger: Ledger,
     jobs: Integers,
     first: int,
@@ -18,6 +52,7 @@ def partition(
     sums: Integers,
     spare: Ledger,
     branches: Array,
+    by_code: Integers,
 ) -> None:
     """Apply the splits `first:last`, keeping the order of entries within each child.
 
@@ -28,10 +63,13 @@ def partition(
     for split in range(first, last):
         node, child, n_children = jobs[split, 0], jobs[split, 1], jobs[split, 2]
         start, stop = spans[node, 0], spans[node, 1]
-        rows, labels, taken = ledger.rows[start:stop], ledger.labels[start:stop], branches[start:stop]
+        rows, labels, taken = (
+            ledger.rows[start:stop],
+            ledger.labels[start:stop],
+            branches[start:stop],
+        )
         old_rows, old_labels = spare.rows[start:stop], spare.labels[start:stop]
-        for i in range(len(rows)):
-            taken[i] = branch_of(routes, split, locations, rows[i])
+        _find_branches(routes, split, bins, rows, taken, by_code)
         own_spans, own_sums = spans[child : child + n_children], sums[child : child + n_children]
         for i in range(len(rows)):
             old_rows[i], old_labels[i] = rows[i], labels[i]

@@ -7,7 +7,7 @@ import numpy as np
 
 from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.threads import Threads
-from skewtree.search.binning import Bins
+from skewtree.search.binning import MOST_BINS, Bins
 from skewtree.search.columns import (
     COLUMN_BLOCK,
     CUT,
@@ -45,14 +45,16 @@ class RowStore:
     `width` is how many of the channels the search reads.
     """
 
-    def __init__(self, bins: Bins, ledger: Ledger, layout: Layout, width: int, threads: Threads) -> None:
+    def __init__(
+        self, bins: Bins, ledger: Ledger, layout: Layout, width: int, threads: Threads
+    ) -> None:
         self.bins, self.ledger, self.layout, self.threads = bins, ledger, layout, threads
         self._width = width
         self._n_terms = int(np.searchsorted(ledger.channels, width))
         self._n_classes = len(layout.masses.units)
         n_entries, lines = len(ledger.rows), int(bins.n_bins.max()) + 1
         self._spare = Ledger(*map(np.empty_like, ledger))
-        self._branches = np.empty(n_entries, dtype=np.uint32)
+        self._branches = np.empty(n_entries, dtype=np.int32)
         self._workspaces: dict[int, Workspace] = {}
         self._sortable = min(n_entries, _FIRST_SORTER)
 
@@ -75,9 +77,10 @@ class RowStore:
         """A line of channels for each node."""
         return self._sums[: len(self.parents)]
 
-    def entries(self, node: int) -> slice:
-        """The part of the ledger that holds a node's rows."""
-        return slice(*self._spans[node].tolist())
+    def rows_of(self, node: int) -> tuple[Array, Array]:
+        """A node's rows in the table, and their labels."""
+        entries = slice(*self._spans[node].tolist())
+        return self.ledger.rows[entries], self.ledger.labels[entries]
 
     def search(self, nodes: Sequence[int], judge: Judge, groups: Integers) -> Iterator[Found]:
         """The best cut in each group of columns, for a batch of the nodes at a time."""
@@ -142,9 +145,10 @@ class RowStore:
             first, last = 0, len(jobs)
             if stop - start < ends[-1]:
                 first, last = np.searchsorted(ends - np.diff(ends, prepend=0) / 2, [start, stop])
+            by_code = np.empty(MOST_BINS + 1, dtype=np.int64)
             partition(
-                routes, self.bins.locations, self.ledger, table, first, last,
-                self._spans, self._sums, self._spare, self._branches,
+                routes, self.bins, self.ledger, table, first, last,
+                self._spans, self._sums, self._spare, self._branches, by_code,
             )  # fmt: skip
 
         self.threads.share(task, int(ends[-1]), 8 * int(ends[-1]))
@@ -164,7 +168,7 @@ class RowStore:
 
     def _fill_histograms(self, families: Sequence[tuple[Integers | None, list[int]]]) -> None:
         """Count the smaller children; the largest gets what is left of its parent's histogram."""
-        jobs = []
+        jobs: list[tuple[int, int, Integers, Integers | None]] = []
         for parent, children in families:
             if parent is not None:
                 largest = max(children, key=lambda child: self._sums[child, ROWS])
@@ -174,7 +178,8 @@ class RowStore:
                 children.remove(largest)
             for child in children:
                 self._histograms[child] = np.zeros(self._shape, dtype=np.int64)
-                jobs.append((*self._spans[child].tolist(), self._histograms[child], parent))
+                start, stop = self._spans[child].tolist()
+                jobs.append((start, stop, self._histograms[child], parent))
 
         def task(_: int, first: int, last: int) -> None:
             for start, stop, own, parent in jobs:

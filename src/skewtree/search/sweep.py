@@ -56,26 +56,25 @@ def new_scratch(n_classes: int, width: int, capacity: int) -> Scratch:
 
 
 @inlined
-def _impurity_mass(judge: Judge, masses: Floats, line: int, first: int) -> float:
+def _impurity_mass(judge: Judge, k: int, masses: Floats, line: int, first: int) -> float:
     """Mass times impurity. The masses are turned into shares."""
-    n_classes, total = len(judge.mass_units), 0.0
-    for j in range(n_classes):
+    total = 0.0
+    for j in range(k):
         total += masses[line, first + j]
     if total <= 0:
         return 0.0
-    for j in range(n_classes):
+    for j in range(k):
         masses[line, first + j] /= total
     shares = masses.ctypes.data + line * masses.strides[0] + 8 * first
-    return total * call_formula(judge.formula, shares, n_classes, judge.parameters)
+    return total * call_formula(judge.formula, shares, k, judge.parameters)
 
 
 @inlined
-def _gain(judge: Judge, masses: Floats, impurity: float, mass: float) -> float:
+def _gain(judge: Judge, k: int, masses: Floats, impurity: float, mass: float) -> float:
     """The gain of the children in `masses[0]`, which it uses up."""
-    n_classes = len(judge.mass_units)
     if judge.direct:
-        return call_formula(judge.formula, masses.ctypes.data, n_classes, judge.parameters)
-    after = _impurity_mass(judge, masses, 0, 0) + _impurity_mass(judge, masses, 0, n_classes)
+        return call_formula(judge.formula, masses.ctypes.data, k, judge.parameters)
+    after = _impurity_mass(judge, k, masses, 0, 0) + _impurity_mass(judge, k, masses, 0, k)
     return (impurity - after) / mass
 
 
@@ -89,27 +88,35 @@ def _split_information(left: float, right: float) -> float:
 
 @inlined
 def _read_cut(
-    judge: Judge, sums: Integers, at: int, held: Integers, total: Integers, masses: Floats, line: int
+    judge: Judge,
+    k: int,
+    sums: Integers,
+    at: int,
+    held: Integers,
+    total: Integers,
+    masses: Floats,
+    line: int,
 ) -> float:
     """Put a cut's masses in `masses[line]`, and give what its gain is divided by."""
-    n_classes, left_mass, right_mass = len(judge.mass_units), 0.0, 0.0
-    for j in range(n_classes):
+    left_mass = right_mass = 0.0
+    for j in range(k):
         left = sums[at, MASSES + j] - held[MASSES + j]
         masses[line, j] = left * judge.mass_units[j]
-        masses[line, n_classes + j] = (total[MASSES + j] - left) * judge.mass_units[j]
+        masses[line, k + j] = (total[MASSES + j] - left) * judge.mass_units[j]
         left_mass += masses[line, j]
-        right_mass += masses[line, n_classes + j]
+        right_mass += masses[line, k + j]
     return _split_information(left_mass, right_mass) if judge.ratio else 1.0
 
 
-@step
-def _best_inside(judge: Judge, masses: Floats, impurity: float, mass: float, enough: float) -> float:
+@inlined
+def _best_inside(
+    judge: Judge, k: int, masses: Floats, impurity: float, mass: float, enough: float
+) -> float:
     """A bound on the gain of cuts between the ends in `masses[2]` and `masses[3]`.
 
     With two classes the ends themselves are left to the caller. With more, a bound below
     `enough` is not tightened.
     """
-    k = len(judge.mass_units)
     best = -np.inf
     for corner in range(2 if k == 2 else 1):
         for j in range(k):
@@ -117,7 +124,7 @@ def _best_inside(judge: Judge, masses: Floats, impurity: float, mass: float, eno
             moved = k == 2 and j == corner
             masses[0, j] = masses[3 if moved else 2, j]
             masses[0, k + j] = masses[3 if moved or k != 2 else 2, k + j]
-        best = max(best, _gain(judge, masses, impurity, mass))
+        best = max(best, _gain(judge, k, masses, impurity, mass))
     return best
 
 
@@ -129,6 +136,82 @@ def _labels_differ(judge: Judge, node: int, total: Integers, scratch: Scratch) -
         children[1, channel] = total[channel] - children[0, channel]
     left = label_of(judge.labelling, children[0], prior, scratch.labelling)
     return left != label_of(judge.labelling, children[1], prior, scratch.labelling)
+
+
+@inlined
+def _sweep(
+    judge: Judge,
+    k: int,
+    node: int,
+    sums: Integers,
+    last: int,
+    held: Integers,
+    total: Integers,
+    floor: float,
+    ceilings: Floats,
+    scratch: Scratch,
+) -> tuple[int, float, float]:
+    masses, gains, ranges = scratch.masses, scratch.gains, scratch.ranges
+    fewest, most = held[ROWS] + judge.least_rows, held[ROWS] + total[ROWS] - judge.least_rows
+    mass = 0.0
+    for j in range(k):
+        masses[1, j] = total[MASSES + j] * judge.mass_units[j]
+        mass += masses[1, j]
+    impurity = 0.0 if judge.direct else _impurity_mass(judge, k, masses, 1, 0)
+    best, best_score, best_gain = 0, 0.0, 0.0
+    floor *= 1 - 2 * SCORE_TIE
+
+    # Ranges are opened widest first, so the floor rises early. The first two are only the ends.
+    ranges[0, 0], ranges[0, 1] = 0, 0
+    ranges[1, 0], ranges[1, 1] = last, last
+    ranges[2, 0], ranges[2, 1] = 0, last
+    taken, waiting = 0, 3
+    while taken < waiting:
+        low, high = ranges[taken, 0], ranges[taken, 1]
+        taken += 1
+        if low < high:
+            if sums[high, ROWS] < fewest or sums[low, ROWS] > most:
+                continue
+            if sums[high, ROWS] == sums[low, ROWS]:
+                continue
+            ceiling = np.inf
+            if judge.convex and (high - low > 3 or len(ceilings) > 0):
+                divisor = min(
+                    _read_cut(judge, k, sums, low, held, total, masses, 2),
+                    _read_cut(judge, k, sums, high, held, total, masses, 3),
+                )
+                ceiling = _best_inside(judge, k, masses, impurity, mass, floor * divisor)
+                ceiling = max(ceiling, max(gains[low], gains[high]))
+                if ceiling <= judge.noise or ceiling + judge.noise < floor * divisor:
+                    continue
+                ceiling = (ceiling + judge.noise) / divisor
+            if high - low == 1:
+                if len(ceilings) > 0:
+                    ceilings[high] = max(ceilings[high], ceiling)
+                continue
+        at = (low + high) // 2
+        divisor = _read_cut(judge, k, sums, at, held, total, masses, 0)
+        gain = gains[at] = _gain(judge, k, masses, impurity, mass)
+        if low == high:
+            continue
+        ranges[waiting, 0], ranges[waiting, 1] = low, at
+        ranges[waiting + 1, 0], ranges[waiting + 1, 1] = at, high
+        waiting += 2
+        score = gain / divisor
+        if not (gain > judge.noise and score >= floor and fewest <= sums[at, ROWS] <= most):
+            continue
+        if score <= best_score * (1 + SCORE_TIE) and (
+            at > best or score < best_score * (1 - SCORE_TIE)
+        ):
+            continue
+        if judge.avoid:
+            for channel in range(sums.shape[1]):
+                scratch.children[0, channel] = sums[at, channel] - held[channel]
+            if not _labels_differ(judge, node, total, scratch):
+                continue
+        best, best_score, best_gain = at, score, gain
+        floor = max(floor, score * (1 - 2 * SCORE_TIE))
+    return best, best_score, best_gain
 
 
 @step
@@ -149,62 +232,7 @@ def sweep(
     raised to the best score that a cut between lines `i - 1` and `i` could have, where that
     might reach the floor.
     """
-    masses, gains, ranges = scratch.masses, scratch.gains, scratch.ranges
-    fewest, most = held[ROWS] + judge.least_rows, held[ROWS] + total[ROWS] - judge.least_rows
-    mass = 0.0
-    for j in range(len(judge.mass_units)):
-        masses[1, j] = total[MASSES + j] * judge.mass_units[j]
-        mass += masses[1, j]
-    impurity = 0.0 if judge.direct else _impurity_mass(judge, masses, 1, 0)
-    best, best_score, best_gain = 0, 0.0, 0.0
-    floor *= 1 - 2 * SCORE_TIE
-
-    # Ranges are opened widest first, so the floor rises early. The first two are only the ends.
-    ranges[0, 0], ranges[0, 1] = 0, 0
-    ranges[1, 0], ranges[1, 1] = last, last
-    ranges[2, 0], ranges[2, 1] = 0, last
-    taken, waiting = 0, 3
-    while taken < waiting:
-        low, high = ranges[taken, 0], ranges[taken, 1]
-        taken += 1
-        if low < high:
-            if sums[high, ROWS] < fewest or sums[low, ROWS] > most:
-                continue
-            if sums[high, ROWS] == sums[low, ROWS]:
-                continue
-            ceiling = np.inf
-            if judge.convex and (high - low > 3 or len(ceilings) > 0):
-                divisor = min(
-                    _read_cut(judge, sums, low, held, total, masses, 2),
-                    _read_cut(judge, sums, high, held, total, masses, 3),
-                )
-                ceiling = _best_inside(judge, masses, impurity, mass, floor * divisor)
-                ceiling = max(ceiling, max(gains[low], gains[high]))
-                if ceiling <= judge.noise or ceiling + judge.noise < floor * divisor:
-                    continue
-                ceiling = (ceiling + judge.noise) / divisor
-            if high - low == 1:
-                if len(ceilings) > 0:
-                    ceilings[high] = max(ceilings[high], ceiling)
-                continue
-        at = (low + high) // 2
-        divisor = _read_cut(judge, sums, at, held, total, masses, 0)
-        gain = gains[at] = _gain(judge, masses, impurity, mass)
-        if low == high:
-            continue
-        ranges[waiting, 0], ranges[waiting, 1] = low, at
-        ranges[waiting + 1, 0], ranges[waiting + 1, 1] = at, high
-        waiting += 2
-        score = gain / divisor
-        if not (gain > judge.noise and score >= floor and fewest <= sums[at, ROWS] <= most):
-            continue
-        if score <= best_score * (1 + SCORE_TIE) and (at > best or score < best_score * (1 - SCORE_TIE)):
-            continue
-        if judge.avoid:
-            for channel in range(sums.shape[1]):
-                scratch.children[0, channel] = sums[at, channel] - held[channel]
-            if not _labels_differ(judge, node, total, scratch):
-                continue
-        best, best_score, best_gain = at, score, gain
-        floor = max(floor, score * (1 - 2 * SCORE_TIE))
-    return best, best_score, best_gain
+    k = len(judge.mass_units)
+    if k == 2:  # the same code, compiled with its loops over classes unrolled
+        return _sweep(judge, 2, node, sums, last, held, total, floor, ceilings, scratch)
+    return _sweep(judge, k, node, sums, last, held, total, floor, ceilings, scratch)

@@ -19,6 +19,8 @@ SPREAD = -1
 _MISSING, _UNLISTED = -1, -2
 #: Rows that advance together, so that the processor overlaps their memory reads.
 _BLOCK = 64
+_FEW_ROWS = 10_000
+_ALL_ROWS = np.empty(0, dtype=np.int64)
 
 _TEST = np.dtype(
     [
@@ -46,7 +48,9 @@ class Routes(NamedTuple):
     entries: Floats
 
 
-def pack(splits: Sequence[Split | None], children: Sequence[int], heaviest: Sequence[int]) -> Routes:
+def pack(
+    splits: Sequence[Split | None], children: Sequence[int], heaviest: Sequence[int]
+) -> Routes:
     keys: list[int] = []
     entries: list[float] = []
 
@@ -134,9 +138,18 @@ def branch_of(routes: Routes, split: int, locations: Integers, row: int) -> int:
 
 @kernel
 def _descend(
-    tests: Array, keys: Integers, entries: Floats, locations: Integers, first: int, nodes: Integers
+    tests: Array,
+    keys: Integers,
+    entries: Floats,
+    locations: Integers,
+    rows: Integers,
+    first: int,
+    nodes: Integers,
 ) -> None:
-    """Move each row from its node in `nodes` to a leaf, or to a split that spreads it."""
+    """Move each row from its node in `nodes` to a leaf, or to a split that spreads it.
+
+    With empty `rows`, the rows are those from `first` on.
+    """
     routes = Routes(tests, keys, entries)
     for start in range(0, len(nodes), _BLOCK):
         block = nodes[start : start + _BLOCK]
@@ -146,7 +159,8 @@ def _descend(
             for i in range(len(block)):
                 test = tests[uint64(block[i])]
                 if test.kind != LEAF:
-                    branch = branch_of(routes, block[i], locations, first + start + i)
+                    row = first + start + i
+                    branch = branch_of(routes, block[i], locations, rows[row] if len(rows) else row)
                     if branch != SPREAD:
                         block[i] = test.child + branch
                         moved = True
@@ -158,16 +172,19 @@ class Router:
     def __init__(self, tree: Tree) -> None:
         self._routes = pack(tree.splits, tree.first_child.tolist(), tree.heaviest_branch.tolist())
 
-    def descend(self, table: Table, n_jobs: int | None = 1, start: Integers | None = None) -> Integers:
-        """The leaf of each row, or the node at which it is spread over several branches."""
-        nodes = np.zeros(table.n_rows, dtype=np.int64) if start is None else start.copy()
-        if table.n_rows <= _BLOCK:
-            _descend(*self._routes, table.locations, 0, nodes)
+    def descend(
+        self, table: Table, n_jobs: int | None = 1, rows: Array | None = None, start: int = 0
+    ) -> Integers:
+        """The leaf that each row reaches from `start`, or the node that spreads it."""
+        listed = _ALL_ROWS if rows is None else rows.astype(np.int64)
+        nodes = np.full(table.n_rows if rows is None else len(rows), start, dtype=np.int64)
+        if len(nodes) <= _FEW_ROWS:
+            _descend(*self._routes, table.locations, listed, 0, nodes)
             return nodes
 
         def task(_: int, first: int, stop: int) -> None:
-            _descend(*self._routes, table.locations, first, nodes[first:stop])
+            _descend(*self._routes, table.locations, listed, first, nodes[first:stop])
 
         with Threads(n_jobs) as threads:
-            threads.share(task, table.n_rows, 10 * table.n_rows)
+            threads.share(task, len(nodes), 10 * len(nodes))
         return nodes

@@ -3,6 +3,8 @@
 import math
 import sys
 
+from skewtree.runtime.errors import SkewtreeError
+
 _DAY = 86_400e6
 #: In microseconds, from the roundest: a day, 12 hours, an hour, 10 minutes, a minute, a second.
 _DATE_STEPS = (_DAY, _DAY / 2, 3600e6, 600e6, 60e6, 1e6, 1e3, 1.0)
@@ -28,6 +30,8 @@ def _beside_infinity(low: float, high: float) -> float:
     largest = sys.float_info.max
     if low == -math.inf and high == math.inf:
         return 0.0
+    if high == -largest:
+        raise SkewtreeError("No threshold lies between -inf and the lowest float. Merge the two.")
     if high == math.inf:
         return short_decimal(low, min(low + max(abs(low), 1.0), largest))
     return short_decimal(max(high - max(abs(high), 1.0), -largest), high)

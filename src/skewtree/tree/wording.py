@@ -19,6 +19,11 @@ def quoted(name: object) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
+def printable(text: str) -> str:
+    """Text whose control characters cannot act on a terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
 def number(value: float) -> str:
     """The shortest text that reads back as exactly this float."""
     return repr(float(value)).removesuffix(".0")
@@ -40,11 +45,7 @@ def condition_words(condition: Condition, branch: int, schema: Schema) -> str:
     sign = ">" if branch else "<="
     if isinstance(condition, Linear):
         terms = zip(condition.coefficients, condition.columns, strict=True)
-        text = " ".join(
-            f"{'-' if factor < 0 else '+'} {'' if abs(factor) == 1 else number(abs(factor)) + ' * '}"
-            f"{quoted(schema.columns[column].name)}"
-            for factor, column in terms
-        )
+        text = " ".join(_term(factor, schema.columns[column].name) for factor, column in terms)
         return f"{text.removeprefix('+ ')} {sign} {number(condition.value)}"
     column = schema.columns[condition.column]
     name = quoted(column.name)
@@ -55,6 +56,11 @@ def condition_words(condition: Condition, branch: int, schema: Schema) -> str:
     if column.kind == "boolean":
         return f"{name} is {'true' if branch else 'false'}"
     return f"{name} {sign} {threshold_words(condition.value, column)}"
+
+
+def _term(factor: float, name: str) -> str:
+    times = "" if abs(factor) == 1 else f"{number(abs(factor))} * "
+    return f"{'-' if factor < 0 else '+'} {times}{quoted(name)}"
 
 
 def _level_words(group: tuple[int, ...], column: Column) -> str:

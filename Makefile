@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench
+
+# Each stamp installs one set of dependencies into .venv, and again when they change.
+.venv/.%: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter-out base,$*),[$*])"
+	touch $@
+
+demo: .venv/.base
+	$(BIN)/skewtree fit examples/german_credit.csv --target class --cost bad good 5 --out model.json
+	$(BIN)/skewtree predict model.json examples/german_credit.csv --out predictions.csv
+	head -n 6 predictions.csv
+
+test: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest -q
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks.speed

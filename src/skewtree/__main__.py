@@ -1,0 +1,3 @@
+from skewtree.cli import main
+
+raise SystemExit(main())

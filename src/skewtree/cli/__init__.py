@@ -1,0 +1,74 @@
+"""The command line. Results go to standard output; notices and errors to standard error."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from cyclopts import App, CycloptsError, Parameter
+
+import skewtree
+from skewtree.cli import evaluate, fit, predict, show
+from skewtree.runtime.errors import DataNotice, SkewtreeError
+
+BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+
+app = App(
+    name="skewtree",
+    help="Small, readable decision trees for rare classes and unequal costs.",
+    version=skewtree.__version__,
+    default_parameter=Parameter(negative_iterable=(), show_default=False),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+_COMMANDS: tuple[Any, ...] = (
+    fit.fit,
+    predict.predict,
+    show.show,
+    evaluate.evaluate,
+    evaluate.cross_validate,
+)
+for _place, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_place)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and give its exit status."""
+    said: set[str] = set()
+
+    def say_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            print(f"Notice: {message}", file=sys.stderr)
+
+    for stream in (sys.stdout, sys.stderr):  # results are UTF-8 wherever they are sent
+        getattr(stream, "reconfigure", lambda **_: None)(encoding="utf-8")
+    logger, handler = logging.getLogger("skewtree"), logging.StreamHandler(sys.stderr)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="always", category=DataNotice):
+            warnings.showwarning = say_once
+            app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (SkewtreeError, CycloptsError) as error:
+        return _fail(str(error), BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", INTERRUPTED)
+    except MemoryError:
+        return _fail("There is not enough memory for this job.", 1)
+    except BrokenPipeError:  # the reader, such as `head`, has what it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except OSError as error:
+        return _fail(str(error), 1)
+    finally:
+        logger.removeHandler(handler)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status

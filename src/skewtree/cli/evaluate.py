@@ -1,0 +1,127 @@
+"""`skewtree evaluate` and `skewtree cross-validate`."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+import skewtree
+from skewtree.cli.folds import FoldOptions
+from skewtree.cli.methods import MethodOptions
+from skewtree.cli.prices import Cells, CostOptions, nested
+from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.writing import replacing
+
+if TYPE_CHECKING:
+    from skewtree import Evaluation
+
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+@Parameter(name="*", group=Group("Results", sort_key=5))
+@dataclasses.dataclass(kw_only=True)
+class ResultOptions:
+    """
+    Parameters
+    ----------
+    cell_weight
+        `TRUTH PREDICTION WEIGHT`, for the cell-weighted accuracy. Unlisted cells weigh 1.
+    curves
+        Where to draw the cost, ROC, precision-recall and calibration curves: PNG, SVG or PDF.
+    positive
+        The class to draw them for; by default the dearest to miss.
+    json
+        Print the figures as JSON.
+    """
+
+    cell_weight: Cells = None
+    curves: Path | None = None
+    positive: str | None = None
+    json: Annotated[bool, Parameter(negative=())] = False
+
+    def check(self, *inputs: Path) -> None:
+        check_output(self.curves, *inputs)
+        if self.curves and self.curves.suffix.lower() not in _PICTURES:
+            raise SkewtreeError(
+                f"--curves must end in one of {', '.join(_PICTURES)}, not {self.curves}."
+            )
+
+    def report(self, evaluation: "Evaluation") -> None:
+        if self.curves:
+            figure = evaluation.plot(self.positive)
+            with replacing(self.curves) as stream:
+                figure.savefig(stream, format=self.curves.suffix[1:].lower(), dpi=150)
+        print(json.dumps(evaluation.to_dict(), indent=1) if self.json else evaluation.summary())
+
+
+def evaluate(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    table: TableOptions | None = None,
+    costs: CostOptions | None = None,
+    results: ResultOptions | None = None,
+) -> None:
+    """Score a saved model on a test table, without refitting it.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote. Its target and costs are used unless others are given.
+    data
+        The test table.
+    """
+    results = results or ResultOptions()
+    results.check(model, data)
+    loaded = skewtree.load(model)
+    rows = read_rows(data, table or TableOptions(), model=loaded)
+    cost, cell_weights = (
+        (costs or CostOptions()).given(),
+        nested(results.cell_weight, "--cell-weight"),
+    )
+    results.report(
+        skewtree.evaluate(
+            loaded, rows.X, rows.y, **rows.extras, cost=cost, cell_weights=cell_weights
+        )
+    )
+
+
+def cross_validate(
+    data: Path,
+    /,
+    *,
+    table: TableOptions | None = None,
+    columns: ColumnOptions | None = None,
+    costs: CostOptions | None = None,
+    method: MethodOptions | None = None,
+    folds: FoldOptions | None = None,
+    results: ResultOptions | None = None,
+) -> None:
+    """Estimate how a method does on new rows, with every figure and its spread.
+
+    Parameters
+    ----------
+    data
+        The table.
+    """
+    method, folds, results = (
+        method or MethodOptions(),
+        folds or FoldOptions(),
+        results or ResultOptions(),
+    )
+    results.check(data)
+    rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
+    evaluation = skewtree.cross_validate(
+        method.estimator((costs or CostOptions()).given(), rows.kinds),
+        rows.X,
+        rows.y,
+        **folds.arguments(rows),
+        cell_weights=nested(results.cell_weight, "--cell-weight"),
+        random_state=method.seed,
+        progress=None,
+    )
+    results.report(evaluation)

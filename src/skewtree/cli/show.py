@@ -1,0 +1,21 @@
+"""`skewtree show`."""
+
+from pathlib import Path
+
+import skewtree
+from skewtree.runtime.errors import notify
+from skewtree.tree.wording import printable
+
+
+def show(model: Path, /) -> None:
+    """Print a saved model: its costs, its tree and why the tree is no larger.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    """
+    loaded = skewtree.load(model)
+    for notice in loaded.notices:
+        notify(printable(notice))
+    print(loaded.describe())

@@ -1,0 +1,112 @@
+"""Any classifier, fitted on some rows of a table and asked about others."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+
+from skewtree.costs.matrix import resolve_costs
+from skewtree.estimators.classifier import TreeClassifier
+from skewtree.evaluation.outcomes import Truth
+from skewtree.evaluation.predictions import Predictions
+from skewtree.growth.learning import Learned
+from skewtree.growth.training import Training
+from skewtree.model.fitted import Model
+from skewtree.runtime.arrays import Integers
+from skewtree.runtime.errors import DataNotice, notify
+from skewtree.runtime.threads import Threads
+from skewtree.tree.routing import Router
+
+#: Takes training rows and test rows.
+Learner = Callable[[Integers, Integers], Predictions]
+
+
+def innermost(estimator: Any) -> tuple[Any, str]:
+    """The classifier at the end of pipelines and searches, and the prefix of its parameters."""
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        found, prefix = innermost(step)
+        return found, f"{name}__{prefix}"
+    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        return innermost(getattr(estimator, "best_estimator_", estimator.estimator))
+    return estimator, ""
+
+
+def own_model(estimator: Any) -> Model | None:
+    found = innermost(estimator)[0]
+    found = getattr(found, "model_", found)
+    return found if isinstance(found, Model) else None
+
+
+def classes_of(model: Any) -> list[Any]:
+    return list(
+        (model.classes if isinstance(model, Model) else np.asarray(model.classes_)).tolist()
+    )
+
+
+def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
+    """A fitted model's answers for `X`, which holds these rows of the truth."""
+    predicted, scores = truth.positions(model.predict(X)), None
+    calibrated = hasattr(model, "predict_proba")
+    if calibrated or hasattr(model, "decision_function"):
+        with warnings.catch_warnings(action="ignore", category=DataNotice):  # given once already
+            given = np.asarray(model.predict_proba(X) if calibrated else model.decision_function(X))
+        given = np.column_stack([-given, given]) if given.ndim == 1 else given
+        scores = np.full((len(rows), len(truth.classes)), 0.0 if calibrated else given.min() - 1)
+        scores[:, truth.positions(classes_of(model))] = given
+    leaves = getattr(innermost(model)[0], "get_n_leaves", lambda: np.nan)()
+    return Predictions(rows, predicted, scores, calibrated, leaves)
+
+
+def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner:
+    """Refit a copy of the estimator for each split."""
+    inner, prefix = innermost(estimator)
+    accepted = inspect.signature(inner.fit).parameters
+    extras = {"sample_weight": truth.weights if weighted else None, "row_costs": truth.row_costs}
+    if weighted and "sample_weight" not in accepted:
+        notify(f"{type(inner).__name__} takes no weights, so they count only in the figures.")
+    y = np.array(truth.classes)[truth.labels]
+
+    def learner(train: Integers, test: Integers) -> Predictions:
+        train = train[truth.weights[train] > 0]
+        copy, present = clone(estimator), np.unique(truth.labels[train])
+        given = {
+            name: each[train]
+            for name, each in extras.items()
+            if each is not None and name in accepted
+        }
+        if "row_costs" in given:
+            given["row_costs"] = given["row_costs"][:, present]
+        tree = innermost(copy)[0]
+        if isinstance(tree, TreeClassifier) and not isinstance(tree.cost, str):
+            # A split may lack a class that the costs name.
+            matrix = resolve_costs(tree.cost, truth.classes, truth.weights).matrix
+            named = {i: truth.classes[i] for i in present}
+            tree.cost = {named[i]: {named[j]: matrix[i, j] for j in present} for i in present}
+        copy.fit(_safe_indexing(X, train), y[train], **{prefix + k: v for k, v in given.items()})
+        with warnings.catch_warnings(action="ignore", category=DataNotice):  # levels new to a fold
+            return ask(copy, _safe_indexing(X, test), test, truth)
+
+    return learner
+
+
+def tree_predictions(learned: Learned, training: Training, rows: Integers) -> Predictions:
+    """A tree's answers for rows of the table that it was grown from."""
+    tree = learned.tree
+    nodes = Router(tree).descend(training.table, rows=rows)
+    return Predictions(rows, tree.labels[nodes], tree.values[nodes], True, len(tree.leaves))
+
+
+def tree_learner(estimator: TreeClassifier, training: Training, threads: Threads) -> Learner:
+    """Grow each split's tree from one encoded table."""
+    grow = estimator._learner(training)
+
+    def learner(train: Integers, test: Integers) -> Predictions:
+        return tree_predictions(grow(training.subset(train), threads), training, test)
+
+    return learner

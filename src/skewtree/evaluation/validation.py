@@ -1,0 +1,192 @@
+"""`evaluate` and `cross_validate`."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import _safe_indexing
+
+from skewtree.costs.matrix import resolve_costs
+from skewtree.data.target import encode_labels, encode_weights
+from skewtree.estimators.classifier import TreeClassifier
+from skewtree.estimators.preparation import one_column
+from skewtree.evaluation.learners import (
+    any_learner,
+    ask,
+    classes_of,
+    innermost,
+    own_model,
+    tree_learner,
+)
+from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.evaluation.results import Evaluation
+from skewtree.evaluation.splitting import (
+    Given,
+    Pair,
+    Rows,
+    Scheme,
+    describe_rows,
+    make_splits,
+    parse_scheme,
+)
+from skewtree.growth.settings import seed
+from skewtree.model.fitted import Model
+from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
+from skewtree.runtime.progress import tracked
+from skewtree.runtime.threads import Threads
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    row_costs: Any = None,
+    cost: Any = None,
+    cell_weights: Any = None,
+) -> Evaluation:
+    """Score a fitted classifier on a test table. It is never refitted.
+
+    Parameters
+    ----------
+    model : a `Model`, or any fitted scikit-learn classifier
+    X, y : the test rows
+    sample_weight, row_costs : as in `TreeClassifier.fit`
+    cost : as in `TreeClassifier`, optional
+        By default the model's own costs, or "balanced" if it has none.
+    cell_weights : mapping, optional
+        `cell_weights[truth][prediction]`, for the cell-weighted accuracy. Unlisted cells weigh 1.
+    """
+    if not isinstance(model, Model) and not hasattr(model, "classes_"):
+        raise SkewtreeError(
+            f"evaluate needs a fitted classifier, and {type(model).__name__} is not one."
+        )
+    classes, own, n_rows = classes_of(model), own_model(model), _n_rows(X)
+    if cost is None and own is not None:
+        costs = own.costs
+        if costs.kind == "rows" and row_costs is None:
+            notify("The model was fitted on per-row costs. Without them, class averages are used.")
+    else:
+        costs = resolve_costs("balanced" if cost is None else cost, classes, np.ones(len(classes)))
+    truth = read_truth(one_column(y), n_rows, classes, costs, sample_weight, row_costs)
+    if new := truth.classes[len(classes) :]:
+        notify(
+            f"The model never saw the labels {listing(new)}, so their rows all count as mistakes."
+        )
+    answers = ask(model, X, np.arange(n_rows), truth)
+    if not truth.weights.all():
+        answers = answers.take(truth.weights > 0)
+    return Evaluation(
+        truth, [answers], f"a test on {counted(len(answers.rows), 'row')}", cell_weights
+    )
+
+
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    times: Any = None,
+    sample_weight: Any = None,
+    row_costs: Any = None,
+    cost: Any = None,
+    cell_weights: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = False,
+) -> Evaluation:
+    """Fit copies of a classifier on parts of a table, and score them on the rest.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn classifier
+    X, y : the table
+    cv : int, str, a scikit-learn splitter or pairs of rows, default=5
+        A number of folds, which are stratified unless `groups` or `times` is given, or one of
+        "stratified:folds", "repeated:folds,repeats", "holdout:share",
+        "repeated_holdout:share,repeats", "grouped:folds", "time:folds" and "leave_one_out".
+    groups : one value per row, optional
+        Rows of one group are never on both sides of a split.
+    times : one date or number per row, optional
+        Rows are predicted only from earlier ones. Without it, "time" goes by row order.
+    sample_weight, row_costs : as in `TreeClassifier.fit`
+        They reach the estimator's `fit` if it takes them, and always count in the figures.
+    cost, cell_weights : as in `evaluate`
+    random_state : int, default=0
+    n_jobs : int, optional
+        Threads for our trees, all cores by default. For other estimators, processes, 1 by default.
+    progress : bool, default=False
+        Show a bar on standard error. None shows it only in a terminal or a notebook.
+    """
+    study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
+    with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:
+        if isinstance(estimator, TreeClassifier):
+            training = study.training(estimator, threads)
+            learner = tree_learner(estimator, training, threads)
+            answers: Iterator[Any] = (learner(*pair) for pair in study.splits)
+        else:
+            from sklearn.utils.parallel import Parallel, delayed
+
+            learner = any_learner(estimator, study.X, study.truth, study.weighted)
+            answers = Parallel(n_jobs, return_as="generator")(
+                delayed(learner)(*pair) for pair in study.splits
+            )
+        parts = list(tracked(answers, len(study.splits), "Cross-validating", progress))
+    return Evaluation(study.truth, parts, study.scheme.words(), cell_weights, study.seed)
+
+
+class Study(NamedTuple):
+    """A table without its rows of weight 0, and how it is to be split."""
+
+    X: Any
+    truth: Truth
+    weighted: bool
+    rows: Rows
+    scheme: Scheme
+    splits: list[Pair]
+    seed: int
+
+    def training(self, estimator: TreeClassifier, threads: Threads) -> Any:
+        truth = self.truth
+        y, weights = np.array(truth.classes)[truth.labels], truth.weights if self.weighted else None
+        return estimator._prepare(self.X, y, weights, truth.row_costs, threads).training
+
+
+def plan(
+    estimator: Any, X: Any, y: Any, cv: Any, groups: Any, times: Any,
+    sample_weight: Any, row_costs: Any, cost: Any, random_state: Any,
+) -> Study:  # fmt: skip
+    if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
+        raise SkewtreeError(f"{type(estimator).__name__} is not a scikit-learn classifier.")
+    n_rows, y = _n_rows(X), one_column(y)
+    labels, weights = encode_labels(y, n_rows), encode_weights(sample_weight, n_rows)
+    classes, inner = labels.classes.tolist(), innermost(estimator)[0]
+    if cost is None:
+        cost = inner.cost if isinstance(inner, TreeClassifier) else "balanced"
+    truth = read_truth(
+        y, n_rows, classes, resolve_costs(cost, classes, np.ones(len(classes))), weights, row_costs
+    )
+    rows = describe_rows(truth.labels, classes, groups, times)
+    scheme, number = parse_scheme(cv, rows), seed(random_state)
+    if not truth.weights.all():
+        kept = np.flatnonzero(truth.weights)
+        if isinstance(scheme, Given) and isinstance(scheme.splitter, list):
+            pairs = make_splits(scheme, rows, number)
+            scheme = Given(
+                [tuple(np.flatnonzero(np.isin(kept, part)) for part in pair) for pair in pairs]
+            )
+        truth, X = truth.take(kept), _safe_indexing(X, kept)
+        rows = rows.take(kept)._replace(labels=truth.labels, classes=truth.classes)
+    return Study(
+        X, truth, weights is not None, rows, scheme, make_splits(scheme, rows, number), number
+    )
+
+
+def _n_rows(X: Any) -> int:
+    if isinstance(X, dict):
+        return len(next(iter(X.values()), ()))
+    return int(X.shape[0] if hasattr(X, "shape") else len(X))

@@ -1,0 +1,95 @@
+"""Looking one split ahead, for pairs of columns that matter only together, as in XOR."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.growth.significance import chi_square_surprise
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.search.binning import NOMINAL, ORDERED
+from skewtree.tree.conditions import Levels, Split, Threshold
+
+#: Only a strong interaction is worth two splits: the chance of finding one in noise.
+LEVEL = 0.002
+#: A class with fewer rows cannot make a pair that convincing.
+LEAST_CLASS_ROWS = 12
+_MOST_CLASS_ROWS = 2000
+#: The screen takes time in the square of this.
+_MOST_QUESTIONS = 600
+_LEAST_SHARE = 0.1
+
+
+class Interaction(NamedTuple):
+    #: The column to split first.
+    column: int
+    #: Those of the node's rows in which that column should show its effect.
+    half: Flags
+
+
+def find_interaction(training: Training, rows: Array, labels: Array) -> Interaction | None:
+    """The strongest pair of yes-or-no questions on two columns, if it is convincing."""
+    by_class = [rows[labels == label] for label in np.flatnonzero(np.bincount(labels))]
+    by_class = [own[:: len(own) // _MOST_CLASS_ROWS + 1] for own in by_class]
+    by_class = [own for own in by_class if len(own) >= LEAST_CLASS_ROWS]
+    if len(by_class) < 2 or len(training.bins.kinds) > _MOST_QUESTIONS:
+        return None
+    values = training.table.take(np.concatenate(by_class))
+    columns, pivots = _questions(values, training.bins.kinds)
+    nominal = training.bins.kinds[columns] == NOMINAL
+    answers = _answers(values[columns], pivots[:, None], nominal[:, None]).astype(np.float32)
+    shares = answers.mean(axis=1)
+    usable = np.flatnonzero(np.minimum(shares, 1 - shares) >= _LEAST_SHARE)[:_MOST_QUESTIONS]
+    if len(usable) < 2:
+        return None
+
+    statistic = _product_statistic(answers[usable] - shares[usable, None], list(map(len, by_class)))
+    statistic[columns[usable, None] >= columns[usable]] = 0
+    first, second = usable[list(np.unravel_index(statistic.argmax(), statistic.shape))]
+    tries = len(usable) * (len(usable) - 1) / 2
+    if chi_square_surprise(statistic.max(), len(by_class) - 1) < np.log(tries / LEVEL):
+        return None
+    half = _answers(training.table.columns[columns[second]][rows], pivots[second], nominal[second])
+    return Interaction(int(columns[first]), half)
+
+
+def _questions(values: Floats, kinds: Array) -> tuple[Array, Floats]:
+    """Columns and pivots: is the value above the median, or is it this common level?"""
+    ordered = np.flatnonzero(kinds == ORDERED)
+    ranked = np.sort(values[ordered], axis=1)
+    known = (ranked == ranked).sum(axis=1)
+    medians = ranked[np.arange(len(ordered)), known // 2]
+    # With ties, the median may belong better on the upper side.
+    below, above = (ranked < medians[:, None]).sum(axis=1), (ranked > medians[:, None]).sum(axis=1)
+    columns, pivots = [ordered], [np.where(below > above, np.nextafter(medians, -np.inf), medians)]
+    for column in np.flatnonzero(kinds == NOMINAL):
+        counts = np.bincount(values[column][values[column] >= 0].astype(np.int64))
+        pivots.append(np.flatnonzero(counts >= _LEAST_SHARE * values.shape[1]))
+        columns.append(np.full(len(pivots[-1]), column))
+    return np.concatenate(columns), np.concatenate(pivots)
+
+
+def _answers(values: Floats, pivots: Floats, nominal: Flags) -> Flags:
+    return np.where(nominal, values == pivots, values > pivots)
+
+
+def _product_statistic(centred: Array, class_sizes: list[int]) -> Floats:
+    """For each pair of lines, a chi-square for whether their product differs between classes."""
+    n_rows, squares = centred.shape[1], centred * centred
+    mean = centred @ centred.T / n_rows
+    variance = squares @ squares.T / n_rows - mean * mean
+    spread = np.zeros(mean.shape)
+    for part in np.split(centred, np.cumsum(class_sizes[:-1]), axis=1):
+        spread += part.shape[1] * (part @ part.T / part.shape[1] - mean) ** 2
+    return spread / np.maximum(variance, 1e-4)
+
+
+def for_all_values(split: Split, values: Floats) -> Split:
+    """A split that was found on some of a node's rows, with a branch for all of its `values`."""
+    condition, absent = split.condition, np.isnan(values)
+    if isinstance(condition, Levels):
+        first, second = condition.groups
+        others = set(np.unique(values[~absent]).astype(int).tolist()) - set(first)
+        condition = Levels(condition.column, (first, tuple(sorted(others.union(second)))))
+    needs_branch = isinstance(condition, Levels | Threshold) and absent.any()
+    return Split(condition, (split.missing or 0) if needs_branch else None)

@@ -1,0 +1,99 @@
+"""The JSON document that holds a model. These types are the format: change them with `VERSION`."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from skewtree.costs.matrix import CostKind
+from skewtree.data.schema import Column, Level
+
+NAME = "skewtree"
+VERSION = 1
+
+Amount = Annotated[float, Meta(ge=0, le=1e300)]
+Position = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+
+
+class Header(Struct):
+    """What every version starts with."""
+
+    format: str = ""
+    version: int = 0
+
+
+class Part(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Threshold(Part, tag="threshold"):
+    column: str
+    value: float
+
+
+class Levels(Part, tag="levels"):
+    column: str
+    groups: Annotated[list[Annotated[list[Level], Meta(min_length=1)]], Meta(min_length=2)]
+
+
+class IsMissing(Part, tag="is_missing"):
+    column: str
+
+
+class Linear(Part, tag="linear"):
+    terms: Annotated[list[tuple[float, str]], Meta(min_length=1)]
+    value: float
+
+
+Condition = Threshold | Levels | IsMissing | Linear
+
+
+class Surrogate(Part):
+    condition: Threshold | Levels
+    flipped: bool = False
+
+
+class Split(Part):
+    condition: Condition
+    children: list[Position]
+    gain: Amount
+    missing: Position | None = None
+    surrogates: list[Surrogate] = []
+    spread: bool = False
+
+
+class Node(Part):
+    counts: list[Amount]
+    weights: list[Amount]
+    #: The probabilities.
+    values: list[float]
+    #: A position in the classes.
+    decision: Position
+    split: Split | None = None
+
+
+class Costs(Part):
+    kind: CostKind
+    matrix: list[list[float]]
+
+
+class Rule(Part):
+    loss: list[list[float]]
+    flagged: Position | None = None
+    threshold: float = 0.0
+    account: list[str] = []
+
+
+class Document(Part):
+    format: str
+    version: int
+    target: str | None
+    classes: list[Level]
+    costs: Costs
+    rule: Rule
+    unseen: Literal["default", "error"]
+    parameters: dict[str, Any]
+    stops: dict[str, int]
+    notices: list[str]
+    named: bool
+    columns: Annotated[list[Column], Meta(min_length=1)]
+    nodes: Annotated[list[Node], Meta(min_length=1)]

@@ -1,0 +1,61 @@
+"""A model as the document that is saved, with columns and levels by name."""
+
+from typing import Any
+
+from skewtree.data.schema import Schema
+from skewtree.model import format as stored
+from skewtree.model.fitted import Model
+from skewtree.tree.conditions import Condition, IsMissing, Levels, Linear
+from skewtree.tree.structure import Tree
+
+
+def to_document(model: Model) -> stored.Document:
+    tree, (loss, flagged, threshold, account) = model.tree, model.rule
+    lines = zip(
+        *(a.tolist() for a in (tree.counts, tree.weights, tree.values, tree.labels)), strict=True
+    )
+    return stored.Document(
+        format=stored.NAME,
+        version=stored.VERSION,
+        target=model.target,
+        classes=model.classes.tolist(),
+        costs=stored.Costs(model.costs.kind, model.costs.matrix.tolist()),
+        rule=stored.Rule(loss.tolist(), None if flagged < 0 else flagged, threshold, list(account)),
+        unseen="error" if model.strict else "default",
+        parameters=model.parameters,
+        stops=model.stops,
+        notices=list(model.notices),
+        named=model.schema.named,
+        columns=list(model.schema.columns),
+        nodes=[
+            stored.Node(counts, weights, values, label, _split(tree, node, model.schema))
+            for node, (counts, weights, values, label) in enumerate(lines)
+        ],
+    )
+
+
+def _split(tree: Tree, node: int, schema: Schema) -> stored.Split | None:
+    split = tree.splits[node]
+    if split is None:
+        return None
+    return stored.Split(
+        _condition(split.condition, schema),
+        list(tree.children(node)),
+        float(tree.gains[node]),
+        split.missing,
+        [stored.Surrogate(_condition(s.condition, schema), s.flipped) for s in split.surrogates],
+        split.spread,
+    )
+
+
+def _condition(condition: Condition, schema: Schema) -> Any:
+    if isinstance(condition, Linear):
+        names = [schema.columns[column].name for column in condition.columns]
+        return stored.Linear(list(zip(condition.coefficients, names, strict=True)), condition.value)
+    column = schema.columns[condition.column]
+    if isinstance(condition, IsMissing):
+        return stored.IsMissing(column.name)
+    if isinstance(condition, Levels):
+        groups = [[column.levels[level] for level in group] for group in condition.groups]
+        return stored.Levels(column.name, groups)
+    return stored.Threshold(column.name, condition.value)
