@@ -86,7 +86,7 @@ def _below(distinct: Floats, last: int) -> float:
     """A short threshold that flags the scores up to position `last`."""
     if last < 0:
         return _NOBODY
-    return short_decimal(distinct[last + 1], distinct[last]) if last + 1 < len(distinct) else 0.0
+    return short_decimal(*distinct[[last + 1, last]].tolist()) if last + 1 < len(distinct) else 0.0
 
 
 @dataclasses.dataclass(frozen=True)

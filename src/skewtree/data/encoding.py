@@ -79,7 +79,7 @@ def encode_for_fitting(
 
 
 def encode_for_predicting(
-    table: Any, schema: Schema, used: Collection[int], strict: bool, owner: str = "the model"
+    table: Any, schema: Schema, used: Collection[int], strict: bool, owner: str
 ) -> Table:
     """Encode the `used` columns as in training. `strict` refuses levels that are new."""
     source = open_source(table)

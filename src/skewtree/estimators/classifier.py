@@ -136,9 +136,10 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             training, classes = prepared.training, prepared.classes
             settings = self._settings(training)
             tree, rule, stops = learn(training, settings, threads)
+        record = {"estimator": type(self).__name__} | settings.record()
         self.model_ = Model(
             tree, training.schema, classes, prepared.target, training.costs, rule,
-            self.unseen == "error", settings.record(), stops, tuple(prepared.notices),
+            self.unseen == "error", record, stops, tuple(prepared.notices),
         )  # fmt: skip
         self.classes_ = classes
         self.n_features_in_ = len(training.schema.columns)

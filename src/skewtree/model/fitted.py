@@ -58,7 +58,8 @@ class Model:
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
         """The number of the leaf that each row reaches, as `to_text` prints it."""
-        table = encode_for_predicting(X, self.schema, self.tree.used_columns, self.strict)
+        owner = self.parameters.get("estimator", "the model")
+        table = encode_for_predicting(X, self.schema, self.tree.used_columns, self.strict, owner)
         return self._router.descend(table, n_jobs)
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
