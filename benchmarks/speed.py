@@ -82,9 +82,8 @@ def fit_and_predict():
         X, y = workload(n_rows)
         times = race(remembering(learners(X, y), models), rounds=40 if n_rows == 1000 else 5)
         report(f"fit, {n_rows:,} rows", times)
-        print(
-            f"    leaves: {models['skewtree'].get_n_leaves()}, scikit-learn {models['scikit-learn'].get_n_leaves()}"
-        )
+        leaves = [models[name].get_n_leaves() for name in ("skewtree", "scikit-learn")]
+        print("    leaves: skewtree {}, scikit-learn {}".format(*leaves))
     predictors = {name: models[name].predict for name in ("skewtree", "scikit-learn", "LightGBM")}
     predictors["XGBoost"] = models["XGBoost"].inplace_predict
     bulk = {name: lambda predict=predict: predict(X) for name, predict in predictors.items()}

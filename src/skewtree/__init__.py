@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from skewtree.data.reading import read_table
     from skewtree.estimators.classifier import TreeClassifier
     from skewtree.evaluation.results import Evaluation
+    from skewtree.evaluation.tuning import Tuning, tune
     from skewtree.evaluation.validation import cross_validate, evaluate
     from skewtree.model.file import load
     from skewtree.model.fitted import Model
@@ -24,6 +25,7 @@ __all__ = [
     "Model",
     "SkewtreeError",
     "TreeClassifier",
+    "Tuning",
     "costs",
     "criteria",
     "cross_validate",
@@ -32,6 +34,7 @@ __all__ = [
     "presets",
     "pruning",
     "read_table",
+    "tune",
 ]
 
 _HOMES = {
@@ -42,6 +45,8 @@ _HOMES = {
     "Evaluation": "evaluation.results",
     "cross_validate": "evaluation.validation",
     "evaluate": "evaluation.validation",
+    "Tuning": "evaluation.tuning",
+    "tune": "evaluation.tuning",
     "load": "model.file",
     "read_table": "data.reading",
 }

@@ -19,4 +19,11 @@ def imbtree_entropy(**overrides: Any) -> TreeClassifier:
     return _preset(overrides, criterion="entropy", gain_ratio=True, **_IMBTREE)
 
 
-PRESETS: dict[str, Callable[..., Any]] = {preset.__name__: preset for preset in (imbtree_entropy,)}
+def imbtree_auc(**overrides: Any) -> TreeClassifier:
+    """Their ImbTreeAUC: each round makes the split that raises the whole tree's AUC most."""
+    return _preset(overrides, criterion="auc_global", **_IMBTREE)
+
+
+PRESETS: dict[str, Callable[..., Any]] = {
+    preset.__name__: preset for preset in (imbtree_entropy, imbtree_auc)
+}

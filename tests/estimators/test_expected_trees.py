@@ -14,7 +14,6 @@ RUNS = [
     for path in sorted(SHARED.glob("expected/*.json"))
     for described in [json.loads(path.read_text())]
     for number, run in enumerate(described["runs"])
-    if run["preset"] == "imbtree_entropy"
 ]
 
 

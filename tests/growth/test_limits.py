@@ -8,6 +8,11 @@ from tests.tables import awkward_table, column, groups, plain
 X, Y = awkward_table(0, 600, 3)
 
 
+def least_gain(tree):
+    masses = (tree.counts / tree.counts[0]).mean(axis=1)
+    return (tree.gains / masses)[tree.bottom_up()].min()
+
+
 @pytest.mark.parametrize(
     ("parameters", "holds"),
     [
@@ -15,7 +20,7 @@ X, Y = awkward_table(0, 600, 3)
         ({"max_leaves": 1}, lambda tree: len(tree) == 1),
         ({"max_depth": 2}, lambda tree: tree.depth.max() == 2),
         ({"min_samples_leaf": 70}, lambda tree: tree.counts.sum(axis=1).min() >= 70),
-        ({"min_gain": 0.06}, lambda tree: 1 < len(tree.leaves) < 16),
+        ({"min_gain": 0.1, "max_leaves": None}, lambda tree: least_gain(tree) > 0.1),
     ],
 )
 def test_each_limit_holds_and_is_named(parameters, holds):

@@ -10,7 +10,7 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 import skewtree
-from skewtree.cli import evaluate, fit, predict, show
+from skewtree.cli import evaluate, fit, predict, show, tune
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
@@ -29,6 +29,7 @@ _COMMANDS: tuple[Any, ...] = (
     show.show,
     evaluate.evaluate,
     evaluate.cross_validate,
+    tune.tune,
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)

@@ -1,5 +1,6 @@
 """The scores that pick splits. A new one is a formula, a class and an entry in `CRITERIA`."""
 
+from skewtree.criteria.auc import GlobalAUC, LocalAUC, SemiGlobalAUC
 from skewtree.criteria.base import Criterion, Impurity
 from skewtree.criteria.custom import Custom
 from skewtree.criteria.impurities import (
@@ -22,9 +23,12 @@ __all__ = [
     "Entropy",
     "Error",
     "Gini",
+    "GlobalAUC",
     "Impurity",
     "Kapur",
+    "LocalAUC",
     "Renyi",
+    "SemiGlobalAUC",
     "SharmaMittal",
     "SharmaTaneja",
     "Tsallis",
@@ -41,6 +45,9 @@ CRITERIA: tuple[type[Criterion], ...] = (
     SharmaMittal,
     SharmaTaneja,
     Kapur,
+    LocalAUC,
+    SemiGlobalAUC,
+    GlobalAUC,
 )
 
 

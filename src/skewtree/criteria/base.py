@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from skewtree.costs.matrix import Costs
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.compiling import compiled_formula
 from skewtree.runtime.strategy import Strategy
@@ -16,7 +17,7 @@ NOISE = 1e-12
 
 
 class Scorer(NamedTuple):
-    """A criterion, compiled for a number of classes."""
+    """A criterion, compiled for a table's classes and costs."""
 
     #: A compiled `FORMULA`.
     formula: Any
@@ -24,16 +25,22 @@ class Scorer(NamedTuple):
     #: False: the formula is an impurity of shares. True: it scores a split from its children's
     #: masses, the left child's and then the right's.
     direct: bool
-    #: Whether the score is convex in the left child's masses, so that bins can be ruled out.
+    #: Whether bins can be ruled out: the score is convex in the left masses, or has a `bound`.
     convex: bool
     #: The largest gain that rounding could explain.
     noise: float
+    #: For a direct score with more than two classes, a compiled bound between two cuts.
+    bound: Any = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Criterion(Strategy):
-    def scorer(self, n_classes: int) -> Scorer:
+    def scorer(self, costs: Costs) -> Scorer:
         raise NotImplementedError
+
+    def within_a_node(self) -> "Criterion":
+        """The criterion that scores a node's cuts when it is the whole table."""
+        return self
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,8 +62,8 @@ class Impurity(Criterion):
         shares = np.asarray(masses, dtype=np.float64) / np.sum(masses)
         return evaluate(*self.compiled(), shares, len(shares))
 
-    def scorer(self, n_classes: int) -> Scorer:
-        formula, parameters = self.compiled()
+    def scorer(self, costs: Costs) -> Scorer:
+        (formula, parameters), n_classes = self.compiled(), len(costs.matrix)
         scale = abs(evaluate(formula, parameters, np.full(n_classes, 1 / n_classes), n_classes))
         return Scorer(formula, parameters, False, self.is_concave(n_classes), NOISE * (scale or 1))
 

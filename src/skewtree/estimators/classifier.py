@@ -31,7 +31,9 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     ----------
     criterion : str, Criterion or callable, default="entropy"
         "entropy", "gini", "error", "dkm", "renyi:q", "tsallis:q", "sharma_mittal:q,r",
-        "sharma_taneja:a,b", "kapur:a,b", or a function from class shares to an impurity.
+        "sharma_taneja:a,b", "kapur:a,b", a function from class shares to an impurity, or
+        "auc_local", "auc_semi_global" or "auc_global", each with an optional ":by_size" or
+        ":by_cost".
     gain_ratio : bool, default=False
         Rank cuts by their gain over the entropy of the children's sizes.
     cost : "balanced", "equal", mapping or DataFrame, default="balanced"
@@ -135,7 +137,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             prepared = self._prepare(X, y, sample_weight, row_costs, threads)
             training, classes = prepared.training, prepared.classes
             settings = self._settings(training)
-            tree, rule, stops = learn(training, settings, threads)
+            tree, rule, stops, _ = learn(training, settings, threads)
         record = {"estimator": type(self).__name__} | settings.record()
         self.model_ = Model(
             tree, training.schema, classes, prepared.target, training.costs, rule,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
@@ -63,34 +64,37 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
     return Predictions(rows, predicted, scores, calibrated, leaves)
 
 
-def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner:
-    """Refit a copy of the estimator for each split."""
+def fitted_on(estimator: Any, X: Any, y: Any, truth: Truth, weighted: bool) -> Any:
+    """A fitted copy of the estimator, given the weights and row costs if it takes them."""
     inner, prefix = innermost(estimator)
     accepted = inspect.signature(inner.fit).parameters
     extras = {"sample_weight": truth.weights if weighted else None, "row_costs": truth.row_costs}
-    if weighted and "sample_weight" not in accepted:
+    given = {
+        prefix + name: each
+        for name, each in extras.items()
+        if each is not None and name in accepted
+    }
+    return clone(estimator).fit(X, y, **given)
+
+
+def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner:
+    """Refit a copy of the estimator for each split."""
+    inner = innermost(estimator)[0]
+    if weighted and "sample_weight" not in inspect.signature(inner.fit).parameters:
         notify(f"{type(inner).__name__} takes no weights, so they count only in the figures.")
-    y = np.array(truth.classes)[truth.labels]
 
     def learner(train: Integers, test: Integers) -> Predictions:
-        train = train[truth.weights[train] > 0]
-        copy, present = clone(estimator), np.unique(truth.labels[train])
-        given = {
-            name: each[train]
-            for name, each in extras.items()
-            if each is not None and name in accepted
-        }
-        if "row_costs" in given:
-            given["row_costs"] = given["row_costs"][:, present]
+        copy, part = clone(estimator), truth.take(train)
         tree = innermost(copy)[0]
         if isinstance(tree, TreeClassifier) and not isinstance(tree.cost, str):
             # A split may lack a class that the costs name.
             matrix = resolve_costs(tree.cost, truth.classes, truth.weights).matrix
-            named = {i: truth.classes[i] for i in present}
-            tree.cost = {named[i]: {named[j]: matrix[i, j] for j in present} for i in present}
-        copy.fit(_safe_indexing(X, train), y[train], **{prefix + k: v for k, v in given.items()})
+            present = np.ix_(*[np.unique(truth.labels[train])] * 2)
+            tree.cost = pd.DataFrame(matrix[present], part.classes, part.classes)
+        y = np.array(part.classes)[part.labels]
+        fitted = fitted_on(copy, _safe_indexing(X, train), y, part, weighted)
         with warnings.catch_warnings(action="ignore", category=DataNotice):  # levels new to a fold
-            return ask(copy, _safe_indexing(X, test), test, truth)
+            return ask(fitted, _safe_indexing(X, test), test, truth)
 
     return learner
 

@@ -61,7 +61,7 @@ class Evaluation:
         self.classes, self.costs, self.method = truth.classes, truth.costs, method
         self.has_cell_weights = cell_weights is not None
         self._cells = cells = Cells(truth, parts)
-        frame = _frame(cells, truth.classes, cell_weights)
+        frame = frame_for(cells, truth.classes, cell_weights)
         self.constant, self.positive = (truth.classes[i] for i in frame[:2])
         whole = measure(cells, cells.weights, frame)
 
@@ -152,7 +152,9 @@ def _stacked(draws: list[Figures]) -> Floats:
     return np.array([np.transpose(list(each.per_class.values())) for each in draws])
 
 
-def _frame(cells: Cells, classes: list[Any], cell_weights: Mapping[Any, Any] | None) -> Frame:
+def frame_for(
+    cells: Cells, classes: list[Any], cell_weights: Mapping[Any, Any] | None = None
+) -> Frame:
     class_weights = np.bincount(cells.labels, cells.weights, cells.n_classes)
     totals = cells.weights @ cells.prices
     cheapest = np.isclose(totals, totals.min(), rtol=1e-9, atol=0)

@@ -31,6 +31,7 @@ from skewtree.evaluation.splitting import (
     parse_scheme,
 )
 from skewtree.growth.settings import seed
+from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
 from skewtree.runtime.progress import tracked
@@ -143,6 +144,7 @@ class Study(NamedTuple):
     """A table without its rows of weight 0, and how it is to be split."""
 
     X: Any
+    y: Any
     truth: Truth
     weighted: bool
     rows: Rows
@@ -150,10 +152,9 @@ class Study(NamedTuple):
     splits: list[Pair]
     seed: int
 
-    def training(self, estimator: TreeClassifier, threads: Threads) -> Any:
-        truth = self.truth
-        y, weights = np.array(truth.classes)[truth.labels], truth.weights if self.weighted else None
-        return estimator._prepare(self.X, y, weights, truth.row_costs, threads).training
+    def training(self, estimator: TreeClassifier, threads: Threads) -> Training:
+        weights = self.truth.weights if self.weighted else None
+        return estimator._prepare(self.X, self.y, weights, self.truth.row_costs, threads).training
 
 
 def plan(
@@ -179,10 +180,10 @@ def plan(
             scheme = Given(
                 [tuple(np.flatnonzero(np.isin(kept, part)) for part in pair) for pair in pairs]
             )
-        truth, X = truth.take(kept), _safe_indexing(X, kept)
+        truth, X, y = truth.take(kept), _safe_indexing(X, kept), _safe_indexing(y, kept)
         rows = rows.take(kept)._replace(labels=truth.labels, classes=truth.classes)
     return Study(
-        X, truth, weights is not None, rows, scheme, make_splits(scheme, rows, number), number
+        X, y, truth, weights is not None, rows, scheme, make_splits(scheme, rows, number), number
     )
 
 

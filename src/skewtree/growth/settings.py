@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from skewtree.costs import Decision, parse_decision
-from skewtree.criteria import Criterion, parse_criterion
+from skewtree.costs import Decision, MinCost, parse_decision
+from skewtree.criteria import Criterion, Impurity, parse_criterion
 from skewtree.pruning import Avoid, Pruning, parse_pruning
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.strategy import Strategy
 
+MOST_DEPTH = 1000
 AUTO_LEAVES = 16
 AUTO_SMOOTHING = 10.0
 
@@ -25,7 +26,7 @@ class Settings:
     decision: Decision
     #: None is no limit.
     max_leaves: int | None
-    max_depth: int | None
+    max_depth: int
     min_samples_leaf: int
     cp: float
     min_gain: float
@@ -43,6 +44,12 @@ class Settings:
         """Whether anything is cut after growth."""
         return any(rule != Avoid() for rule in self.pruning)
 
+    def of_the_search(self) -> "Settings":
+        """Only what decides a node's split. Trees that agree on this can share one grower."""
+        labels = {} if self.avoids else {"decision": MinCost(), "smoothing": 0.0}
+        pruning = (Avoid(),) if self.avoids else ()
+        return dataclasses.replace(self, max_leaves=None, max_depth=0, pruning=pruning, **labels)  # type: ignore[arg-type]
+
     def record(self) -> dict[str, Any]:
         """The settings as JSON values, with strategies in their short forms."""
         return {name: _short_form(value) for name, value in vars(self).items()}
@@ -57,12 +64,15 @@ def _short_form(value: Any) -> Any:
 def parse_settings(given: Mapping[str, Any], classes: Sequence[Any], n_rows: int) -> Settings:
     auto_leaves, auto_smoothing = (_is(given[name], "auto") for name in ("max_leaves", "smoothing"))
     choice(given, "unseen", ("default", "error"))
-    return Settings(
+    depth = limit(given, "max_depth", 0)
+    if depth is not None and depth > MOST_DEPTH:
+        raise _refusal(given, "max_depth", f"at most {MOST_DEPTH:,}")
+    settings = Settings(
         criterion=parse_criterion(given["criterion"]),
         gain_ratio=flag(given, "gain_ratio"),
         decision=parse_decision(given["decision"]).for_table(classes, n_rows),
         max_leaves=max(AUTO_LEAVES, len(classes)) if auto_leaves else limit(given, "max_leaves", 1),
-        max_depth=limit(given, "max_depth", 0),
+        max_depth=MOST_DEPTH if depth is None else depth,
         min_samples_leaf=whole(given, "min_samples_leaf", 1),
         cp=amount(given, "cp"),
         min_gain=amount(given, "min_gain"),
@@ -71,6 +81,9 @@ def parse_settings(given: Mapping[str, Any], classes: Sequence[Any], n_rows: int
         smoothing=AUTO_SMOOTHING if auto_smoothing else amount(given, "smoothing", " or 'auto'"),
         seed=seed(given["random_state"]),
     )
+    if settings.gain_ratio and not isinstance(settings.criterion, Impurity):
+        raise SkewtreeError(f"gain_ratio needs an impurity, and {settings.criterion} is not one.")
+    return settings
 
 
 def _is(value: object, word: str) -> bool:

@@ -1,13 +1,15 @@
 """Threads that live for one call, so that nothing is left to break after a `fork`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from numbers import Integral
-from typing import Self
+from typing import Self, TypeVar
 
 from skewtree.runtime.errors import SkewtreeError
+
+Item = TypeVar("Item")
 
 #: Handing work to a thread costs about as much as this many simple steps.
 _WORTH_A_THREAD = 150_000
@@ -29,6 +31,8 @@ class Threads:
 
     def __init__(self, n_jobs: int | None = 1) -> None:
         self.count = thread_count(n_jobs)
+        #: Set on leaving, so that a task with many steps can give up after an interrupt.
+        self.stopping = False
         self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:
@@ -36,8 +40,17 @@ class Threads:
 
     def __exit__(self, *_: object) -> None:
         if self._pool is not None:
+            self.stopping = True
             self._pool.shutdown(cancel_futures=True)
-            self._pool = None
+            self._pool, self.stopping = None, False
+
+    def each(self, task: Callable[[Item], object], items: Sequence[Item]) -> Iterator[object]:
+        """Run `task` on every item, yielding as each is done."""
+        if self.count == 1:
+            yield from map(task, items)
+            return
+        with ThreadPoolExecutor(self.count) as pool:
+            yield from pool.map(task, items)
 
     def share(self, task: Callable[[int, int, int], object], items: int, steps: float) -> None:
         """Call `task(thread, start, stop)` on ranges that cover `items`, `steps` of work in all."""

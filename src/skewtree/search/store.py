@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.runtime.arrays import Array, Integers
+from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import MOST_BINS, Bins
 from skewtree.search.columns import (
@@ -25,6 +25,7 @@ from skewtree.tree.routing import pack
 
 #: The results of one batch of nodes take at most this many bytes.
 _BATCH_BYTES = 1 << 23
+_CALL_STEPS = 1 << 21
 _FIRST_SORTER = 1 << 16
 #: Below this many rows, counting a node afresh is quicker than keeping its histogram.
 _LEAST_KEPT = 2048
@@ -82,8 +83,13 @@ class RowStore:
         entries = slice(*self._spans[node].tolist())
         return self.ledger.rows[entries], self.ledger.labels[entries]
 
-    def search(self, nodes: Sequence[int], judge: Judge, groups: Integers) -> Iterator[Found]:
-        """The best cut in each group of columns, for a batch of the nodes at a time."""
+    def search(
+        self, nodes: Sequence[int], judge: Judge, groups: Integers, floors: Floats | None = None
+    ) -> Iterator[Found]:
+        """The best cut in each group of columns, for a batch of the nodes at a time.
+
+        Cuts that score below a node's entry in `floors` are not looked for.
+        """
         n_columns, n_levels = len(groups), int(self.bins.first_level[-1])
         size = max(1, _BATCH_BYTES // (n_columns * (CUT.itemsize + 8 * self._width) + n_levels))
         for first in range(0, len(nodes), size):
@@ -104,19 +110,27 @@ class RowStore:
                 np.zeros((len(some), n_columns, self._width), dtype=np.int64),
                 np.zeros((len(some), n_levels), dtype=np.int8),
             )
+            if floors is not None:
+                batch.floors[:] = floors[first : first + size, None]
             self._search(judge._replace(priors=judge.priors[some]) if judge.avoid else judge, batch)
             yield Found(some, batch.cuts, batch.lefts, batch.sides)
 
     def _search(self, judge: Judge, batch: Batch) -> None:
+        per_node = 500 * self._n_classes * (10 if judge.bound else 1)
+        steps = int(batch.totals[:, ROWS].sum()) + per_node * len(batch.spans)
+        # Ctrl-C is heard only between calls, so a call that must score every row gets few columns.
+        block = min(max((_CALL_STEPS << 5 * judge.convex) // steps, 1), COLUMN_BLOCK)
+
         def task(thread: int, first: int, stop: int) -> None:
-            for start in range(first, stop, COLUMN_BLOCK):
-                end = min(start + COLUMN_BLOCK, stop)
+            for start in range(first, stop, block):
+                if self.threads.stopping:
+                    return
+                end = min(start + block, stop)
                 work = self._workspace(thread, self._sortable)
                 while not search_columns(judge, batch, self.bins, self.ledger, start, end, work):
                     work = self._workspace(thread, 4 * work.sorter.pairs.shape[1])
                     batch.cuts[:, start:end] = 0
 
-        steps = int(batch.totals[:, ROWS].sum()) + 1000 * len(batch.spans)
         self.threads.share(task, len(batch.groups), steps * len(batch.groups))
 
     def _workspace(self, thread: int, sortable: int) -> Workspace:

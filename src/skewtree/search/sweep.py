@@ -20,13 +20,14 @@ SCORE_TIE = 1e-10
 
 
 class Judge(NamedTuple):
-    """How a cut is scored and which cuts are allowed. See `Scorer` for the first five."""
+    """How a cut is scored and which cuts are allowed. See `Scorer` for the first six."""
 
     formula: int
     parameters: int
     direct: bool
     convex: bool
     noise: float
+    bound: int
     ratio: bool
     least_rows: int
     mass_units: Floats
@@ -109,14 +110,13 @@ def _read_cut(
 
 
 @inlined
-def _best_inside(
-    judge: Judge, k: int, masses: Floats, impurity: float, mass: float, enough: float
-) -> float:
+def _best_inside(judge: Judge, k: int, masses: Floats, impurity: float, mass: float) -> float:
     """A bound on the gain of cuts between the ends in `masses[2]` and `masses[3]`.
 
-    With two classes the ends themselves are left to the caller. With more, a bound below
-    `enough` is not tightened.
+    With two classes the ends themselves are left to the caller.
     """
+    if judge.bound:
+        return call_formula(judge.bound, masses[2].ctypes.data, k, judge.parameters)
     best = -np.inf
     for corner in range(2 if k == 2 else 1):
         for j in range(k):
@@ -175,12 +175,12 @@ def _sweep(
             if sums[high, ROWS] == sums[low, ROWS]:
                 continue
             ceiling = np.inf
-            if judge.convex and (high - low > 3 or len(ceilings) > 0):
+            if judge.convex and (high - low > (8 if judge.bound else 3) or len(ceilings) > 0):
                 divisor = min(
                     _read_cut(judge, k, sums, low, held, total, masses, 2),
                     _read_cut(judge, k, sums, high, held, total, masses, 3),
                 )
-                ceiling = _best_inside(judge, k, masses, impurity, mass, floor * divisor)
+                ceiling = _best_inside(judge, k, masses, impurity, mass)
                 ceiling = max(ceiling, max(gains[low], gains[high]))
                 if ceiling <= judge.noise or ceiling + judge.noise < floor * divisor:
                     continue

@@ -111,6 +111,14 @@ class Tree:
         """The nodes that are split, each after all of those below it."""
         return np.flatnonzero(self.n_children)[::-1].tolist()
 
+    def summed_up(self, amounts: Floats) -> Floats:
+        """Each node's line of `amounts`, plus those of all the nodes below it."""
+        sums, starts = amounts.copy(), np.searchsorted(self.depth, np.arange(self.depth[-1] + 2))
+        for depth in range(self.depth[-1], 0, -1):
+            level = slice(starts[depth], starts[depth + 1])
+            np.add.at(sums, self.parent[level], sums[level].copy())
+        return sums
+
     def collapsed(self, cut: Flags) -> tuple["Tree", Integers]:
         """The tree with the marked nodes made leaves, and the old number of each new node."""
         splits = [None if gone else s for s, gone in zip(self.splits, cut.tolist(), strict=True)]

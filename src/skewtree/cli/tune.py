@@ -1,0 +1,92 @@
+"""`skewtree tune`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import skewtree
+from skewtree.cli.folds import FoldOptions
+from skewtree.cli.methods import MethodOptions, typed
+from skewtree.cli.prices import CostOptions
+from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.writing import replacing
+
+DEFAULT_GRID: dict[str, list[Any]] = {
+    "criterion": ["entropy", "gini", "dkm", "auc_local"],
+    "max_leaves": [4, 8, 16, 32],
+    "min_samples_leaf": [5, 20],
+}
+
+
+def tune(
+    data: Path,
+    /,
+    *,
+    grid: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
+    by: str = "cost",
+    outer: str = "5",
+    out: Path | None = None,
+    results: Path | None = None,
+    table: TableOptions | None = None,
+    columns: ColumnOptions | None = None,
+    costs: CostOptions | None = None,
+    method: MethodOptions | None = None,
+    folds: FoldOptions | None = None,
+) -> None:
+    """Search settings by cross-validation, and estimate the winner's cost on other folds.
+
+    Parameters
+    ----------
+    data
+        The table.
+    grid
+        `NAME=VALUE VALUE ...` for each parameter, as in `--grid max_depth=2 4 6 criterion=gini
+        renyi:2`. By default, four criteria, four leaf budgets and two leaf sizes.
+    by
+        The figure that chooses: cost, accuracy, balanced_accuracy, kappa, auc, average_precision
+        or brier.
+    outer
+        The folds that estimate, written as for `--cv`; the search is repeated inside each. `none`
+        skips the estimate.
+    out
+        Where to save the refitted winner.
+    results
+        Where to save the whole table of results, as CSV.
+    """
+    method, folds = method or MethodOptions(method="tree"), folds or FoldOptions()
+    check_output(out, data)
+    check_output(results, data)
+    if out and results and out.resolve() == results.resolve():
+        raise SkewtreeError("--out and --results must be different files.")
+    rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
+    given = {name: values for name, values in DEFAULT_GRID.items() if getattr(method, name) is None}
+    tuning = skewtree.tune(
+        method.estimator((costs or CostOptions()).given(), rows.kinds),
+        parse_grid(grid) if grid else given,
+        rows.X,
+        rows.y,
+        **folds.arguments(rows),
+        outer=typed(outer),
+        by=by,
+        random_state=method.seed,
+    )
+    if results:
+        with replacing(results) as stream:
+            tuning.table.to_csv(stream, index=False)
+    if out:
+        tuning.best_estimator.save(out)
+    print(f"{tuning.best_estimator.describe()}\n\n{tuning.summary()}")
+
+
+def parse_grid(words: list[str]) -> dict[str, list[Any]]:
+    grid: dict[str, list[Any]] = {}
+    for word in words:
+        name, equals, value = word.partition("=")
+        if equals:
+            values = grid.setdefault(name.replace("-", "_"), [])
+        elif not grid:
+            raise SkewtreeError(f"--grid must start with NAME=VALUE, not {word!r}.")
+        values.append(typed(value if equals else word))
+    return grid

@@ -1,0 +1,96 @@
+"""The held-out figure of every point of a grid of trees, on one split of an encoded table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from skewtree.costs.decisions import FittedDecision
+from skewtree.costs.matrix import balanced
+from skewtree.criteria.auc import WholeTreeAUC
+from skewtree.evaluation.outcomes import Truth
+from skewtree.growth.grower import Grower
+from skewtree.growth.learning import learn_with
+from skewtree.growth.orders import grow
+from skewtree.growth.settings import Settings
+from skewtree.growth.training import Training
+from skewtree.pruning.draft import Draft
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.threads import Threads
+from skewtree.tree.routing import Router
+
+
+def families(grid: Sequence[Settings]) -> list[list[int]]:
+    """The points that can share one grower, each family with its largest tree first."""
+    found: dict[object, list[int]] = defaultdict(list)
+    for point, settings in enumerate(grid):
+        # A whole-tree score depends on every other split, so such trees share nothing.
+        found[
+            point if isinstance(settings.criterion, WholeTreeAUC) else settings.of_the_search()
+        ].append(point)
+    return [
+        sorted(points, key=lambda p: (-(grid[p].max_leaves or np.inf), -grid[p].max_depth))
+        for points in found.values()
+    ]
+
+
+def held_out_prices(truth: Truth, rows: Integers) -> Floats:
+    """What each label of each row adds to the average cost of these rows."""
+    weights, prices = truth.weights[rows], truth.prices(rows)
+    if truth.costs.kind == "balanced":
+        class_weights = np.bincount(truth.labels[rows], weights, len(truth.classes))
+        prices = balanced(class_weights).matrix[truth.labels[rows]]
+    return prices * (weights / weights.sum())[:, None]
+
+
+def family_costs(
+    training: Training, family: Sequence[Settings], rows: Integers, prices: Floats, threads: Threads
+) -> list[tuple[float, int]]:
+    """Each tree's cost on the held-out `rows`, and its leaves.
+
+    The rows are routed once, through the union of the trees. Each cost is then a sum over nodes.
+    """
+    grower, first = Grower(training, family[0], threads), family[0]
+    shapes = [
+        grow(grower, each.max_leaves, each.max_depth)
+        if _is_a_plain_part(each, first)
+        else learn_with(grower, each)
+        for each in family
+    ]
+    union = grower.draft(grower.children, first)
+    costs = _node_costs(union, training, rows, prices)
+    own = costs[np.arange(len(costs)), union.tree.labels]
+    saved = dict(
+        zip(
+            union.origins.tolist(),
+            (own - np.bincount(union.tree.parent[1:], own[1:], len(own))).tolist(),
+            strict=True,
+        )
+    )
+    figures = []
+    for shape in shapes:
+        if isinstance(shape, set):
+            leaves = 1 + sum(len(grower.children[node]) - 1 for node in shape)
+            figures.append((own[0] - sum(map(saved.__getitem__, shape)), leaves))
+        else:
+            place = np.empty(len(grower.depths), dtype=np.int64)
+            place[union.origins] = np.arange(len(own))
+            ends = shape.tree.leaves
+            figures.append(
+                (costs[place[shape.origins[ends]], shape.tree.labels[ends]].sum(), len(ends))
+            )
+    return figures
+
+
+def _is_a_plain_part(settings: Settings, largest: Settings) -> bool:
+    """Whether the tree is just a top part of the union, with the same labels."""
+    alike = (settings.decision, settings.smoothing) == (largest.decision, largest.smoothing)
+    worked_on = settings.prunes or isinstance(settings.decision, FittedDecision)
+    return alike and not worked_on and not isinstance(settings.criterion, WholeTreeAUC)
+
+
+def _node_costs(union: Draft, training: Training, rows: Integers, prices: Floats) -> Floats:
+    tree = union.tree
+    costs = np.zeros((len(tree), prices.shape[1]))
+    np.add.at(costs, Router(tree).descend(training.table, rows=rows), prices)
+    return tree.summed_up(costs)

@@ -1,0 +1,276 @@
+"""`tune`: a cross-validated search whose reported performance comes from other folds."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+
+from skewtree.estimators.classifier import TreeClassifier
+from skewtree.evaluation.figures import measure
+from skewtree.evaluation.grid import families, family_costs, held_out_prices
+from skewtree.evaluation.learners import Learner, any_learner, fitted_on, tree_learner
+from skewtree.evaluation.predictions import Cells
+from skewtree.evaluation.results import Evaluation, frame_for
+from skewtree.evaluation.splitting import Given, Pair, make_splits, parse_scheme
+from skewtree.evaluation.validation import Study, plan
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import SkewtreeError, counted, listing, suggestion
+from skewtree.runtime.layout import aligned
+from skewtree.runtime.progress import tracked
+from skewtree.runtime.threads import Threads
+
+#: The figures that a search can go by, and whether more is better.
+GOALS = {"cost": False, "brier": False} | dict.fromkeys(
+    (
+        "accuracy",
+        "balanced_accuracy",
+        "kappa",
+        "auc",
+        "auc_by_size",
+        "auc_by_cost",
+        "average_precision",
+    ),
+    True,
+)
+MOST_POINTS = 100_000
+#: Gives a figure and a number of leaves for each of some points, on one split.
+Job = tuple[list[int], Callable[[Pair], list[tuple[float, float]]]]
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Tuning:
+    """What `tune` found.
+
+    Attributes
+    ----------
+    best_params : dict
+    best_estimator : the winner, refitted on all rows
+    table : DataFrame
+        A line per point, best first, with its mean figure, the figure's spread over folds and its
+        leaves. These folds chose the winner, so its line flatters it.
+    evaluation : Evaluation or None
+        The whole search, repeated inside each outer fold and tested on the rest.
+    """
+
+    best_params: dict[str, Any]
+    best_estimator: Any
+    table: pd.DataFrame
+    evaluation: Evaluation | None
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def summary(self, lines: int = 10) -> str:
+        top = self.table.head(lines)
+        cells = [
+            ["-" if v != v else f"{v:.4g}" if isinstance(v, float) else str(v) for v in line]
+            for line in top.itertuples(index=False)
+        ]
+        size = counted(len(self.table), "setting")
+        parts = [
+            f"The best {len(top)} of {size}, on the folds that chose "
+            f"among them\n{aligned([list(top.columns), *cells], range(top.shape[1] - 3))}",
+            "Winner: " + ", ".join(f"{name}={value}" for name, value in self.best_params.items()),
+        ]
+        return "\n\n".join(
+            parts + ([self.evaluation.summary(brief=True)] if self.evaluation else [])
+        )
+
+
+def tune(
+    estimator: Any,
+    grid: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    outer: Any = 5,
+    by: str = "cost",
+    groups: Any = None,
+    times: Any = None,
+    sample_weight: Any = None,
+    row_costs: Any = None,
+    cost: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Tuning:
+    """Search a grid by cross-validation, refit the winner, and estimate how it will do.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn classifier
+        For a `TreeClassifier` the table is encoded once, and trees that differ only in size,
+        pruning, smoothing or decision are read off one larger tree.
+    grid : mapping from parameters to lists of values, or a list of such mappings
+    cv : as in `cross_validate`
+        The folds that choose. Of points that tie, the one with the fewest leaves wins.
+    outer : as `cv`, or None, default=5
+        The folds that estimate: the search is repeated inside each. None skips the estimate.
+    by : str, default="cost"
+        Or accuracy, balanced_accuracy, kappa, auc, auc_by_size, auc_by_cost, average_precision
+        or brier.
+    progress : bool or None, default=None
+        None shows a bar in a terminal or a notebook.
+
+    The other parameters are those of `cross_validate`.
+    """
+    if by not in GOALS:
+        raise SkewtreeError(
+            f"by={by!r} is not known.{suggestion(by, GOALS)} Choose from {listing(GOALS)}."
+        )
+    study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
+    points = _points(estimator, grid)
+    outer_splits: list[Pair] = []
+    if outer is not None:
+        if isinstance(study.scheme, Given) and isinstance(study.scheme.splitter, list):
+            raise SkewtreeError(
+                "Fixed pairs of rows cannot be repeated inside outer folds. Pass outer=None."
+            )
+        outer_scheme = parse_scheme(outer, study.rows)
+        outer_splits = make_splits(outer_scheme, study.rows, study.seed + 1, quiet=True)
+
+    with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:
+        search = _Search([clone(estimator).set_params(**point) for point in points], study, by)
+        rounds = [study.splits, *(_inside(study, train) for train, _ in outer_splits)]
+        figures, *inner = search.run(rounds, threads, progress)
+        parts = [
+            search.learner(int(_ranked(each, by)[0]), threads)(*pair)
+            for each, pair in zip(inner, outer_splits, strict=True)
+        ]
+    order = _ranked(figures, by)
+    table = pd.DataFrame(points, dtype=object).assign(
+        **{by if by not in points[0] else f"mean_{by}": _over_folds(figures[:, :, 0]).mean()},
+        spread=_over_folds(figures[:, :, 0]).std(),
+        leaves=figures[:, :, 1].mean(axis=0),
+    )
+    evaluation = None
+    if parts:
+        evaluation = Evaluation(
+            study.truth, parts, f"{outer_scheme.words()} of the whole search", seed=study.seed
+        )
+    winner = fitted_on(search.estimators[order[0]], study.X, study.y, study.truth, study.weighted)
+    return Tuning(points[order[0]], winner, table.iloc[order].reset_index(drop=True), evaluation)
+
+
+def _points(estimator: Any, grid: Any) -> list[dict[str, Any]]:
+    try:
+        points = ParameterGrid(grid)
+    except (TypeError, ValueError) as error:
+        raise SkewtreeError(f"The grid must map parameters to lists of values: {error}") from error
+    if not 0 < len(points) <= MOST_POINTS:
+        raise SkewtreeError(f"The grid has {len(points):,} points; it needs 1 to {MOST_POINTS:,}.")
+    known = estimator.get_params()
+    for part in [grid] if isinstance(grid, Mapping) else grid:
+        for name in set(part) - set(known):
+            raise SkewtreeError(
+                f"{type(estimator).__name__} has no parameter {name!r}.{suggestion(name, known)}"
+            )
+    return list(points)
+
+
+def _inside(study: Study, rows: Integers) -> list[Pair]:
+    pairs = make_splits(study.scheme, study.rows.take(rows), study.seed, quiet=True)
+    return [(rows[train], rows[test]) for train, test in pairs]
+
+
+def _over_folds(figures: Floats) -> pd.DataFrame:
+    """As a frame, whose statistics pass over the folds where a figure is undefined."""
+    return pd.DataFrame(figures)
+
+
+def _ranked(figures: Floats, by: str) -> Integers:
+    means = _over_folds(figures[:, :, 0]).mean().to_numpy() * (-1 if GOALS[by] else 1)
+    if np.isnan(means).all():
+        raise SkewtreeError(f"{by} is undefined on every fold. Use fewer folds, or another figure.")
+    rounded = np.round(means / (np.nanmax(np.abs(means)) or 1), 10)
+    return np.lexsort((np.nan_to_num(figures[:, :, 1].mean(axis=0)), rounded))
+
+
+class _Search:
+    """The points of a grid, as jobs that share what work they can."""
+
+    def __init__(self, estimators: list[Any], study: Study, by: str) -> None:
+        self.estimators, self._study, self._by = estimators, study, by
+        self._trainings: dict[str, Training] = {}
+
+    def _training(self, estimator: TreeClassifier, threads: Threads) -> Training:
+        key = repr((estimator.cost, estimator.column_kinds, getattr(estimator, "guard", None)))
+        if key not in self._trainings:
+            self._trainings[key] = self._study.training(estimator, threads)
+        return self._trainings[key]
+
+    def learner(self, point: int, threads: Threads) -> Learner:
+        estimator, study = self.estimators[point], self._study
+        if isinstance(estimator, TreeClassifier):
+            return tree_learner(estimator, self._training(estimator, threads), threads)
+        return any_learner(estimator, study.X, study.truth, study.weighted)
+
+    def run(
+        self, rounds: list[list[Pair]], threads: Threads, progress: bool | None
+    ) -> list[Floats]:
+        """For each round, an array by split and point of the figure and the leaves."""
+        jobs = self._jobs(threads)
+        found = [np.empty((len(splits), len(self.estimators), 2)) for splits in rounds]
+        work = [
+            (figures[i], pair, job)
+            for figures, splits in zip(found, rounds, strict=True)
+            for i, pair in enumerate(splits)
+            for job in jobs
+        ]
+
+        def do(item: tuple[Floats, Pair, Job]) -> None:
+            line, pair, (points, run) = item
+            line[points] = run(pair)
+
+        # Another library's estimator may not be safe in threads, and has its own n_jobs.
+        ours = isinstance(self.estimators[0], TreeClassifier)
+        for _ in tracked(
+            threads.each(do, work) if ours else map(do, work), len(work), "Tuning", progress
+        ):
+            pass
+        return found
+
+    def _jobs(self, threads: Threads) -> list[Job]:
+        if self._by != "cost" or type(self.estimators[0]) is not TreeClassifier:
+            return [self._alone(point) for point in range(len(self.estimators))]
+        by_training: dict[Training, list[int]] = defaultdict(list)
+        for point, estimator in enumerate(self.estimators):
+            by_training[self._training(estimator, threads)].append(point)
+        jobs = []
+        for training, points in by_training.items():
+            grid = [self.estimators[point]._settings(training) for point in points]
+            jobs += [
+                self._together(training, [points[i] for i in family], [grid[i] for i in family])
+                for family in families(grid)
+            ]
+        return jobs
+
+    def _alone(self, point: int) -> Job:
+        learner, truth = self.learner(point, Threads()), self._study.truth
+
+        def run(pair: Pair) -> list[tuple[float, float]]:
+            cells = Cells(truth, [answers := learner(*pair)])
+            return [
+                (
+                    measure(cells, cells.weights, frame_for(cells, truth.classes)).overall[
+                        self._by
+                    ],
+                    answers.leaves,
+                )
+            ]
+
+        return [point], run
+
+    def _together(self, training: Training, points: list[int], family: list[Any]) -> Job:
+        def run(pair: Pair) -> Any:
+            prices = held_out_prices(self._study.truth, pair[1])
+            return family_costs(training.subset(pair[0]), family, pair[1], prices, Threads())
+
+        return points, run
