@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skewtree import costs, criteria, presets, pruning
+    from skewtree.costs.testing import TestCosts
     from skewtree.data.reading import read_table
     from skewtree.estimators.classifier import TreeClassifier
+    from skewtree.estimators.regressor import TreeRegressor
     from skewtree.evaluation.results import Evaluation
     from skewtree.evaluation.tuning import Tuning, tune
     from skewtree.evaluation.validation import cross_validate, evaluate
@@ -24,7 +26,9 @@ __all__ = [
     "Evaluation",
     "Model",
     "SkewtreeError",
+    "TestCosts",
     "TreeClassifier",
+    "TreeRegressor",
     "Tuning",
     "costs",
     "criteria",
@@ -47,6 +51,8 @@ _HOMES = {
     "evaluate": "evaluation.validation",
     "Tuning": "evaluation.tuning",
     "tune": "evaluation.tuning",
+    "TestCosts": "costs.testing",
+    "TreeRegressor": "estimators.regressor",
     "load": "model.file",
     "read_table": "data.reading",
 }

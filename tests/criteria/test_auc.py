@@ -151,5 +151,5 @@ def test_the_guard_still_finds_xor(criterion):
 
 
 def test_gain_ratio_is_refused():
-    with pytest.raises(SkewtreeError, match="gain_ratio needs an impurity"):
+    with pytest.raises(SkewtreeError, match="needs an impurity"):
         plain(criterion="auc_global", gain_ratio=True).fit([[0], [1]], [0, 1])

@@ -140,7 +140,7 @@ def test_labels_that_the_model_never_saw():
         )
     with pytest.raises(st.SkewtreeError, match="None of the labels"):
         st.evaluate(model, column([0, 1]), [0, 1])
-    with pytest.raises(st.SkewtreeError, match="fitted classifier"):
+    with pytest.raises(st.SkewtreeError, match="fitted model"):
         st.evaluate(DummyClassifier(), column([0, 1]), [0, 1])
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -95,9 +94,9 @@ def test_bad_folds(options, message):
         st.cross_validate(DummyClassifier(), *credit(), **options)
 
 
-def test_a_regressor_is_refused():
+def test_what_predicts_nothing_is_refused():
     with pytest.raises(st.SkewtreeError, match="not a scikit-learn classifier"):
-        st.cross_validate(LinearRegression(), *credit())
+        st.cross_validate(FunctionTransformer(), *credit())
 
 
 @pytest.mark.parametrize(

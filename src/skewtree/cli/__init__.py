@@ -10,7 +10,7 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 import skewtree
-from skewtree.cli import evaluate, fit, predict, show, tune
+from skewtree.cli import evaluate, fit, next_test, predict, show, tune
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
@@ -30,6 +30,7 @@ _COMMANDS: tuple[Any, ...] = (
     evaluate.evaluate,
     evaluate.cross_validate,
     tune.tune,
+    next_test.next_test,
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)

@@ -7,6 +7,7 @@ from skewtree.cli.folds import FoldOptions
 from skewtree.cli.methods import MethodOptions
 from skewtree.cli.prices import CostOptions
 from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
+from skewtree.runtime.errors import SkewtreeError
 
 
 def fit(
@@ -30,10 +31,14 @@ def fit(
         Where to save the model, as JSON.
     """
     method, folds = method or MethodOptions(), folds or FoldOptions()
-    check_output(out, data)
+    check_output(out, data, method.test_costs)
     rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
     estimator = method.estimator((costs or CostOptions()).given(), rows.kinds)
-    estimator.fit(rows.X, rows.y, **rows.extras)
+    if rows.extras["row_costs"] and isinstance(estimator, skewtree.TreeRegressor):
+        raise SkewtreeError("--row-cost cannot be used with --method regression.")
+    estimator.fit(
+        rows.X, rows.y, **{name: given for name, given in rows.extras.items() if given is not None}
+    )
     parts = [estimator.describe()]
     if folds.cv.lower() not in ("0", "none"):
         held_out = skewtree.cross_validate(

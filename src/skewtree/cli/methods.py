@@ -1,6 +1,8 @@
 """The options that choose and set up an estimator."""
 
 import dataclasses
+import inspect
+from pathlib import Path
 from typing import Any
 
 from cyclopts import Group, Parameter
@@ -9,6 +11,7 @@ import skewtree
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 
 GROUP = Group("Tree", sort_key=3)
+_RENAMED = {"jobs": "n_jobs", "seed": "random_state"}
 
 
 @Parameter(name="*", group=GROUP)
@@ -18,11 +21,11 @@ class MethodOptions:
     Parameters
     ----------
     method
-        `tree` (the default), or a published method: imbtree_entropy or imbtree_auc. The options
-        below change its settings.
+        `tree` (the default), `regression`, or a published method: imbtree_entropy, imbtree_auc,
+        id3, c45, cart, hddt or cc45. The options below change its settings.
     criterion
         entropy, gini, error, dkm, renyi:q, tsallis:q, sharma_mittal:q,r, sharma_taneja:a,b,
-        kapur:a,b, auc_local, auc_semi_global or auc_global.
+        kapur:a,b, symmetric_gini, hellinger, twoing, auc_local, auc_semi_global or auc_global.
     gain_ratio
         Rank cuts by gain ratio.
     decision
@@ -40,9 +43,26 @@ class MethodOptions:
     min_gain
         The score that a split must exceed.
     pruning
-        leafcut, avoid, pessimistic:cf or `none`. Repeat it to apply several in turn.
+        leafcut, avoid, pessimistic:cf, error_based:cf, cost_complexity, cost_complexity:alpha,
+        reduced_error, chi_square:alpha, mdl, total_cost or `none`. Repeat it to apply several.
     smoothing
         A strength in rows, or `auto`; 0 gives plain leaf frequencies.
+    nominal
+        ordered, subset or multiway.
+    missing
+        learn, surrogate, fractional, most_common or drop.
+    max_split_columns
+        More than 1 allows oblique splits on that many numeric columns.
+    rising
+        A column with which the prediction, or the second class's probability, may only rise.
+    falling
+        A column with which it may only fall.
+    test_costs
+        A table of what each column costs to measure, with the columns feature and cost, and
+        perhaps group and discounted_cost.
+    exponent
+        The power of the test cost that multiplies a split's score: -1 by default. Repeat it to
+        grow a tree for each and keep the cheapest.
     unseen
         `error` makes the model refuse levels that training never saw.
     jobs
@@ -63,28 +83,59 @@ class MethodOptions:
     min_gain: float | None = None
     pruning: list[str] | None = None
     smoothing: str | None = None
+    nominal: str | None = None
+    missing: str | None = None
+    max_split_columns: int | None = None
+    rising: list[str] | None = None
+    falling: list[str] | None = None
+    test_costs: Path | None = None
+    exponent: list[float] | None = None
     unseen: str | None = None
     jobs: int | None = None
     seed: int = 0
 
     def estimator(self, cost: Any, kinds: dict[str, Any] | None) -> Any:
-        given = vars(self) | {"cost": cost, "column_kinds": kinds}
-        methods = {"tree": skewtree.TreeClassifier} | skewtree.presets.PRESETS
-        del given["method"]
+        methods = {
+            "tree": skewtree.TreeClassifier,
+            "regression": skewtree.TreeRegressor,
+        } | skewtree.presets.PRESETS
         name = self.method.lower().replace("-", "_")
         if name not in methods:
             raise SkewtreeError(
                 f"--method {self.method!r} is not known.{suggestion(name, methods)} "
                 f"Choose from {listing(methods)}."
             )
-        renamed = {"jobs": "n_jobs", "seed": "random_state"}
-        return methods[name](
-            **{
-                renamed.get(key, key): typed(value)
-                for key, value in given.items()
-                if value is not None
-            }
-        )
+        own = {"method", "rising", "falling", "exponent", "test_costs"}
+        given = {
+            _RENAMED.get(key, key): value for key, value in vars(self).items() if key not in own
+        }
+        given |= {
+            "cost": cost,
+            "column_kinds": kinds,
+            "monotone": self._monotone(),
+            "test_costs": self._tests(),
+        }
+        given = {key: typed(value) for key, value in given.items() if value is not None}
+        if isinstance(methods[name], type):
+            for key in given.keys() - inspect.signature(methods[name]).parameters.keys():
+                raise SkewtreeError(
+                    f"--{key.replace('_', '-')} cannot be used with --method {name}."
+                )
+        return methods[name](**given)
+
+    def _monotone(self) -> dict[str, int] | None:
+        for column in set(self.rising or ()) & set(self.falling or ()):
+            raise SkewtreeError(f"Column {column!r} cannot be both --rising and --falling.")
+        return dict.fromkeys(self.rising or (), 1) | dict.fromkeys(self.falling or (), -1) or None
+
+    def _tests(self) -> Any:
+        if self.test_costs is not None:
+            return skewtree.TestCosts.from_table(
+                skewtree.read_table(self.test_costs), self.exponent
+            )
+        if self.exponent:
+            raise SkewtreeError("--exponent needs --test-costs.")
+        return None
 
 
 def typed(value: Any) -> Any:

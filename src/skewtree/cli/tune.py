@@ -56,15 +56,18 @@ def tune(
         Where to save the whole table of results, as CSV.
     """
     method, folds = method or MethodOptions(method="tree"), folds or FoldOptions()
-    check_output(out, data)
-    check_output(results, data)
+    check_output(out, data, method.test_costs)
+    check_output(results, data, method.test_costs)
     if out and results and out.resolve() == results.resolve():
         raise SkewtreeError("--out and --results must be different files.")
     rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
-    given = {name: values for name, values in DEFAULT_GRID.items() if getattr(method, name) is None}
+    estimator = method.estimator((costs or CostOptions()).given(), rows.kinds)
+    free = [
+        name for name in DEFAULT_GRID if getattr(method, name) is None and hasattr(estimator, name)
+    ]
     tuning = skewtree.tune(
-        method.estimator((costs or CostOptions()).given(), rows.kinds),
-        parse_grid(grid) if grid else given,
+        estimator,
+        parse_grid(grid) if grid else {name: DEFAULT_GRID[name] for name in free},
         rows.X,
         rows.y,
         **folds.arguments(rows),

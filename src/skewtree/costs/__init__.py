@@ -2,6 +2,7 @@
 
 from skewtree.costs.decisions import Decision, MinCost, MostLikely, Theoretical
 from skewtree.costs.policies import AlertBudget, RecallFloor
+from skewtree.costs.testing import TestCosts
 from skewtree.costs.thresholds import Tuned
 from skewtree.runtime.strategy import parse
 
@@ -11,6 +12,7 @@ __all__ = [
     "MinCost",
     "MostLikely",
     "RecallFloor",
+    "TestCosts",
     "Theoretical",
     "Tuned",
     "parse_decision",

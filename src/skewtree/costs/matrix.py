@@ -36,6 +36,10 @@ class Costs:
         return balanced(class_weights) if self.kind == "balanced" else self
 
 
+#: What a regression model has in their place.
+NO_COSTS = Costs("equal", np.zeros((0, 0)))
+
+
 def balanced(class_weights: Floats) -> Costs:
     """Prices whose average cost is the balanced error. A class without rows costs nothing."""
     present = class_weights > 0

@@ -12,8 +12,10 @@ from skewtree.criteria.impurities import (
     Renyi,
     SharmaMittal,
     SharmaTaneja,
+    SymmetricGini,
     Tsallis,
 )
+from skewtree.criteria.separations import Hellinger, Twoing
 from skewtree.runtime.strategy import parse
 
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "Error",
     "Gini",
     "GlobalAUC",
+    "Hellinger",
     "Impurity",
     "Kapur",
     "LocalAUC",
@@ -31,7 +34,9 @@ __all__ = [
     "SemiGlobalAUC",
     "SharmaMittal",
     "SharmaTaneja",
+    "SymmetricGini",
     "Tsallis",
+    "Twoing",
     "parse_criterion",
 ]
 
@@ -45,6 +50,9 @@ CRITERIA: tuple[type[Criterion], ...] = (
     SharmaMittal,
     SharmaTaneja,
     Kapur,
+    SymmetricGini,
+    Hellinger,
+    Twoing,
     LocalAUC,
     SemiGlobalAUC,
     GlobalAUC,

@@ -10,6 +10,7 @@ the other, and is at least the score of every cut between them.
 
 import numpy as np
 
+from skewtree.criteria.separations import total_of
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.compiling import inlined
 
@@ -21,14 +22,6 @@ _TIE = 1e-12
 def _above(first: float, second: float) -> float:
     """1 if the first score is higher, 0 if it is lower, and 1/2 for a tie."""
     return 1.0 if first > second * (1 + _TIE) else 0.0 if first < second * (1 - _TIE) else 0.5
-
-
-@inlined
-def _total(masses: Floats, first: int, k: int) -> float:
-    total = 0.0
-    for j in range(k):
-        total += masses[first + j]
-    return total
 
 
 # The local criterion's parameters are three k x k matrices, for the weight of a pair of classes:
@@ -43,7 +36,7 @@ def _pair_weight(parameters: Floats, k: int, a: int, b: int, mass_a: float, mass
 
 
 def local(masses: Floats, k: int, parameters: Floats) -> float:
-    left, right = _total(masses, 0, k), _total(masses, k, k)
+    left, right = total_of(masses, 0, k), total_of(masses, k, k)
     rise = weights = 0.0
     for a in range(k if left > 0 and right > 0 else 0):
         mass_a = masses[a] + masses[k + a]
@@ -135,7 +128,7 @@ def _sides(ranking: Floats, k: int, j: int, masses: Floats, first: int) -> tuple
 
 
 def whole_tree(masses: Floats, k: int, ranking: Floats) -> float:
-    left, right = _total(masses, 0, k), _total(masses, k, k)
+    left, right = total_of(masses, 0, k), total_of(masses, k, k)
     rise = 0.0
     # With two classes, each one's AUC against the other is the same number.
     for j in range(int(k == 2), k if left > 0 and right > 0 else 0):
@@ -158,8 +151,8 @@ def whole_tree(masses: Floats, k: int, ranking: Floats) -> float:
 
 def whole_tree_bound(masses: Floats, k: int, ranking: Floats) -> float:
     """Each child is given the best standing that any share in its range could have."""
-    least_left, most_right = _total(masses, 0, k), _total(masses, k, k)
-    most_left, least_right = _total(masses, 2 * k, k), _total(masses, 3 * k, k)
+    least_left, most_right = total_of(masses, 0, k), total_of(masses, k, k)
+    most_left, least_right = total_of(masses, 2 * k, k), total_of(masses, 3 * k, k)
     rise = 0.0
     for j in range(k):
         if masses[j] + masses[k + j] == 0:

@@ -31,10 +31,17 @@ class Scorer(NamedTuple):
     noise: float
     #: For a direct score with more than two classes, a compiled bound between two cuts.
     bound: Any = None
+    #: For a direct score, its form for any number of children, not yet compiled.
+    multiway: Any = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Criterion(Strategy):
+    #: Under a leaf budget, splits are ranked by their node's mass times their gain to this power.
+    priority_power: ClassVar[int] = 1
+    #: Whether it reads class weights rather than masses, because it applies the costs itself.
+    reads_weights: ClassVar[bool] = False
+
     def scorer(self, costs: Costs) -> Scorer:
         raise NotImplementedError
 

@@ -56,6 +56,14 @@ def gini(p: Floats, k: int, _: Floats) -> float:
     return total
 
 
+def symmetric_gini(p: Floats, k: int, costs: Floats) -> float:
+    total = 0.0
+    for i in range(k):
+        for j in range(i):
+            total += costs[i * k + j] * p[i] * p[j]
+    return total
+
+
 def error(p: Floats, k: int, _: Floats) -> float:
     largest = 0.0
     for j in range(k):

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from math import inf
 
+import numpy as np
+
+from skewtree.costs.matrix import Costs
 from skewtree.criteria import formulas
-from skewtree.criteria.base import Impurity
+from skewtree.criteria.base import NOISE, Criterion, Impurity, Scorer
+from skewtree.runtime.compiling import compiled_formula
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,26 @@ class Gini(Impurity):
 
     name = "gini"
     formula = formulas.gini
+
+
+@dataclass(frozen=True)
+class SymmetricGini(Criterion):
+    """CART's Gini with costs: a pair of classes counts by what confusing them costs, both ways."""
+
+    name = "symmetric_gini"
+    reads_weights = True
+
+    def scorer(self, costs: Costs) -> Scorer:
+        both_ways, k = costs.regret + costs.regret.T, len(costs.matrix)
+        centring, scale = np.eye(k) - 1 / k, both_ways.max() or 1.0
+        concave = np.linalg.eigvalsh(centring @ both_ways @ centring)[-1] <= NOISE * scale
+        return Scorer(
+            compiled_formula(formulas.symmetric_gini),
+            both_ways,
+            False,
+            bool(concave),
+            NOISE * scale,
+        )
 
 
 @dataclass(frozen=True)

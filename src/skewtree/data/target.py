@@ -95,6 +95,16 @@ def finite_numbers(values: Any, name: str, n_rows: int) -> Floats:
     return numbers
 
 
+def encode_numbers(y: Any, n_rows: int) -> Floats:
+    name = target_name(y) or "y"
+    values = finite_numbers(y, name, n_rows)
+    if np.abs(values).max(initial=0) > 1e60:
+        raise SkewtreeError(
+            f"The target {name!r} must lie within ±1e60, so that it can be squared."
+        )
+    return values
+
+
 def encode_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None

@@ -1,27 +1,13 @@
 """The cost-sensitive classification tree."""
 
-import os
-from collections.abc import Callable
-from typing import Any, Self
-
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
+from collections.abc import Mapping
+from typing import Any
 
 from skewtree.data.encoding import ColumnKinds
-from skewtree.estimators.preparation import Prepared, one_column, prepare
-from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_truth
-from skewtree.growth.learning import Learned, learn
-from skewtree.growth.settings import Settings, flag, parse_settings
-from skewtree.growth.training import Training
-from skewtree.model.fitted import Model
-from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.errors import notify
-from skewtree.runtime.threads import Threads
+from skewtree.estimators.base import BaseClassifier
 
 
-class TreeClassifier(ClassifierMixin, BaseEstimator):
+class TreeClassifier(BaseClassifier):
     """A small decision tree for rare classes and unequal costs, with exact splits.
 
     Tables may be NumPy arrays or pandas, polars or Arrow frames, with numbers, text, ordered
@@ -31,11 +17,13 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     ----------
     criterion : str, Criterion or callable, default="entropy"
         "entropy", "gini", "error", "dkm", "renyi:q", "tsallis:q", "sharma_mittal:q,r",
-        "sharma_taneja:a,b", "kapur:a,b", a function from class shares to an impurity, or
-        "auc_local", "auc_semi_global" or "auc_global", each with an optional ":by_size" or
+        "sharma_taneja:a,b", "kapur:a,b", "symmetric_gini", "hellinger", "twoing", a
+        function from class shares to an impurity, or "auc_local",
+        "auc_semi_global" or "auc_global", each with an optional ":by_size" or
         ":by_cost".
-    gain_ratio : bool, default=False
-        Rank cuts by their gain over the entropy of the children's sizes.
+    gain_ratio : bool or "quinlan", default=False
+        Rank cuts by their gain over the entropy of the children's sizes. "quinlan" is C4.5's way:
+        each column's cut by gain, and then the column by that ratio.
     cost : "balanced", "equal", mapping or DataFrame, default="balanced"
         `cost[truth][prediction]`. Unlisted errors cost 1, and benefits are negative. "balanced"
         makes each class count the same in total.
@@ -55,9 +43,22 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     min_gain : float, default=0
         A split's score must be above this.
     pruning : str, Pruning, a sequence of them, or None, default=None
-        "leafcut", "avoid" or "pessimistic:cf".
+        "leafcut", "avoid", "pessimistic:cf", "error_based:cf", "cost_complexity" or
+        "cost_complexity:alpha", "reduced_error", "chi_square:alpha", "mdl" or "total_cost".
+        "chi_square:alpha,stop" and "mdl:stop" stop growth instead.
     smoothing : float or "auto", default="auto"
         How strongly, in rows, probabilities are shrunk towards a node's ancestors.
+    nominal : str or Grouping, default="ordered"
+        "ordered", "subset" (every two-way partition) or "multiway" (a child for each level).
+    missing : str, default="learn"
+        "learn" (the better branch), "surrogate", "fractional", "most_common" or "drop".
+    max_split_columns : int, default=1
+        More allows oblique splits on that many numeric columns.
+    test_costs : mapping, TestCosts, DataFrame or None, default=None
+        What each column costs to measure, in the unit of `cost`.
+    monotone : mapping or None, default=None
+        By column, 1 if the probability of the second of two classes may only rise with it, and -1
+        if it may only fall.
     column_kinds : mapping or None, default=None
         By column: "numeric", "nominal", "ordinal", "boolean", "date", "ignore", or a list of
         levels in order.
@@ -83,7 +84,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         self,
         criterion: Any = "entropy",
         *,
-        gain_ratio: bool = False,
+        gain_ratio: bool | str = False,
         cost: Any = "balanced",
         decision: Any = "min_cost",
         max_leaves: int | str | None = "auto",
@@ -94,6 +95,11 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         min_gain: float = 0.0,
         pruning: Any = None,
         smoothing: float | str = "auto",
+        nominal: Any = "ordered",
+        missing: str = "learn",
+        max_split_columns: int = 1,
+        test_costs: Any = None,
+        monotone: Mapping[Any, int] | None = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
@@ -111,116 +117,12 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         self.min_gain = min_gain
         self.pruning = pruning
         self.smoothing = smoothing
+        self.nominal = nominal
+        self.missing = missing
+        self.max_split_columns = max_split_columns
+        self.test_costs = test_costs
+        self.monotone = monotone
         self.column_kinds = column_kinds
         self.unseen = unseen
         self.n_jobs = n_jobs
         self.random_state = random_state
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, row_costs: Any = None) -> Self:
-        """Grow the tree.
-
-        Parameters
-        ----------
-        X : table
-        y : one label per row
-        sample_weight : one number per row, optional
-            Only their ratios matter. A row of weight 0 is as if absent.
-        row_costs : table with a column per class, optional
-            What it costs to predict each class for each row. It replaces `cost`.
-        """
-        with Threads(self.n_jobs) as threads:
-            prepared = self._prepare(X, y, sample_weight, row_costs, threads)
-            training, classes = prepared.training, prepared.classes
-            settings = self._settings(training)
-            tree, rule, stops, _ = learn(training, settings, threads)
-        record = {"estimator": type(self).__name__} | settings.record()
-        self.model_ = Model(
-            tree, training.schema, classes, prepared.target, training.costs, rule,
-            self.unseen == "error", record, stops, tuple(prepared.notices),
-        )  # fmt: skip
-        self.classes_ = classes
-        self.n_features_in_ = len(training.schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if training.schema.named:
-            self.feature_names_in_ = np.array(training.schema.names, dtype=object)
-        return self
-
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, row_costs: Any, threads: Threads
-    ) -> Prepared:
-        prepared = prepare(
-            X, y, sample_weight, row_costs, cost=self.cost, column_kinds=self.column_kinds,
-            skip_identifiers=flag(vars(self), "guard"), threads=threads,
-        )  # fmt: skip
-        for notice in prepared.notices:
-            notify(notice)
-        return prepared
-
-    def _settings(self, training: Training) -> Settings:
-        return parse_settings(vars(self), training.classes, len(training.rows))
-
-    def _learner(self, training: Training) -> Callable[[Training, Threads], Learned]:
-        """What grows this estimator's tree on any part of these rows."""
-        settings = self._settings(training)
-        return lambda part, threads: learn(part, settings, threads)
-
-    @property
-    def _fitted(self) -> Model:
-        try:
-            return self.model_
-        except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} is not fitted yet: call fit."
-            ) from None
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share of the criterion's total gain."""
-        return self._fitted.feature_importances
-
-    def predict(self, X: Any) -> Array:
-        """The decision for each row, in the labels' own type."""
-        return self._fitted.predict(X, self.n_jobs)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class in `classes_`. Costs do not tilt them."""
-        return self._fitted.predict_proba(X, self.n_jobs)
-
-    def apply(self, X: Any) -> Integers:
-        """The number of the leaf that each row reaches, as `to_text` prints it."""
-        return self._fitted.apply(X, self.n_jobs)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None, row_costs: Any = None) -> float:
-        """One minus the cost incurred over the worst cost possible.
-
-        This is accuracy under equal costs and balanced accuracy under balanced ones, so a grid
-        search that maximises it minimises your costs.
-        """
-        predicted, costs = self.predict(X), self._fitted.costs
-        truth = read_truth(
-            one_column(y), len(predicted), self.classes_.tolist(), costs, sample_weight, row_costs
-        )
-        return cost_weighted_accuracy(truth, predicted)
-
-    def get_n_leaves(self) -> int:
-        return self._fitted.get_n_leaves()
-
-    def get_depth(self) -> int:
-        return self._fitted.get_depth()
-
-    def to_text(self) -> str:
-        """The tree, with each node's training counts, probabilities and decision."""
-        return self._fitted.to_text()
-
-    def describe(self) -> str:
-        """The costs in words, the tree, and why it stopped growing."""
-        return self._fitted.describe()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `skewtree.load`."""
-        self._fitted.save(path)

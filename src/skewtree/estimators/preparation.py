@@ -1,18 +1,24 @@
 """What a user passes to `fit`, checked, encoded and binned once."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import column_or_1d
 
-from skewtree.costs.matrix import resolve_costs
+from skewtree.costs.matrix import NO_COSTS, resolve_costs
 from skewtree.costs.rows import encode_row_costs
-from skewtree.data.encoding import ColumnKinds, encode_for_fitting
+from skewtree.costs.testing import TestCosts
+from skewtree.data.encoding import column_position, encode_for_fitting
+from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
-from skewtree.data.target import encode_labels, encode_weights, target_name
+from skewtree.data.target import Labels, encode_labels, encode_numbers, encode_weights, target_name
+from skewtree.growth.missing import complete_rows
+from skewtree.growth.oblique import MOST_COLUMNS, combinable_columns
+from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Array
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.arrays import Array, Integers
+from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
 
@@ -21,6 +27,7 @@ MOST_ROWS = 2**31 - 1
 
 class Prepared(NamedTuple):
     training: Training
+    settings: Settings
     classes: Array
     target: str | None
     notices: list[str]
@@ -40,17 +47,22 @@ def prepare(
     y: Any,
     sample_weight: Any,
     row_costs: Any,
-    *,
-    cost: Any,
-    column_kinds: ColumnKinds | None,
-    skip_identifiers: bool,
+    given: Mapping[str, Any],
+    settings: Settings,
+    test_costs: TestCosts | None,
     threads: Threads,
 ) -> Prepared:
+    """`given` are the estimator's parameters. Those of a regressor have no `cost`."""
     source = open_source(X)
-    n_rows = source.shape[0]
+    n_rows, y = source.shape[0], one_column(y)
     if n_rows > MOST_ROWS:
         raise SkewtreeError(f"The table has {n_rows:,} rows, and the limit is {MOST_ROWS:,}.")
-    labels = encode_labels(one_column(y), n_rows)
+    targets = None if "cost" in given else encode_numbers(y, n_rows)
+    labels = (
+        encode_labels(y, n_rows)
+        if targets is None
+        else Labels(np.empty(0), np.zeros(n_rows, np.uint16))
+    )
     weights = encode_weights(sample_weight, n_rows) if n_rows else None
     if row_costs is not None:
         row_costs = encode_row_costs(row_costs, labels.classes.tolist(), labels.codes)
@@ -60,21 +72,58 @@ def prepare(
         kept = np.flatnonzero(weights)
         if row_costs is not None:
             row_costs = row_costs[kept][:, np.unique(labels.codes[kept])]
-        labels, weights = labels.take(kept), weights[kept]
+        labels = labels.take(kept) if targets is None else labels._replace(codes=labels.codes[kept])
+        weights, targets = weights[kept], None if targets is None else targets[kept]
 
-    schema, table, notices = encode_for_fitting(source, column_kinds, skip_identifiers, kept)
+    schema, table, notices = encode_for_fitting(source, given["column_kinds"], settings.guard, kept)
     classes = labels.classes.tolist()
-    if len(classes) == 1:
-        notices.append(f"Every row has the class {classes[0]!r}, so there is nothing to learn.")
+    class_weights = np.bincount(labels.codes, weights).astype(np.float64)
     training = Training(
         schema,
         table,
         bin_table(table, schema, threads),
         classes,
-        resolve_costs(cost, classes, np.bincount(labels.codes, weights).astype(np.float64)),
+        resolve_costs(given["cost"], classes, class_weights) if classes else NO_COSTS,
         np.arange(table.n_rows, dtype=np.uint32),
         labels.codes,
         weights,
         row_costs,
+        targets,
+        test_costs.by_position(schema.names) if test_costs else None,
+        _directions(given["monotone"], schema, classes),
     )
-    return Prepared(training, labels.classes, target_name(y), notices)
+    if settings.max_split_columns > 1 and len(combinable_columns(training)) > MOST_COLUMNS:
+        raise SkewtreeError(
+            f"Oblique splits take at most {MOST_COLUMNS} numeric columns. Drop some."
+        )
+    if len(classes) == 1:
+        notices.append(f"Every row has the class {classes[0]!r}, so there is nothing to learn.")
+    if settings.missing == "drop" and (dropped := table.n_rows - len(complete_rows(training).rows)):
+        notices.append(f"missing='drop' leaves out {counted(dropped, 'row')} of {table.n_rows:,}.")
+    return Prepared(
+        training, settings.for_table(classes, table.n_rows), labels.classes, target_name(y), notices
+    )
+
+
+def _directions(monotone: Any, schema: Schema, classes: list[Any]) -> Integers | None:
+    if monotone is not None and not isinstance(monotone, Mapping):
+        raise SkewtreeError(f"monotone must map columns to 1 or -1, not {monotone!r}.")
+    if not monotone or len(classes) == 1:
+        return None
+    if len(classes) > 2:
+        raise SkewtreeError(
+            f"monotone cannot be used with {len(classes)} classes: it orders one probability."
+        )
+    directions = np.zeros(len(schema.columns), dtype=np.int64)
+    for key, sign in monotone.items():
+        position = column_position(key, schema.names, "monotone")
+        if sign not in (1, 0, -1):
+            raise SkewtreeError(
+                f"monotone[{key!r}] must be 1 for rising or -1 for falling, not {sign!r}."
+            )
+        if sign and schema.columns[position].kind == "nominal":
+            raise SkewtreeError(
+                f"monotone cannot be used with the nominal column {key!r}: it has no order."
+            )
+        directions[position] = sign
+    return directions

@@ -20,14 +20,21 @@ from skewtree.runtime.threads import Threads
 from skewtree.tree.routing import Router
 
 
-def families(grid: Sequence[Settings]) -> list[list[int]]:
+def is_summable(settings: Settings, training: Training) -> bool:
+    """Whether the tree is a top part of its grower's, and its cost a sum over its leaves."""
+    whole_rows = settings.missing in ("learn", "most_common") and training.tariff is None
+    return whole_rows and all(rule.only_cuts for rule in settings.pruning)
+
+
+def families(grid: Sequence[Settings], training: Training) -> list[list[int]]:
     """The points that can share one grower, each family with its largest tree first."""
     found: dict[object, list[int]] = defaultdict(list)
     for point, settings in enumerate(grid):
         # A whole-tree score depends on every other split, so such trees share nothing.
-        found[
-            point if isinstance(settings.criterion, WholeTreeAUC) else settings.of_the_search()
-        ].append(point)
+        shares = is_summable(settings, training) and not isinstance(
+            settings.criterion, WholeTreeAUC
+        )
+        found[settings.of_the_search() if shares else point].append(point)
     return [
         sorted(points, key=lambda p: (-(grid[p].max_leaves or np.inf), -grid[p].max_depth))
         for points in found.values()
@@ -60,13 +67,7 @@ def family_costs(
     union = grower.draft(grower.children, first)
     costs = _node_costs(union, training, rows, prices)
     own = costs[np.arange(len(costs)), union.tree.labels]
-    saved = dict(
-        zip(
-            union.origins.tolist(),
-            (own - np.bincount(union.tree.parent[1:], own[1:], len(own))).tolist(),
-            strict=True,
-        )
-    )
+    saved = dict(zip(union.origins.tolist(), union.tree.saved(own).tolist(), strict=True))
     figures = []
     for shape in shapes:
         if isinstance(shape, set):

@@ -1,4 +1,4 @@
-"""Any classifier, fitted on some rows of a table and asked about others."""
+"""Any estimator, fitted on some rows of a table and asked about others."""
 
 import inspect
 import warnings
@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from skewtree.costs.matrix import resolve_costs
-from skewtree.estimators.classifier import TreeClassifier
+from skewtree.estimators.base import BaseClassifier, BaseTree
 from skewtree.evaluation.outcomes import Truth
 from skewtree.evaluation.predictions import Predictions
 from skewtree.growth.learning import Learned
@@ -21,6 +21,7 @@ from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import DataNotice, notify
 from skewtree.runtime.threads import Threads
+from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
 
 #: Takes training rows and test rows.
@@ -45,13 +46,15 @@ def own_model(estimator: Any) -> Model | None:
 
 
 def classes_of(model: Any) -> list[Any]:
-    return list(
-        (model.classes if isinstance(model, Model) else np.asarray(model.classes_)).tolist()
-    )
+    classes = model.classes if isinstance(model, Model) else getattr(model, "classes_", ())
+    return list(np.asarray(classes).tolist())
 
 
 def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
     """A fitted model's answers for `X`, which holds these rows of the truth."""
+    leaves = getattr(innermost(model)[0], "get_n_leaves", lambda: np.nan)()
+    if truth.targets is not None:
+        return Predictions(rows, np.asarray(model.predict(X), dtype=float), None, False, leaves)
     predicted, scores = truth.positions(model.predict(X)), None
     calibrated = hasattr(model, "predict_proba")
     if calibrated or hasattr(model, "decision_function"):
@@ -60,8 +63,17 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
         given = np.column_stack([-given, given]) if given.ndim == 1 else given
         scores = np.full((len(rows), len(truth.classes)), 0.0 if calibrated else given.min() - 1)
         scores[:, truth.positions(classes_of(model))] = given
-    leaves = getattr(innermost(model)[0], "get_n_leaves", lambda: np.nan)()
-    return Predictions(rows, predicted, scores, calibrated, leaves)
+    own, paid = own_model(model), None
+    if own is not None and own.tariff is not None:
+        with warnings.catch_warnings(action="ignore", category=DataNotice):
+            paid = own.test_costs(_as_the_tree_sees(model, X))
+    return Predictions(rows, predicted, scores, calibrated, leaves, paid)
+
+
+def _as_the_tree_sees(model: Any, X: Any) -> Any:
+    if isinstance(model, Pipeline):
+        return _as_the_tree_sees(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    return _as_the_tree_sees(model.best_estimator_, X) if hasattr(model, "best_estimator_") else X
 
 
 def fitted_on(estimator: Any, X: Any, y: Any, truth: Truth, weighted: bool) -> Any:
@@ -86,12 +98,12 @@ def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner
     def learner(train: Integers, test: Integers) -> Predictions:
         copy, part = clone(estimator), truth.take(train)
         tree = innermost(copy)[0]
-        if isinstance(tree, TreeClassifier) and not isinstance(tree.cost, str):
+        if isinstance(tree, BaseClassifier) and not isinstance(tree.cost, str):
             # A split may lack a class that the costs name.
             matrix = resolve_costs(tree.cost, truth.classes, truth.weights).matrix
             present = np.ix_(*[np.unique(truth.labels[train])] * 2)
             tree.cost = pd.DataFrame(matrix[present], part.classes, part.classes)
-        y = np.array(part.classes)[part.labels]
+        y = np.array(part.classes)[part.labels] if part.targets is None else part.targets
         fitted = fitted_on(copy, _safe_indexing(X, train), y, part, weighted)
         with warnings.catch_warnings(action="ignore", category=DataNotice):  # levels new to a fold
             return ask(fitted, _safe_indexing(X, test), test, truth)
@@ -102,11 +114,16 @@ def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner
 def tree_predictions(learned: Learned, training: Training, rows: Integers) -> Predictions:
     """A tree's answers for rows of the table that it was grown from."""
     tree = learned.tree
-    nodes = Router(tree).descend(training.table, rows=rows)
-    return Predictions(rows, tree.labels[nodes], tree.values[nodes], True, len(tree.leaves))
+    reached, leaves = reach(Router(tree), training.table, rows=rows), len(tree.leaves)
+    if training.targets is not None:
+        return Predictions(rows, reached.mean_of(tree.values[:, 0]), None, False, leaves)
+    paid = None if training.tariff is None else reached.mean_of(training.tariff.path_costs(tree))
+    return Predictions(
+        rows, reached.labels(tree, learned.rule), reached.mean_of(tree.values), True, leaves, paid
+    )
 
 
-def tree_learner(estimator: TreeClassifier, training: Training, threads: Threads) -> Learner:
+def tree_learner(estimator: BaseTree, training: Training, threads: Threads) -> Learner:
     """Grow each split's tree from one encoded table."""
     grow = estimator._learner(training)
 

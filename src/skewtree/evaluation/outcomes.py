@@ -7,7 +7,7 @@ import numpy as np
 from skewtree.costs.matrix import Costs, balanced
 from skewtree.costs.rows import average_costs, encode_row_costs
 from skewtree.data.schema import spelling
-from skewtree.data.target import Labels, encode_labels, encode_weights
+from skewtree.data.target import Labels, encode_labels, encode_numbers, encode_weights
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing
 
@@ -19,6 +19,8 @@ class Truth(NamedTuple):
     weights: Floats
     costs: Costs
     row_costs: Floats | None
+    #: For regression, which has no classes.
+    targets: Floats | None = None
 
     def prices(self, rows: Array | slice = slice(None)) -> Floats:
         """A line per row: the cost of predicting each class."""
@@ -28,6 +30,10 @@ class Truth(NamedTuple):
 
     def take(self, rows: Array) -> "Truth":
         """These rows, without the classes that none of them has."""
+        if self.targets is not None:
+            return self._replace(
+                labels=self.labels[rows], weights=self.weights[rows], targets=self.targets[rows]
+            )
         present, labels = np.unique(self.labels[rows], return_inverse=True)
         return Truth(
             [self.classes[i] for i in present],
@@ -67,15 +73,21 @@ def read_truth(
     """A class that the model never saw is always missed, at the cost of an unlisted error."""
     if n_rows == 0:
         raise SkewtreeError("There are no rows to score.")
+    weights = encode_weights(sample_weight, n_rows)
+    weights = np.ones(n_rows) if weights is None else weights
     classes, known = list(model_classes), len(model_classes)
+    if not classes:
+        if row_costs is not None:
+            raise SkewtreeError("row_costs cannot be used with a numeric target.")
+        return Truth(
+            [], np.zeros(n_rows, dtype=np.int64), weights, costs, None, encode_numbers(y, n_rows)
+        )
     labels = _positions(encode_labels(y, n_rows), classes)
     if labels.min() >= known and len(classes) > known + 1:
         raise SkewtreeError(
             f"None of the labels {listing(classes[known:])} is a class of the model, which knows "
             f"{listing(classes[:known])}."
         )
-    weights = encode_weights(sample_weight, n_rows)
-    weights = np.ones(n_rows) if weights is None else weights
     if row_costs is not None:
         row_costs = encode_row_costs(row_costs, classes, labels)
         costs = average_costs(row_costs, labels, weights)
@@ -88,10 +100,11 @@ def read_truth(
     return Truth(classes, labels, weights, costs, row_costs)
 
 
-def cost_weighted_accuracy(truth: Truth, predicted: Array) -> float:
+def cost_weighted_accuracy(truth: Truth, predicted: Array, test_costs: Floats | None) -> float:
     """One minus the cost incurred over the worst possible, both beyond the right answers' cost."""
     prices, rows = truth.prices(), np.arange(len(predicted))
     right = prices[rows, truth.labels]
     incurred = truth.weights @ (prices[rows, truth.positions(predicted)] - right)
+    incurred += 0 if test_costs is None else truth.weights @ test_costs
     worst = truth.weights @ (prices.max(axis=1) - right)
     return float(1 - incurred / worst) if worst > 0 else 1.0

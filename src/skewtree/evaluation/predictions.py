@@ -14,7 +14,7 @@ class Predictions(NamedTuple):
     """One model's answers for some rows of a table."""
 
     rows: Integers
-    #: Positions in the classes.
+    #: Positions in the classes, or numbers.
     predicted: Array
     #: A column per class, or None if the model gives only labels.
     scores: Floats | None

@@ -19,12 +19,66 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: Scores from different models are not on one scale, so these are averaged over folds.
-_BY_FOLD = ("auc", "auc_by_size", "auc_by_cost", "average_precision")
+_BY_FOLD = ("auc", "auc_by_size", "auc_by_cost", "average_precision", "classes_predicted")
 _RESAMPLES = (40, 200)
 _RESAMPLING_STEPS = 2e7
 
 
-class Evaluation:
+class Scores:
+    """Figures with their spreads. `scores["cost"]` is one of them, and printing gives a summary."""
+
+    def _begin(self, method: str, parts: list[Predictions]) -> bool:
+        """Whether the folds are many and large enough to give the spread."""
+        by_fold = len(parts) > 1 and max(len(part.rows) for part in parts) > 1
+        self.method = method
+        self.spread = "standard deviation over folds" if by_fold else "bootstrap standard error"
+        self.title = f"{method[0].upper()}{method[1:]} (± {self.spread})"
+        return by_fold
+
+    def _tabulate(
+        self,
+        whole: dict[str, float],
+        folds: list[dict[str, float]],
+        draws: list[dict[str, float]],
+        parts: list[Predictions],
+        averaged: tuple[str, ...],
+    ) -> None:
+        """The `averaged` figures are means over folds; the others are those of the `whole`."""
+        self.folds = pd.DataFrame(folds).rename_axis("fold")
+        leaves = pd.Series([part.leaves for part in parts])
+        self.folds["leaves"] = leaves if len(folds) > 1 else leaves.mean()
+        values = pd.Series(whole | {"leaves": leaves.mean()})
+        values.update(self.folds[list(averaged)].mean())
+        spreads = pd.DataFrame(draws).std()
+        spreads["leaves"] = leaves.std()
+        self.overall = pd.DataFrame({"value": values, "spread": spreads[values.index]})
+
+    def __getitem__(self, figure: str) -> float:
+        return float(self.overall["value"][figure])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def summary(self, brief: bool = False) -> str:
+        raise NotImplementedError
+
+
+def plain_table(table: pd.DataFrame) -> Any:
+    """Nested dictionaries, with None for figures that are undefined."""
+    return (
+        table.astype(object)
+        .where(table.notna(), None)
+        .rename(index=str, columns=str)
+        .to_dict("index")
+    )
+
+
+def resample_count(steps: int) -> int:
+    """Fewer bootstrap resamples where each takes many steps."""
+    return int(np.clip(_RESAMPLING_STEPS / steps, *_RESAMPLES))
+
+
+class Evaluation(Scores):
     """How a classifier did on rows that it was not fitted on.
 
     `evaluation["auc"]` is one figure, and printing it gives a summary that leads with cost.
@@ -58,29 +112,21 @@ class Evaluation:
         cell_weights: Any = None,
         seed: int = 0,
     ) -> None:
-        self.classes, self.costs, self.method = truth.classes, truth.costs, method
+        self.classes, self.costs = truth.classes, truth.costs
         self.has_cell_weights = cell_weights is not None
         self._cells = cells = Cells(truth, parts)
         frame = frame_for(cells, truth.classes, cell_weights)
         self.constant, self.positive = (truth.classes[i] for i in frame[:2])
         whole = measure(cells, cells.weights, frame)
 
-        by_fold = len(parts) > 1 and max(len(part.rows) for part in parts) > 1
-        folds = [whole]
-        if by_fold:
-            folds = [measure(own, own.weights, frame) for own in (Cells(truth, [p]) for p in parts)]
-        draws = folds if by_fold else _resampled(cells, frame, seed)
-        self.spread = "standard deviation over folds" if by_fold else "bootstrap standard error"
-        self.folds = pd.DataFrame([each.overall for each in folds]).rename_axis("fold")
-        leaves = pd.Series([part.leaves for part in parts])
-        self.folds["leaves"] = leaves if by_fold else leaves.mean()
-
-        values = pd.Series(whole.overall | {"leaves": leaves.mean()})
-        averaged = [*_BY_FOLD, "classes_predicted"]
-        values[averaged] = self.folds[averaged].mean().fillna(values[averaged])
-        spreads = pd.DataFrame([each.overall for each in draws]).std()
-        spreads["leaves"] = leaves.std()
-        self.overall = pd.DataFrame({"value": values, "spread": spreads[values.index]})
+        if self._begin(method, parts):
+            folds = draws = [
+                measure(own, own.weights, frame) for own in (Cells(truth, [p]) for p in parts)
+            ]
+        else:
+            folds, draws = [whole], _resampled(cells, frame, seed)
+        overall = ([each.overall for each in figures] for figures in (folds, draws))
+        self._tabulate(whole.overall, next(overall), next(overall), parts, _BY_FOLD)
 
         index, names = pd.Index(truth.classes, name="class"), list(whole.per_class)
         self.confusion = pd.DataFrame(
@@ -95,12 +141,6 @@ class Evaluation:
         lines = pd.MultiIndex.from_product([self.folds.index, index])
         self.per_class_folds = pd.DataFrame(_stacked(folds).reshape(len(lines), -1), lines, names)
 
-    def __getitem__(self, figure: str) -> float:
-        return float(self.overall["value"][figure])
-
-    def __repr__(self) -> str:
-        return self.summary()
-
     def summary(self, brief: bool = False) -> str:
         """The figures as text. `brief` keeps only the cost and the rare class's rates."""
         from skewtree.evaluation.summary import evaluation_text
@@ -109,18 +149,9 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values, with None for those that are undefined."""
-
-        def plain(table: pd.DataFrame) -> Any:
-            return (
-                table.astype(object)
-                .where(table.notna(), None)
-                .rename(index=str, columns=str)
-                .to_dict("index")
-            )
-
         tables = ("overall", "per_class", "per_class_spread", "confusion")
         about = {"method": self.method, "spread": self.spread, "constant": self.constant}
-        return about | {name: plain(getattr(self, name)) for name in tables}
+        return about | {name: plain_table(getattr(self, name)) for name in tables}
 
     def _class(self, label: Any) -> int:
         return class_position(self.positive if label is None else label, self.classes, "The curve")
@@ -170,8 +201,7 @@ def frame_for(
 
 
 def _resampled(cells: Cells, frame: Frame, seed: int) -> list[Figures]:
-    """Bootstrap resamples of the rows; fewer of them where each takes long."""
-    count = int(np.clip(_RESAMPLING_STEPS / (len(cells.sizes) * cells.n_classes), *_RESAMPLES))
+    count = resample_count(len(cells.sizes) * cells.n_classes)
     random, n_rows = np.random.default_rng(seed), cells.sizes.sum()
     draws = (random.multinomial(n_rows, cells.sizes / n_rows) for _ in range(count))
     return [measure(cells, sizes * cells.row_weights, frame) for sizes in draws]

@@ -238,7 +238,7 @@ def make_splits(scheme: Scheme, rows: Rows, seed: int, quiet: bool = False) -> l
         raise SkewtreeError(
             "cv has rows that are in both the training and the test part of a split."
         )
-    sizes = np.bincount(rows.labels)
+    sizes = np.bincount(rows.labels) * bool(rows.classes)
     scarce = [
         rows.classes[i]
         for i in np.flatnonzero((sizes > 0) & (sizes < vars(scheme).get("folds", 0)))

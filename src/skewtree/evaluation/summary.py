@@ -49,8 +49,7 @@ def evaluation_text(result: "Evaluation", brief: bool) -> str:
             for name, shown in (("sensitivity", "recall"), ("precision", "precision"))
         ]
     lines += [_line(result, name, _OVERALL[name]) for name in _shown(result, brief)]
-    title = result.method[0].upper() + result.method[1:]
-    parts = [f"{title} (± {result.spread})\n{aligned(lines, (0, 2))}"]
+    parts = [f"{result.title}\n{aligned(lines, (0, 2))}"]
     if not brief:
         parts += [f"Per class\n{_per_class(result)}", f"Confusion matrix\n{_confusion(result)}"]
     return "\n\n".join(parts)

@@ -1,6 +1,7 @@
 """`tune`: a cross-validated search whose reported performance comes from other folds."""
 
 import dataclasses
+import pickle
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,14 +11,16 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
+from skewtree.estimators.base import BaseTree
 from skewtree.estimators.classifier import TreeClassifier
 from skewtree.evaluation.figures import measure
-from skewtree.evaluation.grid import families, family_costs, held_out_prices
+from skewtree.evaluation.grid import families, family_costs, held_out_prices, is_summable
 from skewtree.evaluation.learners import Learner, any_learner, fitted_on, tree_learner
 from skewtree.evaluation.predictions import Cells
-from skewtree.evaluation.results import Evaluation, frame_for
+from skewtree.evaluation.regression import regression_figures
+from skewtree.evaluation.results import Scores, frame_for
 from skewtree.evaluation.splitting import Given, Pair, make_splits, parse_scheme
-from skewtree.evaluation.validation import Study, plan
+from skewtree.evaluation.validation import Study, plan, scored
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, suggestion
@@ -38,6 +41,9 @@ GOALS = {"cost": False, "brier": False} | dict.fromkeys(
     ),
     True,
 )
+REGRESSION_GOALS = {"cost": False, "mae": False}
+#: The parameters that shape the encoded table.
+_OF_THE_TABLE = ("cost", "column_kinds", "guard", "test_costs", "monotone")
 MOST_POINTS = 100_000
 #: Gives a figure and a number of leaves for each of some points, on one split.
 Job = tuple[list[int], Callable[[Pair], list[tuple[float, float]]]]
@@ -61,7 +67,7 @@ class Tuning:
     best_params: dict[str, Any]
     best_estimator: Any
     table: pd.DataFrame
-    evaluation: Evaluation | None
+    evaluation: Scores | None
 
     def __repr__(self) -> str:
         return self.summary()
@@ -115,17 +121,17 @@ def tune(
         The folds that estimate: the search is repeated inside each. None skips the estimate.
     by : str, default="cost"
         Or accuracy, balanced_accuracy, kappa, auc, auc_by_size, auc_by_cost, average_precision
-        or brier.
+        or brier. A regressor's cost is its squared error, and it also has mae.
     progress : bool or None, default=None
         None shows a bar in a terminal or a notebook.
 
     The other parameters are those of `cross_validate`.
     """
-    if by not in GOALS:
-        raise SkewtreeError(
-            f"by={by!r} is not known.{suggestion(by, GOALS)} Choose from {listing(GOALS)}."
-        )
     study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
+    if by not in (goals := GOALS if study.truth.classes else REGRESSION_GOALS):
+        raise SkewtreeError(
+            f"by={by!r} is not known.{suggestion(by, goals)} Choose from {listing(goals)}."
+        )
     points = _points(estimator, grid)
     outer_splits: list[Pair] = []
     if outer is not None:
@@ -152,7 +158,7 @@ def tune(
     )
     evaluation = None
     if parts:
-        evaluation = Evaluation(
+        evaluation = scored(
             study.truth, parts, f"{outer_scheme.words()} of the whole search", seed=study.seed
         )
     winner = fitted_on(search.estimators[order[0]], study.X, study.y, study.truth, study.weighted)
@@ -186,7 +192,7 @@ def _over_folds(figures: Floats) -> pd.DataFrame:
 
 
 def _ranked(figures: Floats, by: str) -> Integers:
-    means = _over_folds(figures[:, :, 0]).mean().to_numpy() * (-1 if GOALS[by] else 1)
+    means = _over_folds(figures[:, :, 0]).mean().to_numpy() * (-1 if GOALS.get(by) else 1)
     if np.isnan(means).all():
         raise SkewtreeError(f"{by} is undefined on every fold. Use fewer folds, or another figure.")
     rounded = np.round(means / (np.nanmax(np.abs(means)) or 1), 10)
@@ -198,17 +204,17 @@ class _Search:
 
     def __init__(self, estimators: list[Any], study: Study, by: str) -> None:
         self.estimators, self._study, self._by = estimators, study, by
-        self._trainings: dict[str, Training] = {}
+        self._trainings: dict[bytes, Training] = {}
 
-    def _training(self, estimator: TreeClassifier, threads: Threads) -> Training:
-        key = repr((estimator.cost, estimator.column_kinds, getattr(estimator, "guard", None)))
+    def _training(self, estimator: BaseTree, threads: Threads) -> Training:
+        key = pickle.dumps([getattr(estimator, name, None) for name in _OF_THE_TABLE])
         if key not in self._trainings:
             self._trainings[key] = self._study.training(estimator, threads)
         return self._trainings[key]
 
     def learner(self, point: int, threads: Threads) -> Learner:
         estimator, study = self.estimators[point], self._study
-        if isinstance(estimator, TreeClassifier):
+        if isinstance(estimator, BaseTree):
             return tree_learner(estimator, self._training(estimator, threads), threads)
         return any_learner(estimator, study.X, study.truth, study.weighted)
 
@@ -230,7 +236,7 @@ class _Search:
             line[points] = run(pair)
 
         # Another library's estimator may not be safe in threads, and has its own n_jobs.
-        ours = isinstance(self.estimators[0], TreeClassifier)
+        ours = isinstance(self.estimators[0], BaseTree)
         for _ in tracked(
             threads.each(do, work) if ours else map(do, work), len(work), "Tuning", progress
         ):
@@ -248,7 +254,9 @@ class _Search:
             grid = [self.estimators[point]._settings(training) for point in points]
             jobs += [
                 self._together(training, [points[i] for i in family], [grid[i] for i in family])
-                for family in families(grid)
+                if is_summable(grid[family[0]], training)
+                else self._alone(points[family[0]])
+                for family in families(grid, training)
             ]
         return jobs
 
@@ -256,7 +264,10 @@ class _Search:
         learner, truth = self.learner(point, Threads()), self._study.truth
 
         def run(pair: Pair) -> list[tuple[float, float]]:
-            cells = Cells(truth, [answers := learner(*pair)])
+            answers = learner(*pair)
+            if truth.targets is not None:
+                return [(regression_figures(truth, answers)[self._by], answers.leaves)]
+            cells = Cells(truth, [answers])
             return [
                 (
                     measure(cells, cells.weights, frame_for(cells, truth.classes)).overall[

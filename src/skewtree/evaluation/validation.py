@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import _safe_indexing
 
-from skewtree.costs.matrix import resolve_costs
-from skewtree.data.target import encode_labels, encode_weights
-from skewtree.estimators.classifier import TreeClassifier
+from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
+from skewtree.data.target import encode_labels
+from skewtree.estimators.base import BaseClassifier, BaseTree
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.learners import (
     any_learner,
@@ -20,6 +20,8 @@ from skewtree.evaluation.learners import (
     tree_learner,
 )
 from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.evaluation.predictions import Predictions
+from skewtree.evaluation.regression import RegressionEvaluation
 from skewtree.evaluation.results import Evaluation
 from skewtree.evaluation.splitting import (
     Given,
@@ -30,10 +32,10 @@ from skewtree.evaluation.splitting import (
     make_splits,
     parse_scheme,
 )
-from skewtree.growth.settings import seed
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
+from skewtree.runtime.parameters import seed
 from skewtree.runtime.progress import tracked
 from skewtree.runtime.threads import Threads
 
@@ -47,12 +49,12 @@ def evaluate(
     row_costs: Any = None,
     cost: Any = None,
     cell_weights: Any = None,
-) -> Evaluation:
-    """Score a fitted classifier on a test table. It is never refitted.
+) -> Any:
+    """Score a fitted model on a test table, as an `Evaluation`. It is never refitted.
 
     Parameters
     ----------
-    model : a `Model`, or any fitted scikit-learn classifier
+    model : a `Model`, or any fitted scikit-learn classifier or regressor
     X, y : the test rows
     sample_weight, row_costs : as in `TreeClassifier.fit`
     cost : as in `TreeClassifier`, optional
@@ -60,9 +62,11 @@ def evaluate(
     cell_weights : mapping, optional
         `cell_weights[truth][prediction]`, for the cell-weighted accuracy. Unlisted cells weigh 1.
     """
-    if not isinstance(model, Model) and not hasattr(model, "classes_"):
+    if not isinstance(model, Model) and not (
+        hasattr(model, "classes_") or hasattr(model, "n_features_in_")
+    ):
         raise SkewtreeError(
-            f"evaluate needs a fitted classifier, and {type(model).__name__} is not one."
+            f"evaluate needs a fitted model, and {type(model).__name__} is not one."
         )
     classes, own, n_rows = classes_of(model), own_model(model), _n_rows(X)
     if cost is None and own is not None:
@@ -70,7 +74,7 @@ def evaluate(
         if costs.kind == "rows" and row_costs is None:
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
     else:
-        costs = resolve_costs("balanced" if cost is None else cost, classes, np.ones(len(classes)))
+        costs = _costs(cost, classes)
     truth = read_truth(one_column(y), n_rows, classes, costs, sample_weight, row_costs)
     if new := truth.classes[len(classes) :]:
         notify(
@@ -79,9 +83,7 @@ def evaluate(
     answers = ask(model, X, np.arange(n_rows), truth)
     if not truth.weights.all():
         answers = answers.take(truth.weights > 0)
-    return Evaluation(
-        truth, [answers], f"a test on {counted(len(answers.rows), 'row')}", cell_weights
-    )
+    return scored(truth, [answers], f"a test on {counted(len(answers.rows), 'row')}", cell_weights)
 
 
 def cross_validate(
@@ -99,12 +101,12 @@ def cross_validate(
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: bool | None = False,
-) -> Evaluation:
-    """Fit copies of a classifier on parts of a table, and score them on the rest.
+) -> Any:
+    """Fit copies of an estimator on parts of a table, and score them on the rest.
 
     Parameters
     ----------
-    estimator : any scikit-learn classifier
+    estimator : any scikit-learn classifier or regressor
     X, y : the table
     cv : int, str, a scikit-learn splitter or pairs of rows, default=5
         A number of folds, which are stratified unless `groups` or `times` is given, or one of
@@ -125,7 +127,7 @@ def cross_validate(
     """
     study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
     with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:
-        if isinstance(estimator, TreeClassifier):
+        if isinstance(estimator, BaseTree):
             training = study.training(estimator, threads)
             learner = tree_learner(estimator, training, threads)
             answers: Iterator[Any] = (learner(*pair) for pair in study.splits)
@@ -137,7 +139,25 @@ def cross_validate(
                 delayed(learner)(*pair) for pair in study.splits
             )
         parts = list(tracked(answers, len(study.splits), "Cross-validating", progress))
-    return Evaluation(study.truth, parts, study.scheme.words(), cell_weights, study.seed)
+    return scored(study.truth, parts, study.scheme.words(), cell_weights, study.seed)
+
+
+def scored(
+    truth: Truth, parts: list[Predictions], method: str, cell_weights: Any = None, seed: int = 0
+) -> Any:
+    if truth.targets is None:
+        return Evaluation(truth, parts, method, cell_weights, seed)
+    if cell_weights is not None:
+        raise SkewtreeError("cell_weights cannot be used with a numeric target.")
+    return RegressionEvaluation(truth, parts, method, seed)
+
+
+def _costs(cost: Any, classes: list[Any]) -> Costs:
+    if classes:
+        return resolve_costs("balanced" if cost is None else cost, classes, np.ones(len(classes)))
+    if cost is not None:
+        raise SkewtreeError("cost cannot be used with a numeric target.")
+    return NO_COSTS
 
 
 class Study(NamedTuple):
@@ -152,7 +172,7 @@ class Study(NamedTuple):
     splits: list[Pair]
     seed: int
 
-    def training(self, estimator: TreeClassifier, threads: Threads) -> Training:
+    def training(self, estimator: BaseTree, threads: Threads) -> Training:
         weights = self.truth.weights if self.weighted else None
         return estimator._prepare(self.X, self.y, weights, self.truth.row_costs, threads).training
 
@@ -161,16 +181,16 @@ def plan(
     estimator: Any, X: Any, y: Any, cv: Any, groups: Any, times: Any,
     sample_weight: Any, row_costs: Any, cost: Any, random_state: Any,
 ) -> Study:  # fmt: skip
-    if not hasattr(estimator, "__sklearn_tags__") or not is_classifier(estimator):
-        raise SkewtreeError(f"{type(estimator).__name__} is not a scikit-learn classifier.")
-    n_rows, y = _n_rows(X), one_column(y)
-    labels, weights = encode_labels(y, n_rows), encode_weights(sample_weight, n_rows)
-    classes, inner = labels.classes.tolist(), innermost(estimator)[0]
-    if cost is None:
-        cost = inner.cost if isinstance(inner, TreeClassifier) else "balanced"
-    truth = read_truth(
-        y, n_rows, classes, resolve_costs(cost, classes, np.ones(len(classes))), weights, row_costs
-    )
+    if not hasattr(estimator, "__sklearn_tags__") or not (
+        is_classifier(estimator) or is_regressor(estimator)
+    ):
+        raise SkewtreeError(
+            f"{type(estimator).__name__} is not a scikit-learn classifier or regressor."
+        )
+    n_rows, y, inner = _n_rows(X), one_column(y), innermost(estimator)[0]
+    classes = encode_labels(y, n_rows).classes.tolist() if is_classifier(estimator) else []
+    cost = inner.cost if cost is None and isinstance(inner, BaseClassifier) else cost
+    truth = read_truth(y, n_rows, classes, _costs(cost, classes), sample_weight, row_costs)
     rows = describe_rows(truth.labels, classes, groups, times)
     scheme, number = parse_scheme(cv, rows), seed(random_state)
     if not truth.weights.all():
@@ -183,7 +203,14 @@ def plan(
         truth, X, y = truth.take(kept), _safe_indexing(X, kept), _safe_indexing(y, kept)
         rows = rows.take(kept)._replace(labels=truth.labels, classes=truth.classes)
     return Study(
-        X, y, truth, weights is not None, rows, scheme, make_splits(scheme, rows, number), number
+        X,
+        y,
+        truth,
+        sample_weight is not None,
+        rows,
+        scheme,
+        make_splits(scheme, rows, number),
+        number,
     )
 
 

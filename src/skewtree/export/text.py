@@ -8,7 +8,7 @@ from skewtree.data.schema import Schema
 from skewtree.runtime.layout import aligned
 from skewtree.tree.conditions import IsMissing, Levels, Split
 from skewtree.tree.structure import Tree
-from skewtree.tree.wording import branch_words, quoted
+from skewtree.tree.wording import branch_words, condition_words, quoted
 
 #: With more classes than this, each leaf lists its own instead of every class having a column.
 _MOST_CLASS_COLUMNS = 3
@@ -26,6 +26,7 @@ def row_count(value: float) -> str:
 
 
 def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
+    """With no classes, the tree is a regression tree."""
     names = [quoted(label) for label in classes]
     wide = len(classes) > _MOST_CLASS_COLUMNS
     with_counts = [] if wide else list(range(len(classes)))
@@ -36,44 +37,62 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
         *(names[j] for j in with_counts),
         *(f"P({names[j]})" for j in with_chance),
     ]
-    lines = [[*header, "decision", "condition"]]
-    marked = False
+    lines = [[*header, "decision" if classes else "prediction", "condition"]]
+    blank, marked = [""] * (len(header) + 1), False
     for node, stem, branch in _outline(tree):
-        counts, chances = tree.counts[node].tolist(), tree.values[node].tolist()
-        is_leaf, words = tree.splits[node] is None, "all rows"
-        if node:
-            parent = int(tree.parent[node])
-            split, position = tree.splits[parent], node - int(tree.first_child[parent])
-            assert split is not None
-            default = position == tree.heaviest_branch[parent] and _has_default(split)
-            words = branch_words(split, position, schema) + " *" * bool(default)
-            marked = marked or bool(default)
-        lines.append(
-            [
-                str(node),
-                row_count(sum(counts)),
-                *(row_count(counts[j]) for j in with_counts),
-                *(probability(chances[j]) for j in with_chance),
-                names[tree.labels[node]] if is_leaf else "",
-                branch + words,
-            ]
+        counts, chances, split = (
+            tree.counts[node].tolist(),
+            tree.values[node].tolist(),
+            tree.splits[node],
         )
-        if wide and is_leaf:
+        words = _arrival(tree, node, schema)
+        marked = marked or words.endswith(" *")
+        answer = f"{chances[0]:.6g}" if not classes else "" if split else names[tree.labels[node]]
+        numbers = [
+            *(row_count(counts[j]) for j in with_counts),
+            *(probability(chances[j]) for j in with_chance),
+        ]
+        lines.append([str(node), row_count(sum(counts)), *numbers, answer, branch + words])
+        if split and split.surrogates:
+            stand_ins = (
+                condition_words(s.condition, int(s.flipped), schema) for s in split.surrogates
+            )
+            lines.append(
+                [
+                    *blank,
+                    f"{stem}│  (if missing, the first branch is: {'; or else '.join(stand_ins)})",
+                ]
+            )
+        if wide and not split:
             present = sorted((j for j, n in enumerate(counts) if n), key=lambda j: -counts[j])
             held = (
                 f"{row_count(counts[j])} {names[j]} (P {probability(chances[j])})" for j in present
             )
-            lines.append([*[""] * (len(header) + 1), f"{stem}  [{', '.join(held)}]"])
-    text = aligned(lines, left={len(header), len(header) + 1})
-    note = "* Also takes missing values and levels that neither branch names."
-    return f"{text}\n{note}" if marked else text
+            lines.append([*blank, f"{stem}  [{', '.join(held)}]"])
+    notes = ["* Also takes missing values and levels that no branch names."] if marked else []
+    if tree.spreads:
+        notes = [note.replace("missing values and ", "") for note in notes]
+        notes.append("A row with a missing value takes every branch, in proportion to its weight.")
+    return "\n".join([aligned(lines, left={len(header) + 1, len(header) + (not classes)}), *notes])
+
+
+def _arrival(tree: Tree, node: int, schema: Schema) -> str:
+    """What is true of the rows that come to a node from its parent."""
+    if node == 0:
+        return "all rows"
+    parent = int(tree.parent[node])
+    split, position = tree.splits[parent], node - int(tree.first_child[parent])
+    assert split is not None
+    default = position == tree.heaviest_branch[parent] and _has_default(split)
+    return branch_words(split, position, schema) + " *" * bool(default)
 
 
 def _has_default(split: Split) -> bool:
     """Whether some row could need the branch with the most weight."""
     if isinstance(split.condition, IsMissing):
         return False
-    return isinstance(split.condition, Levels) or (split.missing is None and not split.spread)
+    unnamed = split.missing is None or bool(split.surrogates)
+    return isinstance(split.condition, Levels) or (unnamed and not split.spread)
 
 
 def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:

@@ -1,4 +1,4 @@
-"""One growing tree: asking nodes for their splits, making them, and reading trees off the result.
+"""One growing tree: its nodes' offers, the splits that were made, and trees read off the result.
 
 A grower remembers every offer and every partition, so smaller trees of the same kind cost almost
 nothing more. `orders` decides which nodes it is asked about.
@@ -9,23 +9,22 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from skewtree.costs.decisions import MinCost, Rule
-from skewtree.criteria.auc import WholeTreeAUC
-from skewtree.growth.guard import Guard
-from skewtree.growth.interactions import LEAST_CLASS_ROWS, find_interaction, for_all_values
-from skewtree.growth.offers import Offer, first_best, split_at
+from skewtree.costs.decisions import Rule
+from skewtree.growth.examining import Examiner
+from skewtree.growth.interactions import LEAST_CLASS_ROWS, find_interaction
+from skewtree.growth.missing import Filling
+from skewtree.growth.offers import Offer, completed
 from skewtree.growth.settings import Settings
-from skewtree.growth.smoothing import trust
+from skewtree.growth.surrogates import with_surrogates
+from skewtree.growth.tasks import task_for
 from skewtree.growth.training import Training
 from skewtree.pruning.draft import Draft
-from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
-from skewtree.search.labelling import Labelled, label_nodes, labelling_for
-from skewtree.search.ledger import ROWS, write_ledger
-from skewtree.search.store import Found, RowStore
-from skewtree.search.sweep import Judge
+from skewtree.search.ledger import ROWS
+from skewtree.search.store import RowStore
 from skewtree.tree.conditions import Split
-from skewtree.tree.structure import TIE, Tree, breadth_first
+from skewtree.tree.structure import Tree, breadth_first
 
 
 class Grower:
@@ -33,38 +32,14 @@ class Grower:
 
     def __init__(self, training: Training, settings: Settings, threads: Threads) -> None:
         self.training, self.settings = training, settings
-        costs = training.costs
-        regrets = None if training.row_costs is None else training.regrets()
-        ledger, self.layout = write_ledger(
-            training.rows, training.labels, costs.class_costs, training.weights, regrets
-        )
-        searched = (self.layout.regrets if settings.avoids else None) or self.layout.masses
-        width = searched.start + len(training.classes)
-        self.store = RowStore(training.bins, ledger, self.layout, width, threads)
-        self._guard = Guard(training, self.layout) if settings.guard else None
-        self._groups = self._guard.groups if self._guard else np.zeros_like(training.bins.kinds)
-        self._scorer = scorer = settings.criterion.scorer(costs)
-        self._judge = Judge(
-            scorer.formula.address,
-            scorer.parameters.ctypes.data,
-            scorer.direct,
-            scorer.convex,
-            scorer.noise,
-            scorer.bound.address if scorer.bound else 0,
-            settings.gain_ratio,
-            settings.min_samples_leaf,
-            self.layout.masses.units,
-            settings.avoids,
-            labelling_for(
-                self.layout, settings.decision.rule(costs), settings.decision == MinCost()
-            ),
-            np.empty((0, 0)),
-        )
-        self._root_masses = self.masses([0])[0]
-        self._root_mass = float(self._root_masses.sum()) or 1.0
+        self._filling = Filling(training, threads) if settings.missing == "most_common" else None
+        self._searched = self._filling.training if self._filling else training
+        self.task = task = task_for(self._searched, settings)
+        self.store = RowStore(self._searched.bins, task.ledger, task.layout, task.width, threads)
+        self._examiner = Examiner(self._searched, settings, task, self.store)
 
         self.offers: dict[int, Offer] = {}
-        #: Why a node offers no split: the name of a parameter, "pure" or "no_gain".
+        #: Why a node offers no split: the name of a parameter or rule, "pure" or "no_gain".
         self.stops: dict[int, str] = {}
         #: The best score of any cut in each node that was searched.
         self.best_scores: dict[int, float] = {}
@@ -73,164 +48,172 @@ class Grower:
         self._note_stops(range(1))
 
     def masses(self, nodes: Sequence[int]) -> Floats:
-        return self.layout.masses.read(self.store.sums[nodes])
-
-    def split(self, nodes: Sequence[int], to_search: bool = True) -> None:
-        """Make the splits that these nodes offer."""
-        made = self.store.split({node: self.offers[node].split for node in nodes}, to_search)
-        child = made.start
-        for node in nodes:
-            self.children[node] = range(child, child := child + self.offers[node].split.n_branches)
-            self.depths += [self.depths[node] + 1] * len(self.children[node])
-        self._note_stops(made)
-
-    def _note_stops(self, nodes: range) -> None:
-        block, least = self.layout.counts, 2 * self.settings.min_samples_leaf
-        first, last = block.start, block.start + len(block.units)
-        for node, sums in zip(nodes, self.store.sums[nodes.start :].tolist(), strict=True):
-            if sums[first:last].count(0) >= last - first - 1:
-                self.stops[node] = "pure"
-            elif sums[ROWS] < least:
-                self.stops[node] = "min_samples_leaf"
+        return self.task.layout.masses.read(self.store.sums[nodes])
 
     def examine(
         self, nodes: Sequence[int], parameters: Floats | None = None, floors: Floats | None = None
     ) -> None:
         """Give each node an offer or a reason to stop. `parameters` replace the criterion's.
 
-        A high floor makes a node's search cheap. If no cut reaches it, the node is left undecided,
-        with the floor as its best score.
+        A node with no cut that reaches its floor is left undecided, with that as its best score.
         """
-        floor_of = {} if floors is None else dict(zip(nodes, floors.tolist(), strict=True))
-        for found in self.store.search(nodes, self._judge_by(parameters), self._groups, floors):
-            if unsure := self._take_offers(found, floor_of):
-                self.examine(unsure, parameters)
-
-    def _judge_by(self, parameters: Floats | None) -> Judge:
-        judge = self._judge
-        if parameters is not None:
-            judge = judge._replace(parameters=parameters.ctypes.data)
-        if judge.avoid:
-            parents = np.array(self.store.parents)
-            judge = judge._replace(
-                priors=self._label(self.store.sums, parents, self.settings).priors
-            )
-        return judge
-
-    def _take_offers(self, found: Found, floors: dict[int, float]) -> list[int]:
-        """Give the nodes where the guard might prefer a cut that the floor hid."""
-        unsure = []
-        sums, scores = self.store.sums[found.nodes], found.cuts["score"]
-        merits = self._guard.merits(found, sums) if self._guard else scores
-        columns = first_best(merits)
-        chosen = np.arange(len(columns)), columns
-        masses = self.layout.masses.read(sums)
-        priorities = found.cuts["gain"][chosen]
-        if not isinstance(self.settings.criterion, WholeTreeAUC):
-            priorities = priorities * masses.sum(axis=1) / self._root_mass
-        removes_enough = self._removes_enough(masses, found.lefts[chosen])
-        lines = zip(
-            found.nodes.tolist(), columns.tolist(), merits[chosen].tolist(),
-            scores.max(axis=1).tolist(), priorities.tolist(), strict=True,
-        )  # fmt: skip
-        for line, (node, column, merit, best_score, priority) in enumerate(lines):
+        for node, best_score, offer, reason in self._examiner.verdicts(nodes, parameters, floors):
             self.best_scores[node] = best_score
             self.offers.pop(node, None)
-            if floors and merit < floors[node]:
-                self.best_scores[node] = floors[node]
-                unsure += [node] if best_score >= floors[node] else []
-            elif merit == 0:
-                self.stops[node] = (
-                    "guard" if best_score else "avoid" if self.settings.avoids else "no_gain"
+            if reason:
+                self.stops[node] = reason
+            if reason in ("guard", "no_gain") and self.settings.looks_ahead:
+                offer = self._look_ahead(node)
+            if offer:
+                self.offers[node] = (
+                    offer if self.settings.missing == "learn" else self._routed(offer)
                 )
-                if self._guard:
-                    self._look_ahead(node)
-            elif self.settings.min_gain and scores[line, column] <= self.settings.min_gain:
-                self.stops[node] = "min_gain"
-            elif not removes_enough[line]:
-                self.stops[node] = "cp"
-            else:
-                split = split_at(found, line, column, self.training.schema, self.store.bins)
-                self.offers[node] = Offer(split, priority)
-        return unsure
 
-    def _removes_enough(self, masses: Floats, lefts: Integers) -> list[bool]:
-        """Whether each cut removes more than `cp` of the mass outside the root's heaviest class."""
-        if not self.settings.cp:
-            return [True] * len(masses)
-        left = self.layout.masses.read(lefts)
-        removed = left.max(axis=1) + (masses - left).max(axis=1) - masses.max(axis=1)
-        needed = self.settings.cp * (self._root_mass - self._root_masses.max())
-        return (removed > needed * (1 + TIE)).tolist()
+    def _routed(self, offer: Offer) -> Offer:
+        """The offer, saying where missing values go."""
+        if self._filling:
+            return offer._replace(split=self._filling.routed(offer.split))
+        if self.settings.missing == "drop":
+            return offer
+        return offer._replace(
+            split=Split(offer.split.condition, spread=self.settings.missing == "fractional")
+        )
 
-    def _look_ahead(self, node: int) -> None:
-        """Offer a split that is worthless alone, if it opens the way to a strong one."""
-        settings, training = self.settings, self.training
-        counts = np.sort(self.layout.counts.read(self.store.sums[node]))
-        if settings.cp or settings.min_gain or settings.avoids or counts[-2] < LEAST_CLASS_ROWS:
-            return
-        rows, labels = self.store.rows_of(node)
-        interaction = find_interaction(training, rows, labels)
-        if interaction is None:
-            return
-        # The pair's first column shows where to cut it in the half that the second picks out.
-        half = training.subset(np.searchsorted(training.rows, rows[interaction.half]))
-        kinds = half.bins.kinds * (np.arange(len(half.bins.kinds)) == interaction.column)
-        half = dataclasses.replace(
-            half, bins=half.bins._replace(kinds=kinds), prices=training.fixed_costs
-        )
-        alone = dataclasses.replace(
-            settings, guard=False, criterion=settings.criterion.within_a_node()
-        )
-        inner = Grower(half, alone, self.store.threads)
-        inner.examine([] if inner.stops else [0])
-        if offer := inner.offers.get(0):
-            split = for_all_values(offer.split, training.table.columns[interaction.column][rows])
-            self.offers[node] = Offer(
-                split, offer.priority * inner._root_mass / self._root_mass, False
+    def split(self, nodes: Sequence[int], to_search: bool = True) -> None:
+        """Make the splits that these nodes offer."""
+        self.find_surrogates([node for node in nodes if self.offers[node].lacks_values])
+        made = self.store.split({node: self.offers[node].split for node in nodes}, to_search)
+        child = made.start
+        for node in nodes:
+            self.children[node] = range(child, child := child + self.offers[node].split.n_branches)
+            self.depths += [self.depths[node] + 1] * len(self.children[node])
+            if self.training.tariff is not None or self.training.directions is not None:
+                self._pass_down(node)
+        self._note_stops(made)
+
+    def find_surrogates(self, nodes: Sequence[int]) -> None:
+        """Unless training rows need them, they wait until the tree's final shape is known."""
+        if self.settings.missing == "surrogate":
+            nodes = [node for node in nodes if self.offers[node].split.missing is None]
+            splits, rows = (
+                [self.offers[n].split for n in nodes],
+                [self.store.rows_of(n) for n in nodes],
+            )
+            for node, split in zip(
+                nodes, with_surrogates(splits, rows, self.training, self.store.threads), strict=True
+            ):
+                self.offers[node] = self.offers[node]._replace(split=split)
+
+    def _pass_down(self, node: int) -> None:
+        paths, split, children = self._examiner.paths, self.offers[node].split, self.children[node]
+        paths.paid |= dict.fromkeys(children, paths.paid[node].union(split.columns))
+        paths.limits |= dict.fromkeys(children, paths.limits[node])
+        directions = self.training.directions
+        if (
+            directions is not None
+            and (sign := directions[split.columns[0]])
+            and split.orders_values
+        ):
+            # All means on one side stay below the middle, and all on the other above it.
+            (low, high), middle = (
+                paths.limits[node],
+                float(self.task.mean(self.store.sums[children]).mean()),
+            )
+            paths.limits |= dict(
+                zip(children[::sign], [(low, middle), (middle, high)], strict=True)
             )
 
-    def _label(
-        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None = None
-    ) -> Labelled:
-        labelling = self._judge.labelling
-        if rule is not None or settings.decision != self.settings.decision:
-            by_row_costs = rule is None and settings.decision == MinCost()
-            rule = rule or settings.decision.rule(self.training.costs)
-            labelling = labelling_for(self.layout, rule, by_row_costs)
-        return label_nodes(labelling, sums, parents, trust(self.layout, sums, settings.smoothing))
+    def _note_stops(self, nodes: range) -> None:
+        least, is_pure = 2 * self._examiner.least_rows, self.task.is_pure
+        for node, sums in zip(nodes, self.store.sums[nodes.start :].tolist(), strict=True):
+            if is_pure(sums):
+                self.stops[node] = "pure"
+            elif sums[ROWS] < least:
+                self.stops[node] = "min_samples_leaf"
 
-    def draft(self, split_nodes: Iterable[int], settings: Settings) -> Draft:
-        """The tree in which just these nodes are split, smoothed and labelled by `settings`."""
+    def _look_ahead(self, node: int) -> Offer | None:
+        """A split that is worthless alone, if it opens the way to a strong one."""
+        training, rows = self._searched, self.store.rows_of(node)
+        if len(rows) < 2 * LEAST_CLASS_ROWS or training.directions is not None:
+            return None
+        interaction = find_interaction(
+            training, rows, self.task.contrasts(training.positions(rows))[0]
+        )
+        if interaction is None:
+            return None
+        # The pair's first column shows where to cut it in the half that the second picks out.
+        half = training.at_these_prices().subset(
+            training.positions(np.sort(rows[interaction.half]))
+        )
+        kinds = half.bins.kinds * (np.arange(len(half.bins.kinds)) == interaction.column)
+        inner = Grower(
+            dataclasses.replace(half, bins=half.bins._replace(kinds=kinds)),
+            self.settings.for_one_cut(),
+            self.store.threads,
+        )
+        inner.examine([] if inner.stops else [0])
+        if (offer := inner.offers.get(0)) is None:
+            return None
+        share = inner._examiner.root_mass / self._examiner.root_mass
+        split = completed(offer.split, 0, training.table, rows)
+        if self.settings.missing in ("surrogate", "fractional") and not split.orders_values:
+            return None
+        return Offer(
+            split, offer.gain * share, offer.priority * share, False, split.missing is not None
+        )
+
+    def follow(
+        self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int]
+    ) -> None:
+        """Make another tree's splits, given in breadth-first order, on these rows.
+
+        A row for which a split has no branch takes the one that was heaviest in that tree.
+        """
+        level = range(1)
+        while nodes := [node for node in level if splits[node] is not None]:
+            for node in nodes:
+                split = splits[node]
+                assert split is not None
+                split = completed(
+                    split, heaviest[node], self._searched.table, self.store.rows_of(node)
+                )
+                split = self._filling.routed(split) if self._filling else split
+                self.offers[node] = Offer(split, float(gains[node]), 0.0)
+            self.split(nodes, to_search=False)
+            level = range(level.stop, len(self.depths))
+
+    def draft(
+        self, split_nodes: Iterable[int], settings: Settings, rule: Rule | None = None
+    ) -> Draft:
+        """The tree in which just these nodes are split, labelled by `rule` or by `settings`."""
         n_nodes = len(self.depths)
         splits: list[Split | None] = [None] * n_nodes
         first_child, gains = [0] * n_nodes, [0.0] * n_nodes
         for node in split_nodes:
-            splits[node], gains[node], _ = self.offers[node]
+            splits[node], gains[node] = self.offers[node][:2]
             first_child[node] = self.children[node].start
         order = breadth_first(splits, first_child)
-        origins = np.array(order)
-        sums, layout = self.store.sums[origins], self.layout
-        place = np.full(n_nodes + 1, -1)
+        origins, place = np.array(order), np.full(n_nodes + 1, -1)
         place[origins] = np.arange(len(origins))
-        probabilities, labels, _ = self._label(
-            sums, place[np.array(self.store.parents)[origins]], settings
+        sums, layout = self.store.sums[origins], self.task.layout
+        values, labels, masses, label_costs = self.task.describe(
+            sums, place[np.array(self.store.parents)[origins]], settings, rule
         )
-        weights = layout.weights.read(sums)
         tree = Tree(
             tuple(splits[node] for node in order),
             layout.counts.read(sums),
-            weights,
-            probabilities,
+            layout.weights.read(sums),
+            values,
             labels,
             np.array(gains)[origins],
         )
-        regrets = (
-            layout.regrets.read(sums) if layout.regrets else weights @ self.training.costs.regret
+        reasons = np.array(
+            ["" if splits[n] else self._why_unsplit(n, settings) for n in order], dtype=object
         )
-        return Draft(tree, layout.masses.read(sums), regrets, origins)
+        return Draft(tree, masses, label_costs, reasons, origins, self)
 
-    def decided_by(self, draft: Draft, settings: Settings, rule: Rule) -> Draft:
-        """The same tree under another decision rule."""
-        labelled = self._label(self.store.sums[draft.origins], draft.tree.parent, settings, rule)
-        return draft.relabelled(labelled.probabilities, labelled.labels)
+    def _why_unsplit(self, node: int, settings: Settings) -> str:
+        reason = self.stops.get(node, "max_leaves")
+        if self.depths[node] == settings.max_depth and reason not in ("pure", "min_samples_leaf"):
+            return "max_depth"
+        return "max_leaves" if node in self.offers and self.offers[node].convincing else reason

@@ -8,7 +8,6 @@ from skewtree.growth.significance import chi_square_surprise
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.search.binning import NOMINAL, ORDERED
-from skewtree.tree.conditions import Levels, Split, Threshold
 
 #: Only a strong interaction is worth two splits: the chance of finding one in noise.
 LEVEL = 0.002
@@ -82,14 +81,3 @@ def _product_statistic(centred: Array, class_sizes: list[int]) -> Floats:
     for part in np.split(centred, np.cumsum(class_sizes[:-1]), axis=1):
         spread += part.shape[1] * (part @ part.T / part.shape[1] - mean) ** 2
     return spread / np.maximum(variance, 1e-4)
-
-
-def for_all_values(split: Split, values: Floats) -> Split:
-    """A split that was found on some of a node's rows, with a branch for all of its `values`."""
-    condition, absent = split.condition, np.isnan(values)
-    if isinstance(condition, Levels):
-        first, second = condition.groups
-        others = set(np.unique(values[~absent]).astype(int).tolist()) - set(first)
-        condition = Levels(condition.column, (first, tuple(sorted(others.union(second)))))
-    needs_branch = isinstance(condition, Levels | Threshold) and absent.any()
-    return Split(condition, (split.missing or 0) if needs_branch else None)

@@ -2,23 +2,30 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from skewtree.costs.decisions import Evidence, FittedDecision, MinCost, Rule
+from skewtree.costs.matrix import Costs
 from skewtree.criteria.auc import SemiGlobalAUC
 from skewtree.growth.grower import Grower
+from skewtree.growth.missing import complete_rows
 from skewtree.growth.orders import grow
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.pruning import LeafCut
+from skewtree.pruning import LeafCut, Pruning, TotalCost
 from skewtree.pruning.budget import cuts_for_budget
 from skewtree.pruning.draft import Draft
-from skewtree.runtime.arrays import Integers
+from skewtree.pruning.rules import total_costs
+from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
+from skewtree.search.groupings import Multiway
+from skewtree.tree.conditions import Split
+from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
-from skewtree.tree.structure import Tree
+from skewtree.tree.structure import TIE, Tree
 
 #: With pruning, a tree grows to this many times its leaf budget before it is cut back.
 OVERGROWTH = 8
@@ -28,101 +35,178 @@ DECISION_FOLDS = 5
 class Learned(NamedTuple):
     tree: Tree
     rule: Rule
+    costs: Costs
     #: How many leaves each limit or pruning rule is the reason for.
     stops: dict[str, int]
+    #: Tables for the user, by name.
+    findings: dict[str, list[dict[str, float]]]
     #: Each node's number in the grower.
     origins: Integers
 
 
 def learn(training: Training, settings: Settings, threads: Threads) -> Learned:
-    return learn_with(Grower(training, settings, threads), settings)
+    if settings.missing == "drop":
+        training = complete_rows(training)
+    if training.tariff is None:
+        return learn_with(Grower(training, settings, threads), settings)
+    # CC-C4.5's competition: a tree for each exponent, and the cheapest on the training rows wins.
+    each = [dataclasses.replace(settings, exponents=(exponent,)) for exponent in settings.exponents]
+    entries = [learn_with(Grower(training, own, threads), own) for own in each]
+    lines = [entry.findings["competition"][0] for entry in entries]
+    least = min(line["cost"] for line in lines)
+    tied = [i for i, line in enumerate(lines) if line["cost"] <= least + TIE * abs(least)]
+    winner = min(tied, key=lambda i: lines[i]["leaves"])
+    lines[winner]["won"] = True
+    return entries[winner]._replace(findings=entries[winner].findings | {"competition": lines})
 
 
 def learn_with(grower: Grower, settings: Settings) -> Learned:
     """`settings` may differ from the grower's in all that `Settings.of_the_search` leaves out."""
-    training, budget = grower.training, settings.max_leaves
-    grown = grow(
-        grower, budget * OVERGROWTH if budget and settings.prunes else budget, settings.max_depth
-    )
-    draft = grower.draft(grown, settings)
-
-    decision = settings.decision
-    rule = decision.rule(training.costs)
-    if isinstance(decision, FittedDecision):
-        provisional = _finished(draft, _provisional(settings), {}).tree
-        evidence = _evidence(
-            provisional, training, settings, grower.store.threads, decision.out_of_fold
+    fit = _Fit(grower, settings, None)
+    if isinstance(decision := settings.decision, FittedDecision):
+        # `leafcut` never changes a decision, and here it would go by the wrong labels.
+        pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
+        provisional = dataclasses.replace(settings, decision=MinCost(), pruning=pruning)
+        evidence = _evidence(grower, provisional, decision.out_of_fold)
+        fit.rule = decision.fit(
+            evidence, grower.training.costs, grower.training.classes, settings.seed
         )
-        rule = decision.fit(evidence, training.costs, training.classes, settings.seed)
-        draft = grower.decided_by(draft, settings, rule)
-
-    pruned_by: dict[int, str] = {}
-    draft = _finished(draft, settings, pruned_by)
-    leaves = draft.origins[draft.tree.leaves].tolist()
-    stops = Counter(pruned_by.get(node) or _why_unsplit(grower, node, settings) for node in leaves)
-    return Learned(draft.tree, rule, dict(stops.most_common()), draft.origins)
+    return fit.finished()
 
 
-def _why_unsplit(grower: Grower, node: int, settings: Settings) -> str:
-    reason = grower.stops.get(node, "max_leaves")
-    if grower.depths[node] == settings.max_depth and reason not in ("pure", "min_samples_leaf"):
-        return "max_depth"
-    return "max_leaves" if node in grower.offers and grower.offers[node].convincing else reason
+class _Fit:
+    """One tree's growth and pruning. It is the `Grounds` of its pruning rules."""
 
+    def __init__(self, grower: Grower, settings: Settings, rule: Rule | None) -> None:
+        self._grower, self._settings, self.rule = grower, settings, rule
+        self.training, self.seed = grower.training, settings.seed
+        self.multiway = isinstance(settings.nominal, Multiway)
+        self.findings: dict[str, list[dict[str, float]]] = {}
+        self._earlier: Sequence[Pruning] = ()
 
-def _provisional(settings: Settings) -> Settings:
-    """The settings of trees from which a decision is set.
+    def grown(self) -> Draft:
+        settings, budget = self._settings, self._settings.max_leaves
+        nodes = grow(
+            self._grower,
+            budget * OVERGROWTH if budget and settings.prunes else budget,
+            settings.max_depth,
+        )
+        return self._grower.draft(nodes, settings, self.rule)
 
-    `leafcut` is left out: it never changes a decision, and its labels would be the wrong ones.
-    """
-    pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
-    return dataclasses.replace(settings, decision=MinCost(), pruning=pruning)
+    def pruned(self, draft: Draft, rules: Sequence[Pruning]) -> Draft:
+        for place, rule in enumerate(rules):
+            self._earlier = rules[:place]
+            draft = draft if rule.during_growth else rule.prune(draft, self)
+        return draft
 
+    def finished(self) -> Learned:
+        settings, costs, grown = self._settings, self.training.costs, self.grown()
+        draft = self.pruned(grown, settings.pruning)
+        if settings.max_leaves and len(draft.tree.leaves) > settings.max_leaves:
+            draft = self._cut_back(draft, settings.max_leaves)
+            draft = self.pruned(draft, [rule for rule in settings.pruning if rule == LeafCut()])
+        if self.training.tariff is not None:
+            before, after = self._average_total_cost(grown), self._average_total_cost(draft)
+            self.findings["competition"] = [
+                {
+                    "exponent": settings.exponent,
+                    "leaves": len(draft.tree.leaves),
+                    "cost_unpruned": before,
+                    "cost": after,
+                    "reduction_ratio": (before - after) / (abs(before) or 1),
+                    "won": False,
+                }
+            ]
+        stops = Counter(draft.reasons[draft.tree.leaves].tolist())
+        tree = _with_surrogates(draft, settings, everywhere=True)
+        rule = self.rule or settings.decision.rule(costs)
+        return Learned(tree, rule, costs, dict(stops.most_common()), self.findings, draft.origins)
 
-def _finished(draft: Draft, settings: Settings, pruned_by: dict[int, str]) -> Draft:
-    draft, budget = _pruned(draft, settings, pruned_by), settings.max_leaves
-    if budget and len(draft.tree.leaves) > budget:
-        draft = _pruned(_cut_back(draft, settings, budget), settings, pruned_by)
-    return draft
+    def _average_total_cost(self, draft: Draft) -> float:
+        paid = total_costs(draft, self)[draft.tree.leaves].sum()
+        return float(self.training.average_right_cost + paid / draft.tree.weights[0].sum())
 
+    def _cut_back(self, draft: Draft, budget: int) -> Draft:
+        """Keep the splits that save the most cost, with the criterion's gain to settle ties.
 
-def _pruned(draft: Draft, settings: Settings, pruned_by: dict[int, str]) -> Draft:
-    for rule in settings.pruning:
-        inner = set(draft.origins[draft.tree.n_children > 0].tolist())
-        draft = rule.prune(draft)
-        cut = inner.intersection(draft.origins[draft.tree.leaves].tolist())
-        pruned_by.update(dict.fromkeys(cut, rule.name))
-    return draft
-
-
-def _cut_back(draft: Draft, settings: Settings, budget: int) -> Draft:
-    """Keep the splits whose labels save the most cost, with the criterion's gain to settle ties.
-
-    A semi-global AUC tree that is not pruned keeps those that raised its AUC most.
-    """
-    tree, costs = draft.tree, draft.label_costs
-    merits = tree.gains / (tree.gains.sum() or 1)
-    if settings.prunes or not isinstance(settings.criterion, SemiGlobalAUC):
-        saved = costs - np.bincount(tree.parent[1:], costs[1:], len(tree))
-        merits = saved / (costs[0] or 1) + 1e-6 * merits
-    return draft.collapsed(cuts_for_budget(tree, merits, budget))
-
-
-def _evidence(
-    tree: Tree, training: Training, settings: Settings, threads: Threads, out_of_fold: bool
-) -> Evidence:
-    nodes = Router(tree).descend(training.table, rows=training.rows)
-    fitted, supported = tree.values[nodes], tree.counts[nodes] > 0
-    held_out, folds = fitted.copy(), np.zeros(len(nodes), dtype=np.int64)
-    if out_of_fold and len(nodes) > 1:
-        for fold, (kept, held) in enumerate(training.folds(DECISION_FOLDS, settings.seed)):
-            tree = learn(training.subset(kept), _provisional(settings), threads).tree
-            nodes = Router(tree).descend(training.table, rows=training.rows[held])
-            held_out[held], supported[held], folds[held] = (
-                tree.values[nodes],
-                tree.counts[nodes] > 0,
-                fold,
+        A semi-global AUC tree that is not pruned keeps those that raised its AUC most.
+        """
+        tree, settings = draft.tree, self._settings
+        merits = tree.gains / (tree.gains.sum() or 1)
+        if settings.prunes or not isinstance(settings.criterion, SemiGlobalAUC):
+            costs = (
+                total_costs(draft, self) if TotalCost() in settings.pruning else draft.label_costs
             )
-    weights = np.ones(len(fitted)) if training.weights is None else training.weights
-    costs = training.regrets() * weights[:, None]
-    return Evidence(fitted, held_out, supported, folds, training.labels, weights, costs)
+            merits = tree.saved(costs) / (costs[0] or 1) + 1e-6 * merits
+        return draft.collapsed(cuts_for_budget(tree, merits, budget), "max_leaves")
+
+    def regrown(self, parts: Sequence[Array]) -> list[Draft]:
+        training, threads = self.training.at_these_prices(), self._grower.store.threads
+
+        def regrow(positions: Array) -> Draft:
+            fit = _Fit(
+                Grower(training.subset(positions), self._settings, Threads()),
+                self._settings,
+                self.rule,
+            )
+            draft = fit.pruned(fit.grown(), self._earlier)
+            draft = draft._replace(tree=_with_surrogates(draft, self._settings, everywhere=False))
+            return draft if len(parts) == 1 else draft._replace(grower=None)  # which frees its rows
+
+        return list(threads.each(regrow, parts))
+
+    def recounted(
+        self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
+    ) -> Draft:
+        grower = Grower(
+            self.training,
+            dataclasses.replace(self._settings, guard=False),
+            self._grower.store.threads,
+        )
+        grower.follow(splits, gains, heaviest)
+        return grower.draft(grower.children, self._settings, self.rule)._replace(reasons=reasons)
+
+
+def _with_surrogates(draft: Draft, settings: Settings, everywhere: bool) -> Tree:
+    """A tree that is only tested on its own table needs them just on columns that lack values."""
+    tree, grower = draft.tree, draft.grower
+    if settings.missing != "surrogate":
+        return tree
+    lacking = {
+        c
+        for c in tree.used_columns
+        if everywhere or np.isnan(grower.training.table.columns[c]).any()
+    }
+    pairs = list(zip(draft.origins.tolist(), tree.splits, strict=True))
+    grower.find_surrogates(
+        [node for node, split in pairs if split and lacking.intersection(split.columns)]
+    )
+    return dataclasses.replace(
+        tree, splits=tuple(split and grower.offers[node].split for node, split in pairs)
+    )
+
+
+def _evidence(grower: Grower, settings: Settings, out_of_fold: bool) -> Evidence:
+    training = grower.training
+
+    def predicted(tree: Tree, rows: Array) -> tuple[Floats, Array]:
+        reached = reach(Router(tree), training.table, rows=rows)
+        return reached.mean_of(tree.values), reached.mean_of(tree.counts) > 0
+
+    fitted, supported = predicted(learn_with(grower, settings).tree, training.rows)
+    held_out, folds = fitted.copy(), np.zeros(len(fitted), dtype=np.int64)
+    for fold, (kept, held) in enumerate(
+        training.folds(DECISION_FOLDS, settings.seed) if out_of_fold else ()
+    ):
+        tree = learn(training.subset(kept), settings, grower.store.threads).tree
+        (held_out[held], supported[held]), folds[held] = predicted(tree, training.rows[held]), fold
+    weights = training.row_weights
+    return Evidence(
+        fitted,
+        held_out,
+        supported,
+        folds,
+        training.labels,
+        weights,
+        training.regrets() * weights[:, None],
+    )

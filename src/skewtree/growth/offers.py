@@ -1,24 +1,32 @@
-"""The split that a node offers: the best column's cut, as a condition on the schema."""
+"""The split that a node offers: a cut that the search found, as a condition on the schema."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from skewtree.data.schema import Schema
-from skewtree.runtime.arrays import Floats, Integers
+from skewtree.data.table import Table
+from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.search.binning import Bins
-from skewtree.search.store import Found
-from skewtree.search.sweep import SCORE_TIE
-from skewtree.tree.conditions import IsMissing, Levels, Split, Threshold
+from skewtree.search.ledger import ROWS
+from skewtree.search.scoring import SCORE_TIE
+from skewtree.search.searcher import Found
+from skewtree.tree.conditions import IsMissing, Levels, Linear, Split, Threshold
+from skewtree.tree.routing import SPREAD, Step
 from skewtree.tree.thresholds import round_date, short_decimal
 
 
 class Offer(NamedTuple):
     split: Split
-    #: What the split adds to the whole tree's score. Under a budget the highest goes first.
+    #: What the split adds to the whole tree's score.
+    gain: float
+    #: The same after test costs. Under a budget the highest goes first.
     priority: float
     #: False for a split that is made only for the sake of those that may follow it.
     convincing: bool = True
+    #: Whether it was scored without some of the node's rows, which have no value for it.
+    lacks_values: bool = False
 
 
 def first_best(scores: Floats) -> Integers:
@@ -28,18 +36,58 @@ def first_best(scores: Floats) -> Integers:
 
 def split_at(found: Found, line: int, position: int, schema: Schema, bins: Bins) -> Split:
     """The cut that was found for a column, as a split."""
-    _, _, low, high, side, _ = found.cuts.item(line, position)
-    column, missing = schema.columns[position], None if side < 0 else int(side)
+    column = schema.columns[position]
     if column.kind == "nominal":
-        sides = found.sides[line, bins.first_level[position] : bins.first_level[position + 1]]
-        groups = tuple(tuple(np.flatnonzero(sides == side).tolist()) for side in (1, 2))
-        return (
-            Split(Levels(position, groups), missing) if all(groups) else Split(IsMissing(position))
-        )
+        places = slice(bins.first_level[position], bins.first_level[position + 1])
+        sides = found.sides[line, places]
+        if not sides.any():  # a child for each level
+            present = found.tables[line, places, ROWS] > 0
+            sides = present.cumsum() * present
+        return _level_split(position, sides)
+    _, _, low, high, side, _ = found.cuts.item(line, position)
     if high != high:
         return Split(IsMissing(position))
+    missing = None if side < 0 else int(side)
     if column.kind == "ordinal":
         levels, count = tuple(range(len(column.levels))), int(low + high) // 2 + 1
         return Split(Levels(position, (levels[:count], levels[count:])), missing)
     between = round_date if column.kind == "date" else short_decimal
     return Split(Threshold(position, between(low, high)), missing)
+
+
+def _level_split(position: int, sides: Array) -> Split:
+    """`sides` has each level's branch plus one, or 0, and last that of missing values."""
+    groups: list[list[int]] = [[] for _ in range(sides.max())]
+    present = sides[:-1].nonzero()[0]
+    for level, side in zip(present.tolist(), sides[present].tolist(), strict=True):
+        groups[side - 1].append(level)
+    if len(groups) == 2 and not all(groups):
+        return Split(IsMissing(position))
+    return Split(
+        Levels(position, tuple(map(tuple, groups))), int(sides[-1]) - 1 if sides[-1] else None
+    )
+
+
+def linear_split_at(cut: Any, direction: Linear) -> Split | None:
+    """None for the cut between rows with and without a sum, which is no oblique split."""
+    _, _, low, high, side, _ = cut.item()
+    if high != high:
+        return None
+    condition = msgspec.structs.replace(direction, value=short_decimal(low, high))
+    return Split(condition, None if side < 0 else int(side))
+
+
+def completed(split: Split, heaviest: int, table: Table, rows: Array) -> Split:
+    """A split that was found on other rows, with a branch named for each of these."""
+    condition, missing = split.condition, split.missing
+    if isinstance(condition, Levels):
+        values = table.columns[condition.column][rows]
+        present = np.unique(values[values >= 0]).astype(int).tolist()
+        if new := set(present).difference(*condition.groups):
+            groups = list(condition.groups)
+            groups[heaviest] = tuple(sorted(new.union(groups[heaviest])))
+            condition = Levels(condition.column, tuple(groups))
+    if missing is None and not split.spread:
+        lacking = Step(Split(condition, spread=True)).branches(table, rows) == SPREAD
+        missing = heaviest if lacking.any() else None
+    return msgspec.structs.replace(split, condition=condition, missing=missing)

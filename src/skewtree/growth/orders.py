@@ -9,7 +9,7 @@ from skewtree.criteria.auc import GlobalAUC, SemiGlobalAUC, WholeTreeAUC, most_a
 from skewtree.criteria.auc_formulas import ranking_of
 from skewtree.growth.grower import Grower
 from skewtree.runtime.arrays import Floats
-from skewtree.search.sweep import SCORE_TIE
+from skewtree.search.scoring import SCORE_TIE
 
 #: Depth-first growth under a budget passes over splits that add less AUC than this for each leaf
 #: of the budget. They could hardly survive the cut back, and there would be no end to them.

@@ -2,29 +2,30 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from math import inf
-from numbers import Integral, Real
-from typing import Any
-
-import numpy as np
+from typing import Any, Literal
 
 from skewtree.costs import Decision, MinCost, parse_decision
-from skewtree.criteria import Criterion, Impurity, parse_criterion
+from skewtree.costs.testing import TestCosts, parse_test_costs
+from skewtree.criteria import Criterion, parse_criterion
+from skewtree.criteria.squared_error import SquaredError
 from skewtree.pruning import Avoid, Pruning, parse_pruning
-from skewtree.runtime.errors import SkewtreeError, listing
-from skewtree.runtime.strategy import Strategy
+from skewtree.pruning.significance import Stopping
+from skewtree.runtime.parameters import amount, choice, flag, is_word, limit, refusal, seed, whole
+from skewtree.runtime.strategy import Strategy, parse
+from skewtree.search.groupings import GROUPINGS, Grouping, Multiway, Ordered
 
 MOST_DEPTH = 1000
 AUTO_LEAVES = 16
 AUTO_SMOOTHING = 10.0
+MISSING = ("learn", "surrogate", "fractional", "most_common", "drop")
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
     criterion: Criterion
-    gain_ratio: bool
+    gain_ratio: bool | Literal["quinlan"]
     decision: Decision
-    #: None is no limit.
+    #: None is no limit. Until the table is known, 0 is "auto".
     max_leaves: int | None
     max_depth: int
     min_samples_leaf: int
@@ -33,22 +34,55 @@ class Settings:
     guard: bool
     pruning: tuple[Pruning, ...]
     smoothing: float
+    nominal: Grouping
+    missing: str
+    max_split_columns: int
+    #: The exponents of the test costs. Each of several gets a tree of its own.
+    exponents: tuple[float, ...]
     seed: int
+
+    @property
+    def exponent(self) -> float:
+        return self.exponents[0]
 
     @property
     def avoids(self) -> bool:
         return Avoid() in self.pruning
 
     @property
+    def stopping_rules(self) -> list[Stopping]:
+        return [rule for rule in self.pruning if isinstance(rule, Stopping) and rule.during_growth]
+
+    @property
     def prunes(self) -> bool:
         """Whether anything is cut after growth."""
-        return any(rule != Avoid() for rule in self.pruning)
+        return any(not rule.during_growth for rule in self.pruning)
+
+    @property
+    def looks_ahead(self) -> bool:
+        """The guard's look-ahead makes splits that any of these limits would refuse."""
+        limited = self.cp or self.min_gain or any(rule.during_growth for rule in self.pruning)
+        return self.guard and not limited
+
+    def for_table(self, classes: Sequence[Any], n_rows: int) -> "Settings":
+        leaves = max(AUTO_LEAVES, len(classes)) if self.max_leaves == 0 else self.max_leaves
+        return dataclasses.replace(
+            self, max_leaves=leaves, decision=self.decision.for_table(classes, n_rows)
+        )
+
+    def for_one_cut(self) -> "Settings":
+        """The plain search for a two-way cut of one column."""
+        return dataclasses.replace(
+            self, guard=False, criterion=self.criterion.within_a_node(), gain_ratio=False,
+            nominal=Ordered(), missing="learn", max_split_columns=1,
+        )  # fmt: skip
 
     def of_the_search(self) -> "Settings":
         """Only what decides a node's split. Trees that agree on this can share one grower."""
-        labels = {} if self.avoids else {"decision": MinCost(), "smoothing": 0.0}
-        pruning = (Avoid(),) if self.avoids else ()
-        return dataclasses.replace(self, max_leaves=None, max_depth=0, pruning=pruning, **labels)  # type: ignore[arg-type]
+        labels: dict[str, Any] = {} if self.avoids else {"decision": MinCost(), "smoothing": 0.0}
+        pruning = tuple(rule for rule in self.pruning if rule.during_growth)
+        leaves = self.max_leaves if isinstance(self.nominal, Multiway) else None
+        return dataclasses.replace(self, max_leaves=leaves, max_depth=0, pruning=pruning, **labels)
 
     def record(self) -> dict[str, Any]:
         """The settings as JSON values, with strategies in their short forms."""
@@ -61,73 +95,39 @@ def _short_form(value: Any) -> Any:
     return str(value) if isinstance(value, Strategy) else value
 
 
-def parse_settings(given: Mapping[str, Any], classes: Sequence[Any], n_rows: int) -> Settings:
-    auto_leaves, auto_smoothing = (_is(given[name], "auto") for name in ("max_leaves", "smoothing"))
+def parse_settings(given: Mapping[str, Any]) -> tuple[Settings, TestCosts | None]:
+    """A regressor's parameters lack those that only classes give meaning to."""
     choice(given, "unseen", ("default", "error"))
-    depth = limit(given, "max_depth", 0)
+    depth, tests = limit(given, "max_depth", 0), parse_test_costs(given.get("test_costs"))
     if depth is not None and depth > MOST_DEPTH:
-        raise _refusal(given, "max_depth", f"at most {MOST_DEPTH:,}")
+        raise refusal(given, "max_depth", f"at most {MOST_DEPTH:,}")
+    classifies = "criterion" in given
     settings = Settings(
-        criterion=parse_criterion(given["criterion"]),
-        gain_ratio=flag(given, "gain_ratio"),
-        decision=parse_decision(given["decision"]).for_table(classes, n_rows),
-        max_leaves=max(AUTO_LEAVES, len(classes)) if auto_leaves else limit(given, "max_leaves", 1),
+        criterion=parse_criterion(given["criterion"]) if classifies else SquaredError(),
+        gain_ratio=_gain_ratio(given) if classifies else False,
+        decision=parse_decision(given["decision"]) if classifies else MinCost(),
+        max_leaves=0 if is_word(given["max_leaves"], "auto") else limit(given, "max_leaves", 1),
         max_depth=MOST_DEPTH if depth is None else depth,
         min_samples_leaf=whole(given, "min_samples_leaf", 1),
         cp=amount(given, "cp"),
         min_gain=amount(given, "min_gain"),
         guard=flag(given, "guard"),
         pruning=parse_pruning(given["pruning"]),
-        smoothing=AUTO_SMOOTHING if auto_smoothing else amount(given, "smoothing", " or 'auto'"),
+        smoothing=AUTO_SMOOTHING
+        if is_word(given["smoothing"], "auto")
+        else amount(given, "smoothing", " or 'auto'"),
+        nominal=parse(given["nominal"], GROUPINGS, "nominal"),
+        missing=choice(given, "missing", MISSING),
+        max_split_columns=whole(given, "max_split_columns", 1),
+        exponents=tuple(map(float, tests.exponents)) if tests else (0.0,),
         seed=seed(given["random_state"]),
     )
-    if settings.gain_ratio and not isinstance(settings.criterion, Impurity):
-        raise SkewtreeError(f"gain_ratio needs an impurity, and {settings.criterion} is not one.")
-    return settings
+    return settings, tests
 
 
-def _is(value: object, word: str) -> bool:
-    return isinstance(value, str) and value == word
-
-
-def _refusal(given: Mapping[str, Any], name: str, wanted: str) -> SkewtreeError:
-    return SkewtreeError(f"{name} must be {wanted}, not {given[name]!r}.")
-
-
-def flag(given: Mapping[str, Any], name: str) -> bool:
-    if not isinstance(given[name], bool | np.bool_):
-        raise _refusal(given, name, "True or False")
-    return bool(given[name])
-
-
-def whole(given: Mapping[str, Any], name: str, least: int, also: str = "") -> int:
-    value = given[name]
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise _refusal(given, name, f"a whole number of at least {least}{also}")
-    return min(int(value), 2**32)
-
-
-def limit(given: Mapping[str, Any], name: str, least: int) -> int | None:
-    return None if given[name] is None else whole(given, name, least, ", or None for no limit")
-
-
-def amount(given: Mapping[str, Any], name: str, also: str = "") -> float:
-    value = given[name]
-    if not isinstance(value, Real) or isinstance(value, bool) or not 0 <= float(value) < inf:
-        raise _refusal(given, name, f"a number of at least 0{also}")
-    return float(value)
-
-
-def choice(given: Mapping[str, Any], name: str, options: tuple[str, ...]) -> str:
-    if not any(_is(given[name], option) for option in options):
-        raise _refusal(given, name, f"one of {listing(options)}")
-    return str(given[name])
-
-
-def seed(random_state: Any) -> int:
-    """scikit-learn's three forms: a number, a generator to draw one from, or None for any."""
-    if random_state is None:
-        return int(np.random.default_rng().integers(2**32))
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    return whole({"random_state": random_state}, "random_state", 0) % 2**32
+def _gain_ratio(given: Mapping[str, Any]) -> bool | Literal["quinlan"]:
+    return (
+        "quinlan"
+        if is_word(given["gain_ratio"], "quinlan")
+        else flag(given, "gain_ratio", " or 'quinlan'")
+    )

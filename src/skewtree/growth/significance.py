@@ -9,9 +9,13 @@ from skewtree.runtime.arrays import Floats, Integers
 def surprise(tables: Floats) -> Floats:
     """`-ln p` of the likelihood-ratio test. `tables` has counts by table, branch and class."""
     branches, classes = tables.sum(axis=2), tables.sum(axis=1)
-    expected = branches[:, :, None] * classes[:, None, :] / classes.sum(axis=1)[:, None, None]
+    expected = (
+        branches[:, :, None]
+        * classes[:, None, :]
+        / np.maximum(classes.sum(axis=1), 1e-300)[:, None, None]
+    )
     statistic = 2 * xlogy(tables, tables / np.maximum(expected, 1e-300)).sum(axis=(1, 2))
-    freedom = ((classes > 0).sum(axis=1) - 1) * (tables.shape[1] - 1)
+    freedom = ((classes > 0).sum(axis=1) - 1) * ((branches > 0).sum(axis=1) - 1)
     return chi_square_surprise(statistic, np.maximum(freedom, 1))
 
 

@@ -9,14 +9,18 @@ import numpy as np
 
 from skewtree.costs.decisions import Rule
 from skewtree.costs.matrix import Costs
+from skewtree.costs.testing import Tariff
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.schema import Schema, spelling
+from skewtree.model.next_test import NextTest, next_tests
 from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from skewtree.tree.prediction import Reach
     from skewtree.tree.routing import Router
 
 
@@ -26,7 +30,7 @@ class Model:
 
     tree: Tree
     schema: Schema
-    #: The labels in sorted order, which is the order of the probabilities.
+    #: The labels in sorted order, which is the order of the probabilities. Empty for regression.
     classes: Array
     #: The name of the target, if it had one.
     target: str | None
@@ -39,9 +43,13 @@ class Model:
     #: How many leaves each limit or pruning rule is the reason for.
     stops: dict[str, int]
     notices: tuple[str, ...]
+    tariff: Tariff | None = None
+    #: Tables that the fit produced, such as the pruning path.
+    findings: dict[str, list[dict[str, float]]] = dataclasses.field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"<Model with {self.get_n_leaves()} leaves, for classes {self.classes.tolist()}>"
+        kind = "regression" if self.is_regression else f"classes {self.classes.tolist()}"
+        return f"<Model with {self.get_n_leaves()} leaves, for {kind}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -52,33 +60,96 @@ class Model:
 
         return Router(self.tree)
 
-    @cached_property
-    def _decisions(self) -> Array:
-        return self.classes[self.tree.labels]
+    @property
+    def is_regression(self) -> bool:
+        return len(self.classes) == 0
 
-    def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
-        """The number of the leaf that each row reaches, as `to_text` prints it."""
+    @cached_property
+    def answers(self) -> Array:
+        """Each node's decision as a label, or its number."""
+        return self.tree.values[:, 0] if self.is_regression else self.classes[self.tree.labels]
+
+    def reach(self, X: Any, n_jobs: int | None = None) -> "Reach":
+        """The leaves that each row reaches: several, if a missing value spreads it."""
+        from skewtree.tree.prediction import reach
+
         owner = self.parameters.get("estimator", "the model")
         table = encode_for_predicting(X, self.schema, self.tree.used_columns, self.strict, owner)
-        return self._router.descend(table, n_jobs)
+        return reach(self._router, table, n_jobs)
+
+    def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
+        """The number of the leaf that each row reaches, or that takes most of it."""
+        return self.reach(X, n_jobs).leaves
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
-        """The decision for each row, in the labels' own type."""
-        return self._decisions.take(self.apply(X, n_jobs))
+        """The decision for each row, in the labels' own type, or the predicted number."""
+        return self._predictions(self.reach(X, n_jobs))
+
+    def _predictions(self, reached: "Reach") -> Array:
+        if self.is_regression or not len(reached.spread):
+            return reached.mean_of(self.answers)
+        return self.classes[reached.labels(self.tree, self.rule)]
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
         """The probability of each class in `classes`. Costs do not tilt them."""
-        return self.tree.values.take(self.apply(X, n_jobs), axis=0)
+        if self.is_regression:
+            raise SkewtreeError("A regression tree has no probabilities.")
+        return self.reach(X, n_jobs).mean_of(self.tree.values)
 
     def predict_frame(self, X: Any, n_jobs: int | None = None) -> "pd.DataFrame":
         """A line per row, with its `prediction`, its `leaf` and a `p_` column for each class."""
         import pandas as pd
 
-        leaves = self.apply(X, n_jobs)
-        columns = {"prediction": self._decisions.take(leaves), "leaf": leaves}
-        for label, values in zip(self.classes.tolist(), self.tree.values.T, strict=True):
-            columns[f"p_{spelling(label)}"] = values.take(leaves)
+        reached = self.reach(X, n_jobs)
+        columns = {"prediction": self._predictions(reached), "leaf": reached.leaves}
+        for label, values in zip(self.classes.tolist(), self.tree.values.T, strict=False):
+            columns[f"p_{spelling(label)}"] = reached.mean_of(values)
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    def test_costs(self, X: Any) -> Floats:
+        """What each row pays for the tests on its path."""
+        paid = (
+            np.zeros(len(self.tree)) if self.tariff is None else self.tariff.path_costs(self.tree)
+        )
+        return self.reach(X).mean_of(paid)
+
+    def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
+        """Which test to order next for a partly filled row, and what it costs.
+
+        `row` maps columns to values; one that is absent or empty has not been tested. A column in
+        `unavailable` cannot be had, and is treated as a missing value.
+        """
+        one_row = {name: [value] for name, value in dict(row).items()} or {"": [None]}
+        return NextTest(*self.next_tests(one_row, unavailable).astype(object).iloc[0])
+
+    def next_tests(self, X: Any, unavailable: Any = ()) -> "pd.DataFrame":
+        """`next_test` for each row of a table."""
+        return next_tests(self, X, [unavailable] if isinstance(unavailable, str) else unavailable)
+
+    def pruning_path(self) -> "pd.DataFrame":
+        """With cost-complexity pruning: every subtree's alpha, leaves and cost."""
+        return self._finding("pruning_path", "pruning='cost_complexity'")
+
+    def competition(self) -> "pd.DataFrame":
+        """With test costs: each exponent's cost before and after pruning, and which won."""
+        return self._finding("competition", "test_costs")
+
+    def _finding(self, name: str, needs: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        if name not in self.findings:
+            raise SkewtreeError(f"Only a tree fitted with {needs} has a {name.replace('_', ' ')}.")
+        return pd.DataFrame(self.findings[name])
+
+    def superclasses(self, node: int) -> tuple[list[Any], list[Any]]:
+        """The classes that a two-way split leans left and right: twoing's superclasses."""
+        masses = self.tree.weights[self.tree.children(node)] * self.costs.class_costs
+        if len(masses) != 2:
+            raise SkewtreeError(f"Node {node} is not a two-way split.")
+        left, right = masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+        return self.classes[(left >= right) & (left > 0)].tolist(), self.classes[
+            left < right
+        ].tolist()
 
     def get_n_leaves(self) -> int:
         return len(self.tree.leaves)

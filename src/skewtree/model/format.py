@@ -32,7 +32,7 @@ class Threshold(Part, tag="threshold"):
 
 class Levels(Part, tag="levels"):
     column: str
-    groups: Annotated[list[Annotated[list[Level], Meta(min_length=1)]], Meta(min_length=2)]
+    groups: Annotated[list[list[Level]], Meta(min_length=2)]
 
 
 class IsMissing(Part, tag="is_missing"):
@@ -64,7 +64,7 @@ class Split(Part):
 class Node(Part):
     counts: list[Amount]
     weights: list[Amount]
-    #: The probabilities.
+    #: The probabilities, or the predicted number.
     values: list[float]
     #: A position in the classes.
     decision: Position
@@ -83,6 +83,13 @@ class Rule(Part):
     account: list[str] = []
 
 
+class Test(Part):
+    column: str
+    price: Amount
+    discounted: Amount
+    group: Position | None = None
+
+
 class Document(Part):
     format: str
     version: int
@@ -97,3 +104,6 @@ class Document(Part):
     named: bool
     columns: Annotated[list[Column], Meta(min_length=1)]
     nodes: Annotated[list[Node], Meta(min_length=1)]
+    #: None if the columns have no prices.
+    tests: list[Test] | None
+    findings: dict[str, list[dict[str, bool | int | float]]]

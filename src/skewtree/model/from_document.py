@@ -10,6 +10,7 @@ import numpy as np
 
 from skewtree.costs.decisions import Rule
 from skewtree.costs.matrix import Costs
+from skewtree.costs.testing import Tariff
 from skewtree.data.schema import Schema, spelling
 from skewtree.model import format as stored
 from skewtree.model.fitted import Model
@@ -49,13 +50,21 @@ def from_document(document: stored.Document) -> Model:
         parameters=document.parameters,
         stops=document.stops,
         notices=tuple(document.notices),
+        tariff=None if document.tests is None else _tariff(document.tests, schema),
+        findings=document.findings,
     )
 
 
 def _classes(labels: list[Any]) -> Array:
-    _require(len(set(map(type, labels))) == 1, "the classes are missing or of mixed types")
+    _require(len(set(map(type, labels))) <= 1, "the classes are of mixed types")
     _require(labels == sorted(set(labels)), "the classes are not distinct and in sorted order")
-    return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+    return np.array(labels, dtype=object if labels and isinstance(labels[0], str) else None)
+
+
+def _tariff(tests: list[stored.Test], schema: Schema) -> Tariff:
+    _require([test.column for test in tests] == schema.names, "the tests are not the columns")
+    lines = [(t.price, t.discounted, -1 if t.group is None else t.group) for t in tests]
+    return Tariff(*map(np.array, zip(*lines, strict=True)))
 
 
 def _rule(saved: stored.Rule, k: int) -> Rule:
@@ -67,11 +76,11 @@ def _rule(saved: stored.Rule, k: int) -> Rule:
 def _matrix(lines: list[list[float]], n_lines: int, width: int, what: str) -> Floats:
     fits = len(lines) == n_lines and all(len(line) == width for line in lines)
     _require(fits, f"the {what} do not have one number for each class")
-    return np.array(lines, dtype=np.float64)
+    return np.array(lines, dtype=np.float64).reshape(n_lines, width)
 
 
 def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
-    reader = _ConditionReader(schema)
+    reader, regression, k = _ConditionReader(schema), k == 0, max(k, 1)
     splits: list[Split | None] = []
     expected = 1
     for number, node in enumerate(nodes):
@@ -86,7 +95,7 @@ def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
             )
     values = _matrix([node.values for node in nodes], len(nodes), k, "probabilities")
     sound = ((values >= 0) & (values <= 1 + 1e-9)).all() and np.allclose(values.sum(axis=1), 1)
-    _require(sound, "a node's probabilities are not shares of 1")
+    _require(sound or regression, "a node's probabilities are not shares of 1")
     return Tree(
         tuple(splits),
         _matrix([node.counts for node in nodes], len(nodes), k, "counts"),
@@ -115,6 +124,9 @@ class _ConditionReader:
             (saved.missing or 0) < split.n_branches,
             "missing values take a branch that is not there",
         )
+        groups = split.condition.groups if isinstance(split.condition, Levels) else ()
+        empty = [branch for branch, group in enumerate(groups) if not group]
+        _require(empty in ([], [saved.missing]), "a branch takes no level")
         widths = {split.n_branches, *(Split(s.condition).n_branches for s in surrogates)}
         _require(not surrogates or widths == {2}, "surrogates need two-way conditions")
         return split
@@ -139,7 +151,7 @@ class _ConditionReader:
             return Threshold(position, saved.value)
         position = self._position(saved.column, *with_levels)
         codes, listed = self._codes[position], [level for group in saved.groups for level in group]
-        known = all(spelling(level) in codes for level in listed) and _all_differ(listed)
+        known = all(spelling(level) in codes for level in listed) and _all_differ(listed) and listed
         _require(known, f"a split on {saved.column!r} has unknown or repeated levels")
         groups = (
             tuple(sorted(codes[spelling(level)] for level in group)) for group in saved.groups

@@ -1,10 +1,12 @@
 """A model in words: its costs, its tree, and why the tree is no larger."""
 
-from skewtree.costs.wording import cost_sentences
+from skewtree.costs.wording import amount, cost_sentences
 from skewtree.model.fitted import Model
 from skewtree.runtime.errors import counted
+from skewtree.runtime.layout import aligned
 from skewtree.tree.wording import printable, quoted
 
+_MOST_LINES = 20
 _REASONS = {
     "max_leaves": "the leaf budget is spent (max_leaves={max_leaves})",
     "max_depth": "the depth limit is reached (max_depth={max_depth})",
@@ -14,8 +16,11 @@ _REASONS = {
     "min_gain": "the best split scores too low (min_gain={min_gain})",
     "avoid": "no split gives its children different decisions (avoid)",
     "leafcut": "every leaf below had the same decision, so they were merged (leafcut)",
+    "chi_square": "the split below was not significant (chi_square)",
+    "mdl": "a split would take more bits than it saves (mdl)",
+    "total_cost": "further tests would cost more than they save (total_cost)",
     "pure": "all rows have one class",
-    "no_gain": "no allowed split separates the classes",
+    "no_gain": "no allowed split gains anything",
 }
 _RULES = {
     "most_likely": ["The most probable class, whatever mistakes cost."],
@@ -38,16 +43,66 @@ def summary(model: Model) -> str:
         str(model.parameters.get("decision"))
     )
     parts = [
-        _section("Costs", cost_sentences(model.costs, classes)),
-        *([_section("Decision", account)] if account else []),
+        _section(
+            "Costs",
+            [] if model.is_regression else cost_sentences(model.costs, classes) + _prices(model),
+        ),
+        _section("Decision", account or []),
         f"Tree{target}: {size}\n{model.to_text()}",
+        _section("Superclasses", _superclasses(model)),
         _section("Why it is no larger", _stops(model)),
+        *(_finding(name, lines) for name, lines in model.findings.items()),
     ]
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def _section(title: str, lines: list[str]) -> str:
-    return "\n  ".join([title, *lines])
+    return "\n  ".join([title, *lines]) if lines else ""
+
+
+def _prices(model: Model) -> list[str]:
+    if model.tariff is None:
+        return []
+    tree, names, prices = model.tree, model.schema.names, model.tariff.prices
+    used = ", ".join(
+        f"{quoted(names[column])} {amount(prices[column])}" for column in tree.used_columns
+    )
+    weights = tree.weights[tree.leaves].sum(axis=1)
+    paid = weights @ model.tariff.path_costs(tree)[tree.leaves] / (weights.sum() or 1)
+    return (
+        [f"The tree's tests cost: {used}. A training row pays {amount(paid)} on average."]
+        if used
+        else ["The tree orders no test."]
+    )
+
+
+def _superclasses(model: Model) -> list[str]:
+    if model.parameters.get("criterion") != "twoing" or len(model.classes) < 3:
+        return []
+    nodes = [node for node in model.tree.preorder() if model.tree.n_children[node] == 2]
+    sides = ([", ".join(map(quoted, side)) for side in model.superclasses(node)] for node in nodes)
+    return [
+        f"Node {node}: {{{left}}} against {{{right}}}"
+        for node, (left, right) in zip(nodes, sides, strict=True)
+    ]
+
+
+def _finding(name: str, lines: list[dict[str, float]]) -> str:
+    """A long table is shown by its end, where a pruning path has its small trees."""
+    shown = lines[-_MOST_LINES:]
+    columns = list(shown[0]) if shown else []
+    cells = [
+        [
+            ("*" if value else "") if isinstance(value := line.get(key, 0), bool) else amount(value)
+            for key in columns
+        ]
+        for line in shown
+    ]
+    title = printable(name.replace("_", " ").capitalize())
+    title += f" (the last {len(shown)} of {len(lines)})" if len(shown) < len(lines) else ""
+    return (
+        f"{title}\n{aligned([[printable(key.replace('_', ' ')) for key in columns], *cells], ())}"
+    )
 
 
 def _stops(model: Model) -> list[str]:

@@ -27,11 +27,23 @@ def to_document(model: Model) -> stored.Document:
         notices=list(model.notices),
         named=model.schema.named,
         columns=list(model.schema.columns),
+        tests=_tests(model),
+        findings=model.findings,
         nodes=[
             stored.Node(counts, weights, values, label, _split(tree, node, model.schema))
             for node, (counts, weights, values, label) in enumerate(lines)
         ],
     )
+
+
+def _tests(model: Model) -> list[stored.Test] | None:
+    if model.tariff is None:
+        return None
+    lines = zip(model.schema.names, *(each.tolist() for each in model.tariff), strict=True)
+    return [
+        stored.Test(name, price, less, None if group < 0 else group)
+        for name, price, less, group in lines
+    ]
 
 
 def _split(tree: Tree, node: int, schema: Schema) -> stored.Split | None:

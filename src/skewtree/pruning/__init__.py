@@ -1,11 +1,37 @@
 """What to cut from a grown tree."""
 
-from skewtree.pruning.rules import Avoid, LeafCut, Pessimistic, Pruning
+from skewtree.pruning.draft import Pruning
+from skewtree.pruning.error_based import ErrorBased
+from skewtree.pruning.held_out import CostComplexity, ReducedError
+from skewtree.pruning.rules import Avoid, LeafCut, Pessimistic, TotalCost
+from skewtree.pruning.significance import MDL, ChiSquare
 from skewtree.runtime.strategy import parse
 
-__all__ = ["Avoid", "LeafCut", "Pessimistic", "Pruning", "parse_pruning"]
+__all__ = [
+    "MDL",
+    "Avoid",
+    "ChiSquare",
+    "CostComplexity",
+    "ErrorBased",
+    "LeafCut",
+    "Pessimistic",
+    "Pruning",
+    "ReducedError",
+    "TotalCost",
+    "parse_pruning",
+]
 
-PRUNINGS: tuple[type[Pruning], ...] = (Avoid, LeafCut, Pessimistic)
+PRUNINGS: tuple[type[Pruning], ...] = (
+    Avoid,
+    LeafCut,
+    Pessimistic,
+    ErrorBased,
+    CostComplexity,
+    ReducedError,
+    ChiSquare,
+    MDL,
+    TotalCost,
+)
 
 
 def parse_pruning(spec: object) -> tuple[Pruning, ...]:

@@ -1,35 +1,90 @@
-"""A grown tree, with what pruning needs to know about its nodes."""
+"""A grown tree with what pruning needs to know about its nodes, and what pruning may ask for."""
 
 import dataclasses
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from skewtree.runtime.arrays import Flags, Floats, Integers
-from skewtree.tree.structure import Tree
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Array, Flags, Floats, Integers
+from skewtree.runtime.strategy import Strategy
+from skewtree.tree.conditions import Split
+from skewtree.tree.structure import TIE, Tree
 
 
 class Draft(NamedTuple):
     tree: Tree
     #: A line per node and a column per class.
     masses: Floats
-    #: What each label would cost on a node's training rows, beyond the right answers.
-    regrets: Floats
-    #: Each node's number in the row store.
+    #: What each node's label costs on its rows beyond the right ones, or its squared error.
+    label_costs: Floats
+    #: Why each leaf is one.
+    reasons: Array
+    #: Each node's number in the grower that holds its rows.
     origins: Integers
+    grower: Any
 
-    @property
-    def label_costs(self) -> Floats:
-        """What each node's own label costs."""
-        return self.regrets[np.arange(len(self.tree)), self.tree.labels]
-
-    def collapsed(self, cut: Flags) -> "Draft":
+    def collapsed(self, cut: Flags, reason: str) -> "Draft":
+        cut = cut & (self.tree.n_children > 0)
         if not cut.any():
             return self
         tree, kept = self.tree.collapsed(cut)
-        return Draft(tree, self.masses[kept], self.regrets[kept], self.origins[kept])
+        lines = (self.masses, self.label_costs, np.where(cut, reason, self.reasons), self.origins)
+        return Draft(tree, *(each[kept] for each in lines), self.grower)  # type: ignore[call-arg]
 
-    def relabelled(self, probabilities: Floats, labels: Integers) -> "Draft":
-        return self._replace(
-            tree=dataclasses.replace(self.tree, values=probabilities, labels=labels)
-        )
+    def errors(self) -> Floats:
+        """Each node's rows, times the share of its mass that is outside its label."""
+        mass = self.masses.sum(axis=1)
+        outside = mass - self.masses[np.arange(len(mass)), self.tree.labels]
+        return self.tree.counts.sum(axis=1) * outside / np.where(mass > 0, mass, 1)
+
+
+class Grounds(Protocol):
+    """The fit that a pruning rule is part of."""
+
+    training: Training
+    seed: int
+    #: Whether nominal columns get a child for each level.
+    multiway: bool
+    #: Tables for the user, by name.
+    findings: dict[str, list[dict[str, float]]]
+
+    def regrown(self, parts: Sequence[Array]) -> list[Draft]:
+        """Trees grown, and pruned by the earlier rules, on these positions among the rows."""
+
+    def recounted(
+        self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
+    ) -> Draft:
+        """A tree with these splits, in breadth-first order, counted on all the rows."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Pruning(Strategy):
+    for_regression: ClassVar[bool] = False
+    #: Whether the result is always a top part of the tree that it was given.
+    only_cuts: ClassVar[bool] = True
+
+    @property
+    def during_growth(self) -> bool:
+        """Whether growth applies it, leaving nothing to cut afterwards."""
+        return False
+
+    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+        raise NotImplementedError
+
+
+def no_worse_as_leaf(tree: Tree, costs: Floats, tie: float = TIE, margin: float = 0.0) -> Flags:
+    """From the bottom up, the nodes that cost no more as a leaf than the best subtree below.
+
+    A negative `tie` keeps ties, and a `margin` is what a subtree must win by.
+    """
+    best, cut = costs.tolist(), np.zeros(len(tree), dtype=bool)
+    first, count = tree.first_child.tolist(), tree.n_children.tolist()
+    for node in tree.bottom_up():
+        below = sum(best[first[node] : first[node] + count[node]])
+        if best[node] <= below + tie * abs(below) + margin:
+            cut[node] = True
+        else:
+            best[node] = below
+    return cut

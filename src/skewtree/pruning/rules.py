@@ -1,20 +1,13 @@
-"""Pruning rules that need only the grown tree."""
+"""Pruning rules that go by the labels and costs of the training rows."""
 
 import dataclasses
 from statistics import NormalDist
 
 import numpy as np
 
-from skewtree.pruning.draft import Draft
-from skewtree.runtime.arrays import Flags, Floats
-from skewtree.runtime.strategy import Strategy
-from skewtree.tree.structure import TIE, Tree
-
-
-@dataclasses.dataclass(frozen=True)
-class Pruning(Strategy):
-    def prune(self, draft: Draft) -> Draft:
-        raise NotImplementedError
+from skewtree.pruning.draft import Draft, Grounds, Pruning, no_worse_as_leaf
+from skewtree.runtime.arrays import Floats
+from skewtree.tree.structure import TIE
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,8 +16,9 @@ class Avoid(Pruning):
 
     name = "avoid"
 
-    def prune(self, draft: Draft) -> Draft:
-        return draft
+    @property
+    def during_growth(self) -> bool:
+        return True
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,46 +27,57 @@ class LeafCut(Pruning):
 
     name = "leafcut"
 
-    def prune(self, draft: Draft) -> Draft:
+    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
         tree = draft.tree
         labels, is_leaf = tree.labels.tolist(), (tree.n_children == 0).tolist()
         for node in tree.bottom_up():
             below = tree.children(node)
             is_leaf[node] = all(is_leaf[i] and labels[i] == labels[below[0]] for i in below)
-        return draft.collapsed(np.array(is_leaf) & (tree.n_children > 0))
+        return draft.collapsed(np.array(is_leaf), self.name)
 
 
 @dataclasses.dataclass(frozen=True)
-class Pessimistic(Pruning):
-    """Cut a subtree unless it beats its root on an upper confidence bound of the error.
+class Confidence(Pruning):
+    """A rule that goes by an upper confidence bound on the error. A lower `cf` prunes more."""
 
-    A lower `cf` prunes more.
-    """
-
-    name = "pessimistic"
     cf: float = 0.25
 
     def __post_init__(self) -> None:
         self.require_numbers(self.cf)
         self.require(0 < self.cf <= 0.5, "cf must be above 0 and at most 0.5")
 
-    def prune(self, draft: Draft) -> Draft:
-        tree, z = draft.tree, -NormalDist().inv_cdf(self.cf)
-        n, mass = tree.counts.sum(axis=1), draft.masses.sum(axis=1)
-        outside = mass - draft.masses[np.arange(len(tree)), tree.labels]
-        error = outside / np.where(mass > 0, mass, 1)
-        spread = z * np.sqrt(error * (1 - error) / n + (z / (2 * n)) ** 2)
-        wilson = (error + z * z / (2 * n) + spread) / (1 + z * z / n)
-        return draft.collapsed(no_worse_as_leaf(tree, n * wilson))
+    def wilson(self, errors: Floats, n: Floats) -> Floats:
+        """The upper bound on the errors among `n` rows."""
+        z, rate = -NormalDist().inv_cdf(self.cf), np.minimum(errors / n, 1)
+        spread = z * np.sqrt(rate * (1 - rate) / n + (z / (2 * n)) ** 2)
+        return n * (rate + z * z / (2 * n) + spread) / (1 + z * z / n)
 
 
-def no_worse_as_leaf(tree: Tree, costs: Floats) -> Flags:
-    """From the bottom up, the nodes that cost no more as a leaf than the best subtree below."""
-    best, cut = costs.tolist(), np.zeros(len(tree), dtype=bool)
-    for node in tree.bottom_up():
-        below = sum(best[child] for child in tree.children(node))
-        if best[node] <= below + TIE * abs(below):
-            cut[node] = True
-        else:
-            best[node] = below
-    return cut
+@dataclasses.dataclass(frozen=True)
+class Pessimistic(Confidence):
+    """Cut a subtree unless it beats its root on Wilson's upper bound of the error."""
+
+    name = "pessimistic"
+
+    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+        bounds = self.wilson(draft.errors(), draft.tree.counts.sum(axis=1))
+        return draft.collapsed(no_worse_as_leaf(draft.tree, bounds), self.name)
+
+
+@dataclasses.dataclass(frozen=True)
+class TotalCost(Pruning):
+    """Cut each subtree whose tests cost more than the mistakes that they prevent."""
+
+    name = "total_cost"
+
+    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+        return draft.collapsed(
+            no_worse_as_leaf(draft.tree, total_costs(draft, grounds), -TIE), self.name
+        )
+
+
+def total_costs(draft: Draft, grounds: Grounds) -> Floats:
+    """What each node's training rows pay, in tests and mistakes, if it is a leaf."""
+    tariff = grounds.training.tariff
+    assert tariff is not None
+    return draft.label_costs + draft.tree.weights.sum(axis=1) * tariff.path_costs(draft.tree)

@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 from skewtree.runtime.errors import SkewtreeError
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 #: Handing work to a thread costs about as much as this many simple steps.
 _WORTH_A_THREAD = 150_000
@@ -44,7 +45,7 @@ class Threads:
             self._pool.shutdown(cancel_futures=True)
             self._pool, self.stopping = None, False
 
-    def each(self, task: Callable[[Item], object], items: Sequence[Item]) -> Iterator[object]:
+    def each(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Run `task` on every item, yielding as each is done."""
         if self.count == 1:
             yield from map(task, items)

@@ -35,7 +35,8 @@ class Bins(NamedTuple):
     only_value: Floats
     #: For an ordered column, a value's code is the number of its edges below the value, plus one.
     edges: Floats
-    #: Where each nominal column's levels start when all are laid end to end.
+    #: Where each nominal column's levels start when all are laid end to end. After its levels, each
+    #: has a place for "missing".
     first_level: Integers
 
 
@@ -43,7 +44,7 @@ def bin_table(table: Table, schema: Schema, threads: Threads) -> Bins:
     n_rows, n_columns = table.n_rows, len(schema.columns)
     by_name = {"ignore": IGNORED, "nominal": NOMINAL}
     kinds = np.array([by_name.get(column.kind, ORDERED) for column in schema.columns])
-    n_levels = np.array([len(column.levels) for column in schema.columns]) * (kinds == NOMINAL)
+    n_levels = np.array([len(column.levels) + 1 for column in schema.columns]) * (kinds == NOMINAL)
     # Few rows get few bins: an almost empty histogram costs more than the sorting that it saves.
     most_bins = min(max(n_rows // 16, 4), MOST_BINS)
     size = min(n_rows, _SAMPLE)
@@ -71,12 +72,21 @@ def bin_table(table: Table, schema: Schema, threads: Threads) -> Bins:
     return bins
 
 
+def unbinned(table: Table) -> Bins:
+    """Numeric columns that are searched only once, and so are sorted outright."""
+    n_columns = len(table.columns)
+    none, zeros = np.empty((n_columns, 0)), np.zeros(n_columns + 1, dtype=np.int64)
+    return Bins(
+        table.locations, zeros[1:] + ORDERED, none.astype(np.uint8), zeros[1:], none, none, zeros
+    )
+
+
 @kernel
 def _choose_edges(bins: Bins, sample: Floats, most_bins: int) -> None:
     edges = bins.edges
     for column in range(len(sample)):
         if bins.kinds[column] == NOMINAL:
-            n_levels = bins.first_level[column + 1] - bins.first_level[column]
+            n_levels = bins.first_level[column + 1] - bins.first_level[column] - 1
             bins.n_bins[column] = n_levels if n_levels <= MOST_BINS else 0
         if bins.kinds[column] != ORDERED:
             continue

@@ -4,82 +4,22 @@ For a node with a histogram, the edges of every column's bins are scored first. 
 and only bins that might hold a cut above it are sorted. A small node sorts everything.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from skewtree.runtime.arrays import Array, Flags, Floats, Integers
+from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import array_at, inlined, kernel, merged, step
-from skewtree.search.binning import IGNORED, MISSING, MOST_BINS, NOMINAL, ORDERED, Bins
-from skewtree.search.gathering import NO_ROOM, gather
+from skewtree.search.batch import ABSENT, NOTHING, PRESENT, RUN, Batch, Workspace
+from skewtree.search.binning import IGNORED, MISSING, NOMINAL, ORDERED, Bins
+from skewtree.search.gathering import NO_ROOM, gather, want_bins
 from skewtree.search.histogram import fill_histogram
 from skewtree.search.ledger import ROWS, Ledger, add_entry
-from skewtree.search.level_order import LevelScratch, new_level_scratch, order_levels
-from skewtree.search.sorting import Sorter, key_of, new_sorter, value_of
-from skewtree.search.sweep import SCORE_TIE, Judge, Scratch, new_scratch, sweep
+from skewtree.search.level_order import order_levels
+from skewtree.search.scoring import SCORE_TIE, Judge, mass_of
+from skewtree.search.sorting import value_of
+from skewtree.search.sweep import Cuts, sweep
 
-#: The best cut of a column lies between `low` and `high`. `high` is NaN for a split into rows
-#: with and without a value. `missing` is the branch of missing values, or -1 if there were none.
-CUT = np.dtype(
-    [(name, np.float64) for name in ("score", "gain", "low", "high", "missing", "levels")]
-)
-#: Columns whose histograms a thread holds at once.
-COLUMN_BLOCK = 32
-_RUN = 1024
-
-
-class Batch(NamedTuple):
-    """Nodes to search, with a line each, and the room for what is found."""
-
-    n_terms: int
-    #: Each node's range of ledger entries, and the address of its histogram or 0.
-    spans: Integers
-    totals: Integers
-    #: A node with fewer rows is sorted outright.
-    binned_from: int
-    #: Columns of one group compete: only the group's best is sure to be found.
-    groups: Integers
-    #: The best score so far, by node and group. Threads race on it, which can only cost time.
-    floors: Floats
-    cuts: Array
-    #: The sums of each cut's left child.
-    lefts: Integers
-    #: The branch of each level of each nominal column, plus one; 0 where the node has none.
-    sides: Array
-
-
-class Workspace(NamedTuple):
-    """One thread's scratch space."""
-
-    histogram: Integers
-    ceilings: Floats
-    wanted: Flags
-    #: Running sums of values or levels, and the value or level of each line.
-    run: Integers
-    values: Floats
-    levels: Integers
-    #: Lines: the sums of missing values; zeros.
-    held: Integers
-    sorter: Sorter
-    sweep: Scratch
-    ordering: LevelScratch
-
-
-def new_workspace(bins: Bins, n_classes: int, width: int, sortable: int) -> Workspace:
-    n_levels = int((bins.first_level[1:] - bins.first_level[:-1]).max()) + 1
-    lines, block = max(_RUN, n_levels) + 1, min(COLUMN_BLOCK, len(bins.kinds))
-    return Workspace(
-        np.empty((block, int(bins.n_bins.max()) + 1, width), dtype=np.int64),
-        np.empty((block, MOST_BINS + 1)),
-        np.empty(MOST_BINS + 1, dtype=np.bool_),
-        np.empty((lines, width), dtype=np.int64),
-        np.empty(lines),
-        np.empty((n_levels, width), dtype=np.int64),
-        np.zeros((2, width), dtype=np.int64),
-        new_sorter(max(sortable + MOST_BINS, n_levels)),
-        new_scratch(n_classes, width, lines),
-        new_level_scratch(n_classes, n_levels),
-    )
+#: What a sequence of running sums is. The first two start from the sums of the missing values.
+_EDGES, _VALUES, _LEVELS = range(3)
 
 
 @inlined
@@ -88,36 +28,57 @@ def _copy(source: Integers, line: int, target: Integers, place: int) -> None:
         target[place, channel] = source[line, channel]
 
 
-@step
-def _try_run(
-    judge: Judge, batch: Batch, node: int, column: int, last: int, either_way: bool, work: Workspace
-) -> int:
-    """Record the best cut of `work.run` if it beats the column's best, and give its line.
+@inlined
+def _least_rows(judge: Judge, present: int) -> int:
+    """The fewest rows in each child of a cut through `present` rows of an ordered column."""
+    return max(judge.least_rows, min(int(np.ceil(judge.least_share * present)), judge.least_cap))
 
-    The run's sums include the missing values. With `either_way` they are also tried on the right.
+
+@step
+def _try(
+    judge: Judge,
+    batch: Batch,
+    node: int,
+    column: int,
+    sums: Integers,
+    kind: int,
+    ceilings: Floats,
+    work: Workspace,
+) -> int:
+    """Sweep a sequence, with missing values on either side, and raise the floor to its best cut.
+
+    Except on edges, record that cut if it beats the column's best, and give its line.
     """
-    cut, group, chosen = batch.cuts[node, column], batch.groups[column], 0
-    for side in range(2 if either_way else 1):
-        held, floor = work.held[1 - side], batch.floors[node, group]
-        at, score, gain = sweep(
-            judge,
-            node,
-            work.run,
-            last,
-            held,
-            batch.totals[node],
-            floor,
-            work.values[:0],
-            work.sweep,
+    cut, group, held, chosen = batch.cuts[node, column], batch.groups[column], work.held, 0
+    total, worth, any_missing = batch.totals[node], 1.0, held[ABSENT, ROWS] > 0
+    if judge.known_only and any_missing:
+        for channel in range(held.shape[1]):
+            held[PRESENT, channel] = total[channel] - held[ABSENT, channel]
+        total, worth = held[PRESENT], mass_of(judge, held[PRESENT]) / mass_of(judge, total)
+    two_ways = any_missing and kind != _LEVELS
+    least = judge.least_rows if kind == _LEVELS else _least_rows(judge, total[ROWS])
+    direction = judge.directions[column] if kind != _LEVELS and len(judge.directions) else 0
+    for side in range(int(two_ways and judge.known_only), 1 + two_ways if worth > 0 else 0):
+        cuts = Cuts(
+            sums, len(sums) - 1, held[ABSENT if side else NOTHING], total, node, least, direction
         )
+        at, score, gain = sweep(
+            judge, cuts, batch.floors[node, group] / worth, ceilings, work.sweep
+        )
+        score *= worth
+        batch.floors[node, group] = max(batch.floors[node, group], score)
         lower_tie = at < chosen and score >= cut.score * (1 - SCORE_TIE)
-        if at and (score > cut.score * (1 + SCORE_TIE) or lower_tie):
+        if kind != _EDGES and at and (score > cut.score * (1 + SCORE_TIE) or lower_tie):
             chosen = at
-            cut.score, cut.gain, cut.missing = score, gain, side if either_way else -1
+            cut.score, cut.gain, cut.missing = score, gain * worth, side if two_ways else -1
             cut.low, cut.high = work.values[at], work.values[at + 1]
-            for channel in range(len(held)):
-                batch.lefts[node, column, channel] = work.run[at, channel] - held[channel]
-            batch.floors[node, group] = max(batch.floors[node, group], score)
+            for channel in range(held.shape[1]):
+                batch.children[node, column, 0, channel] = sums[at, channel] - cuts.held[channel]
+                batch.children[node, column, 1, channel] = (
+                    total[channel] - sums[at, channel] + cuts.held[channel]
+                )
+    for code in range(len(ceilings) if worth < 1 else 0):
+        ceilings[code] = ceilings[code] * worth if ceilings[code] > 0 else -1.0
     return chosen
 
 
@@ -138,18 +99,22 @@ def _cut_ordered(
     `sums` is the column's histogram, or empty if the pairs are all of the node's values.
     """
     keys, items, run, held = work.sorter.pairs[0], work.sorter.pairs[1], work.run, work.held
-    any_missing = held[0, ROWS] > 0
-    _copy(held, 0, run, 0)
-    last, previous = 0, 0
+    least = _least_rows(judge, batch.totals[node, ROWS] - held[ABSENT, ROWS])
+    fewest, most = held[ABSENT, ROWS] + least, batch.totals[node, ROWS] - least
+    _copy(held, ABSENT, run, 0)
+    last, previous, n_cuts = 0, 0, 0
     for i in range(size + 1):
         if i == size or i == 0 or keys[i] != keys[i - 1]:
+            n_cuts += fewest <= run[last, ROWS] <= most
             code = previous
             if i < size and len(sums):
                 code = -items[i] if items[i] < 0 else bins.codes[column, ledger.rows[items[i]]]
             skipped = code != previous and sums[code - 1, ROWS] != run[last, ROWS]
-            if i == size or skipped or last == _RUN:
+            if i == size or skipped or last == RUN:
                 if last > 1:
-                    _try_run(judge, batch, node, column, last, any_missing, work)
+                    _try(
+                        judge, batch, node, column, run[: last + 1], _VALUES, work.values[:0], work
+                    )
                 if i == size:
                     break
                 if skipped:
@@ -166,12 +131,13 @@ def _cut_ordered(
             _copy(sums, -items[i], run, last)
         else:
             add_entry(ledger, batch.n_terms, items[i], run, last)
-    if any_missing:
+    batch.cuts[node, column].tried = n_cuts
+    if held[ABSENT, ROWS] > 0 and not judge.known_only:  # rows with a value against those without
         for channel in range(run.shape[1]):
             run[0, channel], run[2, channel] = 0, batch.totals[node, channel]
-            run[1, channel] = run[2, channel] - held[0, channel]
+            run[1, channel] = run[2, channel] - held[ABSENT, channel]
         work.values[2] = np.nan
-        _try_run(judge, batch, node, column, 2, False, work)
+        _try(judge, batch, node, column, run[:3], _LEVELS, work.values[:0], work)
 
 
 @merged
@@ -188,7 +154,7 @@ def _cut_nominal(
 ) -> None:
     """Order the levels, with missing as one more, and try each prefix."""
     keys, items, levels, run = work.sorter.pairs[0], work.sorter.pairs[1], work.levels, work.run
-    count = 0
+    first, count = bins.first_level[column], 0
     for code in range(1, len(sums)):
         if sums[code, ROWS] != sums[code - 1, ROWS]:
             for channel in range(levels.shape[1]):
@@ -197,70 +163,27 @@ def _cut_nominal(
             count += 1
     for i in range(size):
         if i == 0 or keys[i] != keys[i - 1]:
-            _copy(work.held, 1, levels, count)
+            _copy(work.held, NOTHING, levels, count)
             work.values[count] = value_of(keys[i])
             count += 1
         add_entry(ledger, batch.n_terms, items[i], levels, count - 1)
-    known = count
-    if work.held[0, ROWS] > 0:
-        _copy(work.held, 0, levels, count)
+    if work.held[ABSENT, ROWS] > 0 and not judge.known_only:
+        _copy(work.held, ABSENT, levels, count)
+        work.values[count] = bins.first_level[column + 1] - 1 - first
         count += 1
-    if count < 2:
+    batch.cuts[node, column].tried = count
+    for i in range(count if batch.tables.shape[1] else 0):
+        _copy(levels, i, batch.tables[node], first + int(work.values[i]))
+    if count < 2 or not batch.cuts_levels:
         return
-    order_levels(levels, count, batch.totals[node], judge.mass_units, work.sorter, work.ordering)
-    _copy(work.held, 1, run, 0)
+    order_levels(levels, count, judge.mass_units, judge.regression, work.sorter, work.ordering)
+    _copy(work.held, NOTHING, run, 0)
     for i in range(count):
         for channel in range(run.shape[1]):
             run[i + 1, channel] = run[i, channel] + levels[items[i], channel]
-    prefix = _try_run(judge, batch, node, column, count, False, work)
-    cut = batch.cuts[node, column]
-    cut.levels = count
+    prefix = _try(judge, batch, node, column, run[: count + 1], _LEVELS, work.values[:0], work)
     for i in range(count if prefix else 0):
-        if items[i] == known:
-            cut.missing = int(i >= prefix)
-        else:
-            level = bins.first_level[column] + int(work.values[items[i]])
-            batch.sides[node, level] = 1 + int(i >= prefix)
-
-
-@merged
-def _score_edges(
-    judge: Judge,
-    batch: Batch,
-    node: int,
-    column: int,
-    sums: Integers,
-    ceilings: Floats,
-    work: Workspace,
-) -> None:
-    """Raise the floor to the best edge between bins, and note how high each bin could go."""
-    group, last = batch.groups[column], len(sums) - 1
-    for code in range(last + 1):
-        ceilings[code] = -1.0
-    for side in range(2 if sums[MISSING, ROWS] > 0 else 1):
-        held, floor = sums[MISSING] if side else work.held[1], batch.floors[node, group]
-        found = sweep(
-            judge, node, sums, last, held, batch.totals[node], floor, ceilings, work.sweep
-        )
-        batch.floors[node, group] = max(batch.floors[node, group], found[1])
-
-
-@step
-def _want_bins(
-    bins: Bins, column: int, ceilings: Floats, floor: float, work: Workspace
-) -> tuple[int, bool]:
-    """Mark the bins to sort. Those of one value go straight to the sorter; give their number."""
-    size, any_wanted = 0, False
-    work.wanted[MISSING] = False
-    for code in range(1, bins.n_bins[column] + 1):
-        value = bins.only_value[column, code]
-        reaches = ceilings[code] >= floor * (1 - 2 * SCORE_TIE)
-        work.wanted[code] = reaches and value != value
-        any_wanted |= work.wanted[code]
-        if reaches and value == value:
-            work.sorter.pairs[0, size], work.sorter.pairs[1, size] = key_of(value), -code
-            size += 1
-    return size, any_wanted
+        batch.sides[node, first + int(work.values[items[i]])] = 1 + int(i >= prefix)
 
 
 @kernel
@@ -277,40 +200,38 @@ def search_columns(
         elif binned:
             fill_histogram(bins, ledger, batch.n_terms, start, end, first, histogram)
         for column in range(first, stop if binned else first):
-            if bins.kinds[column] == ORDERED:
+            if bins.kinds[column] == ORDERED and bins.n_bins[column]:
                 sums = histogram[column - first, : bins.n_bins[column] + 1]
-                _score_edges(judge, batch, node, column, sums, work.ceilings[column - first], work)
+                ceilings = work.ceilings[column - first, : len(sums)]
+                for code in range(1, len(sums)):
+                    # To count a column's cuts, every bin must be opened.
+                    counted = judge.counts_cuts and sums[code, ROWS] != sums[code - 1, ROWS]
+                    ceilings[code] = np.inf if counted else -1.0
+                _copy(sums, MISSING, work.held, ABSENT)
+                _try(judge, batch, node, column, sums, _EDGES, ceilings, work)
 
         for column in range(first, stop):
             if bins.kinds[column] == IGNORED:
                 continue
             has_bins = binned and bins.n_bins[column] > 0
             sums = histogram[column - first, : bins.n_bins[column] + 1 if has_bins else 0]
-            _copy(sums if has_bins else work.held, MISSING if has_bins else 1, work.held, 0)
+            _copy(
+                sums if has_bins else work.held, MISSING if has_bins else NOTHING, work.held, ABSENT
+            )
             size, unsorted = 0, not has_bins
             if has_bins and bins.kinds[column] == ORDERED:
-                floor = batch.floors[node, batch.groups[column]]
-                size, unsorted = _want_bins(
-                    bins, column, work.ceilings[column - first], floor, work
-                )
+                floor = batch.floors[node, batch.groups[column]] * (1 - 2 * SCORE_TIE)
+                ceilings = work.ceilings[column - first]
+                size, unsorted = want_bins(bins, column, ceilings, floor, work.wanted, work.sorter)
             if unsorted:
-                wanted = work.wanted[: len(sums)]
+                wanted, span = work.wanted[: len(sums)], batch.spans[node]
                 size = gather(
-                    bins,
-                    ledger,
-                    batch.n_terms,
-                    column,
-                    start,
-                    end,
-                    wanted,
-                    size,
-                    work.sorter,
-                    work.held,
+                    bins, ledger, batch.n_terms, column, span, wanted, size, work.sorter, work.held
                 )
                 if size == NO_ROOM:
                     return False
             if bins.kinds[column] == NOMINAL:
                 _cut_nominal(judge, batch, bins, ledger, node, column, size, sums, work)
-            elif size or work.held[0, ROWS]:
+            elif size or work.held[ABSENT, ROWS]:
                 _cut_ordered(judge, batch, bins, ledger, node, column, size, sums, work)
     return True

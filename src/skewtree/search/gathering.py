@@ -1,13 +1,30 @@
 """A node's values of one column, inside chosen bins or all of them, in ascending order."""
 
-from skewtree.runtime.arrays import Flags, Integers
-from skewtree.runtime.compiling import cell, merged
-from skewtree.search.binning import Bins
+from skewtree.runtime.arrays import Flags, Floats, Integers
+from skewtree.runtime.compiling import cell, merged, step
+from skewtree.search.binning import MISSING, Bins
 from skewtree.search.ledger import Ledger, add_entry
 from skewtree.search.sorting import Sorter, key_of, sort_pairs
 
 #: Returned when the sorter has too little room.
 NO_ROOM = -1
+
+
+@step
+def want_bins(
+    bins: Bins, column: int, ceilings: Floats, floor: float, wanted: Flags, sorter: Sorter
+) -> tuple[int, bool]:
+    """Mark the bins to sort. Those of one value go straight to the sorter; give their number."""
+    size, any_wanted = 0, False
+    wanted[MISSING] = False
+    for code in range(1, bins.n_bins[column] + 1):
+        value, reaches = bins.only_value[column, code], ceilings[code] >= floor
+        wanted[code] = reaches and value != value
+        any_wanted |= wanted[code]
+        if reaches and value == value:
+            sorter.pairs[0, size], sorter.pairs[1, size] = key_of(value), -code
+            size += 1
+    return size, any_wanted
 
 
 @merged
@@ -16,8 +33,7 @@ def gather(
     ledger: Ledger,
     n_terms: int,
     column: int,
-    start: int,
-    stop: int,
+    span: Integers,
     wanted: Flags,
     size: int,
     sorter: Sorter,
@@ -28,8 +44,8 @@ def gather(
     With an empty `wanted` every entry is taken, and those without a value are added to
     `missing[0]` instead.
     """
-    pairs, codes, rows = sorter.pairs, bins.codes[column], ledger.rows[start:stop]
-    first = size
+    start, first = span[0], size
+    pairs, codes, rows = sorter.pairs, bins.codes[column], ledger.rows[start : span[1]]
     if len(wanted) == 0:
         if len(rows) > pairs.shape[1]:
             return NO_ROOM

@@ -13,13 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.compiling import inlined
+from skewtree.runtime.compiling import inlined, kernel
 
 ROWS, MASSES = 0, 1
+#: What a whole row adds to `ROWS` where rows can be divided.
+DIVISIBLE = 2**30
 
 
 class Ledger(NamedTuple):
-    """One entry per training row. A node owns a range of entries."""
+    """One entry per training row, or per part of one. A node owns a range of entries."""
 
     rows: Array
     labels: Array
@@ -35,6 +37,10 @@ class Block(NamedTuple):
 
     start: int
     units: Floats
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.units)
 
     def read(self, sums: Integers) -> Floats:
         return sums[..., self.start : self.start + len(self.units)] * self.units
@@ -52,12 +58,8 @@ class Layout(NamedTuple):
     #: With per-row costs, what each label would cost beyond the right ones.
     regrets: Block | None
     width: int
-
-    def effective_rows(self, sums: Integers) -> Floats:
-        """Per class, how many equal rows would be as informative as these unequal masses."""
-        squares = self.squared_masses.read(sums)
-        effective = self.masses.read(sums) ** 2 / np.where(squares > 0, squares, 1)
-        return np.minimum(effective, self.counts.read(sums))
+    #: What a whole row adds to `ROWS`.
+    row: int
 
 
 @inlined
@@ -71,30 +73,51 @@ def add_entry(ledger: Ledger, n_terms: int, entry: int, sums: Integers, line: in
         sums[line, channel] += ledger.amounts[term, entry]
 
 
-class _Terms:
-    """Collects terms, giving each the next free channels."""
+@kernel
+def _add_entries(ledger: Ledger, start: int, stop: int, sums: Integers) -> None:
+    for entry in range(start, stop):
+        add_entry(ledger, len(ledger.amounts), entry, sums, 0)
 
-    def __init__(self, labels: Array, n_classes: int) -> None:
-        self.labels, self.n_classes = labels, n_classes
-        self.amounts = [np.ones(len(labels), dtype=np.int64)]
-        self.channels, self.by_class, self.width = [ROWS], [0], 1
+
+def sums_of(ledger: Ledger, start: int, stop: int, width: int) -> Integers:
+    sums = np.zeros((1, width), dtype=np.int64)
+    _add_entries(ledger, start, stop, sums)
+    return sums[0]
+
+
+class Terms:
+    """Collects the terms of a ledger, giving each the next free channels."""
+
+    def __init__(self, labels: Array, n_classes: int, row: int) -> None:
+        self._labels, self._n_classes = labels, n_classes
+        self._amounts = [np.full(len(labels), row)]
+        self._channels, self._by_class, self.width = [ROWS], [0], 1
 
     def per_class(self, values: Floats) -> Block:
-        units = _units(np.bincount(self.labels, values, self.n_classes))
-        return Block(self._add(values, units[self.labels], self.n_classes, 1), units)
+        """Each row's value goes to the channel of its class."""
+        units = _units(np.bincount(self._labels, values, self._n_classes))
+        return Block(self._add(values / units[self._labels], self._n_classes, 1), units)
 
-    def per_label(self, values: Floats) -> Block:
-        units = _units(np.full(self.n_classes, values.sum(axis=0).max()))
-        starts = [self._add(column, units[0], 1, 0) for column in values.T]
+    def per_column(self, columns: list[Floats], one_unit: bool = False) -> Block:
+        """A channel for each column of values."""
+        totals = np.array([np.abs(values).sum() for values in columns])
+        units = _units(np.full(len(totals), totals.max()) if one_unit else totals)
+        starts = [
+            self._add(values / unit, 1, 0) for values, unit in zip(columns, units, strict=True)
+        ]
         return Block(starts[0], units)
 
-    def _add(self, values: Floats, units: Floats, size: int, by_class: int) -> int:
-        # However small a weight is, its row's class must stay present.
-        self.amounts.append(np.maximum(np.rint(values / units), values > 0).astype(np.int64))
-        self.channels.append(self.width)
-        self.by_class.append(by_class)
+    def _add(self, scaled: Floats, size: int, by_class: int) -> int:
+        # Rounded up, so that however small a weight is, its row's class stays present.
+        self._amounts.append(np.ceil(scaled, out=scaled).astype(np.int64))
+        self._channels.append(self.width)
+        self._by_class.append(by_class)
         self.width += size
-        return self.channels[-1]
+        return self._channels[-1]
+
+    def ledger(self, rows: Array) -> Ledger:
+        terms = map(np.array, (self._amounts, self._channels, self._by_class))
+        return Ledger(rows.astype(np.uint32), self._labels.astype(np.uint16), *terms)
 
 
 def _units(totals: Floats) -> Floats:
@@ -102,37 +125,53 @@ def _units(totals: Floats) -> Floats:
     return np.array([math.ldexp(1, max(math.frexp(total)[1] - 61, -1022)) for total in totals])
 
 
-def write_ledger(
-    rows: Array, labels: Array, class_costs: Floats, weights: Floats | None, regrets: Floats | None
+def class_ledger(
+    rows: Array,
+    labels: Array,
+    class_costs: Floats,
+    weights: Floats | None,
+    regrets: Floats | None,
+    row: int = 1,
 ) -> tuple[Ledger, Layout]:
     """`regrets` are per-row costs beyond the right answer's; they replace `class_costs`."""
     n_classes = len(class_costs)
-    if weights is None and regrets is None:
+    if weights is None and regrets is None and row == 1:
         counts, none = Block(MASSES, np.ones(n_classes)), np.empty(0, dtype=np.int64)
         masses, squares = Block(MASSES, class_costs), Block(MASSES, class_costs**2)
         amounts = np.empty((0, len(rows)), dtype=np.int64)
-        layout = Layout(masses, counts, counts, squares, counts, None, 1 + n_classes)
-        return Ledger(rows.astype(np.uint32), labels.copy(), amounts, none, none), layout
+        layout = Layout(masses, counts, counts, squares, counts, None, 1 + n_classes, row)
+        return Ledger(rows.astype(np.uint32), labels.astype(np.uint16), amounts, none, none), layout
 
     # The search reads a prefix of the terms: masses always, weights and regrets to label children.
-    terms = _Terms(labels, n_classes)
-    weights = np.ones(len(rows)) if weights is None else weights
+    terms, ones = Terms(labels, n_classes, row), np.ones(len(rows))
+    each = ones if weights is None else weights
+    by_label = None
+    if regrets is not None:
+        masses = terms.per_class(row_masses := each * regrets.sum(axis=1))
+    weighed = terms.per_class(each)
+    if regrets is not None:
+        by_label = terms.per_column(list(regrets.T * each), one_unit=True)
+        squares = terms.per_class(row_masses**2)
+    squared = weighed if weights is None else terms.per_class(weights**2)
+    counts = weighed if weights is None else terms.per_class(ones)
     if regrets is None:
-        weighed, by_label = terms.per_class(weights), None
-        squared_weights = terms.per_class(weights**2)
         masses = Block(weighed.start, weighed.units * class_costs)
-        squares = Block(squared_weights.start, squared_weights.units * class_costs**2)
-    else:
-        row_masses = weights * regrets.sum(axis=1)
-        masses, weighed = terms.per_class(row_masses), terms.per_class(weights)
-        by_label = terms.per_label(regrets * weights[:, None])
-        squares, squared_weights = terms.per_class(row_masses**2), terms.per_class(weights**2)
-    counts = terms.per_class(np.ones(len(rows)))
-    ledger = Ledger(
-        rows.astype(np.uint32),
-        labels.copy(),
-        np.array(terms.amounts),
-        np.array(terms.channels),
-        np.array(terms.by_class),
+        squares = Block(squared.start, squared.units * class_costs**2)
+    return terms.ledger(rows), Layout(
+        masses, weighed, counts, squares, squared, by_label, terms.width, row
     )
-    return ledger, Layout(masses, weighed, counts, squares, squared_weights, by_label, terms.width)
+
+
+def number_ledger(
+    rows: Array, values: Floats, weights: Floats | None, row: int = 1
+) -> tuple[Ledger, Layout]:
+    """For regression the "masses" are the weight, the weighted sum and the sum of squares."""
+    terms = Terms(np.zeros(len(rows), dtype=np.uint16), 1, row)
+    each = np.ones(len(rows)) if weights is None else weights
+    moments = terms.per_column([each, each * values, each * values * values])
+    weighed = Block(MASSES, moments.units[:1])
+    squared = weighed if weights is None else terms.per_column([weights**2])
+    counts = Block(ROWS, np.array([1 / row]))
+    return terms.ledger(rows), Layout(
+        moments, weighed, counts, squared, squared, None, terms.width, row
+    )

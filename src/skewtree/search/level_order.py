@@ -93,8 +93,8 @@ def _principal_axis(scratch: LevelScratch, n_levels: int) -> None:
 def order_levels(
     sums: Integers,
     n_levels: int,
-    total: Integers,
     units: Floats,
+    by_mean: bool,
     sorter: Sorter,
     scratch: LevelScratch,
 ) -> None:
@@ -102,22 +102,29 @@ def order_levels(
     deviations, axis = scratch.deviations, scratch.axis
     k, node_mass = len(units), 0.0
     for j in range(k):
-        node_mass += total[MASSES + j] * units[j]
+        axis[j] = 0.0
+        for i in range(n_levels):
+            axis[j] += sums[i, MASSES + j] * units[j]
+        node_mass += axis[j]
     for i in range(n_levels):
         mass = 0.0
-        for j in range(k):
+        for j in range(1 if by_mean else k):
             mass += sums[i, MASSES + j] * units[j]
         for j in range(k):
             share = sums[i, MASSES + j] * units[j] / mass
-            deviations[i, j] = share - total[MASSES + j] * units[j] / node_mass if mass > 0 else 0.0
+            deviations[i, j] = share - axis[j] / node_mass if mass > 0 else 0.0
         deviations[i, k] = np.sqrt(mass / node_mass)
-    if k == 2:
-        axis[0], axis[1] = 0.0, 1.0
+        if by_mean:  # in standard units, so that 12 decimals mean the same for any target
+            mean = sums[i, MASSES + 1] * units[1] / mass
+            deviations[i, 1] = min(max(mean / np.sqrt(axis[2] / axis[0] + 1e-300), -1e6), 1e6)
+    if k == 2 or by_mean:
+        for j in range(k):
+            axis[j] = j == 1
     else:
         _principal_axis(scratch, n_levels)
     for i in range(n_levels):
         score = 0.0
         for j in range(k):
-            score += deviations[i, j] * axis[j]
+            score += deviations[i, j] * axis[j] if axis[j] else 0.0
         sorter.pairs[0, i], sorter.pairs[1, i] = int(np.floor(score * _PRECISION + 0.5)), i
     sort_pairs(sorter, n_levels)

@@ -46,6 +46,7 @@ def partition(
     bins: Bins,
     ledger: Ledger,
     jobs: Integers,
+    parents: Integers,
     first: int,
     last: int,
     spans: Integers,
@@ -56,13 +57,14 @@ def partition(
 ) -> None:
     """Apply the splits `first:last`, keeping the order of entries within each child.
 
-    A line of `jobs` is a node, its first child and its number of children. The children's `spans`
-    and `sums` start at zero and are filled in.
+    A line of `jobs` is a node, its first line in `spans` and `sums`, and its number of lines; one
+    of `parents` is its span. Those lines start at zero and are filled in. A row that is spread has
+    the branch -1, and so lands in its node's last line.
     """
     n_terms = len(ledger.amounts)
     for split in range(first, last):
-        node, child, n_children = jobs[split, 0], jobs[split, 1], jobs[split, 2]
-        start, stop = spans[node, 0], spans[node, 1]
+        child, n_children = jobs[split, 1], jobs[split, 2]
+        start, stop = parents[split, 0], parents[split, 1]
         rows, labels, taken = (
             ledger.rows[start:stop],
             ledger.labels[start:stop],

@@ -1,43 +1,22 @@
 """The training rows of a growing tree, held in this process's memory."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import MOST_BINS, Bins
-from skewtree.search.columns import (
-    COLUMN_BLOCK,
-    CUT,
-    Batch,
-    Workspace,
-    new_workspace,
-    search_columns,
-)
 from skewtree.search.histogram import fill_histogram
-from skewtree.search.ledger import ROWS, Layout, Ledger
+from skewtree.search.ledger import Layout, Ledger, sums_of
 from skewtree.search.partition import partition
-from skewtree.search.sweep import Judge
+from skewtree.search.searcher import Found, Request, Searcher
+from skewtree.search.spreading import spread_missing
 from skewtree.tree.conditions import Split
 from skewtree.tree.routing import pack
 
-#: The results of one batch of nodes take at most this many bytes.
-_BATCH_BYTES = 1 << 23
-_CALL_STEPS = 1 << 21
-_FIRST_SORTER = 1 << 16
 #: Below this many rows, counting a node afresh is quicker than keeping its histogram.
 _LEAST_KEPT = 2048
-
-
-class Found(NamedTuple):
-    """The best cut of each column of some nodes. See `Batch` for the arrays."""
-
-    nodes: Integers
-    cuts: Array
-    lefts: Integers
-    sides: Array
 
 
 class RowStore:
@@ -49,18 +28,11 @@ class RowStore:
     def __init__(
         self, bins: Bins, ledger: Ledger, layout: Layout, width: int, threads: Threads
     ) -> None:
-        self.bins, self.ledger, self.layout, self.threads = bins, ledger, layout, threads
-        self._width = width
-        self._n_terms = int(np.searchsorted(ledger.channels, width))
-        self._n_classes = len(layout.masses.units)
+        self.bins, self.layout, self.threads = bins, layout, threads
+        self._searcher = Searcher(bins, width, threads)
+        self._use(ledger)
         n_entries, lines = len(ledger.rows), int(bins.n_bins.max()) + 1
-        self._spare = Ledger(*map(np.empty_like, ledger))
-        self._branches = np.empty(n_entries, dtype=np.int32)
-        self._workspaces: dict[int, Workspace] = {}
-        self._sortable = min(n_entries, _FIRST_SORTER)
-
         self._shape = (len(bins.kinds), lines, width)
-        self._binned_from = lines * (width + 2) // (width + 20)
         # A histogram is kept for subtraction where it takes at most 2 bytes per value of its node.
         self._kept_from = max(4 * lines * width, _LEAST_KEPT)
         self._histograms: dict[int, Integers] = {}
@@ -69,114 +41,115 @@ class RowStore:
         self._spans = np.zeros((64, 2), dtype=np.int64)
         self._sums = np.zeros((64, layout.width), dtype=np.int64)
         self._spans[0, 1] = n_entries
-        self._sums[0] = _root_sums(ledger, layout.width)
+        self._sums[0] = sums_of(ledger, 0, n_entries, layout.width)
         if n_entries >= self._kept_from:
             self._fill_histograms([(None, [0])])
+
+    def _use(self, ledger: Ledger) -> None:
+        self.ledger, self._spare = ledger, Ledger(*map(np.empty_like, ledger))
+        self._branches = np.empty(len(ledger.rows), dtype=np.int32)
 
     @property
     def sums(self) -> Integers:
         """A line of channels for each node."""
         return self._sums[: len(self.parents)]
 
-    def rows_of(self, node: int) -> tuple[Array, Array]:
-        """A node's rows in the table, and their labels."""
-        entries = slice(*self._spans[node].tolist())
-        return self.ledger.rows[entries], self.ledger.labels[entries]
+    def rows_of(self, node: int) -> Array:
+        """A node's rows in the table. Once rows have been spread, only leaves have them."""
+        return self.ledger.rows[slice(*self._spans[node].tolist())]
 
     def search(
-        self, nodes: Sequence[int], judge: Judge, groups: Integers, floors: Floats | None = None
+        self, nodes: Sequence[int], request: Request, other: Bins | None = None
     ) -> Iterator[Found]:
-        """The best cut in each group of columns, for a batch of the nodes at a time.
-
-        Cuts that score below a node's entry in `floors` are not looked for.
-        """
-        n_columns, n_levels = len(groups), int(self.bins.first_level[-1])
-        size = max(1, _BATCH_BYTES // (n_columns * (CUT.itemsize + 8 * self._width) + n_levels))
-        for first in range(0, len(nodes), size):
-            some = np.array(nodes[first : first + size])
-            spans = np.zeros((len(some), 3), dtype=np.int64)
-            spans[:, :2] = self._spans[some]
-            if self._histograms:
-                kept = map(self._histograms.get, some.tolist())
-                spans[:, 2] = [0 if found is None else found.ctypes.data for found in kept]
-            batch = Batch(
-                self._n_terms,
-                spans,
-                self._sums[some],
-                self._binned_from,
-                groups,
-                np.zeros((len(some), n_columns)),
-                np.zeros((len(some), n_columns), dtype=CUT),
-                np.zeros((len(some), n_columns, self._width), dtype=np.int64),
-                np.zeros((len(some), n_levels), dtype=np.int8),
-            )
-            if floors is not None:
-                batch.floors[:] = floors[first : first + size, None]
-            self._search(judge._replace(priors=judge.priors[some]) if judge.avoid else judge, batch)
-            yield Found(some, batch.cuts, batch.lefts, batch.sides)
-
-    def _search(self, judge: Judge, batch: Batch) -> None:
-        per_node = 500 * self._n_classes * (10 if judge.bound else 1)
-        steps = int(batch.totals[:, ROWS].sum()) + per_node * len(batch.spans)
-        # Ctrl-C is heard only between calls, so a call that must score every row gets few columns.
-        block = min(max((_CALL_STEPS << 5 * judge.convex) // steps, 1), COLUMN_BLOCK)
-
-        def task(thread: int, first: int, stop: int) -> None:
-            for start in range(first, stop, block):
-                if self.threads.stopping:
-                    return
-                end = min(start + block, stop)
-                work = self._workspace(thread, self._sortable)
-                while not search_columns(judge, batch, self.bins, self.ledger, start, end, work):
-                    work = self._workspace(thread, 4 * work.sorter.pairs.shape[1])
-                    batch.cuts[:, start:end] = 0
-
-        self.threads.share(task, len(batch.groups), steps * len(batch.groups))
-
-    def _workspace(self, thread: int, sortable: int) -> Workspace:
-        work = self._workspaces.get(thread)
-        if work is None or work.sorter.pairs.shape[1] < sortable:
-            sortable = min(sortable, len(self.ledger.rows))
-            work = new_workspace(self.bins, self._n_classes, self._width, sortable)
-            self._workspaces[thread] = work
-        return work
+        """Search the table's columns, or `other` columns for the same rows."""
+        listed = np.array(nodes, dtype=np.int64)
+        spans = np.zeros((len(listed), 3), dtype=np.int64)
+        spans[:, :2] = self._spans[listed]
+        if self._histograms and other is None:
+            spans[:, 2] = [
+                0 if kept is None else kept.ctypes.data for kept in map(self._histograms.get, nodes)
+            ]
+        searcher = (
+            self._searcher if other is None else Searcher(other, self._shape[2], self.threads)
+        )
+        return searcher.search(self.ledger, listed, spans, self._sums[listed], request)
 
     def split(self, splits: dict[int, Split], to_search: bool) -> range:
         """Divide each node's rows among new children. `to_search` prepares their histograms."""
-        first_new, jobs = len(self.parents), []
+        first_new, families, jobs, lines = len(self.parents), [], [], 0
         for node, split in splits.items():
-            jobs.append((node, len(self.parents), split.n_branches))
+            families.append((node, range(len(self.parents), len(self.parents) + split.n_branches)))
             self.parents += [node] * split.n_branches
+            # Rows that are to be spread gather in a last line of their own.
+            jobs.append((node, lines, split.n_branches + split.spread))
+            lines += jobs[-1][2]
         if len(self.parents) > len(self._spans):
             more = ((0, len(self.parents)), (0, 0))
             self._spans, self._sums = np.pad(self._spans, more), np.pad(self._sums, more)
-        unused = [0] * len(jobs)
-        routes, table = pack(list(splits.values()), unused, unused), np.array(jobs)
-        ends = self._sums[table[:, 0], ROWS].cumsum()
+        made, table = range(first_new, len(self.parents)), np.array(jobs)
+        if lines == len(made):
+            self._partition(splits, table, self._spans[first_new:], self._sums[first_new:])
+        else:
+            self._partition_and_spread(splits, table, made)
+        if self._histograms:
+            kept = [
+                (self._histograms.pop(node), list(below))
+                for node, below in families
+                if node in self._histograms
+            ]
+            self._fill_histograms(kept if to_search else [])
+        return made
+
+    def _partition(
+        self, splits: dict[int, Split], jobs: Integers, spans: Integers, sums: Integers
+    ) -> None:
+        unused, parents = [0] * len(jobs), self._spans[jobs[:, 0]]
+        routes, sizes = pack(list(splits.values()), unused, unused), parents[:, 1] - parents[:, 0]
+        n_rows = int(sizes.sum())
 
         def task(_: int, start: int, stop: int) -> None:
             # A thread takes the nodes whose middle falls in its share of the rows.
             first, last = 0, len(jobs)
-            if stop - start < ends[-1]:
-                first, last = np.searchsorted(ends - np.diff(ends, prepend=0) / 2, [start, stop])
+            if stop - start < n_rows:
+                first, last = np.searchsorted(sizes.cumsum() - sizes / 2, [start, stop])
             by_code = np.empty(MOST_BINS + 1, dtype=np.int64)
             partition(
-                routes, self.bins, self.ledger, table, first, last,
-                self._spans, self._sums, self._spare, self._branches, by_code,
+                routes, self.bins, self.ledger, jobs, parents, first, last,
+                spans, sums, self._spare, self._branches, by_code,
             )  # fmt: skip
 
-        self.threads.share(task, int(ends[-1]), 8 * int(ends[-1]))
-        if self._histograms:
-            families = [
-                (self._histograms.pop(node), list(range(child, child + count)))
-                for node, child, count in jobs
-                if node in self._histograms
-            ]
-            self._fill_histograms(families if to_search else [])
-        return range(first_new, len(self.parents))
+        self.threads.share(task, n_rows, 8 * n_rows)
+
+    def _partition_and_spread(self, splits: dict[int, Split], jobs: Integers, made: range) -> None:
+        lines = int(jobs[:, 2].sum())
+        spans, sums = (
+            np.zeros((lines, 2), dtype=np.int64),
+            np.zeros((lines, self.layout.width), dtype=np.int64),
+        )
+        self._partition(splits, jobs, spans, sums)
+        spreads = np.array([split.spread for split in splits.values()])
+        gathered = (jobs[:, 1] + jobs[:, 2] - 1)[spreads]
+        new = slice(made.start, made.stop)
+        self._spans[new], self._sums[new] = (
+            np.delete(spans, gathered, 0),
+            np.delete(sums, gathered, 0),
+        )
+        # Each leaf's own entries, and those that it shares with its siblings.
+        parents, shared = np.array(self.parents), np.zeros((len(self.parents), 2), dtype=np.int64)
+        shared[jobs[spreads, 0]] = spans[gathered]
+        if not (holding := shared[:, 1] > shared[:, 0]).any():
+            return
+        leaves = np.setdiff1d(np.arange(len(parents)), parents)
+        weights = self.layout.weights.read(self._sums[leaves]).sum(axis=1)
+        shares = weights / np.bincount(parents[leaves], weights)[parents[leaves]]
+        ledger, self._spans[leaves], self._sums[leaves] = spread_missing(
+            self.ledger, self._spans[leaves], self._sums[leaves], shared[parents[leaves]], shares
+        )
+        self._use(ledger)
+        self.release(np.flatnonzero(holding).tolist())  # rounded shares do not subtract exactly
 
     def release(self, nodes: Sequence[int]) -> None:
-        """Say that these nodes will be neither searched nor split."""
+        """Give up these nodes' histograms."""
         for node in nodes if self._histograms else ():
             self._histograms.pop(node, None)
 
@@ -185,8 +158,8 @@ class RowStore:
         jobs: list[tuple[int, int, Integers, Integers | None]] = []
         for parent, children in families:
             if parent is not None:
-                largest = max(children, key=lambda child: self._sums[child, ROWS])
-                if self._sums[largest, ROWS] < self._kept_from or len(children) > 8:
+                largest = max(children, key=lambda child: len(self.rows_of(child)))
+                if len(self.rows_of(largest)) < self._kept_from or len(children) > 8:
                     continue
                 self._histograms[largest] = parent
                 children.remove(largest)
@@ -194,22 +167,14 @@ class RowStore:
                 self._histograms[child] = np.zeros(self._shape, dtype=np.int64)
                 start, stop = self._spans[child].tolist()
                 jobs.append((start, stop, self._histograms[child], parent))
+        n_columns, n_terms = self._shape[0], int(self.ledger.channels.searchsorted(self._shape[2]))
 
         def task(_: int, first: int, last: int) -> None:
             for start, stop, own, parent in jobs:
                 part = own[first:last]
-                fill_histogram(self.bins, self.ledger, self._n_terms, start, stop, first, part)
+                fill_histogram(self.bins, self.ledger, n_terms, start, stop, first, part)
                 if parent is not None:
                     parent[first:last] -= part
 
-        n_columns = self._shape[0]
-        self.threads.share(task, n_columns, n_columns * sum(job[1] - job[0] for job in jobs))
-
-
-def _root_sums(ledger: Ledger, width: int) -> Integers:
-    sums = np.zeros(width, dtype=np.int64)
-    if len(ledger.amounts) == 0:
-        sums[ROWS], sums[1:] = len(ledger.rows), np.bincount(ledger.labels, minlength=width - 1)
-    for amounts, channel, by_class in zip(*ledger[2:], strict=True):
-        np.add.at(sums, channel + ledger.labels * by_class, amounts)
-    return sums
+        steps = n_columns * max(n_terms, 1) * sum(job[1] - job[0] for job in jobs)
+        self.threads.share(task, n_columns, steps)

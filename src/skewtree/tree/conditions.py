@@ -11,7 +11,10 @@ class Threshold(Struct, frozen=True):
 
 
 class Levels(Struct, frozen=True):
-    """Branch `i` takes the levels in `groups[i]`. A level in no group gives no answer."""
+    """Branch `i` takes the levels in `groups[i]`. A level in no group gives no answer.
+
+    A group is empty if its branch is only for missing values.
+    """
 
     column: int
     groups: tuple[tuple[int, ...], ...]
@@ -61,6 +64,11 @@ class Split(Struct, frozen=True):
     @property
     def n_branches(self) -> int:
         return len(self.condition.groups) if type(self.condition) is Levels else 2
+
+    @property
+    def orders_values(self) -> bool:
+        """False if it asks only whether there is a value."""
+        return not isinstance(self.condition, IsMissing)
 
     @property
     def columns(self) -> tuple[int, ...]:

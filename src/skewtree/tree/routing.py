@@ -166,14 +166,33 @@ def _descend(
                         moved = True
 
 
+class Step:
+    """One split made ready to route rows."""
+
+    def __init__(self, split: Split, heaviest: int = 0) -> None:
+        unused = [0] * split.n_branches
+        self._routes = pack([split, *[None] * len(unused)], [1, *unused], [heaviest, *unused])
+
+    def branches(self, table: Table, rows: Array) -> Integers:
+        """The branch of each row, or `SPREAD`."""
+        nodes = np.zeros(len(rows), dtype=np.int64)
+        _descend(*self._routes, table.locations, rows.astype(np.int64), 0, nodes)
+        return nodes - 1
+
+
 class Router:
     """A tree made ready to route rows."""
 
     def __init__(self, tree: Tree) -> None:
+        self.tree = tree
         self._routes = pack(tree.splits, tree.first_child.tolist(), tree.heaviest_branch.tolist())
 
     def descend(
-        self, table: Table, n_jobs: int | None = 1, rows: Array | None = None, start: int = 0
+        self,
+        table: Table,
+        n_jobs: int | None = 1,
+        rows: Array | None = None,
+        start: Integers | int = 0,
     ) -> Integers:
         """The leaf that each row reaches from `start`, or the node that spreads it."""
         listed = _ALL_ROWS if rows is None else rows.astype(np.int64)

@@ -89,6 +89,11 @@ class Tree:
         return found
 
     @cached_property
+    def spreads(self) -> bool:
+        """Whether a row can reach several leaves."""
+        return any(split.spread for split in filter(None, self.splits))
+
+    @cached_property
     def used_columns(self) -> tuple[int, ...]:
         """Every column that routing may read."""
         used: set[int] = set()
@@ -118,6 +123,10 @@ class Tree:
             level = slice(starts[depth], starts[depth + 1])
             np.add.at(sums, self.parent[level], sums[level].copy())
         return sums
+
+    def saved(self, costs: Floats) -> Floats:
+        """Each split node's cost less its children's, and 0 for a leaf."""
+        return (costs - np.bincount(self.parent[1:], costs[1:], len(self))) * (self.n_children > 0)
 
     def collapsed(self, cut: Flags) -> tuple["Tree", Integers]:
         """The tree with the marked nodes made leaves, and the old number of each new node."""

@@ -74,6 +74,9 @@ def _level_words(group: tuple[int, ...], column: Column) -> str:
 
 def branch_words(split: Split, branch: int, schema: Schema) -> str:
     """The condition of a branch, with "or missing" where training sent missing values there."""
+    condition = split.condition
+    if isinstance(condition, Levels) and not condition.groups[branch]:
+        return condition_words(IsMissing(condition.column), 1, schema)
     words = condition_words(split.condition, branch, schema)
     takes_missing = split.missing == branch and not split.surrogates
     return f"{words} or missing" if takes_missing else words

@@ -1,0 +1,23 @@
+"""`skewtree next-test`."""
+
+import sys
+from pathlib import Path
+
+import skewtree
+
+
+def next_test(model: Path, data: Path, /, *, unavailable: list[str] | None = None) -> None:
+    """Say, for each partly filled row, which test to order next and what it costs.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    data
+        A table in which a column that is absent, or an empty cell, has not been tested.
+    unavailable
+        A test that cannot be had. Rows go on as they would with a missing value.
+    """
+    loaded = skewtree.load(model)
+    advice = loaded.next_tests(skewtree.read_table(data, schema=loaded.schema), unavailable or ())
+    advice.to_csv(sys.stdout, index=False)

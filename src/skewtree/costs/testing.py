@@ -1,0 +1,158 @@
+"""The price of finding out a column's value."""
+
+import dataclasses
+from collections.abc import Collection, Mapping, Sequence
+from math import inf
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from skewtree.data.encoding import column_position
+from skewtree.runtime.arrays import Flags, Floats, Integers
+from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.tree.structure import Tree
+
+#: The exponents among which CC-C4.5 holds its competition.
+COMPETITION = tuple(step / 4 for step in range(-16, 1))
+
+
+@dataclasses.dataclass(frozen=True)
+class TestCosts:
+    """What each column costs to measure, in the unit of the error costs.
+
+    Parameters
+    ----------
+    prices : mapping from column to price
+        A column that is not listed is free.
+    groups : mapping from column to the name of a group, optional
+    discounted : mapping from column to price, optional
+        What a test costs once another of its group has been paid for.
+    exponent : float or sequence of floats, optional
+        A split's score is multiplied by its price to this power, which is at most 0. With several,
+        a tree is grown for each, and the cheapest on the training rows is kept. By default it
+        is -1, except that the preset `cc45` tries -4, -3.75, ..., 0.
+    """
+
+    __test__ = False  # pytest would take it for a test class
+
+    prices: Mapping[Any, float]
+    groups: Mapping[Any, Any] = dataclasses.field(default_factory=dict)
+    discounted: Mapping[Any, float] = dataclasses.field(default_factory=dict)
+    exponent: float | Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("prices", "groups", "discounted"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise SkewtreeError(f"The test {name} must be a mapping by column.")
+        for column, price in (*self.prices.items(), *self.discounted.items()):
+            if not isinstance(price, Real) or not 0 <= float(price) < inf:
+                raise SkewtreeError(
+                    f"The price of {column!r} must be a number of at least 0, not {price!r}."
+                )
+        for column, price in self.discounted.items():
+            if price > self.prices.get(column, 0):
+                raise SkewtreeError(f"The discounted price of {column!r} is above its full price.")
+        if not self.exponents or not all(
+            isinstance(e, Real) and -100 <= float(e) <= 0 for e in self.exponents
+        ):
+            raise SkewtreeError(
+                f"The test-cost exponent must lie between -100 and 0, not {self.exponent!r}."
+            )
+
+    @property
+    def exponents(self) -> tuple[Any, ...]:
+        return tuple(
+            np.ravel(np.array(-1.0 if self.exponent is None else self.exponent, dtype=object))
+        )
+
+    @classmethod
+    def from_table(cls, table: Any, exponent: float | Sequence[float] | None = None) -> Self:
+        """From a frame with `feature` and `cost`, and perhaps `group` and `discounted_cost`."""
+        table = table.rename(columns=lambda name: str(name).strip().lower().replace(" ", "_"))
+        known = ["feature", "cost", "group", "discounted_cost"]
+        if not {"feature", "cost"} <= set(table.columns):
+            raise SkewtreeError(
+                f"A table of test costs needs the columns {listing(known[:2])}, and may have "
+                f"{listing(known[2:])}. This one has {listing(table.columns)}."
+            )
+        table = table.reindex(columns=known).set_index("feature")
+        if not table.index.is_unique:
+            raise SkewtreeError(
+                f"The test costs price {listing(table.index[table.index.duplicated()])} twice."
+            )
+        optional = (table[name].dropna().to_dict() for name in known[2:])
+        return cls(table["cost"].to_dict(), *optional, exponent=exponent)  # type: ignore[misc]
+
+    def by_position(self, names: Sequence[str]) -> "Tariff":
+        def spread(given: Mapping[Any, Any], start: Any) -> Any:
+            values = list(start)
+            for column, value in given.items():
+                values[column_position(column, names, "test_costs")] = value
+            return values
+
+        prices = spread(self.prices, [0.0] * len(names))
+        numbers = {
+            group: number for number, group in enumerate(dict.fromkeys(self.groups.values()))
+        }
+        groups = spread(
+            {column: numbers[group] for column, group in self.groups.items()}, [-1] * len(names)
+        )
+        return Tariff(
+            np.array(prices, dtype=float),
+            np.array(spread(self.discounted, prices), dtype=float),
+            np.array(groups),
+        )
+
+
+def parse_test_costs(given: Any) -> TestCosts | None:
+    if given is None or isinstance(given, TestCosts):
+        return given
+    if isinstance(given, Mapping):
+        return TestCosts(given)
+    if hasattr(given, "iterrows"):
+        return TestCosts.from_table(given)
+    raise SkewtreeError(
+        "test_costs must be a mapping from columns to prices, a TestCosts object, or a table such "
+        f"as skewtree.read_table gives for a file of them, not {given!r}."
+    )
+
+
+class Tariff(NamedTuple):
+    """Test costs with an entry for each column of the schema."""
+
+    prices: Floats
+    discounted: Floats
+    #: -1 for none.
+    groups: Integers
+
+    def after(self, paid: Collection[int]) -> Floats:
+        """What each column costs a row that has already paid for these."""
+        listed = list(paid)
+        shared: Flags = (self.groups >= 0) & (self.groups[:, None] == self.groups[listed]).any(
+            axis=1
+        )
+        prices = np.where(shared, self.discounted, self.prices)
+        prices[listed] = 0
+        return prices
+
+    def added(self, paid: Collection[int], columns: Sequence[int]) -> float:
+        """What it costs to go on to test these columns, in this order."""
+        return sum(
+            float(self.after([*paid, *columns[:i]])[column]) for i, column in enumerate(columns)
+        )
+
+    def factors(self, prices: Floats, exponent: float) -> Floats:
+        """What scores are multiplied by. The cheapest priced test counts 1, as does a free one."""
+        cheapest = self.prices[self.prices > 0].min(initial=inf)
+        return np.maximum(prices / cheapest, 1) ** exponent
+
+    def path_costs(self, tree: Tree) -> Floats:
+        """What a row has paid by the time that it reaches each node."""
+        costs, paid = np.zeros(len(tree)), {0: frozenset[int]()}
+        for node in reversed(tree.bottom_up()):
+            split = tree.splits[node]
+            assert split is not None
+            costs[tree.children(node)] = costs[node] + self.added(paid[node], split.columns)
+            paid |= dict.fromkeys(tree.children(node), paid[node].union(split.columns))
+        return costs

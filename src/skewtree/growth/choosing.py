@@ -1,0 +1,120 @@
+"""Which column a node splits on: its cut's score, as C4.5's gain ratio and the guard see it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import entr
+
+from skewtree.growth.guard import Guard
+from skewtree.growth.offers import first_best
+from skewtree.growth.settings import Settings
+from skewtree.growth.tasks import Task
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Flags, Floats, Integers
+from skewtree.search.binning import NOMINAL, ORDERED
+from skewtree.search.groupings import Multiway
+from skewtree.search.ledger import ROWS
+from skewtree.search.searcher import Found
+
+#: C4.5 takes a gain this close to the average as reaching it.
+_NEARLY = 1e-3
+#: It leaves a column out of that average if it has more levels than this share of the rows.
+_MANY_LEVELS = 0.3
+
+
+class Branches(NamedTuple):
+    """Cuts that have one number of children: their lines and columns in `Found`, and those sums."""
+
+    lines: Integers
+    columns: Integers
+    children: Integers
+
+
+class Chooser:
+    def __init__(self, training: Training, settings: Settings, task: Task) -> None:
+        self._task, self._bins, self._quinlan = (
+            task,
+            training.bins,
+            settings.gain_ratio == "quinlan",
+        )
+        kinds, self._levels = training.bins.kinds, np.diff(training.bins.first_level)
+        self._multiway = (kinds == NOMINAL) & isinstance(settings.nominal, Multiway)
+        self._n_rows = len(training.rows)
+        self.guard = Guard(training) if settings.guard else None
+        #: Where scores are compared as they are, only the best of such columns need be found.
+        self._rivals = self.guard.continuous if self.guard else np.ones(len(kinds), dtype=bool)
+        if self._quinlan or training.tariff is not None:
+            self._rivals = np.zeros(len(kinds), dtype=bool)
+        self.groups = np.where(self._rivals, self._rivals.argmax(), np.arange(len(kinds)))
+
+    def children(self, found: Found, line: int, column: int) -> Integers:
+        if not self._multiway[column]:
+            return found.children[line, column]
+        table = found.tables[
+            line, self._bins.first_level[column] : self._bins.first_level[column + 1]
+        ]
+        return table[table[:, ROWS] > 0]
+
+    def _branches(self, found: Found, marked: Flags) -> Iterator[Branches]:
+        lines, columns = np.nonzero(marked)
+        if not self._multiway.any():
+            yield Branches(lines, columns, found.children[lines, columns])
+            return
+        widths = np.where(self._multiway[columns], self._levels[columns], 0)
+        for width in np.unique(widths).tolist():
+            some, own = lines[widths == width], columns[widths == width]
+            places = self._bins.first_level[own, None] + np.arange(width)
+            yield Branches(
+                some,
+                own,
+                found.tables[some[:, None], places] if width else found.children[some, own],
+            )
+
+    def scores(self, found: Found, sums: Integers) -> Floats:
+        """Each column's score, or 0 where it has no cut."""
+        return self._quinlans_ratios(found, sums) if self._quinlan else found.cuts["score"]
+
+    def merits(self, found: Found, sums: Integers, scores: Floats) -> Floats:
+        """The scores as far as the guard credits them."""
+        if self.guard is None:
+            return scores
+        tested = (scores > 0) & ~self._rivals
+        best = np.arange(len(scores)), first_best(scores * self._rivals)
+        tested[best] = scores[best] > 0
+        merits = np.zeros(scores.shape)
+        for lines, columns, children in self._branches(found, tested):
+            cuts, n_rows = found.cuts[lines, columns], sums[lines, ROWS] / self._task.layout.row
+            charges = self.guard.charges(cuts, columns, n_rows)
+            # A multiway test's degrees of freedom pay for most of that, unless levels are thin.
+            evidence = self._task.evidence(children, sums[lines])
+            charges = np.where(
+                self._multiway[columns], np.maximum(charges - (cuts["tried"] - 2) / 2, 0), charges
+            )
+            merits[lines, columns] = scores[lines, columns] * self.guard.credit(
+                evidence, charges, found.nodes[lines]
+            )
+        return merits
+
+    def _quinlans_ratios(self, found: Found, sums: Integers) -> Floats:
+        """The ratios of the columns whose gain, less a charge for its cuts, is at least average."""
+        tried, ordered = found.cuts["tried"], self._bins.kinds == ORDERED
+        n_rows = sums[:, ROWS, None] / self._task.layout.row
+        gains = found.cuts["gain"] - ordered * np.log2(np.maximum(tried, 1)) / n_rows
+        # A nominal column that could be split counts towards the average even with no gain.
+        valid = np.where(self._multiway, tried >= 2, gains > 1e-6)
+        many = self._levels - 1 >= _MANY_LEVELS * self._n_rows
+        averaged = valid & (~many | many.all())
+        average = (gains * averaged).sum(axis=1) / np.maximum(averaged.sum(axis=1), 1)
+        eligible = (
+            valid
+            & (gains > 0)
+            & (gains >= average[:, None] - _NEARLY)
+            & averaged.any(axis=1, keepdims=True)
+        )
+        ratios = np.zeros(gains.shape)
+        for lines, columns, children in self._branches(found, eligible):
+            shares = self._task.mass(children) / self._task.mass(sums[lines])[:, None]
+            information = entr(shares).sum(axis=1) + entr(np.maximum(1 - shares.sum(axis=1), 0))
+            ratios[lines, columns] = gains[lines, columns] * np.log(2) / information
+        return ratios

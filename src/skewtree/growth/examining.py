@@ -1,0 +1,247 @@
+"""Asking nodes for their best split, and deciding whether each is good enough to offer."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.criteria.auc import WholeTreeAUC
+from skewtree.growth.choosing import Chooser
+from skewtree.growth.guard import continuous_tries
+from skewtree.growth.oblique import combinable_columns, search_directions
+from skewtree.growth.offers import Offer, first_best, linear_split_at, split_at
+from skewtree.growth.settings import Settings
+from skewtree.growth.tasks import Classification, Task
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.compiling import compiled_formula
+from skewtree.search.groupings import Multiway
+from skewtree.search.ledger import ROWS
+from skewtree.search.scoring import SCORE_TIE, Judge
+from skewtree.search.searcher import Found, Request
+from skewtree.search.store import RowStore
+from skewtree.tree.conditions import Split
+from skewtree.tree.structure import TIE
+
+#: C4.5 asks a numeric cut's children for this share of an even class, up to this many rows.
+_QUINLAN_SHARE, _QUINLAN_ROWS = 0.1, 25
+
+
+class Candidate(NamedTuple):
+    split: Split
+    #: The score after the guard and the test costs, by which candidates are compared.
+    merit: float
+    score: float
+    gain: float
+    children: Integers
+
+
+class Verdict(NamedTuple):
+    node: int
+    #: The best score of any cut, or the node's floor if no cut reached that.
+    best_score: float
+    offer: Offer | None
+    #: Why there is no offer: the name of a parameter or rule, or "no_gain". "" if below the floor.
+    reason: str = ""
+
+
+@dataclasses.dataclass
+class Paths:
+    """What each node inherits from the splits above it, where that is needed."""
+
+    #: The columns already paid for.
+    paid: dict[int, frozenset[int]] = dataclasses.field(default_factory=lambda: {0: frozenset()})
+    #: The range that monotone constraints leave to the node's means.
+    limits: dict[int, tuple[float, float]] = dataclasses.field(
+        default_factory=lambda: {0: (-np.inf, np.inf)}
+    )
+
+
+class Examiner:
+    def __init__(self, training: Training, settings: Settings, task: Task, store: RowStore) -> None:
+        self._training, self._settings, self._task, self._store = training, settings, task, store
+        self._chooser, self.paths = Chooser(training, settings, task), Paths()
+        self.root_mass = float(task.mass(store.sums[0])) or 1.0
+        scorer, multiway = task.scorer, isinstance(settings.nominal, Multiway)
+        row = task.layout.row * (1 - 1e-7 * (task.layout.row > 1))  # parts of rows are rounded
+        judge = Judge(
+            scorer.formula.address,
+            scorer.parameters.ctypes.data,
+            scorer.direct,
+            scorer.convex,
+            scorer.noise,
+            scorer.bound.address if scorer.bound else 0,
+            compiled_formula(scorer.multiway).address if multiway and scorer.direct else 0,
+            task.scored.units,
+            int(settings.min_samples_leaf * row),
+            task.labelling,
+            regression=training.targets is not None,
+            ratio=settings.gain_ratio is True,
+            known_only=settings.missing in ("surrogate", "fractional"),
+            avoid=settings.avoids,
+        )
+        if settings.gain_ratio == "quinlan":
+            share = _QUINLAN_SHARE / len(training.classes)
+            judge = judge._replace(
+                least_share=share * (1 - 1e-7), least_cap=int(_QUINLAN_ROWS * row), counts_cuts=True
+            )
+        if training.directions is not None:
+            judge = judge._replace(directions=training.directions)
+        self.least_rows = judge.least_rows
+        self._request = Request(
+            judge, self._chooser.groups, settings.nominal, settings.max_leaves or 2**31
+        )
+        self._oblique = settings.max_split_columns > 1 and len(combinable_columns(training)) > 1
+        self._weighs_children = bool(settings.cp or settings.stopping_rules or judge.known_only)
+
+    def verdicts(
+        self, nodes: Sequence[int], parameters: Floats | None = None, floors: Floats | None = None
+    ) -> list[Verdict]:
+        """`parameters` replace the criterion's. A high floor makes a node's search cheap."""
+        request = self._request_for(nodes, parameters, floors)
+        verdicts: list[Verdict] = []
+        for found in self._store.search(nodes, request):
+            listed, sums = found.nodes.tolist(), self._store.sums[found.nodes]
+            scores = self._chooser.scores(found, sums)
+            candidates = self._best_columns(found, sums, scores)
+            if self._oblique:
+                self._try_directions(
+                    listed, sums, candidates, self._request_for(listed, parameters, None)
+                )
+            lines = zip(
+                listed,
+                scores.max(axis=1).tolist(),
+                candidates,
+                self._task.mass(sums).tolist(),
+                strict=True,
+            )
+            for node, best, candidate, mass in lines:
+                best = max(best, candidate.score) if candidate else best
+                floor = 0.0 if floors is None else floors[len(verdicts)]
+                if floor == 0 or (candidate and candidate.merit >= floor):
+                    verdicts.append(self._verdict(node, best, candidate, mass))
+                elif best < floor:
+                    verdicts.append(Verdict(node, floor, None))
+                else:  # the guard or the test costs might prefer a cut that the floor hid
+                    verdicts += self.verdicts([node], parameters)
+        return verdicts
+
+    def _request_for(
+        self, nodes: Sequence[int], parameters: Floats | None, floors: Floats | None
+    ) -> Request:
+        judge, store = self._request.judge, self._store
+        if parameters is not None:
+            judge = judge._replace(parameters=parameters.ctypes.data)
+        if judge.avoid:
+            assert isinstance(self._task, Classification)
+            judge = judge._replace(
+                priors=self._task.label(store.sums, np.array(store.parents), self._settings).priors[
+                    nodes
+                ]
+            )
+        if len(judge.directions):
+            judge = judge._replace(limits=np.array([self.paths.limits[node] for node in nodes]))
+        return self._request._replace(judge=judge, floors=floors)
+
+    def _best_columns(self, found: Found, sums: Integers, scores: Floats) -> list[Candidate | None]:
+        merits, tariff = self._chooser.merits(found, sums, scores), self._training.tariff
+        if tariff is not None:
+            prices = np.array(
+                [tariff.after(self.paths.paid[node]) for node in found.nodes.tolist()]
+            )
+            merits = merits * tariff.factors(prices, self._settings.exponent)
+        columns = first_best(merits)
+        chosen, candidates = (np.arange(len(columns)), columns), []
+        lines = zip(
+            columns.tolist(),
+            *(a[chosen].tolist() for a in (merits, scores, found.cuts["gain"])),
+            strict=True,
+        )
+        for line, (column, merit, score, gain) in enumerate(lines):
+            split = (
+                split_at(found, line, column, self._training.schema, self._training.bins)
+                if merit
+                else None
+            )
+            children = (
+                self._chooser.children(found, line, column)
+                if merit and self._weighs_children
+                else sums
+            )
+            candidates.append(Candidate(split, merit, score, gain, children) if split else None)
+        return candidates
+
+    def _try_directions(
+        self, nodes: list[int], sums: Integers, candidates: list[Candidate | None], request: Request
+    ) -> None:
+        """Replace each candidate by an oblique one that is better."""
+        training, guard = self._training, self._chooser.guard
+        directions, found = search_directions(
+            nodes, self._store, training, self._task, request, self._settings.max_split_columns
+        )
+        for line, place in np.argwhere(found.cuts["score"] > 0).tolist():
+            cut, linear, children = (
+                found.cuts[line, place],
+                directions[line][place],
+                found.children[line, place],
+            )
+            merit = float(cut["score"]) * self._price_factor(nodes[line], linear.columns)
+            if guard:
+                # Each further column is one of many, with a coefficient that is as free as a cut.
+                tries = np.log(continuous_tries(sums[line, ROWS] / self._task.layout.row))
+                charge = tries + (len(linear.columns) - 1) * (tries / 2 + np.log(guard.n_columns))
+                evidence = self._task.evidence(children[None], sums[line, None])
+                merit *= float(guard.credit(evidence, charge, found.nodes[line])[0])
+            rival = candidates[line]
+            if merit > (rival.merit if rival else 0) * (1 + SCORE_TIE) and (
+                split := linear_split_at(cut, linear)
+            ):
+                candidates[line] = Candidate(
+                    split, merit, float(cut["score"]), float(cut["gain"]), children
+                )
+
+    def _price_factor(self, node: int, columns: Sequence[int]) -> float:
+        tariff = self._training.tariff
+        if tariff is None:
+            return 1.0
+        return float(
+            tariff.factors(
+                np.array(tariff.added(self.paths.paid[node], columns)), self._settings.exponent
+            )
+        )
+
+    def _verdict(
+        self, node: int, best_score: float, candidate: Candidate | None, mass: float
+    ) -> Verdict:
+        settings = self._settings
+        if candidate is None:
+            barred = "avoid" if settings.avoids else "no_gain"
+            return Verdict(node, best_score, None, "guard" if best_score else barred)
+        if candidate.score <= settings.min_gain:
+            return Verdict(node, best_score, None, "min_gain")
+        if self._weighs_children and (reason := self._objection(node, candidate)):
+            return Verdict(node, best_score, None, reason)
+        share = 1 if isinstance(settings.criterion, WholeTreeAUC) else mass / self.root_mass
+        gain = share * candidate.gain**settings.criterion.priority_power
+        lacks_values = (
+            self._request.judge.known_only
+            and candidate.children[:, ROWS].sum() < self._store.sums[node, ROWS]
+        )
+        priority = gain * self._price_factor(node, candidate.split.columns)
+        return Verdict(
+            node,
+            best_score,
+            Offer(candidate.split, gain, priority, lacks_values=bool(lacks_values)),
+        )
+
+    def _objection(self, node: int, candidate: Candidate) -> str:
+        task, children, sums = self._task, candidate.children, self._store.sums
+        if self._settings.cp:
+            removed = task.error(children.sum(axis=0)) - task.error(children).sum()
+            if removed <= self._settings.cp * task.error(sums[0]) * (1 + TIE):
+                return "cp"
+        for rule in self._settings.stopping_rules:
+            if not rule.keeps(task.statistics(children), candidate.split, self._training.schema):
+                return rule.name
+        return ""

@@ -1,0 +1,102 @@
+"""CART's surrogates: for a split, the cuts of other columns that best copy it.
+
+Finding one is an ordinary search, in which a row's class is the branch that the split gives it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skewtree.growth.offers import split_at
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.compiling import compiled_formula
+from skewtree.runtime.threads import Threads
+from skewtree.search.labelling import Labelling
+from skewtree.search.ledger import MASSES, class_ledger, sums_of
+from skewtree.search.scoring import Judge
+from skewtree.search.searcher import Request, Searcher
+from skewtree.tree.conditions import Levels, Split, Surrogate, Threshold
+from skewtree.tree.routing import SPREAD, Step
+from skewtree.tree.structure import TIE
+
+MOST_SURROGATES = 5
+#: A surrogate on an ordered column must send at least this many rows each way.
+_LEAST_ROWS = 2
+#: Nodes are searched together until they hold this many rows.
+_BATCH_ROWS = 1 << 20
+
+
+def agreement(masses: Floats, k: int, _: Floats) -> float:
+    """The share of rows that a cut sends the same way, with its branches in the better order."""
+    same, crossed = masses[0] + masses[3], masses[1] + masses[2]
+    return max(same, crossed) / (same + crossed) if same + crossed > 0 else 0.0
+
+
+def with_surrogates(
+    splits: Sequence[Split], rows: Sequence[Array], training: Training, threads: Threads
+) -> list[Split]:
+    """The splits with their surrogates, and with the majority's branch for rows that have none."""
+    batches = np.cumsum([len(own) for own in rows]) // _BATCH_ROWS
+    done: list[Split] = []
+    for batch in (
+        np.split(np.arange(len(splits)), np.flatnonzero(np.diff(batches)) + 1) if splits else ()
+    ):
+        done += _search([splits[i] for i in batch], [rows[i] for i in batch], training, threads)
+    return done
+
+
+def _search(
+    splits: list[Split], rows: list[Array], training: Training, threads: Threads
+) -> list[Split]:
+    known, labels, majorities = [], [], []
+    for split, own in zip(splits, rows, strict=True):
+        branches = Step(Split(split.condition, spread=True)).branches(training.table, own)
+        known.append(own[branches != SPREAD])
+        branches = branches[branches != SPREAD]
+        weights = np.bincount(branches, training.row_weights[training.positions(known[-1])], 2)
+        majorities.append(int(weights[1] > weights[0] * (1 + TIE)))
+        labels.append(
+            branches == majorities[-1]
+        )  # as class 1, the majority gets the levels that tie
+    entries = np.concatenate(known)
+    each = None if training.weights is None else training.weights[training.positions(entries)]
+    ledger, layout = class_ledger(
+        entries, np.concatenate(labels, dtype=np.uint16), np.ones(2), each, None
+    )
+    ends = np.cumsum([len(own) for own in known])
+    spans = np.column_stack([np.append(0, ends[:-1]), ends, 0 * ends])
+    totals = np.array(
+        [sums_of(ledger, start, stop, layout.width) for start, stop, _ in spans.tolist()]
+    )
+
+    masses = layout.masses.read(totals)
+    by_majority = masses[:, 1] / masses.sum(axis=1) * (1 + TIE)
+    unlabelled = Labelling(MASSES, layout.masses.units, -1, np.empty((0, 0)), -1, 0.0)
+    judge = Judge(
+        compiled_formula(agreement).address, 0, True, True, 1e-12, 0, 0,
+        layout.masses.units, 1, unlabelled,
+        known_only=True, least_share=1.0, least_cap=_LEAST_ROWS,
+    )  # fmt: skip
+    request = Request(judge, np.arange(len(training.bins.kinds)), floors=by_majority)
+    done = []
+    for found in Searcher(training.bins, layout.masses.stop, threads).search(
+        ledger, np.arange(len(splits)), spans, totals, request
+    ):
+        for line, node in enumerate(found.nodes.tolist()):
+            scores, split = found.cuts["score"][line], splits[node]
+            surrogates: list[Surrogate] = []
+            better = np.flatnonzero(scores > by_majority[node])
+            for column in better[np.argsort(-scores[better].round(10), kind="stable")].tolist():
+                if column not in split.columns and len(surrogates) < MOST_SURROGATES:
+                    condition = split_at(
+                        found, line, column, training.schema, training.bins
+                    ).condition
+                    assert isinstance(condition, Threshold | Levels)
+                    left, right = layout.masses.read(found.children[line, column])
+                    majority_goes_right = left[0] + right[1] >= left[1] + right[0]
+                    surrogates.append(
+                        Surrogate(condition, bool(majority_goes_right != majorities[node]))
+                    )
+            done.append(Split(split.condition, majorities[node], tuple(surrogates)))
+    return done

@@ -1,0 +1,228 @@
+"""What a node's sums mean: class masses, or the moments of a number."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.costs.decisions import MinCost, Rule
+from skewtree.criteria.base import Scorer
+from skewtree.growth.settings import Settings
+from skewtree.growth.significance import chi_square_surprise, surprise
+from skewtree.growth.training import Training
+from skewtree.pruning.significance import Statistics
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.search.labelling import Labelled, Labelling, label_nodes, labelling_for
+from skewtree.search.ledger import (
+    DIVISIBLE,
+    MASSES,
+    ROWS,
+    Block,
+    Layout,
+    Ledger,
+    class_ledger,
+    number_ledger,
+)
+
+
+class Description(NamedTuple):
+    """What a tree and its pruning need of some nodes. See `Tree` and `Draft`."""
+
+    values: Floats
+    labels: Integers
+    masses: Floats
+    label_costs: Floats
+
+
+class Task:
+    ledger: Ledger
+    layout: Layout
+    #: How many of the channels the search reads.
+    width: int
+    #: The channels that the criterion reads.
+    scored: Block
+    scorer: Scorer
+    labelling: Labelling
+
+    def is_pure(self, sums: list[int]) -> bool:
+        return False
+
+    def mass(self, sums: Integers) -> Floats:
+        raise NotImplementedError
+
+    def error(self, sums: Integers) -> Floats:
+        """The mass outside the heaviest class, or the squared error."""
+        raise NotImplementedError
+
+    def mean(self, sums: Integers) -> Floats:
+        """What monotone constraints order, as the kernel reckons it."""
+        raise NotImplementedError
+
+    def evidence(self, children: Integers, nodes: Integers) -> Floats:
+        """`-ln p` for each split, from its children's sums and all the sums of its node."""
+        raise NotImplementedError
+
+    def statistics(self, children: Integers) -> Statistics:
+        """For stopping rules. The search knows only rows and masses, so classes go by those."""
+        raise NotImplementedError
+
+    def contrasts(self, positions: Array) -> tuple[Array, Floats]:
+        """For rough looks at a node's rows: a class for each, and its mass."""
+        raise NotImplementedError
+
+    def describe(
+        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None
+    ) -> Description:
+        """Nodes come after their parents. `rule` replaces the decision of the settings."""
+        raise NotImplementedError
+
+    def trust(self, sums: Integers, strength: float) -> Floats:
+        """How far each node believes its split: `1 / (1 + strength / n)`, with Kish's `n`."""
+        if strength == 0:
+            return np.ones(len(sums))
+        weights, squares = self.layout.weights.read(sums), self.layout.squared_weights.read(sums)
+        return 1 / (1 + strength * squares.sum(axis=1) / weights.sum(axis=1) ** 2)
+
+
+def task_for(training: Training, settings: Settings) -> Task:
+    kind = Classification if training.targets is None else Regression
+    return kind(training, settings, DIVISIBLE if settings.missing == "fractional" else 1)
+
+
+class Classification(Task):
+    def __init__(self, training: Training, settings: Settings, row: int) -> None:
+        self._training, self._decision, costs = training, settings.decision, training.costs
+        regrets = None if training.row_costs is None else training.regrets()
+        self.ledger, layout = class_ledger(
+            training.rows, training.labels, costs.class_costs, training.weights, regrets, row
+        )
+        self.layout, self.scorer = layout, settings.criterion.scorer(costs)
+        self.scored = layout.weights if settings.criterion.reads_weights else layout.masses
+        labels_children = settings.avoids or training.directions is not None
+        self.width = ((layout.regrets if labels_children else None) or layout.masses).stop
+        self.labelling = labelling_for(
+            layout, self._decision.rule(costs), self._decision == MinCost()
+        )
+        self._counts = slice(layout.counts.start, layout.counts.stop)
+
+    def is_pure(self, sums: list[int]) -> bool:
+        counts = sums[self._counts]
+        return counts.count(0) >= len(counts) - 1
+
+    def mass(self, sums: Integers) -> Floats:
+        return self.scored.read(sums).sum(axis=-1)
+
+    def error(self, sums: Integers) -> Floats:
+        masses = self.layout.masses.read(sums)
+        return masses.sum(axis=-1) - masses.max(axis=-1)
+
+    def mean(self, sums: Integers) -> Floats:
+        weights = self.layout.weights.read(sums)
+        return weights[..., 1] / (weights[..., 0] + weights[..., 1])
+
+    def evidence(self, children: Integers, nodes: Integers) -> Floats:
+        # Each class counts as the equal rows that would be as informative as its unequal masses.
+        layout = self.layout
+        masses, squares = layout.masses.read(nodes), layout.squared_masses.read(nodes)
+        rows_a_mass = np.minimum(
+            masses / np.maximum(squares, 1e-300),
+            layout.counts.read(nodes) / np.maximum(masses, 1e-300),
+        )
+        return surprise(layout.masses.read(children) * rows_a_mass[:, None])
+
+    def statistics(self, children: Integers) -> Statistics:
+        both = np.vstack([children, children.sum(axis=0)])
+        rows, masses = both[:, ROWS] / self.layout.row, self.layout.masses.read(both)
+        weights = masses / np.maximum(self._training.costs.class_costs, 1e-300)
+        counts = weights * (rows / np.maximum(weights.sum(axis=1), 1e-300))[:, None]
+        errors = rows * self.error(both) / np.maximum(masses.sum(axis=1), 1e-300)
+        return Statistics(counts[:-1], errors[:-1], errors[-1])
+
+    def contrasts(self, positions: Array) -> tuple[Array, Floats]:
+        training = self._training
+        labels = training.labels[positions]
+        return labels, training.row_weights[positions] * training.costs.class_costs[labels]
+
+    def label(
+        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None = None
+    ) -> Labelled:
+        labelling = self.labelling
+        if rule is not None or settings.decision != self._decision:
+            by_row_costs = rule is None and settings.decision == MinCost()
+            labelling = labelling_for(
+                self.layout, rule or settings.decision.rule(self._training.costs), by_row_costs
+            )
+        return label_nodes(labelling, sums, parents, self.trust(sums, settings.smoothing))
+
+    def describe(
+        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None
+    ) -> Description:
+        layout, (probabilities, labels, _) = self.layout, self.label(sums, parents, settings, rule)
+        if layout.regrets:
+            label_costs = layout.regrets.read(sums)[np.arange(len(sums)), labels]
+        else:
+            label_costs = (layout.weights.read(sums) * self._training.costs.regret.T[labels]).sum(
+                axis=1
+            )
+        return Description(probabilities, labels, layout.masses.read(sums), label_costs)
+
+
+class Regression(Task):
+    """Targets are held less their median, so that a large offset costs no digits."""
+
+    def __init__(self, training: Training, settings: Settings, row: int) -> None:
+        assert training.targets is not None
+        self._training, self._targets = training, training.targets
+        middle = len(self._targets) // 2
+        self._centre = float(np.partition(self._targets, middle)[middle])
+        centred = self._targets - self._centre
+        self.ledger, self.layout = number_ledger(training.rows, centred, training.weights, row)
+        self.scored, self.width = self.layout.masses, self.layout.masses.stop
+        noise = max((1e-11 * float(np.abs(centred).max())) ** 2, 1e-300)
+        self.scorer = settings.criterion.scorer(training.costs)._replace(noise=noise)
+        self.labelling = Labelling(MASSES, self.scored.units, -1, np.empty((0, 0)), -1, 0.0)
+
+    def mass(self, sums: Integers) -> Floats:
+        return sums[..., MASSES] * self.scored.units[0]
+
+    def error(self, sums: Integers) -> Floats:
+        weight, total, squares = np.moveaxis(self.scored.read(sums), -1, 0)
+        return np.maximum(squares - total * total / np.maximum(weight, 1e-300), 0)
+
+    def mean(self, sums: Integers) -> Floats:
+        return self.scored.read(sums)[..., 1] / self.mass(sums)
+
+    def evidence(self, children: Integers, nodes: Integers) -> Floats:
+        """The likelihood-ratio test of equal means, for normal errors."""
+        scored = children.sum(axis=1)
+        rows = self.mass(nodes) * self.mass(scored) / self.layout.squared_weights.read(nodes)[:, 0]
+        left = self.error(children).sum(axis=1) / np.maximum(self.error(scored), 1e-300)
+        freedom = np.maximum((children[:, :, MASSES] > 0).sum(axis=1) - 1, 1)
+        return chi_square_surprise(
+            -np.maximum(rows - freedom - 1, 0) * np.log(np.clip(left, 1e-12, 1)), freedom
+        )
+
+    def statistics(self, children: Integers) -> Statistics:
+        both = np.vstack([children, children.sum(axis=0)])
+        counts = self.layout.counts.read(both)
+        errors = self.error(both) * counts[:, 0] / self.mass(both)
+        return Statistics(counts[:-1], errors[:-1], errors[-1])
+
+    def contrasts(self, positions: Array) -> tuple[Array, Floats]:
+        weights = self._training.row_weights[positions]
+        gaps = self._targets[positions] - np.average(self._targets[positions], weights=weights)
+        return (gaps > 0).astype(np.uint16), weights * np.abs(gaps)
+
+    def describe(
+        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None
+    ) -> Description:
+        means, trust = self.mean(sums).tolist(), self.trust(sums, settings.smoothing).tolist()
+        shrunk = list(means)
+        for node, parent in enumerate(parents.tolist() if settings.smoothing else ()):
+            if node:
+                shrunk[node] = shrunk[parent] + trust[parent] * (means[node] - means[parent])
+                trust[node] = min(trust[node], trust[parent])
+        values, labels = (
+            np.array(shrunk)[:, None] + self._centre,
+            np.zeros(len(sums), dtype=np.int64),
+        )
+        return Description(values, labels, self.mass(sums)[:, None], self.error(sums))

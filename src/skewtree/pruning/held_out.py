@@ -1,0 +1,139 @@
+"""Pruning on held-out rows: cost-complexity with cross-validation, and reduced error."""
+
+import dataclasses
+import heapq
+
+import numpy as np
+
+from skewtree.growth.training import Training
+from skewtree.pruning.draft import Draft, Grounds, Pruning, no_worse_as_leaf
+from skewtree.runtime.arrays import Array, Floats
+from skewtree.tree.prediction import reach
+from skewtree.tree.routing import Router
+from skewtree.tree.structure import TIE, Tree
+
+
+def held_out_losses(tree: Tree, training: Training, positions: Array) -> Floats:
+    """What the held-out rows in each node would lose if it were a leaf: the sum, and of squares."""
+    owners, nodes, shares = reach(
+        Router(tree), training.table, rows=training.rows[positions]
+    ).parts()
+    sums = np.zeros((2, len(tree)))
+    while len(nodes):
+        losses = training.losses(tree, positions[owners], nodes)
+        sums += [np.bincount(nodes, shares * each, len(tree)) for each in (losses, losses * losses)]
+        owners, nodes, shares = (each[nodes > 0] for each in (owners, tree.parent[nodes], shares))
+    return sums
+
+
+def weakest_links(draft: Draft) -> Floats:
+    """For each split, the price per leaf from which it is cut, per unit of weight; else -1."""
+    tree = draft.tree
+    saved = (tree.saved(draft.label_costs) / tree.weights[0].sum()).tolist()
+    alphas, noise = np.full(len(tree), -1.0), TIE * draft.label_costs[0] / tree.weights[0].sum()
+    # Each subtree's collapses as a heap, the one that happens last on top.
+    below: dict[int, list[tuple[float, float, int]]] = {}
+    for node in tree.bottom_up():
+        events, *others = sorted(
+            (below.pop(child, []) for child in tree.children(node)), key=len, reverse=True
+        )
+        for event in (event for heap in others for event in heap):
+            heapq.heappush(events, event)
+        gain, leaves = saved[node], int(tree.n_children[node]) - 1
+        while events and -events[0][0] > gain / leaves:  # that one would outlast its ancestor
+            _, more, added = heapq.heappop(events)
+            gain, leaves = gain + more, leaves + added
+        alphas[node] = gain / leaves if gain > noise else 0.0
+        heapq.heappush(events, (-gain / leaves, gain, leaves))
+        below[node] = events
+    for node in reversed(tree.bottom_up()[:-1]):
+        alphas[node] = min(alphas[node], alphas[tree.parent[node]])
+    return alphas
+
+
+def _along_path(alphas: Floats, saved: Floats, prices: Floats) -> Floats:
+    """For each price per leaf, the total of `saved` over the splits that stand."""
+    order = np.argsort(alphas)
+    standing = np.append(saved[order][::-1].cumsum()[::-1], 0)
+    return standing[np.searchsorted(alphas[order], prices * (1 + TIE), side="right")]
+
+
+@dataclasses.dataclass(frozen=True)
+class CostComplexity(Pruning):
+    """The smallest subtree that minimises its cost per row plus `alpha` for each leaf.
+
+    Without `alpha`, the largest whose cross-validated cost is within a standard error of the best.
+    """
+
+    name = "cost_complexity"
+    for_regression = True
+    alpha: float = -1.0
+    folds: int = 10
+
+    def __post_init__(self) -> None:
+        self.require_numbers(self.alpha)
+        self.require(self.alpha >= 0 or self.alpha == -1, "alpha cannot be negative")
+        self.require(2 <= self.folds <= 100, "folds must be 2 to 100")
+
+    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+        tree, alphas, weight = draft.tree, weakest_links(draft), draft.tree.weights[0].sum()
+        steps = np.unique(np.maximum(alphas, 0))
+        steps = steps[np.append(True, steps[1:] > steps[:-1] * (1 + TIE))]
+        right = grounds.training.average_right_cost
+        path = {
+            "alpha": steps,
+            "leaves": 1 + _along_path(alphas, np.maximum(tree.n_children - 1, 0), steps),
+            "cost": right
+            + (draft.label_costs[0] - _along_path(alphas, tree.saved(draft.label_costs), steps))
+            / weight,
+        }
+        alpha = self.alpha
+        if alpha < 0 and len(steps) > 1:
+            # Each step is represented by the geometric middle of its range.
+            costs, errors = self._cross_validated(
+                grounds, np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)
+            )
+            path |= {"held_out_cost": right + costs, "standard_error": errors}
+            alpha = steps[costs <= (costs + errors)[costs.argmin()] * (1 + TIE)][-1]
+        rows = zip(*(values.tolist() for values in path.values()), strict=True)
+        grounds.findings.setdefault(
+            "pruning_path", [dict(zip(path, row, strict=True)) for row in rows]
+        )
+        return draft.collapsed(alphas <= max(alpha, 0) * (1 + TIE), self.name)
+
+    def _cross_validated(self, grounds: Grounds, prices: Floats) -> tuple[Floats, Floats]:
+        training, sums = grounds.training, np.zeros((2, len(prices)))
+        kept, held = zip(*training.folds(self.folds, grounds.seed), strict=True)
+        for draft, positions in zip(grounds.regrown(kept), held, strict=True):
+            alphas = weakest_links(draft)
+            for total, losses in zip(
+                sums, held_out_losses(draft.tree, training, positions), strict=True
+            ):
+                total += losses[0] - _along_path(alphas, draft.tree.saved(losses), prices)
+        spread = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / len(training.rows), 0))
+        return np.maximum(
+            sums[0], 0
+        ) / training.row_weights.sum(), spread / training.row_weights.sum()
+
+
+@dataclasses.dataclass(frozen=True)
+class ReducedError(Pruning):
+    """Grow on two thirds of the rows, and cut what does not lower the cost of the other third."""
+
+    name = "reduced_error"
+    for_regression = True
+    only_cuts = False
+
+    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+        if len(draft.tree) == 1:
+            return draft
+        kept, held = next(grounds.training.folds(3, grounds.seed))
+        [draft] = grounds.regrown([kept])
+        losses = held_out_losses(draft.tree, grounds.training, held)[0]
+        draft = draft.collapsed(no_worse_as_leaf(draft.tree, losses), self.name)
+        if grounds.training.directions is not None:  # more rows could break a monotone order
+            return draft
+        tree = draft.tree
+        return grounds.recounted(
+            tree.splits, tree.gains, tree.heaviest_branch.tolist(), draft.reasons
+        )

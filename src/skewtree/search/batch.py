@@ -1,0 +1,82 @@
+"""What the search kernels are given: nodes to search, room for the results, and scratch space."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.runtime.arrays import Array, Flags, Floats, Integers
+from skewtree.search.binning import MOST_BINS, Bins
+from skewtree.search.level_order import LevelScratch, new_level_scratch
+from skewtree.search.sorting import Sorter, new_sorter
+from skewtree.search.sweep import Scratch, new_scratch
+
+#: The best cut of a column lies between `low` and `high`. `high` is NaN for a split into rows with
+#: and without a value. `missing` is the branch of missing values, or -1 if there were none.
+#: `tried` counts a nominal column's levels, or an ordered one's cuts where the judge asks for it.
+CUT = np.dtype(
+    [(name, np.float64) for name in ("score", "gain", "low", "high", "missing", "tried")]
+)
+#: Columns whose histograms a thread holds at once.
+COLUMN_BLOCK = 32
+#: Sorted values are swept this many at a time.
+RUN = 1024
+#: The lines of `Workspace.held`.
+ABSENT, NOTHING, PRESENT = range(3)
+
+
+class Batch(NamedTuple):
+    """Nodes to search, with a line each, and the room for what is found."""
+
+    n_terms: int
+    #: Each node's range of ledger entries, and the address of its histogram or 0.
+    spans: Integers
+    totals: Integers
+    #: A node with fewer rows is sorted outright.
+    binned_from: int
+    #: Columns of one group compete: only the group's best is sure to be found.
+    groups: Integers
+    #: The best score so far, by node and group. Threads race on it, which can only cost time.
+    floors: Floats
+    cuts: Array
+    #: The sums of the two children of each column's cut.
+    children: Integers
+    #: The branch of each level of each nominal column, plus one; 0 where the node has none.
+    sides: Array
+    #: If asked for, the sums of each level. In both, a column's levels are followed by "missing".
+    tables: Integers
+    #: Whether nominal columns are cut along their ordered levels, or only tabulated.
+    cuts_levels: bool
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch space."""
+
+    histogram: Integers
+    ceilings: Floats
+    wanted: Flags
+    #: Running sums of values or levels, and the value or level of each line.
+    run: Integers
+    values: Floats
+    levels: Integers
+    #: The sums of the rows without a value, zeros, and the sums of the rows with one.
+    held: Integers
+    sorter: Sorter
+    sweep: Scratch
+    ordering: LevelScratch
+
+
+def new_workspace(bins: Bins, n_classes: int, width: int, sortable: int) -> Workspace:
+    n_levels = int((bins.first_level[1:] - bins.first_level[:-1]).max()) + 1
+    lines, block = max(RUN, n_levels) + 1, min(COLUMN_BLOCK, len(bins.kinds))
+    return Workspace(
+        np.empty((block, int(bins.n_bins.max()) + 1, width), dtype=np.int64),
+        np.empty((block, MOST_BINS + 1)),
+        np.empty(MOST_BINS + 1, dtype=np.bool_),
+        np.empty((lines, width), dtype=np.int64),
+        np.empty(lines),
+        np.empty((n_levels, width), dtype=np.int64),
+        np.zeros((3, width), dtype=np.int64),
+        new_sorter(max(sortable + MOST_BINS, n_levels)),
+        new_scratch(n_classes, width, lines),
+        new_level_scratch(n_classes, n_levels),
+    )

@@ -1,0 +1,175 @@
+"""Nominal splits beyond ordered prefixes: every two-way partition, or a child for each level.
+
+Both work on the level sums that the column search leaves in `Batch.tables`.
+"""
+
+import dataclasses
+
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.compiling import call_formula, kernel, step
+from skewtree.runtime.strategy import Strategy
+from skewtree.search.batch import NOTHING, PRESENT, Batch, Workspace
+from skewtree.search.binning import NOMINAL, Bins
+from skewtree.search.ledger import MASSES, ROWS
+from skewtree.search.scoring import (
+    SCORE_TIE,
+    Judge,
+    allowed,
+    gain_of,
+    impurity_mass,
+    information,
+    mass_of,
+    node_impurity,
+    read_cut,
+)
+
+MOST_SUBSET_LEVELS = 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Grouping(Strategy):
+    """A value of the `nominal` parameter."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Ordered(Grouping):
+    """Sort a node's levels by their classes, and try every prefix."""
+
+    name = "ordered"
+
+
+@dataclasses.dataclass(frozen=True)
+class Subset(Grouping):
+    """Try every two-way partition where a node has at most `levels` levels; else as `ordered`."""
+
+    name = "subset"
+    levels: int = 12
+
+    def __post_init__(self) -> None:
+        self.require(
+            2 <= self.levels <= MOST_SUBSET_LEVELS, f"levels must be 2 to {MOST_SUBSET_LEVELS}"
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Multiway(Grouping):
+    """A child for each level. `min_samples_leaf` binds "all" children, or C4.5's "two"."""
+
+    name = "multiway"
+    filled: str = "all"
+
+    def __post_init__(self) -> None:
+        self.require(self.filled in ("all", "two"), "write multiway or multiway:two")
+
+
+GROUPINGS: tuple[type[Grouping], ...] = (Ordered, Subset, Multiway)
+
+
+@step
+def _load_levels(batch: Batch, bins: Bins, node: int, column: int, work: Workspace) -> int:
+    """Copy the levels that the node has to `work.levels`, and their sum to the line `PRESENT`."""
+    count, held = 0, work.held
+    for channel in range(held.shape[1]):
+        held[PRESENT, channel] = 0
+    for place in range(bins.first_level[column], bins.first_level[column + 1]):
+        if batch.tables[node, place, ROWS]:
+            for channel in range(held.shape[1]):
+                work.levels[count, channel] = batch.tables[node, place, channel]
+                held[PRESENT, channel] += work.levels[count, channel]
+            work.values[count] = place
+            count += 1
+    return count
+
+
+@kernel
+def try_subsets(
+    judge: Judge, batch: Batch, bins: Bins, first: int, stop: int, most_levels: int, work: Workspace
+) -> None:
+    """Replace a column's cut by any partition that beats it."""
+    k, masses, children, total = (
+        len(judge.mass_units),
+        work.sweep.masses,
+        work.sweep.children,
+        work.held[PRESENT],
+    )
+    for node in range(len(batch.spans)):
+        for column in range(first, stop):
+            cut = batch.cuts[node, column]
+            if bins.kinds[column] != NOMINAL or not 2 < cut.tried <= most_levels:
+                continue
+            count = _load_levels(batch, bins, node, column, work)
+            worth = mass_of(judge, total) / mass_of(judge, batch.totals[node])
+            impurity, mass = node_impurity(judge, k, total, masses)
+            members = 0
+            for channel in range(len(total)):
+                children[0, channel], children[1, channel] = 0, total[channel]
+            for turn in range(
+                1, 1 << (count - 1)
+            ):  # a Gray code: one level changes sides each turn
+                level = 0
+                while not turn >> level & 1:
+                    level += 1
+                members ^= 1 << level
+                sign = 1 if members >> level & 1 else -1
+                for channel in range(len(total)):
+                    children[0, channel] += sign * work.levels[level, channel]
+                    children[1, channel] -= sign * work.levels[level, channel]
+                if min(children[0, ROWS], children[1, ROWS]) < judge.least_rows:
+                    continue
+                divisor = read_cut(judge, k, children, 0, work.held[NOTHING], total, masses, 0)
+                gain = gain_of(judge, k, masses, impurity, mass)
+                score = gain * worth / divisor
+                if not (gain > judge.noise and score > cut.score * (1 + SCORE_TIE)):
+                    continue
+                if allowed(judge, node, 0, children, work.sweep.labelling):
+                    cut.score, cut.gain = score, gain * worth
+                    for channel in range(len(total)):
+                        batch.children[node, column, 0, channel] = children[0, channel]
+                        batch.children[node, column, 1, channel] = children[1, channel]
+                    for i in range(count):
+                        batch.sides[node, int(work.values[i])] = 2 - (members >> i & 1)
+
+
+@kernel
+def try_multiway(
+    judge: Judge,
+    batch: Batch,
+    bins: Bins,
+    first: int,
+    stop: int,
+    most_children: int,
+    all_filled: bool,
+    listed: Floats,
+    work: Workspace,
+) -> None:
+    """Score each nominal column with a child for each level. `listed` is scratch for masses."""
+    k, masses, total = len(judge.mass_units), work.sweep.masses, work.held[PRESENT]
+    for node in range(len(batch.spans)):
+        for column in range(first, stop):
+            cut = batch.cuts[node, column]
+            if bins.kinds[column] != NOMINAL or not 2 <= cut.tried <= most_children:
+                continue
+            count = _load_levels(batch, bins, node, column, work)
+            gain, mass = node_impurity(judge, k, total, masses)
+            filled, divisor, listed[0] = 0, 0.0, count
+            for i in range(count):
+                filled += work.levels[i, ROWS] >= judge.least_rows
+                divisor += information(mass_of(judge, work.levels[i]), mass)
+                for j in range(k):
+                    masses[0, j] = listed[1 + i * k + j] = (
+                        work.levels[i, MASSES + j] * judge.mass_units[j]
+                    )
+                if not judge.direct:
+                    gain -= impurity_mass(judge, k, masses, 0, 0)
+            gain = (
+                call_formula(judge.multiway, listed.ctypes.data, k, judge.parameters)
+                if judge.direct
+                else gain / mass
+            )
+            if filled < (count if all_filled else 2):
+                cut.tried = 0
+            elif gain > judge.noise and allowed(
+                judge, node, 0, work.levels[:count], work.sweep.labelling
+            ):
+                cut.gain = gain * mass_of(judge, total) / mass_of(judge, batch.totals[node])
+                cut.score = cut.gain / divisor if judge.ratio else cut.gain

@@ -1,0 +1,136 @@
+"""Running the search kernels over ranges of a ledger, on threads."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.threads import Threads
+from skewtree.search.batch import COLUMN_BLOCK, CUT, Batch, Workspace, new_workspace
+from skewtree.search.binning import MOST_BINS, Bins
+from skewtree.search.columns import search_columns
+from skewtree.search.groupings import Grouping, Multiway, Ordered, Subset, try_multiway, try_subsets
+from skewtree.search.ledger import Ledger
+from skewtree.search.scoring import Judge
+
+#: The results of one batch of nodes take at most this many bytes.
+_BATCH_BYTES = 1 << 23
+_CALL_STEPS = 1 << 21
+_FIRST_SORTER = 1 << 16
+
+
+class Request(NamedTuple):
+    """What to look for."""
+
+    judge: Judge
+    groups: Integers
+    nominal: Grouping = Ordered()
+    #: A multiway split may have no more children than this.
+    most_children: int = 2**31
+    #: For each node, the score below which cuts are not looked for.
+    floors: Floats | None = None
+
+
+class Found(NamedTuple):
+    """The best cut of each column of some nodes. See `Batch` for the arrays."""
+
+    nodes: Integers
+    cuts: Array
+    children: Integers
+    sides: Array
+    tables: Integers
+
+
+class Searcher:
+    """`width` is how many of the ledger's channels the search reads."""
+
+    def __init__(self, bins: Bins, width: int, threads: Threads) -> None:
+        self.bins, self.width, self._threads = bins, width, threads
+        self._workspaces: dict[int, Workspace] = {}
+        self._binned_from = (int(bins.n_bins.max()) + 1) * (width + 2) // (width + 20)
+
+    def search(
+        self, ledger: Ledger, nodes: Integers, spans: Integers, totals: Integers, request: Request
+    ) -> Iterator[Found]:
+        """The best cut in each group of columns, for a batch of the nodes at a time."""
+        n_columns, n_levels, width = len(request.groups), int(self.bins.first_level[-1]), self.width
+        tabulated = 0 if isinstance(request.nominal, Ordered) else n_levels
+        each = n_columns * (CUT.itemsize + 16 * width) + n_levels + 8 * width * tabulated
+        size, judge = max(1, _BATCH_BYTES // each), request.judge
+        for first in range(0, len(nodes), size):
+            part = slice(first, first + size)
+            some = nodes[part]
+            batch = Batch(
+                int(ledger.channels.searchsorted(width)),
+                spans[part],
+                totals[part],
+                self._binned_from,
+                request.groups,
+                np.zeros((len(some), n_columns)),
+                np.zeros((len(some), n_columns), dtype=CUT),
+                np.zeros((len(some), n_columns, 2, width), dtype=np.int64),
+                np.zeros((len(some), n_levels), dtype=np.int8),
+                np.zeros((len(some), tabulated, width), dtype=np.int64),
+                not isinstance(request.nominal, Multiway),
+            )
+            if request.floors is not None:
+                batch.floors[:] = request.floors[part, None]
+            if judge.avoid or len(judge.directions):
+                request = request._replace(
+                    judge=judge._replace(priors=judge.priors[part], limits=judge.limits[part])
+                )
+            self._search(ledger, batch, request)
+            yield Found(some, batch.cuts, batch.children, batch.sides, batch.tables)
+
+    def _search(self, ledger: Ledger, batch: Batch, request: Request) -> None:
+        judge, sizes = request.judge, batch.spans[:, 1] - batch.spans[:, 0]
+        per_node = 500 * len(judge.mass_units) * (10 if judge.bound else 1)
+        steps = int(sizes.sum()) + per_node * len(sizes)
+        # Ctrl-C is heard only between calls, so a call that must sort every row gets few columns.
+        sorts_all = not judge.convex or judge.counts_cuts
+        block = min(max((_CALL_STEPS if sorts_all else 32 * _CALL_STEPS) // steps, 1), COLUMN_BLOCK)
+
+        def task(thread: int, first: int, stop: int) -> None:
+            for start in range(first, stop, block):
+                if self._threads.stopping:
+                    return
+                end = min(start + block, stop)
+                work = self._workspace(thread, judge, min(len(ledger.rows), _FIRST_SORTER))
+                while not search_columns(judge, batch, self.bins, ledger, start, end, work):
+                    work = self._workspace(
+                        thread, judge, min(4 * work.sorter.pairs.shape[1], int(sizes.max()))
+                    )
+                    batch.cuts[:, start:end] = 0
+                if batch.tables.shape[1]:
+                    self._group_levels(batch, request, start, end, work)
+
+        self._threads.share(task, len(batch.groups), steps * len(batch.groups))
+
+    def _group_levels(
+        self, batch: Batch, request: Request, first: int, stop: int, work: Workspace
+    ) -> None:
+        judge, nominal = request.judge, request.nominal
+        if isinstance(nominal, Subset):
+            try_subsets(judge, batch, self.bins, first, stop, nominal.levels, work)
+        elif isinstance(nominal, Multiway):
+            listed = np.empty(1 + len(work.levels) * len(judge.mass_units))
+            all_filled = nominal.filled == "all"
+            try_multiway(
+                judge,
+                batch,
+                self.bins,
+                first,
+                stop,
+                request.most_children,
+                all_filled,
+                listed,
+                work,
+            )
+
+    def _workspace(self, thread: int, judge: Judge, sortable: int) -> Workspace:
+        work = self._workspaces.get(thread)
+        if work is None or work.sorter.pairs.shape[1] < sortable + MOST_BINS:
+            work = new_workspace(self.bins, len(judge.mass_units), self.width, sortable)
+            self._workspaces[thread] = work
+        return work
