@@ -10,7 +10,7 @@ from skewtree.data.sources import Raw
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, rows_named
 
-_TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
+TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 _EXACT_INTEGERS = 2.0**53
 
 
@@ -109,7 +109,7 @@ def _number(level: object) -> float | None:
 
 
 def _truth(level: object) -> float | None:
-    return _TRUTH.get(spelling(level).strip().lower())
+    return TRUTH.get(spelling(level).strip().lower())
 
 
 def _parsed(raw: Raw, column: Column) -> Floats:

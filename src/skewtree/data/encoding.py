@@ -13,18 +13,13 @@ from skewtree.data.conversion import (
     levels_present,
 )
 from skewtree.data.identifiers import is_identifier, may_number_rows
+from skewtree.data.limits import check_levels
 from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema, spelling
 from skewtree.data.sources import Raw, Source, open_source
 from skewtree.data.table import Table, blank
+from skewtree.data.unseen import Unseen
 from skewtree.runtime.arrays import Array, Floats
-from skewtree.runtime.errors import (
-    SkewtreeError,
-    counted,
-    listing,
-    notify,
-    rows_named,
-    suggestion,
-)
+from skewtree.runtime.errors import SkewtreeError, listing, rows_named, suggestion
 
 #: A kind, or the levels of an ordinal column in their order, by column name or position.
 ColumnKinds = Mapping[Any, str | Sequence[Level]]
@@ -89,19 +84,14 @@ def encode_for_predicting(
     if plain and positions is None:
         return Table(np.require(source.matrix, np.float64, "A").T, n_rows)
     values = [blank(n_rows)] * len(schema.columns)
-    unseen = []
+    unseen = Unseen()
     for i in used:
         column = schema.columns[i]
         raw = source.column(i if positions is None else positions[i])
         values[i] = convert(raw, column)
         if column.has_levels and (new := values[i] == UNSEEN).any():
-            levels = listing(_levels_at(raw, new), 5)
-            unseen.append(f"{counted(int(new.sum()), 'row')} in column {column.name!r} ({levels})")
-    if unseen:
-        found = f"Levels that training never saw: {'; '.join(unseen)}."
-        if strict:
-            raise SkewtreeError(f"{found} This model was fitted with unseen='error'.")
-        notify(f"{found} Each follows the branch with the most training weight.")
+            unseen.add(column.name, int(new.sum()), _levels_at(raw, new))
+    unseen.report(strict)
     return Table(values, n_rows)
 
 
@@ -211,6 +201,7 @@ def _levels(raw: Raw, name: str, ordinal: bool) -> tuple[Level, ...]:
     if ordinal and raw.ordered:
         return _checked_levels(list(raw.levels), name)
     levels = levels_present(raw)
+    check_levels(len(levels), name)
     if not any(isinstance(level, str) for level in levels):
         return _checked_levels(sorted(levels), name)
     if ordinal:
