@@ -1,0 +1,76 @@
+"""Dates as people write them."""
+
+import re
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from skewtree.data.conversion import has_zone
+
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
+_TIME = r"(?:(?:T|,? +)\d\d?:\d\d.{0,24})?$"
+_YEAR = r"\d\d(?:\d\d)?"
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
+_YEAR_LAST = rf"(?:\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d)"
+_NAMED = rf"(?:\d\d?[-/. ]*{_MONTH}[-/, ]*{_YEAR}|{_MONTH} \d\d?,? \d{{4}})"
+SHAPE = rf"^(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}"
+SHORT_YEAR = rf"^(?:\d\d?[-/.]\d\d?[-/.]|\d\d?[-/. ]*{_MONTH}[-/, ]*)\d\d{_TIME}"
+_IS_DATE = re.compile(SHAPE)
+
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y", "%d%b%y")
+#: One column keeps to one order. Where a spreadsheet took only some of its cells for dates, those
+#: have day and month swapped, so a mixture is refused.
+ORDERS = {
+    "ymd": ("%Y %m %d", *_MONTH_NAMED),
+    "dmy": ("%d %m %Y", "%d %m %y", *_MONTH_NAMED),
+    "mdy": ("%m %d %Y", "%m %d %y", *_MONTH_NAMED),
+}
+
+
+def looks_like_date(cell: str) -> bool:
+    return _IS_DATE.match(cell) is not None
+
+
+def plain_dates(cells: Any) -> Any | None:
+    """The dates if every cell is one in ISO form without a zone, and otherwise None."""
+    try:
+        pc.cast(cells[:64], pa.timestamp("us"))
+        return pc.cast(cells, pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+
+
+def zoned(words: Any) -> Any:
+    """Which of these ISO dates end in a time zone."""
+    text = _iso_text(words)
+    return pa.array(has_zone(text) & text.str.match(rf"{_YEAR_FIRST}[T ]"), pa.bool_())
+
+
+def dates_in_order(words: Any, order: str) -> Any:
+    """Distinct cells as dates (in UTC if they have a zone), with null where they are none."""
+    words = pc.if_else(pc.match_substring_regex(words, SHAPE), words, "")
+    dates = pd.Series(pd.NaT, index=range(len(words)), dtype="M8[us]")
+    if order == "ymd":
+        iso = pd.to_datetime(_iso_text(words), format="ISO8601", errors="coerce", utc=True)
+        dates = (
+            iso.dt.tz_convert(None)
+            if iso.dt.unit == "ns"
+            else dates.fillna(iso.dt.tz_convert(None))
+        )
+    spaced = pc.replace_substring_regex(words, r"(:\d\d\.\d+)|[-/.,]", r"\1 ")
+    text = pd.Series(spaced.to_pylist(), dtype=object).str.split().str.join(" ")
+    for form in (day + clock for clock in _CLOCKS for day in ORDERS[order]):
+        left = text[dates.isna() & (text != "")]
+        if left.empty:
+            break
+        fitting = left[(left.str.count(":") == form.count(":"))]
+        dates = dates.fillna(pd.to_datetime(fitting, format=form, errors="coerce"))
+    return pa.array(dates)
+
+
+def _iso_text(words: Any) -> Any:
+    text = pc.replace_substring_regex(pc.fill_null(words, ""), " UTC$", "Z")
+    return pd.Series(text.to_pylist(), dtype=str)

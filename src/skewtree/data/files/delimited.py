@@ -1,0 +1,145 @@
+"""Delimited text as a grid of cells."""
+
+import csv
+import io
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from skewtree.data.files.cells import Cells, Grid, Marks, from_rows, numbered, top_of
+from skewtree.data.files.numbers import mark_shown
+from skewtree.data.files.opening import Text
+from skewtree.data.limits import check_columns
+from skewtree.runtime.errors import SkewtreeError
+
+#: Characters read at a time.
+BLOCK = 4 * 2**20
+_SAMPLE = 2**16
+
+
+class Dialect(NamedTuple):
+    #: A space stands for any run of spaces and tabs.
+    delimiter: str
+    quote: str = '"'
+    escape: str | None = None
+    #: Takes a format's comments out of a line.
+    cleaned: Callable[[str], str] | None = None
+
+
+def find_delimiter(text: Text, spaced: bool) -> str:
+    """The delimiter that gives most rows one length. `spaced` files may mix tabs with spaces.
+
+    `csv.Sniffer` is misled by titles and by decimal commas.
+    """
+    text.rewind()
+    lines = io.StringIO(text.block(_SAMPLE) + text.block(0)).readlines()
+    lines = [line for line in lines if line.strip()]
+
+    def even_rows(delimiter: str) -> int:
+        widths: Counter[int] = Counter()
+        try:
+            for row in _rows(lines, Dialect(delimiter)):
+                widths[len(row)] += 1
+        except SkewtreeError:  # the sample may end inside quotes; other faults are met again
+            pass
+        single = widths.pop(1, 0)
+        most = max(widths.values(), default=0)
+        return most if single <= max(most, 2 * most - 2) or most > 20 else 0
+
+    # Commas also occur inside numbers and text, so they lose a tie.
+    scores = {delimiter: even_rows(delimiter) for delimiter in "\t;|, "}
+    best = max("\t;|,", key=scores.__getitem__)
+    if scores[" "] > 2 * scores[best] or (spaced and best == "\t" and scores[" "] >= scores[best]):
+        return " "
+    return best
+
+
+def delimited_grid(text: Text, dialect: Dialect) -> Grid:
+    text.rewind()
+    top = top_of(_rows(text, dialect))
+    shown = mark_shown(top)
+    marks = Marks(shown, shown == "," or (shown is None and dialect.delimiter == ";"))
+    if shown == dialect.delimiter:  # "1,5" in quotes may as well be a list
+        marks = Marks(None, True)
+    return Grid(top, lambda skipped, width: _body(text, dialect, skipped, width), marks)
+
+
+def _body(text: Text, dialect: Dialect, skipped: int, width: int) -> Iterator[Cells]:
+    text.rewind()
+    for _ in itertools.islice(_rows(text, dialect), skipped):
+        pass
+    while block := text.block(BLOCK):
+        if (table := _regular(block, dialect, width)) is not None:
+            cells = Cells(table, np.arange(len(table)) + skipped + 1)
+        else:
+            lines = io.StringIO(block)
+            rows = []
+            for row in _rows(itertools.chain(lines, text), dialect, skipped):
+                rows.append(row)
+                if lines.tell() == len(block):  # a last row in quotes reads on into `text`
+                    break
+            cells = from_rows(rows, skipped, width)
+        skipped += len(cells.rows)
+        yield cells
+
+
+def _regular(block: str, dialect: Dialect, width: int) -> pa.Table | None:
+    """Arrow's much faster reading, if each line of the block is one whole row."""
+    if dialect.cleaned or dialect.delimiter == " " or ('"' in block and ' "' in block):
+        return None
+    names = numbered(width)
+    # A last line of our own shows whether a quote is left open at the end of the block.
+    content = (block.removesuffix("\n") + "\n" + dialect.delimiter * (width - 1) + "\n").encode()
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=len(content), use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    n_lines = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
+    return table[:-1] if len(table) == n_lines else None
+
+
+def _rows(lines: Iterable[str], dialect: Dialect, skipped: int = 0) -> Iterator[list[str]]:
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in lines:
+            line = dialect.cleaned(line) if dialect.cleaned else line
+            if dialect.delimiter == " ":
+                line = line.replace("\t", " ").strip() + "\n"
+            taken.append(line)
+            yield line
+
+    def reader(source: Iterable[str], strict: bool) -> Iterator[list[str]]:
+        return csv.reader(
+            source, delimiter=dialect.delimiter, quotechar=dialect.quote,
+            escapechar=dialect.escape, skipinitialspace=True, strict=strict,
+        )  # fmt: skip
+
+    try:
+        for row in reader(feed(), strict=False):
+            if len(taken) > 1:  # a stray quote must not swallow the rows below it
+                next(reader(taken, strict=True))
+            check_columns(len(row))
+            taken.clear()
+            skipped += 1
+            yield row
+    except csv.Error as error:
+        raise SkewtreeError(
+            f"Row {skipped + 1} cannot be split into cells: {error}. Is a quote left open there?"
+        ) from error
+
+
+def split_line(line: str, dialect: Dialect) -> list[str]:
+    return [cell.strip() for cell in next(_rows([line], dialect))]

@@ -1,0 +1,111 @@
+"""Numbers as people write them. Arrow does the conversion, which is correctly rounded."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from skewtree.data.files.words import MISSING_VALUES
+
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₽₩₺₪₫₴]|EUR|USD|GBP|CHF|PLN|SEK|NOK|DKK|JPY|zł|Kč|kr\.?)"
+_UNIT = rf"{_CURRENCY}|%"
+_DRESSED = (
+    rf"^(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(])?"
+    rf"(?P<digits>[.,]?\d[\d.,'’ ]*?(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+    rf"(?P<end>[-)])? ?(?P<after>{_UNIT})?(?P<close>\))?$"
+)
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_IS_NUMBER = re.compile(
+    rf"[-+−(]?(?:{_CURRENCY} ?)?[-(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-)]?\s?(?:{_UNIT})?\)?"
+)
+
+
+def _grammar(decimal: str, groups: str) -> str:
+    """Thousands come in threes, or in India's twos before the last three."""
+    grouped = "|".join(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+" for mark in groups)
+    whole = rf"\d+|{grouped}" + (r"|[1-9]\d?(?:,\d\d)+,\d{3}" if decimal == "." else "")
+    number = rf"(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+    return rf"^(?:{number}|(?i:inf|infinity))$"
+
+
+_GRAMMARS = {".": _grammar(".", ", '’"), ",": _grammar(",", ". '’")}
+
+
+def looks_like_number(cell: str) -> bool:
+    return len(cell) < 64 and _IS_NUMBER.fullmatch(cell) is not None
+
+
+def mark_shown(rows: Sequence[Sequence[str]]) -> str | None:
+    """The decimal mark, if the numeric columns among these rows prove one and not the other."""
+    width, shown = max(map(len, rows[len(rows) // 2 :]), default=0), set()
+    for column in zip(*(row for row in rows if len(row) == width), strict=True):
+        cells = {cell for cell in column if cell not in MISSING_VALUES}
+        numbers = [cell for cell in cells if looks_like_number(cell)]
+        if 2 * len(numbers) >= len(cells):
+            digits = {re.sub(r"[^\d.,]", "", cell).strip(".") for cell in numbers}
+            for each in digits:
+                fits = [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, each)]
+                shown |= set(fits) if len(fits) == 1 else set()
+    return shown.pop() if len(shown) == 1 else None
+
+
+def plain_numbers(cells: Any) -> Any | None:
+    """Integers or floats if every cell is a bare number, and otherwise None."""
+    try:
+        pc.cast(cells[:64], pa.float64())  # a failing cast is slow, so try a few first
+        floats = pc.cast(cells, pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    try:
+        pc.cast(cells[:64], pa.int64())
+        return pc.cast(cells, pa.int64()) if pc.all(_is_whole(floats)).as_py() else floats
+    except pa.ArrowInvalid:
+        return floats
+
+
+def _is_whole(floats: Any) -> Any:
+    return pc.equal(pc.floor(floats), floats)
+
+
+class Dressed:
+    """Distinct cells, split into sign, digits and unit. A cell that is no number has no digits."""
+
+    def __init__(self, words: Any) -> None:
+        words = pc.replace_substring(pc.utf8_normalize(words, "NFKC"), "−", "-")
+        found = pc.extract_regex(words, _DRESSED)
+
+        def parts(*names: str) -> Any:
+            return pc.binary_join_element_wise(*(pc.struct_field(found, n) for n in names), "")
+
+        signs = pc.index_in(parts("open", "sign", "inner", "end", "close"), pa.array(list(_SIGNS)))
+        self._signs = pa.array(list(_SIGNS.values())).take(signs)
+        self._digits = pc.utf8_rtrim(parts("digits"), " ")
+        #: A currency, `%` or nothing.
+        self.units = parts("before", "after")
+
+    def values(self, decimal: str, points_group: bool) -> Any:
+        """The numbers under one decimal mark, with null where it cannot read them."""
+        fits = pc.match_substring_regex(self._digits, _GRAMMARS[decimal])
+        if decimal == "," and not points_group:
+            fits = pc.and_not(fits, pc.match_substring_regex(self._digits, r"^[^,.]*\.[^,.]*$"))
+        bare = pc.replace_substring_regex(
+            self._digits, r"[ '’.]" if decimal == "," else "[ '’,]", ""
+        )
+        bare = pc.replace_substring(bare, ",", ".")
+        # A shifted exponent is exact, where a division by 100 would round twice.
+        percent = pc.equal(self.units, "%")
+        fits = pc.and_not(fits, pc.and_(percent, pc.match_substring_regex(bare, "[a-zA-Z]")))
+        text = pc.binary_join_element_wise(self._signs, bare, pc.if_else(percent, "e-2", ""), "")
+        return plain_numbers(pc.if_else(fits, text, None))
+
+
+def looks_like_codes(cells: Any, numbers: Any) -> bool:
+    """Whole numbers that would lose something as numbers: leading zeros, or digits past 64 bits."""
+    if pa.types.is_integer(numbers.type):
+        zeros = cells.filter(pc.starts_with(cells, "0"))
+        return bool(pc.any(pc.match_substring_regex(pc.unique(zeros), r"^0\d+$")).as_py())
+    largest = np.fmax.reduce(np.asarray(numbers), initial=0)
+    return bool(largest >= 2.0**63 and pc.all(pc.ascii_is_decimal(cells)).as_py())
