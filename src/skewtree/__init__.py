@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from skewtree.evaluation.results import Evaluation
     from skewtree.evaluation.tuning import Tuning, tune
     from skewtree.evaluation.validation import cross_validate, evaluate
+    from skewtree.inspection import Inspection, inspect_table
     from skewtree.model.file import load
     from skewtree.model.fitted import Model
     from skewtree.runtime.errors import DataNotice, SkewtreeError
@@ -24,6 +25,7 @@ __version__ = "0.1.0"
 __all__ = [
     "DataNotice",
     "Evaluation",
+    "Inspection",
     "Model",
     "SkewtreeError",
     "TestCosts",
@@ -34,6 +36,7 @@ __all__ = [
     "criteria",
     "cross_validate",
     "evaluate",
+    "inspect_table",
     "load",
     "presets",
     "pruning",
@@ -53,6 +56,8 @@ _HOMES = {
     "tune": "evaluation.tuning",
     "TestCosts": "costs.testing",
     "TreeRegressor": "estimators.regressor",
+    "Inspection": "inspection",
+    "inspect_table": "inspection",
     "load": "model.file",
     "read_table": "data.reading",
 }

@@ -42,7 +42,7 @@ class ResultOptions:
     positive: str | None = None
     json: Annotated[bool, Parameter(negative=())] = False
 
-    def check(self, *inputs: Path) -> None:
+    def check(self, *inputs: Path | None) -> None:
         check_output(self.curves, *inputs)
         if self.curves and self.curves.suffix.lower() not in _PICTURES:
             raise SkewtreeError(
@@ -76,7 +76,7 @@ def evaluate(
         The test table.
     """
     results = results or ResultOptions()
-    results.check(model, data)
+    results.check(model, data, costs.cost_file if costs else None)
     loaded = skewtree.load(model)
     rows = read_rows(data, table or TableOptions(), model=loaded)
     cost, cell_weights = (
@@ -113,7 +113,7 @@ def cross_validate(
         folds or FoldOptions(),
         results or ResultOptions(),
     )
-    results.check(data)
+    results.check(data, costs.cost_file if costs else None)
     rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
     evaluation = skewtree.cross_validate(
         method.estimator((costs or CostOptions()).given(), rows.kinds),

@@ -31,7 +31,7 @@ def fit(
         Where to save the model, as JSON.
     """
     method, folds = method or MethodOptions(), folds or FoldOptions()
-    check_output(out, data, method.test_costs)
+    check_output(out, data, method.test_costs, costs.cost_file if costs else None)
     rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
     estimator = method.estimator((costs or CostOptions()).given(), rows.kinds)
     if rows.extras["row_costs"] and isinstance(estimator, skewtree.TreeRegressor):

@@ -1,13 +1,18 @@
-"""The options that say what a table's columns are for, and reading a table by them."""
+"""The options that say how a table is written and what its columns are for, and reading it."""
 
+import contextlib
+import csv
 import dataclasses
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from cyclopts import Group, Parameter
 
 import skewtree
-from skewtree.runtime.errors import SkewtreeError, listing, suggestion
+from skewtree.data.files.companions import files_read
+from skewtree.runtime.errors import SkewtreeError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,9 +22,65 @@ if TYPE_CHECKING:
 GROUP = Group("Table", sort_key=1)
 
 
+_FILE = Parameter(group=Group("File (only where it is ambiguous)", sort_key=9))
+
+
 @Parameter(name="*", group=GROUP)
 @dataclasses.dataclass(kw_only=True)
-class TableOptions:
+class FileOptions:
+    """
+    Parameters
+    ----------
+    sheet
+        A sheet's name or number. Repeat it to join the rows of several.
+    header
+        The number of the row that holds the column names, or `none`.
+    skip_row
+        The number of a row to leave out, such as a row of units.
+    keep_footer
+        Read the last rows as data even if they look like totals or notes.
+    delimiter
+        One character, `tab` or `space`.
+    encoding
+        Such as utf-8, utf-16 or cp1250.
+    decimal
+        The decimal mark: `.` or `,`.
+    date_order
+        `dmy` or `mdy`.
+    na
+        A word that means missing, beyond the usual ones such as `?` and `NA`.
+    not_na
+        One of the usual words for missing that is a level here.
+    spellings
+        `merge` or `keep` levels that differ only in spelling, such as `Very Low` and `very_low`.
+    """
+
+    sheet: Annotated[list[str] | None, _FILE] = None
+    header: Annotated[str | None, _FILE] = None
+    skip_row: Annotated[list[int] | None, _FILE] = None
+    keep_footer: Annotated[bool, _FILE, Parameter(negative=())] = False
+    delimiter: Annotated[str | None, _FILE] = None
+    encoding: Annotated[str | None, _FILE] = None
+    decimal: Annotated[str | None, _FILE] = None
+    date_order: Annotated[str | None, _FILE] = None
+    na: Annotated[list[str] | None, _FILE, Parameter(allow_leading_hyphen=True)] = None
+    not_na: Annotated[list[str] | None, _FILE] = None
+    spellings: Annotated[str | None, _FILE] = None
+
+    def given(self) -> dict[str, Any]:
+        """The keywords for `read_table`."""
+        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(FileOptions)}
+        given["skip_rows"] = given.pop("skip_row")
+        if self.header is not None and self.header.isdecimal():
+            given["header"] = int(self.header)
+        elif self.header is not None and self.header.lower() == "none":
+            given["header"] = False
+        return {name: value for name, value in given.items() if value is not None}
+
+
+@Parameter(name="*", group=GROUP)
+@dataclasses.dataclass(kw_only=True)
+class TableOptions(FileOptions):
     """
     Parameters
     ----------
@@ -45,11 +106,17 @@ class ColumnOptions:
     ----------
     kind
         `COLUMN KIND`: numeric, nominal, ordinal, boolean, date or ignore.
+    order
+        `COLUMN LOW,MIDDLE,HIGH`: the levels of an ordinal column, in order.
+    keep
+        A column that the tree may use; the others are then not read.
     drop
         A column that the tree must not use.
     """
 
     kind: list[tuple[str, str]] | None = None
+    order: Annotated[list[tuple[str, str]] | None, Parameter(allow_leading_hyphen=True)] = None
+    keep: list[str] | None = None
     drop: list[str] | None = None
 
 
@@ -64,6 +131,42 @@ class Rows(NamedTuple):
     aside: dict[str, Any]
 
 
+def read_columns(
+    path: Path, file: FileOptions, columns: ColumnOptions | None, needed: list[str]
+) -> tuple["pd.DataFrame", dict[str, Any]]:
+    """A table with the chosen columns and those `needed` for other jobs, and the given kinds."""
+    from skewtree.data.files.words import find_name
+
+    columns = columns or ColumnOptions()
+    kinds: dict[str, Any] = dict(columns.kind or ())
+    for name, levels in columns.order or ():
+        kinds[name] = [level.strip() for level in next(csv.reader([levels], skipinitialspace=True))]
+    table = skewtree.read_table(
+        path,
+        kinds=kinds,
+        columns=columns.keep and [*columns.keep, *needed],
+        drop=[name for name in columns.drop or () if find_name(name, needed) is None],
+        **file.given(),
+    )
+    found = {find_name(name, list(table)): kind for name, kind in kinds.items()}
+    return table, {name: kind for name, kind in found.items() if name is not None}
+
+
+def _read_for_model(
+    path: Path, file: FileOptions, model: "Model", target: str | None, needed: list[str]
+) -> "pd.DataFrame":
+    """Only the columns that matter, with the target's labels spelled as the model's are."""
+    from skewtree.data.schema import Column, Schema
+
+    schema, labels = model.schema, tuple(model.classes.tolist())
+    if not schema.named:
+        return skewtree.read_table(path, **file.given())
+    used = [schema.columns[i].name for i in model.tree.used_columns]
+    if target and labels and isinstance(labels[0], str):
+        schema = Schema((*schema.columns, Column(target, "nominal", labels)))
+    return skewtree.read_table(path, schema=schema, columns=[*used, *needed], **file.given())
+
+
 def read_rows(
     path: Path,
     options: TableOptions,
@@ -72,37 +175,36 @@ def read_rows(
     aside: dict[str, str | None] | None = None,
 ) -> Rows:
     """A labelled table. Columns with another job, and those in `aside`, are kept out of `X`."""
-    table = skewtree.read_table(path, schema=model.schema if model else None)
-    taken: list[str] = []
+    from skewtree.data.files.words import column_named
 
-    def name_of(name: str, option: str) -> str:
-        if name not in table.columns:
-            raise SkewtreeError(
-                f"{option} names the column {name!r}, which {path} lacks."
-                f"{suggestion(name, table.columns)} Its columns are {listing(table.columns, 30)}."
-            )
-        return name
+    target = options.target or (model.target if model else None)
+    priced = options.row_cost or ()
+    named = (target, options.weight, *(name for _, name in priced), *(aside or {}).values())
+    needed = [name for name in named if name is not None]
+    kinds: dict[str, Any] = {}
+    if model:
+        table = _read_for_model(path, options, model, target, needed)
+    else:
+        table, kinds = read_columns(path, options, columns, needed)
+    taken: list[str] = []
 
     def take(name: str | None, option: str) -> Any:
         if name is None:
             return None
-        taken.append(name_of(name, option))
+        taken.append(column_named(name, list(table), option))
         return table[taken[-1]]
 
-    target = options.target or (model.target if model else None)
-    if target is None:
+    if (target := target or table.attrs.get("target")) is None:
         raise SkewtreeError(
             f"Name the column to predict with --target. {path} has {listing(table.columns, 30)}."
         )
     y = take(target, "--target")
-    row_costs = {label: take(name, "--row-cost") for label, name in options.row_cost or ()}
+    row_costs = {label: take(name, "--row-cost") for label, name in priced}
     extras = {"sample_weight": take(options.weight, "--weight"), "row_costs": row_costs or None}
     others = {option: take(name, option) for option, name in (aside or {}).items()}
-    columns = columns or ColumnOptions()
-    taken += [name_of(name, "--drop") for name in columns.drop or ()]
-    kinds = {name_of(name, "--kind"): kind for name, kind in columns.kind or ()}
     kinds = {name: kind for name, kind in kinds.items() if name not in taken}
-    return Rows(table if model else table.drop(columns=taken), y, extras, kinds or None, others)
+    X = table if model and model.schema.named else table.drop(columns=taken)
+    return Rows(X, y, extras, kinds or None, others)
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
@@ -112,7 +214,11 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
     if output.is_dir() or not output.parent.is_dir():
         cause = "it is a folder" if output.is_dir() else "its folder does not exist"
         raise SkewtreeError(f"Cannot write {output}: {cause}.")
-    if output.is_file() and any(
-        path and path.exists() and output.samefile(path) for path in inputs
-    ):
-        raise SkewtreeError(f"{output} is an input of this command. Choose another output file.")
+    paths = [each for given in inputs if given for each in files_read(given)]
+    for path in paths if output.is_file() else ():
+        with contextlib.suppress(OSError):  # an input that is not there is reported when read
+            read = os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.stat()
+            if os.path.samestat(read, output.stat()):
+                raise SkewtreeError(
+                    f"{output} is an input of this command. Choose another output file."
+                )

@@ -56,8 +56,8 @@ def tune(
         Where to save the whole table of results, as CSV.
     """
     method, folds = method or MethodOptions(method="tree"), folds or FoldOptions()
-    check_output(out, data, method.test_costs)
-    check_output(results, data, method.test_costs)
+    check_output(out, data, method.test_costs, costs.cost_file if costs else None)
+    check_output(results, data, method.test_costs, costs.cost_file if costs else None)
     if out and results and out.resolve() == results.resolve():
         raise SkewtreeError("--out and --results must be different files.")
     rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)

@@ -1,0 +1,174 @@
+"""What a table looks like to the tree, before one is fitted."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skewtree.data.conversion import as_levels
+from skewtree.data.encoding import ColumnKinds, encode_for_fitting
+from skewtree.data.files.words import column_named
+from skewtree.data.schema import Column
+from skewtree.data.sources import Source, open_source
+from skewtree.data.target import MOST_CLASSES
+from skewtree.estimators.classifier import TreeClassifier
+from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.errors import DataNotice, counted
+from skewtree.runtime.layout import aligned
+from skewtree.tree.wording import quoted, threshold_words
+
+#: The balanced accuracy from which one column alone is suspiciously good.
+SUSPICIOUS = 0.9
+#: A numeric target with more values than this is summarised by its range.
+_MOST_NUMBERED_CLASSES = 50
+_LEAST_OF_CLASS, _SAMPLE = 10, 10_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Inspection:
+    n_rows: int
+    #: By column: its `kind`, `missing` share, number of `distinct` values, `values` in words,
+    #: whether it is an `identifier`, and the balanced accuracy that it reaches `alone`.
+    columns: pd.DataFrame
+    target: str | None
+    #: The rows of each class; empty without a target, or for one that is a quantity.
+    classes: pd.Series
+
+    @property
+    def identifiers(self) -> list[str]:
+        return self.columns.index[self.columns["identifier"]].tolist()
+
+    @property
+    def suspects(self) -> list[str]:
+        """Columns that predict the target so well that they may have been derived from it."""
+        return self.columns.index[self.columns["alone"] >= SUSPICIOUS].tolist()
+
+    def summary(self) -> str:
+        lines = [["column", "kind", "missing", "distinct", "values"]]
+        for each in self.columns.itertuples():
+            share = "<0.1%" if each.missing < 0.001 else f"{each.missing:.1%}"
+            missing = share if each.missing else ""
+            lines.append(
+                [quoted(each.Index), each.kind, missing, f"{each.distinct:,}", each.values]
+            )
+        size = f"{counted(self.n_rows, 'row')}, {counted(len(self.columns), 'column')}"
+        parts = [f"{size}\n{aligned(lines, left=(0, 1, 4))}"]
+        if len(self.classes):
+            shares = [
+                [quoted(label), f"{count:,}", f"{count / self.n_rows:.1%}"]
+                for label, count in self.classes.items()
+            ]
+            parts.append(f"Classes of {quoted(self.target)}\n{aligned(shares)}")
+        if self.identifiers:
+            names = ", ".join(map(quoted, self.identifiers))
+            parts.append(f"Likely IDs, which the tree does not use unless given a kind: {names}")
+        if self.suspects:
+            scores = [[quoted(n), f"{self.columns.at[n, 'alone']:.1%}"] for n in self.suspects]
+            parts.append(
+                "Suspiciously good alone, by balanced accuracy on held-out rows. Drop any that is "
+                f"known only after the outcome.\n{aligned(scores)}"
+            )
+        return "\n\n".join(parts)
+
+    __repr__ = summary
+
+
+def inspect_table(
+    table: Any, target: str | None = None, column_kinds: ColumnKinds | None = None
+) -> Inspection:
+    """Each column's kind, levels and missing share, the class balance, IDs and likely leaks.
+
+    Parameters
+    ----------
+    table : table
+        A frame, such as `read_table` gives.
+    target : str, optional
+        The column to predict.
+    column_kinds : mapping, optional
+        As for `TreeClassifier`.
+    """
+    source = open_source(table)
+    schema, encoded, _ = encode_for_fitting(source, column_kinds, skip_identifiers=True)
+    target = target and column_named(target, schema.names, "target")
+    columns = {column.name: column for column in schema.columns}
+    values = dict(zip(schema.names, encoded.columns, strict=True))
+    ignored = [name for name, column in columns.items() if column.kind == "ignore"]
+    for name in ignored:
+        columns[name], values[name] = _as_it_stands(source, schema.names.index(name))
+
+    classes, score = pd.Series([], dtype=int), None
+    if target:
+        classes, score = _classes(columns[target], values[target])
+    facts = pd.DataFrame(map(_facts, columns.values(), values.values()), index=schema.names)
+    facts["identifier"] = [
+        name in ignored and name not in (column_kinds or ()) and name != target for name in columns
+    ]
+    features = [name for name in columns if name not in ignored and name != target]
+    facts.loc[[name for name in ignored if name != target], "kind"] = "ignore"
+    facts["alone"] = pd.Series(
+        {name: score(columns[name], values[name]) for name in features} if score else {},
+        dtype=float,
+    )
+    return Inspection(source.shape[0], facts, target, classes)
+
+
+def _as_it_stands(source: Source, position: int) -> tuple[Column, Floats]:
+    """A column that is not used, as levels in their order of appearance, with no limit on them."""
+    raw = as_levels(source.column(position))
+    column = Column("", "nominal", tuple(raw.levels))
+    return column, np.where(raw.values < 0, np.nan, raw.values)
+
+
+def _facts(column: Column, values: Floats) -> dict[str, Any]:
+    known = values[~np.isnan(values)]
+    found = np.unique(known)
+    if column.has_levels:
+        shown = [quoted(column.levels[int(code)])[:24] for code in found[:5]]
+        words = (" < " if column.kind == "ordinal" else ", ").join(
+            shown + ["..."] * (len(found) > 5)
+        )
+    elif column.kind == "boolean":
+        words = ", ".join(str(bool(value)) for value in found)
+    else:
+        ends = dict.fromkeys([*found[:1], *found[-1:]])
+        words = " to ".join(threshold_words(value, column) for value in ends)
+    missing = 1 - len(known) / len(values)
+    return {"kind": column.kind, "missing": missing, "distinct": len(found), "values": words}
+
+
+def _classes(
+    target: Column, y: Floats
+) -> tuple[pd.Series, Callable[[Column, Floats], float] | None]:
+    known = ~np.isnan(y)
+    found, counts = np.unique(y[known], return_counts=True)
+    if not target.has_levels and (len(found) > _MOST_NUMBERED_CLASSES or (found % 1).any()):
+        quarters = np.searchsorted(np.quantile(y[known], [0.25, 0.5, 0.75], method="lower"), y)
+        return pd.Series([], dtype=int), _scorer(np.where(known, quarters, np.nan))
+    label = bool if target.kind == "boolean" else int
+    labels = [target.levels[int(v)] if target.has_levels else label(v) for v in found]
+    classes = pd.Series(counts, index=labels).sort_values(ascending=False, kind="stable")
+    return classes, _scorer(y) if len(found) <= MOST_CLASSES else None
+
+
+def _scorer(y: Floats) -> Callable[[Column, Floats], float] | None:
+    """Scores a one-column tree on half of the rows. Classes too small to judge take no part."""
+    found, counts = np.unique(y[~np.isnan(y)], return_counts=True)
+    found = found[counts >= _LEAST_OF_CLASS]
+    if len(found) < 2:
+        return None
+    random = np.random.default_rng(0)
+    each = _SAMPLE // len(found)
+    rows: Array = np.concatenate([random.permutation(np.flatnonzero(y == v))[:each] for v in found])
+    fitted, held_out = rows[::2], rows[1::2]
+
+    def score(column: Column, values: Floats) -> float:
+        kind = "nominal" if column.kind == "nominal" else "numeric"
+        tree = TreeClassifier(guard=False, min_samples_leaf=2, column_kinds={0: kind}, n_jobs=1)
+        with warnings.catch_warnings(action="ignore", category=DataNotice):
+            tree.fit(values[fitted, None], y[fitted])
+            return tree.score(values[held_out, None], y[held_out])
+
+    return score
