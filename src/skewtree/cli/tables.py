@@ -148,6 +148,8 @@ def read_columns(
         drop=[name for name in columns.drop or () if find_name(name, needed) is None],
         **file.given(),
     )
+    # An order of levels is already in the column's type.
+    kinds |= {name: "ordinal" for name, _ in columns.order or ()}
     found = {find_name(name, list(table)): kind for name, kind in kinds.items()}
     return table, {name: kind for name, kind in found.items() if name is not None}
 

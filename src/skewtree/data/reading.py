@@ -10,20 +10,21 @@ import pandas as pd
 import pyarrow as pa
 
 from skewtree.data.files.body import idle_columns, without_sums
-from skewtree.data.files.cells import joined, trimmed
+from skewtree.data.files.cells import emptied, joined, trimmed
 from skewtree.data.files.companions import data_file
 from skewtree.data.files.formats import Sheet
 from skewtree.data.files.header import BY_POSITION
-from skewtree.data.files.meaning import new_column, reader_for, remembered_column, series
+from skewtree.data.files.meaning import WholeColumn, reader_for, series
 from skewtree.data.files.opening import open_bytes
 from skewtree.data.files.options import ReadOptions
 from skewtree.data.files.parquet import Parquet, is_parquet
-from skewtree.data.files.values import emptied
 from skewtree.data.files.words import Vocabulary, column_named
 from skewtree.data.schema import Schema
-from skewtree.runtime.errors import SkewtreeError, counted
+from skewtree.runtime.errors import SkewtreeError, counted, notify
+from skewtree.runtime.threads import Threads
 
 _MOST_FAULTS = 5
+_WORTH_THREADS = 10_000
 
 
 def read_table(
@@ -113,12 +114,13 @@ def read_chunks(
                 yield chunk(features, [table[source.names[i]] for i in kept], len(table))
             return
         readers = {i: reader_for(column, source.grid, given) for i, column in columns.items()}
-        for table, rows in source.cells():
+        for table, rows, _ in source.cells():
             for i, reader in readers.items():
                 reader.read(table.column(i), rows)
         for reader in readers.values():
-            reader.settle()
-        for table, rows in source.cells():
+            if notice := reader.settle():
+                notify(notice)
+        for table, rows, _ in source.cells():
             features = {i: reader.read(table.column(i), rows) for i, reader in readers.items()}
             yield chunk(features, [emptied(trimmed(table[i]), [""]) for i in kept], len(rows))
 
@@ -172,29 +174,37 @@ def _interpreted(
     cells = joined(list(sheet.cells()))
     grid, rows = sheet.grid, cells.rows
     remembered = {column.name: column for column in schema.columns} if schema else {}
-    kinds: dict[str, Any] = dict(zip(names, grid.declared, strict=False))
+    declared = dict(zip(names, grid.declared, strict=False))
+    kinds = {column_named(n, names, "--kind (kinds=)"): k for n, k in options.kinds.items()}
     idle = {i for i, column in enumerate(grid.declared) if column.kind == "ignore"}
-    if not grid.declared:
+    if not declared:
         idle = idle_columns(cells, sheet.layout)
-    given = {column_named(n, names, "--kind (kinds=)"): k for n, k in options.kinds.items()}
-    kinds |= given
-    texts = dict(enumerate(cells.table.columns))
+    wanted = [i for i in wanted if i not in idle or names[i] in kinds or names[i] in remembered]
+    texts = {names[i]: cells.table.column(i) for i in wanted}
     del cells  # so that each column's text is freed once it has been read
 
-    columns, faults = {}, []
-    for i in wanted:
-        name, text = names[i], texts.pop(i)
+    def read(name: str) -> tuple[Any, list[str]]:
+        column = WholeColumn(name, texts.pop(name), rows, grid, options)
         try:
-            if name in remembered and name not in given:
-                columns[name] = remembered_column(remembered[name], text, rows, grid, options)
-            elif i not in idle or name in given:
-                columns[name] = new_column(name, kinds.get(name), text, rows, grid, options)
+            if name in remembered and name not in kinds:
+                return column.as_known(remembered[name]), column.notices
+            if name in declared and name not in kinds:
+                return column.as_declared(declared[name]), column.notices
+            return column.as_kind(kinds.get(name)), column.notices
         except SkewtreeError as fault:
-            faults.append(str(fault))
-            if len(faults) == _MOST_FAULTS:
-                break
+            return fault, []
+
+    columns, faults, order = {}, [], list(texts)
+    threads = Threads(None if len(rows) > _WORTH_THREADS else 1)
+    results: Iterator[Any] = threads.each(read, order)
+    for name, (values, notices) in zip(order, results, strict=True):
+        columns[name] = values
+        for notice in notices:
+            notify(notice)
+        if isinstance(values, SkewtreeError):
+            faults.append(str(values))
     if faults:
-        raise SkewtreeError("\n".join(faults))
+        raise SkewtreeError("\n".join(faults[:_MOST_FAULTS]))
     table = _frame(columns, len(rows))
     if not (schema or options.keep_footer or grid.declared):
         table = without_sums(table)

@@ -9,7 +9,6 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from skewtree.data.files.cells import (
-    PADDING,
     Cells,
     Grid,
     excerpt,
@@ -19,9 +18,9 @@ from skewtree.data.files.cells import (
     trimmed,
     uneven_row,
 )
-from skewtree.data.files.header import Layout, is_value, n_filled
+from skewtree.data.files.header import Layout, Row, is_value, n_filled
 from skewtree.data.files.options import ReadOptions
-from skewtree.runtime.arrays import Flags
+from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import counted, listing, notify
 
 #: A footer has at most this many rows, and is judged against the last rows of the file.
@@ -39,23 +38,22 @@ def data_rows(grid: Grid, layout: Layout, options: ReadOptions, quiet: bool) -> 
     held = from_rows([], 0, width)
     n_skipped, last_row = 0, layout.skipped
     for cells in grid.body(layout.skipped, width):
-        junk = _equal_rows(cells, [""] * width)
-        if width == 1 and layout.header:  # here a blank line is a missing value
-            junk[:] = False
-        elif layout.header:  # joined files repeat their header
-            junk |= _equal_rows(cells, layout.header)
-        held = joined([held, cells.where(~junk & ~np.isin(cells.rows, options.skip_rows))])
+        junk = np.isin(cells.rows, options.skip_rows)
+        if width > 1 or not layout.header:  # under one name, a blank line is a missing value
+            junk |= _equal_rows(cells, [""] * width)
+        if width > 1 and layout.header:  # joined files repeat their header
+            junk |= _equal_rows(cells, layout.header[:width])
+        held = joined([held, cells.where(~junk)])
         if len(held.rows) > _TAIL:
             yield _whole(held.part(0, -_TAIL), layout)
             n_skipped += held.rows[-_TAIL - 1] - last_row - (len(held.rows) - _TAIL)
             held, last_row = held.part(-_TAIL), held.rows[-_TAIL - 1]
-    columns = (column.to_pylist() for column in held.table.columns)
-    tail = [[cell and cell.strip(PADDING) for cell in row] for row in zip(*columns, strict=True)]
+    tail = held.as_rows()
     while tail and not any(tail[-1]):
         tail.pop()
     end = len(tail)
     if not (options.keep_footer or grid.declared):
-        end = _footer_start(tail, held.rows.tolist())
+        end = _footer_start(tail, held.rows, held.lengths)
     if end:
         n_skipped += held.rows[end - 1] - last_row - end
     n_skipped -= len(options.skip_rows)
@@ -75,7 +73,7 @@ def _equal_rows(cells: Cells, row: Sequence[str]) -> Flags:
     for position, cell in enumerate(row):
         column = cells.table.column(position)
         left = column.filter(equal) if position else column
-        equal[equal] = flags(pc.equal(trimmed(pc.fill_null(left, "")), cell))
+        equal[equal] = np.asarray(pc.equal(trimmed(left), cell).fill_null(not cell))
         if not equal.any():
             break
     return equal
@@ -84,14 +82,14 @@ def _equal_rows(cells: Cells, row: Sequence[str]) -> Flags:
 def _whole(cells: Cells, layout: Layout) -> Cells:
     """Refuse rows that end before the last column with a name."""
     width = max((i + 1 for i, cell in enumerate(layout.header) if cell), default=len(layout.names))
-    if (last := cells.table.column(width - 1)).null_count and width > 1:
-        at = int(flags(last.is_null()).argmax())
-        row = [column[at].as_py() for column in cells.table.columns]
-        raise uneven_row(cells.rows[at], row, width)
+    if width > 1 and (short := cells.lengths < width).any():
+        at = int(short.argmax())
+        row = cells.part(at, at + 1).as_rows()[0]
+        raise uneven_row(cells.rows[at], row[: cells.lengths[at]], width)
     return cells
 
 
-def _footer_start(tail: list[list[str | None]], numbers: list[int]) -> int:
+def _footer_start(tail: list[Row], numbers: Array, lengths: Array) -> int:
     """Totals, lines of prose, and sparse rows that a blank row sets apart."""
     end, least = len(tail), max(len(tail) - _FOOTER, 1)
     for start in range(least, len(tail)):
@@ -104,17 +102,19 @@ def _footer_start(tail: list[list[str | None]], numbers: list[int]) -> int:
             ):
                 end = start
                 break
-    while end > least and (_is_prose(tail[end - 1]) or _is_total(tail[end - 1], tail[: end - 1])):
-        end -= 1
+    for last in reversed(range(least, end)):
+        if not (_is_prose(tail[last], lengths[last]) or _is_total(tail[last], tail[:last])):
+            break
+        end = last
     return end
 
 
-def _is_prose(row: list[str | None]) -> bool:
+def _is_prose(row: Row, length: int) -> bool:
     """A line without delimiters. A lone word or number is more likely a row that was cut short."""
-    return row[1:2] == [None] and not is_value(row[0] or "") and not (row[0] or "").isalnum()
+    return length == 1 < len(row) and not is_value(row[0]) and not row[0].isalnum()
 
 
-def _is_total(row: list[str | None], above: list[list[str | None]]) -> bool:
+def _is_total(row: Row, above: list[Row]) -> bool:
     """A word such as Total beside numbers, in a row that does not fit the columns above it."""
     words = [(i, cell) for i, cell in enumerate(row) if cell and not is_value(cell)]
     if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
@@ -122,7 +122,7 @@ def _is_total(row: list[str | None], above: list[list[str | None]]) -> bool:
     at, word = words[0]
     if any(other[at] == word for other in above):
         return False
-    among_values = 2 * sum(is_value(other[at] or "") for other in above) > len(above)
+    among_values = 2 * sum(is_value(other[at]) for other in above) > len(above)
     return (
         among_values
         or n_filled(row) < min(map(n_filled, above[:_FOOTER]))

@@ -1,7 +1,8 @@
 """What every text format and workbook is turned into: a grid of cells that hold text."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,17 +21,25 @@ TOP_ROWS, TOP_CELLS = 1000, 50_000
 
 
 class Cells(NamedTuple):
-    """Some rows. A cell is null only where its row ended early."""
+    """Some rows. An empty cell is null or has no characters."""
 
     table: pa.Table
     #: Each row's number, as a spreadsheet would show it.
     rows: Array
+    #: How many cells each row had in the file.
+    lengths: Array
 
     def where(self, kept: Flags) -> "Cells":
-        return self if kept.all() else Cells(self.table.filter(kept), self.rows[kept])
+        if kept.all():
+            return self
+        return Cells(self.table.filter(kept), self.rows[kept], self.lengths[kept])
 
     def part(self, start: int, stop: int | None = None) -> "Cells":
-        return Cells(self.table[start:stop], self.rows[start:stop])
+        return Cells(self.table[start:stop], self.rows[start:stop], self.lengths[start:stop])
+
+    def as_rows(self) -> list[list[str]]:
+        rows = zip(*(column.to_pylist() for column in self.table.columns), strict=True)
+        return [[(cell or "").strip(PADDING) for cell in row] for row in rows]
 
 
 class Marks(NamedTuple):
@@ -67,14 +76,14 @@ def top_of(rows: Iterator[list[str]]) -> list[list[str]]:
 
 def from_rows(rows: Sequence[Sequence[str]], skipped: int, width: int) -> Cells:
     """Rows of any length, which follow the first `skipped` of the file, as `width` columns."""
-    even: list[Sequence[str | None]] = []
+    even = []
     for number, row in enumerate(rows, skipped + 1):
         if len(row) > width and "".join(row[width:]).strip(PADDING):
             raise uneven_row(number, row, width)
-        even.append(row if len(row) == width else [*row[:width], *[None] * (width - len(row))])
+        even.append(row if len(row) == width else [*row[:width], *[""] * (width - len(row))])
     columns = zip(*even, strict=True) if even else [()] * width
     table = pa.table([pa.array(column, pa.string()) for column in columns], numbered(width))
-    return Cells(table, np.arange(len(rows)) + skipped + 1)
+    return Cells(table, np.arange(len(rows)) + skipped + 1, np.fromiter(map(len, rows), np.int32))
 
 
 def numbered(width: int) -> list[str]:
@@ -82,12 +91,56 @@ def numbered(width: int) -> list[str]:
 
 
 def joined(parts: Sequence[Cells]) -> Cells:
-    tables, rows = zip(*parts, strict=True)
-    return Cells(pa.concat_tables(tables), np.concatenate(rows))
+    tables, rows, lengths = zip(*parts, strict=True)
+    return Cells(pa.concat_tables(tables), np.concatenate(rows), np.concatenate(lengths))
 
 
 def trimmed(column: Any) -> Any:
     return pc.utf8_trim(column, PADDING)
+
+
+def cast_all(cells: Any, to: pa.DataType) -> Any | None:
+    """The cells as that type, or None if one of them is not."""
+    try:
+        pc.cast(cells[:64], to)  # a failing cast is slow, so try a few, and then stop at a chunk
+        if isinstance(cells, pa.Array):
+            return cells.cast(to)
+        return pa.chunked_array([chunk.cast(to) for chunk in cells.chunks], to)
+    except pa.ArrowInvalid:
+        return None
+
+
+def emptied(cells: Any, missing: Collection[str]) -> Any:
+    return pc.if_else(pc.is_in(cells, pa.array(list(missing), pa.string())), None, cells)
+
+
+class Distinct:
+    """The different cells of a column, so that each is interpreted once."""
+
+    def __init__(self, cells: Any) -> None:
+        self._cells = cells
+        encoded = pc.dictionary_encode(cells, null_encoding="encode")
+        self._places = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32())
+        self._found = encoded.chunk(0).dictionary if encoded.num_chunks else pa.nulls(0, "string")
+        #: Without padding.
+        self.words = trimmed(self._found)
+
+    @cached_property
+    def counts(self) -> Array:
+        counts = np.zeros(len(self.words), dtype=np.int64)
+        for chunk in self._places.chunks:
+            some = np.bincount(chunk)
+            counts[: len(some)] += some
+        return counts
+
+    def spread(self, values: Any) -> Any:
+        """The column, given a value for each word."""
+        return self._cells if values.equals(self._found) else values.take(self._places)
+
+    def first(self, marked: Flags) -> tuple[int, str]:
+        """The position and the word of the first cell whose word is marked."""
+        at = int(marked[np.asarray(self._places)].argmax())
+        return at, self.words[self._places[at].as_py()].as_py()
 
 
 def flags(condition: Any) -> Flags:
@@ -95,13 +148,13 @@ def flags(condition: Any) -> Flags:
     return np.array(pc.fill_null(condition, False), dtype=bool)
 
 
-def excerpt(row: Sequence[str | None]) -> str:
+def excerpt(row: Sequence[str]) -> str:
     text = ", ".join(cell for cell in row[:40] if cell)
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def uneven_row(number: int, row: Sequence[str | None], width: int) -> SkewtreeError:
-    count = sum(cell is not None for cell in row)
+def uneven_row(number: int, row: Sequence[str], width: int) -> SkewtreeError:
+    count = len(row)
     cause = "Is a cell that holds the delimiter not in quotes?"
     return SkewtreeError(
         f"Row {number} ({excerpt(row)}) has {count:,} cells, but the table has {width:,} columns. "

@@ -34,15 +34,6 @@ def looks_like_date(cell: str) -> bool:
     return _IS_DATE.match(cell) is not None
 
 
-def plain_dates(cells: Any) -> Any | None:
-    """The dates if every cell is one in ISO form without a zone, and otherwise None."""
-    try:
-        pc.cast(cells[:64], pa.timestamp("us"))
-        return pc.cast(cells, pa.timestamp("us"))
-    except pa.ArrowInvalid:
-        return None
-
-
 def zoned(words: Any) -> Any:
     """Which of these ISO dates end in a time zone."""
     text = _iso_text(words)

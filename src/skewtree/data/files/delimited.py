@@ -3,9 +3,10 @@
 import csv
 import io
 import itertools
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +17,12 @@ from skewtree.data.files.numbers import mark_shown
 from skewtree.data.files.opening import Text
 from skewtree.data.limits import check_columns
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.threads import thread_count
 
 #: Characters read at a time.
 BLOCK = 4 * 2**20
 _SAMPLE = 2**16
+_MOST_THREADS = 8
 
 
 class Dialect(NamedTuple):
@@ -73,39 +76,75 @@ def _body(text: Text, dialect: Dialect, skipped: int, width: int) -> Iterator[Ce
     text.rewind()
     for _ in itertools.islice(_rows(text, dialect), skipped):
         pass
-    while block := text.block(BLOCK):
-        if (table := _regular(block, dialect, width)) is not None:
-            cells = Cells(table, np.arange(len(table)) + skipped + 1)
+    blocks = _parsed_ahead(text, dialect, width)
+    for block, table in blocks:
+        if table is None:
+            texts = itertools.chain([block], (later for later, _ in blocks))
+            cells = from_rows(_irregular(texts, dialect, skipped), skipped, width)
         else:
-            lines = io.StringIO(block)
-            rows = []
-            for row in _rows(itertools.chain(lines, text), dialect, skipped):
-                rows.append(row)
-                if lines.tell() == len(block):  # a last row in quotes reads on into `text`
-                    break
-            cells = from_rows(rows, skipped, width)
+            lengths = np.full(len(table), width, np.int32)
+            cells = Cells(table, np.arange(len(table)) + skipped + 1, lengths)
         skipped += len(cells.rows)
         yield cells
 
 
+def _parsed_ahead(text: Text, dialect: Dialect, width: int) -> Iterator[tuple[str, Any]]:
+    """Blocks of lines in order, each with its `_regular` reading, a few in hand at a time."""
+    n_threads = min(thread_count(None), _MOST_THREADS)
+    waiting: deque[tuple[str, Future[Any]]] = deque()
+    with ThreadPoolExecutor(n_threads) as pool:
+        while (block := text.block(BLOCK)) or waiting:
+            if block:
+                waiting.append((block, pool.submit(_regular, block, dialect, width)))
+            if not block or len(waiting) > n_threads:
+                done, parsing = waiting.popleft()
+                yield done, parsing.result()
+
+
+def _irregular(blocks: Iterator[str], dialect: Dialect, skipped: int) -> list[list[str]]:
+    """The rows of one block, and of more if it ends inside quotes."""
+    at_end = False
+
+    def lines() -> Iterator[str]:
+        nonlocal at_end
+        for block in blocks:
+            for line in (source := io.StringIO(block)):
+                at_end = source.tell() == len(block)
+                yield line
+
+    rows = []
+    for row in _rows(lines(), dialect, skipped):
+        rows.append(row)
+        if at_end:
+            break
+    return rows
+
+
 def _regular(block: str, dialect: Dialect, width: int) -> pa.Table | None:
     """Arrow's much faster reading, if each line of the block is one whole row."""
-    if dialect.cleaned or dialect.delimiter == " " or ('"' in block and ' "' in block):
+    quoted = '"' in block
+    if dialect.cleaned or dialect.delimiter == " " or (quoted and ' "' in block):
         return None
     names = numbered(width)
-    # A last line of our own shows whether a quote is left open at the end of the block.
-    content = (block.removesuffix("\n") + "\n" + dialect.delimiter * (width - 1) + "\n").encode()
+    if quoted:  # a last line of our own shows whether a quote is left open at the end
+        block = block.removesuffix("\n") + "\n" + dialect.delimiter * (width - 1) + "\n"
+    content = block.encode()
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names, block_size=len(content), use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
         return None
+    if not quoted:
+        return table
     n_lines = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
     return table[:-1] if len(table) == n_lines else None
 

@@ -31,7 +31,7 @@ def is_value(cell: str) -> bool:
     return looks_like_number(cell) or looks_like_date(cell) or cell.lower() in ("true", "false")
 
 
-def n_filled(row: Sequence[str | None]) -> int:
+def n_filled(row: Row) -> int:
     return sum(map(bool, row))
 
 

@@ -10,14 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skewtree.data.files.cells import flags
+from skewtree.data.files.cells import Distinct, emptied, flags
 from skewtree.data.files.options import ReadOptions, option
-from skewtree.data.files.values import distinct, emptied
 from skewtree.data.files.words import MISSING, Vocabulary, composed, folded
 from skewtree.data.limits import MOST_LEVELS
 from skewtree.data.schema import Level, spelling
 from skewtree.runtime.arrays import Array
-from skewtree.runtime.errors import SkewtreeError, listing, notify
+from skewtree.runtime.errors import SkewtreeError, listing
 
 _PLACE_CODE = re.compile(r"[A-Z]{2}|EMEA|APAC|LATAM")
 
@@ -37,22 +36,22 @@ def _check_na(name: str, levels: Collection[str], options: ReadOptions) -> None:
         )
 
 
-def new_levels(name: str, words: Any, places: Any, options: ReadOptions) -> Any:
+def new_levels(name: str, found: Distinct, options: ReadOptions) -> Any:
     """A whole column of text, from its distinct cells."""
-    has_na = flags(pc.equal(words, "NA")).any()
-    words = emptied(words, _missing_words(options))
+    has_na = flags(pc.equal(found.words, "NA")).any()
+    words = emptied(found.words, _missing_words(options))
     if len(words) > MOST_LEVELS:  # names or free text, which no tree will use
-        return words.take(places)
+        return found.spread(words)
     written = [word and composed(word) for word in words.to_pylist()]
     counts: dict[str, int] = defaultdict(int)
-    for word, count in zip(written, np.bincount(places).tolist(), strict=True):
+    for word, count in zip(written, found.counts.tolist(), strict=True):
         if word is not None:
             counts[word] += count
     if has_na:
         _check_na(name, counts, options)
     identifiers = len(counts) >= max(30, 0.95 * sum(counts.values()))
     merged = {} if options.spellings == "keep" or identifiers else _merged(name, counts, options)
-    return pa.array([merged.get(word, word) for word in written], pa.string()).take(places)
+    return found.spread(pa.array([merged.get(word, word) for word in written], pa.string()))
 
 
 def _merged(name: str, counts: dict[str, int], options: ReadOptions) -> dict[str, str]:
@@ -87,15 +86,15 @@ class KnownLevels:
         self._respelled: dict[str, str] = {}
 
     def read(self, cells: Any, rows: Array) -> Any:
-        words, places = distinct(cells, ())
-        levels = [self._level(word or "") for word in words.to_pylist()]
+        found = Distinct(cells)
+        levels = [self._level(word or "") for word in found.words.to_pylist()]
         if self._closed and (strays := set(levels) - {None, *self._levels}):
-            at = int(np.array([level in strays for level in levels])[np.asarray(places)].argmax())
+            at, word = found.first(np.array([level in strays for level in levels]))
             raise SkewtreeError(
-                f"Column {self.name!r} has {levels[places[at].as_py()]!r} in row {rows[at]}, but "
+                f"Column {self.name!r} has {word!r} in row {rows[at]}, but "
                 f"its levels are given as {listing(self._levels)}. Correct one or the other."
             )
-        return pa.array(levels, pa.string()).take(places)
+        return found.spread(pa.array(levels, pa.string()))
 
     def _level(self, word: str) -> str | None:
         if word in self._missing:
@@ -110,13 +109,14 @@ class KnownLevels:
             self._respelled[word] = level
         return level
 
-    def settle(self) -> None:
-        if self._respelled:
-            pairs = [f"{word!r} as {level!r}" for word, level in sorted(self._respelled.items())]
-            notify(
-                f"Column {self.name!r}: read {', '.join(pairs[:5])}. To keep such spellings "
-                f"apart, give {option('spellings', 'keep')}."
-            )
+    def settle(self) -> str | None:
+        if not self._respelled:
+            return None
+        pairs = [f"{word!r} as {level!r}" for word, level in sorted(self._respelled.items())]
+        return (
+            f"Column {self.name!r}: read {', '.join(pairs[:5])}. To keep such spellings apart, "
+            f"give {option('spellings', 'keep')}."
+        )
 
     def categories(self, values: Any, ordered: bool) -> pd.Categorical:
         codes = pc.index_in(values, pa.array(self._levels, pa.string())).fill_null(-1)

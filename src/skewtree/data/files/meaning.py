@@ -1,7 +1,9 @@
 """What a column of text means: as a user, a model or the file says, or else as its cells show."""
 
+import dataclasses
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,15 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skewtree.data.files import dates
-from skewtree.data.files.cells import Grid, flags
+from skewtree.data.files.cells import Distinct, Grid, emptied, flags
 from skewtree.data.files.levels import KnownLevels, new_levels
 from skewtree.data.files.numbers import looks_like_codes
 from skewtree.data.files.options import ReadOptions, kind_option
-from skewtree.data.files.values import Dates, Numbers, Truths, Values, distinct, emptied
-from skewtree.data.schema import Column
+from skewtree.data.files.values import Dates, Numbers, Truths, Values
+from skewtree.data.schema import Column, Kind, Level
 from skewtree.runtime.arrays import Array, Flags
-from skewtree.runtime.errors import SkewtreeError, notify
+from skewtree.runtime.errors import SkewtreeError
 
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0)?")
 _WITH_UNIT = r"^-?\d[\d.,]* ?[^\d\s.,:/+-]{1,8}$"
 #: With up to this many different numbers, a column that also has words may be a scale: 1, 2, more.
 _FEW = 10
@@ -47,85 +50,98 @@ def reader_for(column: Column, grid: Grid, options: ReadOptions) -> Values | Kno
     return KnownLevels(name, column.levels, options)
 
 
-def remembered_column(
-    column: Column, cells: Any, rows: Array, grid: Grid, options: ReadOptions
-) -> Any:
-    """A whole column, read as a model's was in training."""
-    reader = reader_for(column, grid, options)
-    return series(_settled(reader, reader.read(cells, rows), cells, rows))
+@dataclasses.dataclass
+class WholeColumn:
+    """Reads all of a column. It keeps its notices, so that columns can be read side by side."""
 
+    name: str
+    cells: Any
+    rows: Array
+    grid: Grid
+    options: ReadOptions
+    notices: list[str] = dataclasses.field(default_factory=list)
 
-def new_column(
-    name: str,
-    kind: str | Sequence[Any] | Column | None,
-    cells: Any,
-    rows: Array,
-    grid: Grid,
-    options: ReadOptions,
-) -> Any:
-    """A whole column, with a type that carries its kind: the user's, the declared one or none."""
-    declared = kind.levels if isinstance(kind, Column) else ()
-    kind = kind.kind if isinstance(kind, Column) else kind
-    if declared or not isinstance(kind, str | None):
-        reader = KnownLevels(name, declared or kind or (), options, closed=True)
-        values = _settled(reader, reader.read(cells, rows), cells, rows)
-        return reader.categories(values, ordered=not declared)
-    if kind in ("numeric", "date", "boolean"):
-        return remembered_column(Column(name, kind), cells, rows, grid, options)  # type: ignore[arg-type]
-    if kind == "ignore":
-        return series(emptied(cells, [""]))
-    if kind == "nominal":
-        return series(new_levels(name, *distinct(cells, ()), options)).astype("category")
-    values = series(_inferred(name, cells, rows, grid, options))
-    if kind == "ordinal" and values.dtype.kind in "if":
-        return pd.Categorical(values, ordered=True)
-    return values
+    def as_known(self, column: Column) -> Any:
+        """As a model's column was read in training."""
+        return series(self._read(reader_for(column, self.grid, self.options)))
 
+    def as_declared(self, column: Column) -> Any:
+        return self._as_levels(column.levels, False) if column.levels else self.as_kind(column.kind)
 
-def _settled(reader: Values | KnownLevels, values: Any, cells: Any, rows: Array) -> Any:
-    """What was read, or a second reading if the first took the wrong one of two notations."""
-    reader.settle()
-    return reader.read(cells, rows) if isinstance(reader, Values) and reader.doubt else values
-
-
-def _inferred(name: str, cells: Any, rows: Array, grid: Grid, options: ReadOptions) -> Any:
-    numbers = Numbers(name, options.decimal, grid.marks, options.na)
-    if (values := numbers.plain(cells)) is not None and not looks_like_codes(cells, values):
-        return values if values.null_count < len(values) else values.cast(pa.float64())
-    moments = Dates(name, options.date_order, options.na)
-    if (values := moments.plain(cells)) is not None:
+    def as_kind(self, kind: Any) -> Any:
+        """With a type that carries the kind, the order of a list of levels, or what cells show."""
+        if not isinstance(kind, str | None):
+            return self._as_levels(kind, True)
+        if kind in ("numeric", "date", "boolean"):
+            return self.as_known(Column(self.name, cast(Kind, kind)))
+        if kind == "ignore":
+            return series(emptied(self.cells, [""]))
+        if kind == "nominal":
+            levels = new_levels(self.name, Distinct(self.cells), self.options)
+            return _numbered(pd.Categorical(series(levels)))
+        values = self._inferred()
+        values = series(values if values.null_count < len(values) else values.cast(pa.float64()))
+        if kind == "ordinal" and values.dtype.kind in "if":
+            return pd.Categorical(values, ordered=True)
         return values
 
-    written, places = distinct(cells, ())
-    words = emptied(written, numbers.missing)
-    known, counts = flags(words.is_valid()), np.bincount(places, minlength=len(words))
-    if not known.any():
-        levels = new_levels(name, written, places, options)
-        return levels if levels.null_count < len(levels) else levels.cast(pa.float64())
-    truths = flags(pc.is_in(pc.utf8_lower(words), pa.array(["true", "false"])))
-    shaped = flags(pc.match_substring_regex(words, dates.SHAPE))
-    reader: Values = numbers
-    if _mostly(truths, known, counts):
-        reader = Truths(name, options.na)
-    elif _mostly(shaped, known, counts):
-        reader = moments
-    readings = reader.readings(words)
-    read = np.any([flags(values.is_valid()) for values in readings.values()], axis=0)
-    reader.inferred = True
-    if _mostly(read, known, counts) and not _words_belong(read, known, counts):
-        values = reader.read_distinct(words, readings, places, rows)
-        if reader is not numbers or not looks_like_codes(words, readings[reader.notations[0]]):
-            return _settled(reader, values, cells, rows)
-        notify(
-            f"Column {name!r} has leading zeros or very long numbers, so it is read as codes. "
-            f"For numbers, give {kind_option(name, 'numeric')}."
-        )
-    elif reader is moments or read.sum() > _FEW or _mostly(read, known, counts):
-        other = words[int((known & ~read).argmax())].as_py()
-        notify(f"Column {name!r} is read as text, because of cells such as {other[:60]!r}.")
-    else:
-        _refuse_units(name, words, known, counts)
-    return new_levels(name, written, places, options)
+    def _as_levels(self, levels: Sequence[Level], ordered: bool) -> Any:
+        reader = KnownLevels(self.name, levels, self.options, closed=True)
+        return _numbered(reader.categories(self._read(reader), ordered))
+
+    def _read(self, reader: Values | KnownLevels, values: Any = None) -> Any:
+        values = reader.read(self.cells, self.rows) if values is None else values
+        if notice := reader.settle():
+            self.notices.append(notice)
+        if isinstance(reader, Values) and reader.doubt:  # the first notation may not have won
+            return reader.read(self.cells, self.rows)
+        return values
+
+    def _inferred(self) -> Any:
+        name, cells, options = self.name, self.cells, self.options
+        numbers = Numbers(name, options.decimal, self.grid.marks, options.na)
+        if (values := numbers.plain(cells)) is not None and not looks_like_codes(cells, values):
+            return values
+        moments = Dates(name, options.date_order, options.na)
+        if values is None and (values := moments.plain(cells)) is not None:
+            return values
+
+        found = Distinct(cells)
+        words = emptied(found.words, numbers.missing)
+        known, counts = flags(words.is_valid()), found.counts
+        truths = flags(pc.is_in(pc.utf8_lower(words), pa.array(["true", "false"])))
+        reader: Values = numbers
+        if _mostly(truths, known, counts):
+            reader = Truths(name, options.na)
+        elif _mostly(flags(pc.match_substring_regex(words, dates.SHAPE)), known, counts):
+            reader = moments
+        reader.inferred = True
+        readings = reader.readings(words)
+        read = np.any([flags(each.is_valid()) for each in readings.values()], axis=0)
+        if _mostly(read, known, counts) and not _words_belong(read, known, counts):
+            values = reader.read_distinct(found, readings, self.rows)
+            if reader is not numbers or not looks_like_codes(words, readings[reader.notations[0]]):
+                return self._read(reader, values)
+            self.notices.append(
+                f"Column {name!r} has leading zeros or very long numbers, so it is read as codes. "
+                f"For numbers, give {kind_option(name, 'numeric')}."
+            )
+        elif reader is moments or read.sum() > _FEW or _mostly(read, known, counts):
+            other = found.first(known & ~read)[1][:60]
+            self.notices.append(f"Column {name!r} is read as text, because of {other!r}.")
+        else:
+            _refuse_units(name, words, known, counts)
+        return new_levels(name, found, options)
+
+
+def _numbered(levels: pd.Categorical) -> pd.Categorical:
+    """Levels that are plain whole numbers become integers, as they would be in a database."""
+    names = levels.categories.tolist()
+    if all(map(_WHOLE.fullmatch, names)):
+        numbers = [int(name.removesuffix(".0")) for name in names]
+        if len(set(numbers)) == len(numbers):
+            return levels.rename_categories(numbers)
+    return levels
 
 
 def _mostly(some: Flags, known: Flags, counts: Array) -> bool:

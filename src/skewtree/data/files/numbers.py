@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from skewtree.data.files.cells import cast_all
 from skewtree.data.files.words import MISSING_VALUES
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₽₩₺₪₫₴]|EUR|USD|GBP|CHF|PLN|SEK|NOK|DKK|JPY|zł|Kč|kr\.?)"
@@ -18,6 +18,7 @@ _DRESSED = (
     rf"(?P<end>[-)])? ?(?P<after>{_UNIT})?(?P<close>\))?$"
 )
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_SHAPES = str.maketrans("23456789", "11111111")
 _IS_NUMBER = re.compile(
     rf"[-+−(]?(?:{_CURRENCY} ?)?[-(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?[-)]?\s?(?:{_UNIT})?\)?"
 )
@@ -45,29 +46,17 @@ def mark_shown(rows: Sequence[Sequence[str]]) -> str | None:
         cells = {cell for cell in column if cell not in MISSING_VALUES}
         numbers = [cell for cell in cells if looks_like_number(cell)]
         if 2 * len(numbers) >= len(cells):
-            digits = {re.sub(r"[^\d.,]", "", cell).strip(".") for cell in numbers}
+            digits = set(re.sub(r"[^\d.,\n]", "", "\n".join(numbers).translate(_SHAPES)).split())
             for each in digits:
-                fits = [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, each)]
+                fits = [mark for mark, rule in _GRAMMARS.items() if re.match(rule, each.strip("."))]
                 shown |= set(fits) if len(fits) == 1 else set()
     return shown.pop() if len(shown) == 1 else None
 
 
 def plain_numbers(cells: Any) -> Any | None:
     """Integers or floats if every cell is a bare number, and otherwise None."""
-    try:
-        pc.cast(cells[:64], pa.float64())  # a failing cast is slow, so try a few first
-        floats = pc.cast(cells, pa.float64())
-    except pa.ArrowInvalid:
-        return None
-    try:
-        pc.cast(cells[:64], pa.int64())
-        return pc.cast(cells, pa.int64()) if pc.all(_is_whole(floats)).as_py() else floats
-    except pa.ArrowInvalid:
-        return floats
-
-
-def _is_whole(floats: Any) -> Any:
-    return pc.equal(pc.floor(floats), floats)
+    integers = cast_all(cells, pa.int64())
+    return cast_all(cells, pa.float64()) if integers is None else integers
 
 
 class Dressed:
@@ -106,6 +95,8 @@ def looks_like_codes(cells: Any, numbers: Any) -> bool:
     """Whole numbers that would lose something as numbers: leading zeros, or digits past 64 bits."""
     if pa.types.is_integer(numbers.type):
         zeros = cells.filter(pc.starts_with(cells, "0"))
-        return bool(pc.any(pc.match_substring_regex(pc.unique(zeros), r"^0\d+$")).as_py())
-    largest = np.fmax.reduce(np.asarray(numbers), initial=0)
+        return bool(pc.any(pc.match_substring_regex(pc.unique(zeros), r"^0(\d+$|[xX])")).as_py())
+    if not pc.all(pc.ascii_is_decimal(cells[:64]), min_count=0).as_py():
+        return False
+    largest = pc.max(numbers).as_py() or 0
     return bool(largest >= 2.0**63 and pc.all(pc.ascii_is_decimal(cells)).as_py())

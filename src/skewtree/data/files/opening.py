@@ -116,9 +116,12 @@ def _encoding_of(stream: IO[bytes]) -> str:
             "The file is not text, xlsx, xls or Parquet. Save the table in one of those forms, or "
             f"name its encoding, as in {option('encoding', 'utf-16')}."
         )
-    if not (sample.isascii() or found.lower().startswith("utf")):
-        notify(
-            f"The text is read as {found}. If letters look wrong, name its encoding, as in "
-            f"{option('encoding', 'cp1250')}."
-        )
+    if found.lower().startswith("utf"):
+        return found
+    if sample.isascii():  # any of the rest would do, and this one decodes fastest
+        return "utf-8"
+    notify(
+        f"The text is read as {found}. If letters look wrong, name its encoding, as in "
+        f"{option('encoding', 'cp1250')}."
+    )
     return found

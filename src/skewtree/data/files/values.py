@@ -9,26 +9,12 @@ import pyarrow.compute as pc
 
 from skewtree.data.conversion import TRUTH
 from skewtree.data.files import dates
-from skewtree.data.files.cells import Marks, flags, trimmed
+from skewtree.data.files.cells import Distinct, Marks, cast_all, emptied, flags
 from skewtree.data.files.numbers import Dressed, plain_numbers
 from skewtree.data.files.options import kind_option, option
 from skewtree.data.files.words import MISSING_VALUES
-from skewtree.runtime.arrays import Array, Flags
-from skewtree.runtime.errors import SkewtreeError, notify
-
-
-def distinct(cells: Any, missing: Collection[str]) -> tuple[Any, Any]:
-    """The different cells without padding, null if missing, and each row's place among them."""
-    encoded = pc.dictionary_encode(cells, null_encoding="encode")
-    places = pa.chunked_array([chunk.indices for chunk in encoded.chunks], pa.int32())
-    words = trimmed(
-        encoded.chunk(0).dictionary if encoded.num_chunks else pa.array([], pa.string())
-    )
-    return emptied(words, missing), places
-
-
-def emptied(cells: Any, missing: Collection[str]) -> Any:
-    return pc.if_else(pc.is_in(cells, pa.array(list(missing), pa.string())), None, cells)
+from skewtree.runtime.arrays import Array
+from skewtree.runtime.errors import SkewtreeError
 
 
 class Values:
@@ -51,25 +37,28 @@ class Values:
     def read(self, cells: Any, rows: Array) -> Any:
         if (values := self.plain(cells)) is not None:
             return values
-        words, places = distinct(cells, self.missing)
-        return self.read_distinct(words, self.readings(words), places, rows)
+        found = Distinct(cells)
+        return self.read_distinct(found, self.readings(emptied(found.words, self.missing)), rows)
 
-    def read_distinct(self, words: Any, readings: dict[str, Any], places: Any, rows: Array) -> Any:
+    def read_distinct(self, found: Distinct, readings: dict[str, Any], rows: Array) -> Any:
+        words = emptied(found.words, self.missing)
         known = flags(words.is_valid())
         failed = {name: known & flags(values.is_null()) for name, values in readings.items()}
         self.notations = [name for name in readings if not failed[name].any()]
         if not self.notations:
-            raise self._unreadable(min(failed.values(), key=np.sum), words, places, rows)
+            at, word = found.first(min(failed.values(), key=np.sum))
+            raise self._unreadable(word, rows[at])
         first, *others = (readings[name] for name in self.notations)
         for other in others:
             differ = known & (_comparable(first) != _comparable(other))
             if differ.any() and self.doubt is None:
                 self.doubt = words[int(differ.argmax())].as_py()
         self._note(words)
-        return first.take(places)
+        return found.spread(first)
 
-    def settle(self) -> None:
-        """Choose among the notations that read every row, or ask the user to."""
+    def settle(self) -> str | None:
+        """Choose among the notations that read every row, or ask the user to. Gives a notice."""
+        return None
 
     def readings(self, words: Any) -> dict[str, Any]:
         """Distinct cells under each notation that is left, with null where it fails."""
@@ -82,17 +71,15 @@ class Values:
     def _note(self, words: Any) -> None:
         """Keep what `settle` needs to know about cells that have been read."""
 
-    def _unreadable(self, failed: Flags, words: Any, places: Any, rows: Array) -> SkewtreeError:
-        at = int(failed[np.asarray(places)].argmax())
-        word = words[places[at].as_py()].as_py()
+    def _unreadable(self, word: str, row: int) -> SkewtreeError:
         cures = ["Correct it"]
         if not any(map(str.isdigit, word)):
             cures.append(f"read it as missing with {option('na', word[:60])}")
-        cures.append(f"leave the row out with --skip-row {rows[at]} (skip_rows=[{rows[at]}])")
+        cures.append(f"leave the row out with --skip-row {row} (skip_rows=[{row}])")
         if self.inferred:
             cures.append(f"read the column as text with {kind_option(self.name, 'nominal')}")
         return SkewtreeError(
-            f"Column {self.name!r} holds {self.wanted}, but row {rows[at]} has {word[:60]!r}, "
+            f"Column {self.name!r} holds {self.wanted}, but row {row} has {word[:60]!r}, "
             "which is not one or is written in another way. "
             f"{', '.join(cures[:-1])}, or {cures[-1]}."
         )
@@ -120,10 +107,8 @@ class Numbers(Values):
         if pa.types.is_floating(values.type):
             if self._marks.points_group or "." not in self.notations:
                 return None
-            if pc.any(pc.match_substring(cells[:64], ".")).as_py():
+            if any(flags(pc.match_substring(part, ".")).any() for part in (cells[:64], cells)):
                 self.notations = ["."]
-            elif self.notations != ["."]:
-                return None
         self._units.add("")
         return values
 
@@ -136,7 +121,7 @@ class Numbers(Values):
     def _note(self, words: Any) -> None:
         self._units.update(pc.unique(self._dressed.units.drop_null()).to_pylist())
 
-    def settle(self) -> None:
+    def settle(self) -> str | None:
         if len(self._units if "%" in self._units else self._units - {""}) > 1:
             units = " and ".join(f"in {unit}" if unit else "bare" for unit in sorted(self._units))
             raise SkewtreeError(
@@ -150,6 +135,7 @@ class Numbers(Values):
                     f"{option('decimal', '.')} or {option('decimal', ',')}."
                 )
             self.notations = [self._marks.shown]
+        return None
 
 
 class Dates(Values):
@@ -161,14 +147,14 @@ class Dates(Values):
         self._short_years = False
 
     def plain(self, cells: Any) -> Any | None:
-        values = dates.plain_dates(cells) if "ymd" in self.notations else None
+        values = cast_all(cells, pa.timestamp("us")) if "ymd" in self.notations else None
         if values is not None and values.null_count < len(values):
             self.notations = ["ymd"]
             self._zones.add(False)
         return values
 
-    def read_distinct(self, words: Any, readings: dict[str, Any], places: Any, rows: Array) -> Any:
-        values = super().read_distinct(words, readings, places, rows)
+    def read_distinct(self, found: Distinct, readings: dict[str, Any], rows: Array) -> Any:
+        values = super().read_distinct(found, readings, rows)
         return values.cast(pa.timestamp(values.type.unit, "UTC")) if True in self._zones else values
 
     def readings(self, words: Any) -> dict[str, Any]:
@@ -178,7 +164,7 @@ class Dates(Values):
         self._zones.update(pc.unique(dates.zoned(words.drop_null())).to_pylist())
         self._short_years |= flags(pc.match_substring_regex(words, dates.SHORT_YEAR)).any().item()
 
-    def settle(self) -> None:
+    def settle(self) -> str | None:
         if len(self._zones) > 1:
             raise SkewtreeError(
                 f"Column {self.name!r} mixes dates with and without a time zone. "
@@ -191,7 +177,8 @@ class Dates(Values):
                 f"{option('date_order', 'mdy')}."
             )
         if self._short_years:
-            notify(f"The two-digit years in column {self.name!r} are read as 1969 to 2068.")
+            return f"The two-digit years in column {self.name!r} are read as 1969 to 2068."
+        return None
 
 
 class Truths(Values):
