@@ -6,7 +6,9 @@ import itertools
 import math
 import os
 import tempfile
+import traceback
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -82,7 +84,7 @@ def _write_xlsx(frames: Frames, stream: IO[bytes]) -> None:
         book = xlsxwriter.Workbook(packed := io.BytesIO(), settings | {"tmpdir": scratch})
         sheet, row = book.add_worksheet(), 0
         sheet.freeze_panes(1, 0)
-        try:
+        with closing(sheet.row_data_fh):
             for frame in frames:
                 lines = frame.itertuples(index=False, name=None)
                 if max(row, 1) + len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
@@ -94,11 +96,12 @@ def _write_xlsx(frames: Frames, stream: IO[bytes]) -> None:
                     for column, value in enumerate(line):
                         _write_cell(sheet, row, column, value)
                     row += 1
-        finally:
             try:
                 book.close()
             except xlsxwriter.exceptions.FileCreateError as error:
-                raise error.args[0] from None
+                cause = error.args[0]
+                traceback.clear_frames(cause.__traceback__)  # closes the archive that it left open
+                raise cause from None
     stream.write(packed.getbuffer())
 
 

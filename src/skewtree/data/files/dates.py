@@ -46,11 +46,9 @@ def dates_in_order(words: Any, order: str) -> Any:
     dates = pd.Series(pd.NaT, index=range(len(words)), dtype="M8[us]")
     if order == "ymd":
         iso = pd.to_datetime(_iso_text(words), format="ISO8601", errors="coerce", utc=True)
-        dates = (
-            iso.dt.tz_convert(None)
-            if iso.dt.unit == "ns"
-            else dates.fillna(iso.dt.tz_convert(None))
-        )
+        if (iso.dt.nanosecond > 0).any():
+            return pa.array(iso.dt.tz_convert(None))
+        dates = iso.dt.tz_convert(None).dt.as_unit("us")
     spaced = pc.replace_substring_regex(words, r"(:\d\d\.\d+)|[-/.,]", r"\1 ")
     text = pd.Series(spaced.to_pylist(), dtype=object).str.split().str.join(" ")
     for form in (day + clock for clock in _CLOCKS for day in ORDERS[order]):
@@ -58,7 +56,8 @@ def dates_in_order(words: Any, order: str) -> Any:
         if left.empty:
             break
         fitting = left[(left.str.count(":") == form.count(":"))]
-        dates = dates.fillna(pd.to_datetime(fitting, format=form, errors="coerce"))
+        found = pd.to_datetime(fitting, format=form, errors="coerce")
+        dates = dates.fillna(found.dt.as_unit("us"))
     return pa.array(dates)
 
 

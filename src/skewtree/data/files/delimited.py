@@ -48,8 +48,9 @@ def find_delimiter(text: Text, spaced: bool) -> str:
         try:
             for row in _rows(lines, Dialect(delimiter)):
                 widths[len(row)] += 1
-        except SkewtreeError:  # the sample may end inside quotes; other faults are met again
-            pass
+        except SkewtreeError as error:  # the sample may end inside quotes
+            if not isinstance(error.__cause__, csv.Error):
+                raise
         single = widths.pop(1, 0)
         most = max(widths.values(), default=0)
         return most if single <= max(most, 2 * most - 2) or most > 20 else 0

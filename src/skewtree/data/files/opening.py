@@ -18,7 +18,8 @@ from skewtree.data.files.options import option
 from skewtree.data.limits import LONGEST_LINE, check_unpacked
 from skewtree.runtime.errors import SkewtreeError, notify
 
-_LIKELY = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251")
+#: With more code pages to choose from, tables in the commonest one are often misjudged.
+_LIKELY = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK = 2**16
 _IN_MEMORY = 16 * 2**20
 
@@ -55,11 +56,10 @@ def size_of(stream: IO[bytes]) -> int:
 
 
 def _unpack(stream: IO[bytes], copy: IO[bytes]) -> None:
-    packed = size_of(stream)
     try:
         with gzip.GzipFile(fileobj=stream, mode="rb") as unpacked:
             while block := unpacked.read(2**20):
-                check_unpacked(copy.tell() + len(block), packed)
+                check_unpacked(copy.tell() + len(block), stream.tell())
                 copy.write(block)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise SkewtreeError(f"The gzip file is damaged or cut short: {error}.") from error
