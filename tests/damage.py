@@ -4,8 +4,8 @@ import os
 import random
 
 TRIALS = int(os.environ.get("SKEWTREE_FUZZ", 40))
-_PIECES = [b'"', b"'", b",", b";", b"\n", b"\r", b"\0", b"\xff", b"\\", b"%", b"{", b"}", b"-", b".",
-           b"9" * 6, b"9" * 30, b"e9", b" ", b":", b"|", b"@data\n"]  # fmt: skip
+_PIECES = [b'"', b"'", b",", b";", b"\n", b"\r", b"\0", b"\xff", b"\\", b"%", b"{", b"}", b"-",
+           b".", b"9" * 6, b"9" * 30, b"e9", b" ", b":", b"|", b"@data\n"]  # fmt: skip
 
 
 def damaged(content, seed):

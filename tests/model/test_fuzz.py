@@ -11,8 +11,9 @@ from skewtree.model.file import model_from_json, model_json
 from tests.damage import TRIALS, damaged
 from tests.data.files.samples import loans
 
-ODD = [None, True, -1, 0, 1, 2, 7, 2**31, 2**64, 10**400, -0.5, 1e308, 5e-324, "", "town", "amount",
-       "date", "boolean", "ordinal", "ignore", "rows", "\x1b[2J", [], [[]], [0], [0, 0], {}]  # fmt: skip
+ODD = [None, True, -1, 0, 1, 2, 7, 2**31, 2**64, 10**400, -0.5, 1e308, 5e-324, "",
+       "town", "amount", "date", "boolean", "ordinal", "ignore", "rows", "\x1b[2J",
+       [], [[]], [0], [0, 0], {}]  # fmt: skip
 
 
 @pytest.fixture(scope="module")

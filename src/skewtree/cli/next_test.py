@@ -4,9 +4,17 @@ import sys
 from pathlib import Path
 
 import skewtree
+from skewtree.cli.tables import FileOptions
 
 
-def next_test(model: Path, data: Path, /, *, unavailable: list[str] | None = None) -> None:
+def next_test(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    unavailable: list[str] | None = None,
+    file: FileOptions | None = None,
+) -> None:
     """Say, for each partly filled row, which test to order next and what it costs.
 
     Parameters
@@ -19,5 +27,6 @@ def next_test(model: Path, data: Path, /, *, unavailable: list[str] | None = Non
         A test that cannot be had. Rows go on as they would with a missing value.
     """
     loaded = skewtree.load(model)
-    advice = loaded.next_tests(skewtree.read_table(data, schema=loaded.schema), unavailable or ())
+    table = skewtree.read_table(data, schema=loaded.schema, **(file or FileOptions()).given())
+    advice = loaded.next_tests(table, unavailable or ())
     advice.to_csv(sys.stdout, index=False)

@@ -100,6 +100,9 @@ def test_no_header(tmp_path):
         ("a,a,a.1,\n1,2,3,4\n", ["a", "a.2", "a.1", "Unnamed: 3"], 1),
         ('"a" "b"\n"1" 5 7\n"2" 6 8\n"3" 1 1\n', ["Unnamed: 0", "a", "b"], 3),
         ("1  2.5\t7\n 3 ?   8 \n4 1.5\t9\n", ["column_1", "column_2", "column_3"], 3),
+        ("7,,,x\n" + "1,2,3,y\n1,5,3,x\n" * 9, [f"column_{i}" for i in range(1, 5)], 19),
+        ("x,u\ny,v\n" * 9, ["column_1", "column_2"], 18),
+        ("# made by us, in May\n# a note\na,b\n1,x\n2,y\n", ["a", "b"], 2),
         ("a,b\n", ["a", "b"], 0),
         ("a\n1\n\n3\n", ["a"], 3),
     ],
@@ -119,7 +122,7 @@ def test_a_first_row_that_could_be_either_needs_the_option(tmp_path):
 
 def test_a_row_of_units_is_named_and_can_be_skipped(tmp_path):
     content = text([HEADER, ["", "EUR", "times", "", "", ""], *ROWS])
-    with pytest.raises(st.SkewtreeError, match=r"'amount'.*row 2 has 'EUR'.*--skip-row 2"):
+    with pytest.raises(st.SkewtreeError, match=r"Row 2 \('EUR, times'\).*--skip-row 2"):
         read(tmp_path, content)
     assert_same(read(tmp_path, content, skip_rows=2)[0])
 

@@ -62,8 +62,8 @@ def test_codes_and_long_integers_lose_nothing(tmp_path):
 
 @pytest.mark.parametrize(
     "form",
-    ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%d %b %Y", "%d-%b-%y", "%B %d, %Y",
-     "%d%b%Y", "%Y-%m-%dT%H:%M:%S", "%m/%d/%Y %I:%M %p", "%d/%m/%Y %H:%M:%S.%f"],
+    ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%d %b %Y", "%d-%b-%y",
+     "%B %d, %Y", "%d%b%Y", "%Y-%m-%dT%H:%M:%S", "%m/%d/%Y %I:%M %p", "%d/%m/%Y %H:%M:%S.%f"],
 )  # fmt: skip
 def test_dates(tmp_path, form):
     assert_same(read(tmp_path, text(cells(opened=lambda day: day.strftime(form))))[0])
@@ -86,7 +86,7 @@ def test_zones_and_nanoseconds(tmp_path):
         (["1/2/2024"], ",", "--date-order", {"date_order": "mdy"}, pd.Timestamp("2024-01-02")),
         (["NA", "DE", "FR"], ",", "--not-na NA", {"not_na": "NA"}, "NA"),
         (["NA", "DE", "FR"], ",", "--na NA", {"na": "NA"}, None),
-        (["very_low", "Very Low", "Very Low"], ",", "--spellings", {"spellings": "merge"}, "Very Low"),
+        (["so_so", "So so", "So so"], ",", "--spellings", {"spellings": "merge"}, "So so"),
         (["a", "A"], ",", "--spellings", {"spellings": "keep"}, "a"),
         (["oops", *range(999)], ",", "row 2 has 'oops'.*--na oops", {"na": "oops"}, None),
         (["oops", *[0, 1] * 50], ",", "--kind x nominal", {"kinds": {"x": "nominal"}}, "oops"),

@@ -36,12 +36,13 @@ def data_rows(grid: Grid, layout: Layout, options: ReadOptions, quiet: bool) -> 
     """The rows that hold data. The last batch always comes, even if it is empty."""
     width = len(layout.names)
     held = from_rows([], 0, width)
+    worded = layout.header and not any(map(is_value, layout.header))
     n_skipped, last_row = 0, layout.skipped
     for cells in grid.body(layout.skipped, width):
         junk = np.isin(cells.rows, options.skip_rows)
         if width > 1 or not layout.header:  # under one name, a blank line is a missing value
             junk |= _equal_rows(cells, [""] * width)
-        if width > 1 and layout.header:  # joined files repeat their header
+        if width > 1 and worded:  # joined files repeat their header
             junk |= _equal_rows(cells, layout.header[:width])
         held = joined([held, cells.where(~junk)])
         if len(held.rows) > _TAIL:
@@ -142,7 +143,7 @@ def without_sums(table: pd.DataFrame) -> pd.DataFrame:
             above.astype(float).sum(), last, 1e-9, 0
         ):
             return table
-        n_sums += (above > 0).sum() > 2 and above.min() >= 0
+        n_sums += (above > 0).sum() > 4 and above.min() >= 0
     if not n_sums:
         return table
     notify(f"Left out the last row, which holds the sums of the columns. {_KEEP}")

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from skewtree.data.files.options import option
 from skewtree.data.schema import Column
 from skewtree.runtime.arrays import Array, Flags
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.errors import SkewtreeError, counted
 
 #: What pads a cell: white space, and the NULs of fixed-width exports.
 PADDING = " \t\n\r\0\xa0\u2007\u202f\u3000\u200b\ufeff"
@@ -157,7 +157,7 @@ def uneven_row(number: int, row: Sequence[str], width: int) -> SkewtreeError:
     count = len(row)
     cause = "Is a cell that holds the delimiter not in quotes?"
     return SkewtreeError(
-        f"Row {number} ({excerpt(row)}) has {count:,} cells, but the table has {width:,} columns. "
+        f"Row {number} ({excerpt(row)}) has {counted(count, 'cell')}, but the table has {width:,}. "
         f"{cause if count > width else 'Was the file cut short?'} Correct the row, or name the "
         f"delimiter, as in {option('delimiter', ';')}."
     )

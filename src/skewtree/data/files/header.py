@@ -54,10 +54,12 @@ class _Top:
     def is_title(self, row: Row) -> bool:
         """Blank, or words that fill too little of the table's width."""
         short = len(row) < self.width - 1 or 2 * n_filled(row) <= self.usual
-        return not any(row) or (short and not all(is_value(cell) for cell in row if cell))
+        fitting = (is_value(cell) or self.counts[i][cell] > 1 for i, cell in enumerate(row) if cell)
+        return not any(row) or (short and not all(fitting))
 
     def judge(self, row: Row) -> Literal["names", "data", "unsure"]:
-        copies = self.rows.count(row)
+        # Joined files repeat their header, but only now and then.
+        copies = min(self.rows.count(row), 1 + len(self.rows) // 20)
         cells = {i: cell for i, cell in enumerate(row) if cell not in MISSING_VALUES}
         values = [cell for cell in cells.values() if is_value(cell)]
         words = {i: cell for i, cell in cells.items() if not is_value(cell)}
@@ -73,6 +75,12 @@ class _Top:
         if not recurring and any(self.repeats(i) for i in words):
             return "names" if len(values) > 1 and _count_up(values) else "unsure"
         return "unsure" if len(values) > 2 and _count_up(values) and not recurring else "data"
+
+    def is_units(self, row: Row, na: Sequence[str]) -> bool:
+        """Words of its own throughout, some of them over values."""
+        cells = {i: c for i, c in enumerate(row) if c not in MISSING_VALUES and c not in na}
+        alien = all(not is_value(c) and self.counts[i][c] == 1 for i, c in cells.items())
+        return alien and not self.of_values.isdisjoint(cells)
 
     def repeats(self, position: int) -> bool:
         counts = [n for cell, n in self.counts[position].items() if cell]
@@ -122,6 +130,12 @@ def find_layout(rows: list[Row], options: ReadOptions, expected: Sequence[str]) 
             f"To choose the header row, give for example {option('header', 1)}."
         )
     if at is not None:
+        if options.header is None and any(top.is_units(r, options.na) for r in rows[at + 1 :][:1]):
+            raise SkewtreeError(
+                f"Row {at + 2} ({excerpt(rows[at + 1])}) has words where the rows below have "
+                f"numbers, like a row of units. Leave it out with --skip-row {at + 2} "
+                f"(skip_rows=[{at + 2}]), or read it as data with {option('header', at + 1)}."
+            )
         return Layout(at + 1, _names(_padded(rows[at], rows[at + 1 :], top)), rows[at])
     names = [f"column_{position + 1}" for position in range(top.width)]
     if options.header is None and not expected:
@@ -151,7 +165,7 @@ def _likely_header(top: _Top, first: int) -> int | None:
         if not any(row) or 2 * n_filled(row) <= min(top.usual, len(row)):
             continue
         if top.judge(row) == "names":
-            before_gap = not any(map(any, top.rows[at + 1 : at + 2]))
+            before_gap = any(map(top.is_title, top.rows[at + 1 : at + 2]))
             ranks[at] = len(set(row) - {""}), not before_gap, -at
             if not top.of_values and ranks[at][0] >= max(top.usual - 1, 2):
                 break  # among text alone, a later row of rare words is no better a header
