@@ -115,7 +115,7 @@ def test_levels_are_grouped_by_name():
 
 def test_unseen_levels():
     X, y, new = column(list("abb")), [0, 1, 1], column(list("zazy"))
-    with pytest.warns(DataNotice, match="3 rows in column 'x' .'z', 'y'") as notices:
+    with pytest.warns(DataNotice, match="3 rows in column 'x' .'y', 'z'") as notices:
         assert plain().fit(X, y).predict(new).tolist() == [1, 0, 1, 1]
     assert len(notices) == 1
     with pytest.raises(SkewtreeError, match="unseen='error'"):
