@@ -223,3 +223,27 @@ assert skewtree.__file__.startswith({str(site)!r})
     run = apart(*scoring[:3], prelude=prelude, env=environment)
     assert (run.returncode, run.stdout) == (0, command(*scoring[:3]).out)
     assert sorted([site, *site.rglob("*")]) == before
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["a,a", "O'Brien"],
+        [2**24, 2**24 + 1],
+        [1, 1e308],
+        ["2024-01-01 10:00:00", "2024-01-01 10:00:30"],
+    ],
+)
+def test_awkward_names_and_close_values_survive_a_file(command, tmp_path, values):
+    rows = [['a,"b" [é]', "class"], *[[values[0], "no"], [values[1], "yes"]] * 20]
+    command("fit", saved(tmp_path, text(rows)), *FIT, "--out", "m")
+    other = saved(tmp_path, text([["extra", *row[::-1]] for row in rows[:3]]), "new.csv")
+    assert [line[:2] for line in command("predict", "m", other).out.split()[1:]] == ["no", "ye"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [("x,class\n", "0 rows"), ("x,class\n1,a\n2,\n3,b\n", "missing")]
+)
+def test_no_rows_or_a_missing_label(command, tmp_path, content, message):
+    run = command("fit", saved(tmp_path, content), *FIT)
+    assert run.status == 2 and message in run.err
