@@ -139,10 +139,11 @@ def without_sums(table: pd.DataFrame) -> pd.DataFrame:
         if pd.isna(last) or (isinstance(last, str) and _TOTAL.fullmatch(last)):
             continue
         above = column.iloc[:-1]
-        if column.dtype.kind not in "if" or not np.isclose(
-            above.astype(float).sum(), last, 1e-9, 0
-        ):
+        if column.dtype.kind not in "if":
             return table
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not abs(above.astype(float).sum() - last) <= 1e-9 * abs(last) < np.inf:
+                return table
         n_sums += (above > 0).sum() > 4 and above.min() >= 0
     if not n_sums:
         return table
