@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test bench reproduce
 
 # Each stamp installs one set of dependencies into .venv, and again when they change.
 .venv/.%: pyproject.toml
@@ -23,3 +23,6 @@ test: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed
+
+reproduce: .venv/.base
+	$(BIN)/python -m benchmarks.reproduce

@@ -38,9 +38,9 @@ def protocol_sets():
         yield name, X, y
 
 
-def folds(y, seed=0):
+def folds(y, seed=0, n_folds=5):
     with warnings.catch_warnings(action="ignore"):  # some classes have fewer rows than folds
-        return list(StratifiedKFold(5, shuffle=True, random_state=seed).split(y, y))
+        return list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, y))
 
 
 def hand_till(y, scores):
