@@ -167,3 +167,13 @@ def test_turneys_price_files():
         )["saving"]
         > 50
     )
+
+
+@pytest.mark.parametrize(
+    ("cost", "figure"), [("balanced", "balanced_accuracy"), ("equal", "accuracy")]
+)
+def test_prices_are_not_added_to_an_error_rate(cost, figure):
+    X, y = awkward_table(0, 300, 2)
+    tree = plain(cost=COST, test_costs=PRICES, max_leaves=6).fit(X, y)
+    for result in (st.evaluate(tree, X, y, cost=cost), st.cross_validate(tree, X, y, cost=cost)):
+        assert result["cost"] == pytest.approx(1 - result[figure])

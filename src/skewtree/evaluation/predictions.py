@@ -36,7 +36,9 @@ class Cells:
         rows = np.concatenate([part.rows for part in parts])
         predicted = np.concatenate([part.predicted for part in parts])
         scores = _joined([part.scores for part in parts])
-        test_costs = _joined([part.test_costs for part in parts])
+        # An error rate is in no currency, so the prices of tests cannot be added to it.
+        priced = truth.costs.kind not in ("balanced", "equal")
+        test_costs = _joined([part.test_costs for part in parts]) if priced else None
         keys = [predicted, truth.labels[rows], truth.weights[rows]]
         keys += [] if scores is None else list(scores.T)
         keys += [] if test_costs is None else [test_costs]
