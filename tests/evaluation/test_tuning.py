@@ -94,3 +94,9 @@ def test_any_classifier_and_any_figure(capsys):
 def test_bad_grids(grid, options, message):
     with pytest.raises(st.SkewtreeError, match=message):
         st.tune(plain(), grid, X, Y, **options)
+
+
+def test_a_tuned_cost_keeps_its_column():
+    table = st.tune(plain(), [{"max_depth": [1]}, {"cost": ["equal"]}], X, Y, outer=None).table
+    assert table["cost"].dropna().tolist() == ["equal"]
+    assert table["mean_cost"].notna().all()

@@ -152,7 +152,11 @@ def tune(
         ]
     order = _ranked(figures, by)
     table = pd.DataFrame(points, dtype=object).assign(
-        **{by if by not in points[0] else f"mean_{by}": _over_folds(figures[:, :, 0]).mean()},
+        **{
+            f"mean_{by}" if any(by in point for point in points) else by: _over_folds(
+                figures[:, :, 0]
+            ).mean()
+        },
         spread=_over_folds(figures[:, :, 0]).std(),
         leaves=figures[:, :, 1].mean(axis=0),
     )
