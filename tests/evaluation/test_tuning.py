@@ -100,3 +100,11 @@ def test_a_tuned_cost_keeps_its_column():
     table = st.tune(plain(), [{"max_depth": [1]}, {"cost": ["equal"]}], X, Y, outer=None).table
     assert table["cost"].dropna().tolist() == ["equal"]
     assert table["mean_cost"].notna().all()
+
+
+def test_outer_pairs_name_the_users_rows_when_some_weigh_nothing():
+    rows, weights = np.arange(400), np.arange(400) >= 50
+    pairs = [(rows[:200], rows[200:300])]
+    nested = st.tune(plain(), {"max_depth": [2]}, X, Y, outer=pairs, sample_weight=weights * 1.0)
+    direct = st.evaluate(plain(max_depth=2).fit(X[50:200], Y[50:200]), X[200:300], Y[200:300])
+    assert nested.evaluation.confusion.equals(direct.confusion)

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn import model_selection as sk
 
 from skewtree.data.target import open_rows
-from skewtree.runtime.arrays import Array, Integers
+from skewtree.runtime.arrays import Array, Flags, Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, rows_named
 from skewtree.runtime.strategy import Strategy, parse
 
@@ -51,6 +51,10 @@ class Scheme(Strategy):
 
     def words(self) -> str:
         raise NotImplementedError
+
+    def among(self, present: Flags) -> "Scheme":
+        """The same scheme for a table that keeps only these rows."""
+        return self
 
 
 @dataclasses.dataclass(frozen=True)
@@ -179,6 +183,13 @@ class Given(Scheme):
 
     def words(self) -> str:
         return "cross-validation on the given splits"
+
+    def among(self, present: Flags) -> Scheme:
+        if hasattr(self.splitter, "split") or present.all():
+            return self
+        # Fixed pairs go only by the number of rows.
+        pairs, place = make_splits(self, Rows(present, [], None, None), 0), present.cumsum() - 1
+        return Given([tuple(place[part[present[part]]] for part in pair) for pair in pairs])
 
 
 SCHEMES = (Stratified, Repeated, Holdout, RepeatedHoldout, Grouped, TimeOrdered, LeaveOneOut)

@@ -139,7 +139,7 @@ def tune(
             raise SkewtreeError(
                 "Fixed pairs of rows cannot be repeated inside outer folds. Pass outer=None."
             )
-        outer_scheme = parse_scheme(outer, study.rows)
+        outer_scheme = parse_scheme(outer, study.rows).among(study.present)
         outer_splits = make_splits(outer_scheme, study.rows, study.seed + 1, quiet=True)
 
     with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:

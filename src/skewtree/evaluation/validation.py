@@ -24,7 +24,6 @@ from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.regression import RegressionEvaluation
 from skewtree.evaluation.results import Evaluation
 from skewtree.evaluation.splitting import (
-    Given,
     Pair,
     Rows,
     Scheme,
@@ -34,6 +33,7 @@ from skewtree.evaluation.splitting import (
 )
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
+from skewtree.runtime.arrays import Flags
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
 from skewtree.runtime.parameters import seed
 from skewtree.runtime.progress import tracked
@@ -167,6 +167,8 @@ class Study(NamedTuple):
     y: Any
     truth: Truth
     weighted: bool
+    #: Which rows of the user's table these are.
+    present: Flags
     rows: Rows
     scheme: Scheme
     splits: list[Pair]
@@ -192,14 +194,10 @@ def plan(
     cost = inner.cost if cost is None and isinstance(inner, BaseClassifier) else cost
     truth = read_truth(y, n_rows, classes, _costs(cost, classes), sample_weight, row_costs)
     rows = describe_rows(truth.labels, classes, groups, times)
-    scheme, number = parse_scheme(cv, rows), seed(random_state)
-    if not truth.weights.all():
-        kept = np.flatnonzero(truth.weights)
-        if isinstance(scheme, Given) and isinstance(scheme.splitter, list):
-            pairs = make_splits(scheme, rows, number)
-            scheme = Given(
-                [tuple(np.flatnonzero(np.isin(kept, part)) for part in pair) for pair in pairs]
-            )
+    present, number = truth.weights > 0, seed(random_state)
+    scheme = parse_scheme(cv, rows).among(present)
+    if not present.all():
+        kept = np.flatnonzero(present)
         truth, X, y = truth.take(kept), _safe_indexing(X, kept), _safe_indexing(y, kept)
         rows = rows.take(kept)._replace(labels=truth.labels, classes=truth.classes)
     return Study(
@@ -207,6 +205,7 @@ def plan(
         y,
         truth,
         sample_weight is not None,
+        present,
         rows,
         scheme,
         make_splits(scheme, rows, number),
