@@ -108,3 +108,15 @@ def test_outer_pairs_name_the_users_rows_when_some_weigh_nothing():
     nested = st.tune(plain(), {"max_depth": [2]}, X, Y, outer=pairs, sample_weight=weights * 1.0)
     direct = st.evaluate(plain(max_depth=2).fit(X[50:200], Y[50:200]), X[200:300], Y[200:300])
     assert nested.evaluation.confusion.equals(direct.confusion)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"outer": "bootstrap"}, "outer='bootstrap' is not known"),
+        ({"groups": np.arange(400) % 5}, "Inside an outer fold: .* only 4 groups. Give cv fewer"),
+    ],
+)
+def test_errors_say_which_folds_are_wrong(options, message):
+    with pytest.raises(st.SkewtreeError, match=message):
+        st.tune(plain(), {"max_depth": [1]}, X, Y, **options)

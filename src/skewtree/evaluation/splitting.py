@@ -195,7 +195,7 @@ class Given(Scheme):
 SCHEMES = (Stratified, Repeated, Holdout, RepeatedHoldout, Grouped, TimeOrdered, LeaveOneOut)
 
 
-def parse_scheme(cv: Any, rows: Rows) -> Scheme:
+def parse_scheme(cv: Any, rows: Rows, option: str = "cv") -> Scheme:
     """A number of folds respects groups or times, and no named scheme may ignore them."""
     if rows.groups is not None and rows.times is not None:
         raise SkewtreeError("Give groups or times, not both.")
@@ -204,10 +204,10 @@ def parse_scheme(cv: Any, rows: Rows) -> Scheme:
         return (kind or Stratified)(int(cv))
     if not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
         return Given(cv if hasattr(cv, "split") else list(cv))
-    scheme = parse(cv, SCHEMES, "cv")
+    scheme = parse(cv, SCHEMES, option)
     if kind and not isinstance(scheme, kind):
         given = "groups" if kind is Grouped else "times"
-        raise SkewtreeError(f"cv={cv!r} would ignore the {given}. Use {kind.usage()}.")
+        raise SkewtreeError(f"{option}={cv!r} would ignore the {given}. Use {kind.usage()}.")
     return scheme
 
 

@@ -139,7 +139,7 @@ def tune(
             raise SkewtreeError(
                 "Fixed pairs of rows cannot be repeated inside outer folds. Pass outer=None."
             )
-        outer_scheme = parse_scheme(outer, study.rows).among(study.present)
+        outer_scheme = parse_scheme(outer, study.rows, "outer").among(study.present)
         outer_splits = make_splits(outer_scheme, study.rows, study.seed + 1, quiet=True)
 
     with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:
@@ -186,7 +186,12 @@ def _points(estimator: Any, grid: Any) -> list[dict[str, Any]]:
 
 
 def _inside(study: Study, rows: Integers) -> list[Pair]:
-    pairs = make_splits(study.scheme, study.rows.take(rows), study.seed, quiet=True)
+    try:
+        pairs = make_splits(study.scheme, study.rows.take(rows), study.seed, quiet=True)
+    except SkewtreeError as error:
+        raise SkewtreeError(
+            f"Inside an outer fold: {error} Give cv fewer folds, or pass outer=None."
+        ) from error
     return [(rows[train], rows[test]) for train, test in pairs]
 
 
