@@ -63,3 +63,13 @@ def test_bad_options(words, message, command):
     run = command(*words)
     assert run.status == 2
     assert message in run.err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("--method", "c45"), ("--method", "hddt"), ("--gain-ratio",), ("--nominal", "multiway")],
+)
+def test_the_default_grid_suits_the_method(words, command):
+    run = command("tune", EXAMPLE, "--target", "class", *words, "--cv", "2", "--outer", "none")
+    assert run.status == 0
+    assert "Winner: max_leaves=" in run.out

@@ -43,7 +43,8 @@ def tune(
         The table.
     grid
         `NAME=VALUE VALUE ...` for each parameter, as in `--grid max_depth=2 4 6 criterion=gini
-        renyi:2`. By default, four criteria, four leaf budgets and two leaf sizes.
+        renyi:2`. By default, four leaf budgets, two leaf sizes and, without --method,
+        --gain-ratio or --nominal, four criteria.
     by
         The figure that chooses: cost, accuracy, balanced_accuracy, kappa, auc, average_precision
         or brier.
@@ -65,6 +66,9 @@ def tune(
     free = [
         name for name in DEFAULT_GRID if getattr(method, name) is None and hasattr(estimator, name)
     ]
+    if method.method != "tree" or method.gain_ratio or method.nominal:
+        # A published method is its criterion, and these options do not go with every criterion.
+        free = [name for name in free if name != "criterion"]
     tuning = skewtree.tune(
         estimator,
         parse_grid(grid) if grid else {name: DEFAULT_GRID[name] for name in free},
