@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import coo_matrix
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier
 
 import skewtree as st
 from skewtree.evaluation.splitting import describe_rows, make_splits, parse_scheme
@@ -119,3 +121,16 @@ def test_ecoli(cv):
     result = st.cross_validate(st.presets.imbtree_entropy(), *shared_table("ecoli"), cv=cv)
     assert result["accuracy"] > 0.7
     assert result.overall.value.notna().all()
+
+
+def test_tables_that_cannot_be_indexed_by_row():
+    X, y = awkward_table(0, 200, 2)
+    X, weights = X.iloc[:, :2].fillna(0), np.arange(200) % 3
+    peer = DecisionTreeClassifier(max_depth=2, random_state=0)
+    for model, table in ((plain(), X.to_dict("list")), (peer, coo_matrix(X))):
+        found, expected = (
+            st.cross_validate(model, t, y, sample_weight=weights) for t in (table, X)
+        )
+        assert found.confusion.equals(expected.confusion)
+    with pytest.raises(st.SkewtreeError, match="table in memory, not str"):
+        st.cross_validate(plain(), "loans.csv", y)

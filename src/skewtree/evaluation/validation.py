@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import is_classifier, is_regressor
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, indexable
 
 from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
 from skewtree.data.target import encode_labels
@@ -189,6 +191,8 @@ def plan(
         raise SkewtreeError(
             f"{type(estimator).__name__} is not a scikit-learn classifier or regressor."
         )
+    # Folds take rows by position, which a mapping and some sparse formats cannot do.
+    X = pd.DataFrame(X) if isinstance(X, dict) else indexable(X)[0] if issparse(X) else X
     n_rows, y, inner = _n_rows(X), one_column(y), innermost(estimator)[0]
     classes = encode_labels(y, n_rows).classes.tolist() if is_classifier(estimator) else []
     cost = inner.cost if cost is None and isinstance(inner, BaseClassifier) else cost
@@ -216,4 +220,6 @@ def plan(
 def _n_rows(X: Any) -> int:
     if isinstance(X, dict):
         return len(next(iter(X.values()), ()))
+    if not hasattr(X, "shape") and not isinstance(X, list | tuple):
+        raise SkewtreeError(f"X must be a table in memory, not {type(X).__name__}.")
     return int(X.shape[0] if hasattr(X, "shape") else len(X))
