@@ -111,3 +111,9 @@ def test_evaluation_and_tuning():
 def test_bad_input(options, y, message):
     with pytest.raises(st.SkewtreeError, match=message):
         st.TreeRegressor(**options).fit(pd.DataFrame({"x": [1, 2]}), y)
+
+
+def test_folds_of_a_number_are_not_called_stratified():
+    values = np.arange(40.0)
+    result = st.cross_validate(st.TreeRegressor(), values[:, None], values, cv=3)
+    assert result.method == "3-fold cross-validation"

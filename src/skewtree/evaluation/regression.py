@@ -44,7 +44,8 @@ class RegressionEvaluation(Scores):
         rows, predicted = (np.concatenate([part[i] for part in parts]) for i in (0, 1))
         targets, weights = truth.targets[rows], truth.weights[rows]
         whole = _errors(targets, predicted, weights)
-        if self._begin(method, parts):
+        # The schemes' words are for classes, and a number has no strata.
+        if self._begin(method.replace("stratified ", ""), parts):
             folds = draws = [regression_figures(truth, part) for part in parts]
         else:
             random, n = np.random.default_rng(seed), len(rows)
