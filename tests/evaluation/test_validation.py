@@ -134,3 +134,11 @@ def test_tables_that_cannot_be_indexed_by_row():
         assert found.confusion.equals(expected.confusion)
     with pytest.raises(st.SkewtreeError, match="table in memory, not str"):
         st.cross_validate(plain(), "loans.csv", y)
+
+
+def test_leave_one_out_says_that_its_auc_is_too_low():
+    X, y = np.zeros((20, 1)), np.arange(20) % 2
+    alone, folds = (st.cross_validate(plain(), X, y, cv=cv) for cv in ("leave_one_out", 5))
+    assert (alone["auc"], folds["auc"]) == (0, 0.5)
+    assert "understates" in alone.summary(brief=True)
+    assert "understates" not in folds.summary()

@@ -125,6 +125,8 @@ class Evaluation(Scores):
             ]
         else:
             folds, draws = [whole], _resampled(cells, frame, seed)
+        #: With one row a fold, holding a row out lowers its own class's score.
+        self.pools_scores = len(parts) > len(folds) and cells.scores is not None
         overall = ([each.overall for each in figures] for figures in (folds, draws))
         self._tabulate(whole.overall, next(overall), next(overall), parts, _BY_FOLD)
 

@@ -50,6 +50,11 @@ def evaluation_text(result: "Evaluation", brief: bool) -> str:
         ]
     lines += [_line(result, name, _OVERALL[name]) for name in _shown(result, brief)]
     parts = [f"{result.title}\n{aligned(lines, (0, 2))}"]
+    if result.pools_scores:
+        parts[0] += (
+            "\n  AUC and average precision rank rows across models here, which understates them. "
+            "Use folds."
+        )
     if not brief:
         parts += [f"Per class\n{_per_class(result)}", f"Confusion matrix\n{_confusion(result)}"]
     return "\n\n".join(parts)
