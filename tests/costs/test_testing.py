@@ -177,3 +177,14 @@ def test_prices_are_not_added_to_an_error_rate(cost, figure):
     tree = plain(cost=COST, test_costs=PRICES, max_leaves=6).fit(X, y)
     for result in (st.evaluate(tree, X, y, cost=cost), st.cross_validate(tree, X, y, cost=cost)):
         assert result["cost"] == pytest.approx(1 - result[figure])
+
+
+def test_a_discount_needs_a_group():
+    with pytest.raises(st.SkewtreeError, match="'a' has a discounted price but no group"):
+        st.TestCosts({"a": 2}, discounted={"a": 1})
+
+
+def test_prices_may_be_a_series():
+    X, y = awkward_table(0, 200, 2)
+    trees = [plain(cost=COST, test_costs=p).fit(X, y) for p in (PRICES, pd.Series(PRICES))]
+    assert trees[0].describe() == trees[1].describe()

@@ -53,6 +53,11 @@ class TestCosts:
         for column, price in self.discounted.items():
             if price > self.prices.get(column, 0):
                 raise SkewtreeError(f"The discounted price of {column!r} is above its full price.")
+            if price < self.prices.get(column, 0) and column not in self.groups:
+                raise SkewtreeError(
+                    f"{column!r} has a discounted price but no group, so it would never apply. "
+                    "Give it a group."
+                )
         if not self.exponents or not all(
             isinstance(e, Real) and -100 <= float(e) <= 0 for e in self.exponents
         ):
@@ -108,10 +113,10 @@ class TestCosts:
 def parse_test_costs(given: Any) -> TestCosts | None:
     if given is None or isinstance(given, TestCosts):
         return given
-    if isinstance(given, Mapping):
-        return TestCosts(given)
     if hasattr(given, "iterrows"):
         return TestCosts.from_table(given)
+    if hasattr(given, "items"):  # a mapping or a pandas series
+        return TestCosts(dict(given.items()))
     raise SkewtreeError(
         "test_costs must be a mapping from columns to prices, a TestCosts object, or a table such "
         f"as skewtree.read_table gives for a file of them, not {given!r}."
