@@ -188,3 +188,12 @@ def test_prices_may_be_a_series():
     X, y = awkward_table(0, 200, 2)
     trees = [plain(cost=COST, test_costs=p).fit(X, y) for p in (PRICES, pd.Series(PRICES))]
     assert trees[0].describe() == trees[1].describe()
+
+
+def test_the_next_test_of_a_tree_without_column_names():
+    X = np.array([[0, 0], [0, 1], [1, 0], [1, 1], [0, 0], [0, 1]])
+    tree = plain(cost={0: {1: 50}, 1: {0: 50}}, test_costs={0: 1, 1: 10}).fit(X, X.all(axis=1) * 1)
+    assert tree.next_test({})[:2] == ("x0", 1)
+    assert tree.next_test({0: 1})[:2] == tree.next_test({"x0": 1})[:2] == ("x1", 10)
+    with pytest.raises(st.SkewtreeError, match="one row as a mapping"):
+        tree.next_test(X[0])

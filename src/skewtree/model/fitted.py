@@ -12,7 +12,7 @@ from skewtree.costs.matrix import Costs
 from skewtree.costs.testing import Tariff
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.schema import Schema, spelling
-from skewtree.model.next_test import NextTest, next_tests
+from skewtree.model.next_test import NextTest, next_tests, one_row
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.structure import Tree
@@ -119,8 +119,9 @@ class Model:
         `row` maps columns to values; one that is absent or empty has not been tested. A column in
         `unavailable` cannot be had, and is treated as a missing value.
         """
-        one_row = {name: [value] for name, value in dict(row).items()} or {"": [None]}
-        return NextTest(*self.next_tests(one_row, unavailable).astype(object).iloc[0])
+        return NextTest(
+            *self.next_tests(one_row(row, self.schema), unavailable).astype(object).iloc[0]
+        )
 
     def next_tests(self, X: Any, unavailable: Any = ()) -> "pd.DataFrame":
         """`next_test` for each row of a table."""

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from skewtree.data.encoding import column_position, encode_for_predicting
+from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
+from skewtree.runtime.errors import SkewtreeError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +24,20 @@ class NextTest(NamedTuple):
     #: The node that the row has reached, and the answer if testing stopped there.
     node: int
     prediction: Any
+
+
+def one_row(row: Any, schema: Schema) -> dict[str, list[Any]]:
+    """A mapping from some columns to values, as a table that has every column."""
+    if not hasattr(row, "items") or getattr(row, "ndim", 1) != 1:
+        raise SkewtreeError(
+            f"next_test takes one row as a mapping from columns to values, not "
+            f"{type(row).__name__}. For a table, use the model's next_tests."
+        )
+    table: dict[str, list[Any]] = {name: [None] for name in schema.names}
+    for key, value in row.items():
+        name = str(key) if schema.named else schema.names[column_position(key, schema.names, "row")]
+        table[name] = [value]
+    return table
 
 
 def next_tests(model: "Model", X: Any, unavailable: Collection[Any]) -> "pd.DataFrame":
