@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -164,3 +165,11 @@ def test_a_recall_floor_holds_on_new_rows(name):
     ]
     assert recalls[0] > 0.87
     assert recalls[0] > recalls[1]
+
+
+def test_a_budget_reports_what_it_reaches_on_new_rows():
+    X, y = credit()
+    tree = TreeClassifier(decision="budget:bad,0.15")
+    said = re.search(r"held-out rows, .* finds (.+)% of bad", tree.fit(X, y).describe())[1]
+    reached = cross_validate(tree, X, y, cv="repeated:5,3").per_class.sensitivity["bad"]
+    assert float(said) / 100 == pytest.approx(reached, abs=0.05)

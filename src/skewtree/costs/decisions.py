@@ -31,6 +31,8 @@ class Evidence(NamedTuple):
     #: From the tree itself, and from trees that did not see the row.
     fitted: Floats
     held_out: Floats
+    #: From each fold's tree, for the rows that it was grown on.
+    fitted_by_fold: list[Floats]
     #: Whether the leaf behind each held-out prediction had rows of each class.
     supported: Array
     folds: Array

@@ -11,7 +11,7 @@ import numpy as np
 
 from skewtree.costs.decisions import Evidence, FittedDecision, Rule
 from skewtree.costs.matrix import Costs, class_position
-from skewtree.runtime.arrays import Floats
+from skewtree.runtime.arrays import Flags, Floats
 from skewtree.tree.structure import TIE
 from skewtree.tree.thresholds import short_decimal
 from skewtree.tree.wording import number, quoted
@@ -44,10 +44,14 @@ class Policy(FittedDecision):
     def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
         flagged, weights = classes.index(self.label), evidence.weights
         is_label, scores = (evidence.labels == flagged) * 1.0, evidence.held_out[:, flagged]
-        threshold = self.stricter(
-            self.threshold(scores, weights, is_label),
-            self.threshold(evidence.fitted[:, flagged], weights, is_label),
-        )
+
+        def set_on(rows: Flags | slice, fitted: Floats) -> float:
+            return self.stricter(
+                self.threshold(scores[rows], weights[rows], is_label[rows]),
+                self.threshold(fitted[:, flagged], weights[rows], is_label[rows]),
+            )
+
+        threshold = set_on(slice(None), evidence.fitted)
         alerts = evidence.fitted[:, flagged] >= threshold
         name = quoted(self.label)
         account = [
@@ -56,12 +60,10 @@ class Policy(FittedDecision):
             f"On the training rows {_reached(alerts, weights, is_label, name)}.",
         ]
         if self.out_of_fold and alerts.any() and not alerts.all():
-            # Each fold is judged by a threshold that the other folds set.
-            for fold in np.unique(evidence.folds):
-                own, others = evidence.folds == fold, evidence.folds != fold
-                alerts[own] = scores[own] >= self.threshold(
-                    scores[others], weights[others], is_label[others]
-                )
+            # Each fold is judged by a threshold that the other folds set, in the same way.
+            for fold, fitted in enumerate(evidence.fitted_by_fold):
+                own = evidence.folds == fold
+                alerts[own] = scores[own] >= set_on(~own, fitted)
             account.append(
                 f"Cross-validated, on held-out rows, {_reached(alerts, weights, is_label, name)}."
             )

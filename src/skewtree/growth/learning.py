@@ -195,15 +195,18 @@ def _evidence(grower: Grower, settings: Settings, out_of_fold: bool) -> Evidence
 
     fitted, supported = predicted(learn_with(grower, settings).tree, training.rows)
     held_out, folds = fitted.copy(), np.zeros(len(fitted), dtype=np.int64)
+    fitted_by_fold = []
     for fold, (kept, held) in enumerate(
         training.folds(DECISION_FOLDS, settings.seed) if out_of_fold else ()
     ):
         tree = learn(training.subset(kept), settings, grower.store.threads).tree
         (held_out[held], supported[held]), folds[held] = predicted(tree, training.rows[held]), fold
+        fitted_by_fold.append(predicted(tree, training.rows[kept])[0])
     weights = training.row_weights
     return Evidence(
         fitted,
         held_out,
+        fitted_by_fold,
         supported,
         folds,
         training.labels,
