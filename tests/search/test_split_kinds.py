@@ -280,3 +280,21 @@ def test_senseless_combinations_are_refused_before_the_table_is_read(options, me
 def test_bad_constraints(monotone, n_classes, message):
     with pytest.raises(SkewtreeError, match=message):
         TreeClassifier(monotone=monotone).fit(*awkward_table(0, 200, n_classes))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_monotone_tree_pruned_on_held_out_rows_counts_them_too(seed):
+    random = np.random.default_rng(seed)
+    X = random.random((300, 2))
+    y = X.sum(axis=1) + random.normal(size=300) / 2
+    tree = TreeRegressor(
+        guard=False, max_leaves=None, min_samples_leaf=2, smoothing=0, pruning="reduced_error",
+        monotone={0: 1, 1: 1},
+    ).fit(X, y)  # fmt: skip
+    nodes = tree.model_.tree
+    assert (
+        nodes.counts[nodes.leaves, 0].tolist() == np.bincount(tree.apply(X))[nodes.leaves].tolist()
+    )
+    surface = tree.predict(np.mgrid[0:1:40j, 0:1:40j].reshape(2, -1).T).reshape(40, 40)
+    assert min(np.diff(surface, axis=axis).min() for axis in (0, 1)) >= 0
+    assert tree.get_n_leaves() > 2

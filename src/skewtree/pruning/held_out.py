@@ -7,6 +7,7 @@ import numpy as np
 
 from skewtree.growth.training import Training
 from skewtree.pruning.draft import Draft, Grounds, Pruning, no_worse_as_leaf
+from skewtree.pruning.monotone import kept_in_order
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
@@ -131,9 +132,8 @@ class ReducedError(Pruning):
         [draft] = grounds.regrown([kept])
         losses = held_out_losses(draft.tree, grounds.training, held)[0]
         draft = draft.collapsed(no_worse_as_leaf(draft.tree, losses), self.name)
-        if grounds.training.directions is not None:  # more rows could break a monotone order
-            return draft
-        tree = draft.tree
-        return grounds.recounted(
+        tree, directions = draft.tree, grounds.training.directions
+        draft = grounds.recounted(
             tree.splits, tree.gains, tree.heaviest_branch.tolist(), draft.reasons
         )
+        return draft if directions is None else kept_in_order(draft, directions, self.name)
