@@ -73,3 +73,9 @@ def test_the_default_grid_suits_the_method(words, command):
     run = command("tune", EXAMPLE, "--target", "class", *words, "--cv", "2", "--outer", "none")
     assert run.status == 0
     assert "Winner: max_leaves=" in run.out
+
+
+def test_positive_needs_curves(command):
+    run = command("cross-validate", *TABLE, "--positive", "good")
+    assert run.status == 2
+    assert "needs --curves" in run.err

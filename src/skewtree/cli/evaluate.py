@@ -44,6 +44,8 @@ class ResultOptions:
 
     def check(self, *inputs: Path | None) -> None:
         check_output(self.curves, *inputs)
+        if self.positive and not self.curves:
+            raise SkewtreeError("--positive chooses the class of the curves, so it needs --curves.")
         if self.curves and self.curves.suffix.lower() not in _PICTURES:
             raise SkewtreeError(
                 f"--curves must end in one of {', '.join(_PICTURES)}, not {self.curves}."
