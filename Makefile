@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench reproduce
+.PHONY: demo test bench quality reproduce
 
 # Each stamp installs one set of dependencies into .venv, and again when they change.
 .venv/.%: pyproject.toml
@@ -26,3 +26,6 @@ bench: .venv/.bench
 
 reproduce: .venv/.base
 	$(BIN)/python -m benchmarks.reproduce
+
+quality: .venv/.bench
+	$(BIN)/python -m benchmarks.quality

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skewtree import costs, criteria, presets, pruning
     from skewtree.costs.testing import TestCosts
     from skewtree.data.reading import read_table
+    from skewtree.estimators.automatic import AutoTreeClassifier
     from skewtree.estimators.classifier import TreeClassifier
     from skewtree.estimators.regressor import TreeRegressor
     from skewtree.evaluation.results import Evaluation
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AutoTreeClassifier",
     "DataNotice",
     "Evaluation",
     "Inspection",
@@ -45,6 +47,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "AutoTreeClassifier": "estimators.automatic",
     "DataNotice": "runtime.errors",
     "Model": "model.fitted",
     "SkewtreeError": "runtime.errors",

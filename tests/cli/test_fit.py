@@ -14,7 +14,7 @@ FIT = ("fit", EXAMPLE, "--target", "class")
 def test_the_main_job(command):
     fitted = command(*FIT, "--cost", "bad", "good", "5", "--out", "model.json")
     X, y = credit()
-    tree = st.TreeClassifier(cost={"bad": {"good": 5}}).fit(X, y)
+    tree = st.AutoTreeClassifier(cost={"bad": {"good": 5}}).fit(X, y)
     assert fitted.status == 0
     assert "Predicting good when the truth is bad costs 5." in fitted.out
     assert tree.to_text() in fitted.out
@@ -26,6 +26,23 @@ def test_the_main_job(command):
     assert scored.prediction.tolist() == tree.predict(X).tolist()
     assert scored.leaf.tolist() == tree.apply(X).tolist()
     assert np.allclose(scored[["p_bad", "p_good"]], tree.predict_proba(X))
+
+
+def test_a_saved_model_is_resized(command):
+    command(*FIT, "--cv", "none", "--out", "model.json")
+    resized = command("resize", "model.json", "--leaves", "3", "--out", "small.json")
+    assert resized.out.strip() == st.load("model.json").with_leaves(3).describe()
+    assert st.load("small.json").get_n_leaves() == 3
+
+
+def test_an_option_of_the_ordinary_tree_chooses_it(command):
+    assert (
+        st.TreeClassifier("gini").fit(*credit()).describe()
+        in command(*FIT, "--criterion", "gini").out
+    )
+    assert (
+        "cannot be used with --method auto" in command(*FIT, "--method", "auto", "--cp", "0.1").err
+    )
 
 
 def test_options_reach_the_estimator(command):

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skewtree import TreeClassifier, TreeRegressor
+from skewtree import AutoTreeClassifier, TreeClassifier, TreeRegressor
 from skewtree.criteria import Renyi
 from tests.shared import needs_shared, shared_table
 from tests.tables import credit, plain
@@ -27,7 +27,12 @@ def exceptions(estimator):
 
 @pytest.mark.filterwarnings("ignore::skewtree.DataNotice")
 @parametrize_with_checks(
-    [TreeClassifier(), TreeClassifier(guard=False, cost="equal"), TreeRegressor()],
+    [
+        TreeClassifier(),
+        TreeClassifier(guard=False, cost="equal"),
+        TreeRegressor(),
+        AutoTreeClassifier(4),
+    ],
     expected_failed_checks=exceptions,
 )
 def test_estimator_checks(estimator, check):

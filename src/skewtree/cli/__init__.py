@@ -10,7 +10,7 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 import skewtree
-from skewtree.cli import evaluate, fit, inspect, next_test, predict, show, tune
+from skewtree.cli import evaluate, fit, inspect, next_test, predict, resize, show, tune
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
@@ -27,6 +27,7 @@ _COMMANDS: tuple[Any, ...] = (
     fit.fit,
     predict.predict,
     show.show,
+    resize.resize,
     inspect.inspect,
     evaluate.evaluate,
     evaluate.cross_validate,

@@ -115,7 +115,7 @@ def cross_validate(
         folds or FoldOptions(),
         results or ResultOptions(),
     )
-    results.check(data, costs.cost_file if costs else None)
+    results.check(data, method.test_costs, costs.cost_file if costs else None)
     rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
     evaluation = skewtree.cross_validate(
         method.estimator((costs or CostOptions()).given(), rows.kinds),

@@ -21,8 +21,9 @@ class MethodOptions:
     Parameters
     ----------
     method
-        `tree` (the default), `regression`, or a published method: imbtree_entropy, imbtree_auc,
-        id3, c45, cart, hddt or cc45. The options below change its settings.
+        `auto`, `tree`, `regression`, or a published method: imbtree_entropy, imbtree_auc, id3, c45,
+        cart, hddt or cc45. The options below change its settings. The default is `auto`, or `tree`
+        if an option is given that only it has, such as `--criterion`.
     criterion
         entropy, gini, error, dkm, renyi:q, tsallis:q, sharma_mittal:q,r, sharma_taneja:a,b,
         kapur:a,b, symmetric_gini, hellinger, twoing, auc_local, auc_semi_global or auc_global.
@@ -71,7 +72,7 @@ class MethodOptions:
         Seeds the folds.
     """
 
-    method: str = "tree"
+    method: str | None = None
     criterion: str | None = None
     gain_ratio: bool | None = None
     decision: str | None = None
@@ -94,17 +95,12 @@ class MethodOptions:
     jobs: int | None = None
     seed: int = 0
 
-    def estimator(self, cost: Any, kinds: dict[str, Any] | None) -> Any:
+    def estimator(self, cost: Any, kinds: dict[str, Any] | None, usual: str = "auto") -> Any:
         methods = {
+            "auto": skewtree.AutoTreeClassifier,
             "tree": skewtree.TreeClassifier,
             "regression": skewtree.TreeRegressor,
         } | skewtree.presets.PRESETS
-        name = self.method.lower().replace("-", "_")
-        if name not in methods:
-            raise SkewtreeError(
-                f"--method {self.method!r} is not known.{suggestion(name, methods)} "
-                f"Choose from {listing(methods)}."
-            )
         own = {"method", "rising", "falling", "exponent", "test_costs"}
         given = {
             _RENAMED.get(key, key): value for key, value in vars(self).items() if key not in own
@@ -116,11 +112,21 @@ class MethodOptions:
             "test_costs": self._tests(),
         }
         given = {key: typed(value) for key, value in given.items() if value is not None}
-        if isinstance(methods[name], type):
-            for key in given.keys() - inspect.signature(methods[name]).parameters.keys():
-                raise SkewtreeError(
-                    f"--{key.replace('_', '-')} cannot be used with --method {name}."
-                )
+
+        def foreign(name: str) -> set[str]:
+            """The options that a method lacks. A preset takes them all."""
+            known = inspect.signature(methods[name]).parameters
+            return set() if "overrides" in known else given.keys() - known.keys()
+
+        name = self.method or ("tree" if foreign(usual) or self.exponent else usual)
+        name = name.lower().replace("-", "_")
+        if name not in methods:
+            raise SkewtreeError(
+                f"--method {self.method!r} is not known.{suggestion(name, methods)} "
+                f"Choose from {listing(methods)}."
+            )
+        for key in sorted(foreign(name)):
+            raise SkewtreeError(f"--{key.replace('_', '-')} cannot be used with --method {name}.")
         return methods[name](**given)
 
     def _monotone(self) -> dict[str, int] | None:

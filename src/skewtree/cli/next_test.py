@@ -26,7 +26,8 @@ def next_test(
     unavailable
         A test that cannot be had. Rows go on as they would with a missing value.
     """
+    from skewtree.data.writing import write_csv
+
     loaded = skewtree.load(model)
     table = skewtree.read_table(data, schema=loaded.schema, **(file or FileOptions()).given())
-    advice = loaded.next_tests(table, unavailable or ())
-    advice.to_csv(sys.stdout, index=False)
+    write_csv([loaded.next_tests(table, unavailable or ())], sys.stdout)

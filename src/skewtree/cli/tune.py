@@ -11,7 +11,6 @@ from skewtree.cli.methods import MethodOptions, typed
 from skewtree.cli.prices import CostOptions
 from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.writing import replacing
 
 DEFAULT_GRID: dict[str, list[Any]] = {
     "criterion": ["entropy", "gini", "dkm", "auc_local"],
@@ -54,15 +53,15 @@ def tune(
     out
         Where to save the refitted winner.
     results
-        Where to save the whole table of results, as CSV.
+        Where to save the whole table of results: CSV, xlsx or Parquet.
     """
-    method, folds = method or MethodOptions(method="tree"), folds or FoldOptions()
+    method, folds = method or MethodOptions(), folds or FoldOptions()
     check_output(out, data, method.test_costs, costs.cost_file if costs else None)
     check_output(results, data, method.test_costs, costs.cost_file if costs else None)
     if out and results and out.resolve() == results.resolve():
         raise SkewtreeError("--out and --results must be different files.")
     rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
-    estimator = method.estimator((costs or CostOptions()).given(), rows.kinds)
+    estimator = method.estimator((costs or CostOptions()).given(), rows.kinds, usual="tree")
     free = [
         name for name in DEFAULT_GRID if getattr(method, name) is None and hasattr(estimator, name)
     ]
@@ -80,8 +79,10 @@ def tune(
         random_state=method.seed,
     )
     if results:
-        with replacing(results) as stream:
-            tuning.table.to_csv(stream, index=False)
+        from skewtree.data.writing import write_table
+
+        settings = tuning.table.columns[:-3]
+        write_table(tuning.table.astype(dict.fromkeys(settings, str)), results)
     if out:
         tuning.best_estimator.save(out)
     print(f"{tuning.best_estimator.describe()}\n\n{tuning.summary()}")

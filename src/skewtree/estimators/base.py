@@ -79,6 +79,7 @@ class BaseTree(BaseEstimator):
             notices=tuple(prepared.notices),
             tariff=training.tariff,
             findings=learned.findings,
+            other_sizes=learned.other_sizes,
         )
         if training.classes:
             self.classes_ = prepared.classes

@@ -117,7 +117,7 @@ def _directions(monotone: Any, schema: Schema, classes: list[Any]) -> Integers |
     directions = np.zeros(len(schema.columns), dtype=np.int64)
     for key, sign in monotone.items():
         position = column_position(key, schema.names, "monotone")
-        if sign not in (1, 0, -1):
+        if np.ndim(sign) or sign not in (1, 0, -1):
             raise SkewtreeError(
                 f"monotone[{key!r}] must be 1 for rising or -1 for falling, not {sign!r}."
             )

@@ -19,7 +19,7 @@ from skewtree.growth.learning import Learned
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Integers
-from skewtree.runtime.errors import DataNotice, notify
+from skewtree.runtime.errors import DataNotice, SkewtreeError, notify
 from skewtree.runtime.threads import Threads
 from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
@@ -61,6 +61,8 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
         with warnings.catch_warnings(action="ignore", category=DataNotice):  # given once already
             given = np.asarray(model.predict_proba(X) if calibrated else model.decision_function(X))
         given = np.column_stack([-given, given]) if given.ndim == 1 else given
+        if given.shape[1] != len(classes_of(model)):
+            raise SkewtreeError("The model's decision_function must give one score for each class.")
         scores = np.full((len(rows), len(truth.classes)), 0.0 if calibrated else given.min() - 1)
         scores[:, truth.positions(classes_of(model))] = given
     own, paid = own_model(model), None

@@ -12,6 +12,7 @@ from skewtree.evaluation import curves
 from skewtree.evaluation.figures import Figures, Frame, measure
 from skewtree.evaluation.outcomes import Truth
 from skewtree.evaluation.predictions import Cells, Predictions
+from skewtree.runtime import parameters
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError
 
@@ -168,7 +169,9 @@ class Evaluation(Scores):
 
     def calibration(self, label: Any = None, n_bins: int = 10) -> pd.DataFrame:
         """A class's predicted and observed share, in bins of about equal weight."""
-        return curves.calibration(self._cells, self._class(label), n_bins)
+        return curves.calibration(
+            self._cells, self._class(label), parameters.whole({"n_bins": n_bins}, "n_bins", 1)
+        )
 
     def cost_curve(self, label: Any = None) -> pd.DataFrame:
         """The average cost of predicting a class wherever its probability reaches a threshold."""

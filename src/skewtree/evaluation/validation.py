@@ -185,6 +185,8 @@ def plan(
     estimator: Any, X: Any, y: Any, cv: Any, groups: Any, times: Any,
     sample_weight: Any, row_costs: Any, cost: Any, random_state: Any,
 ) -> Study:  # fmt: skip
+    if isinstance(estimator, type):
+        raise SkewtreeError(f"Pass an estimator and not its class: {estimator.__name__}().")
     if not hasattr(estimator, "__sklearn_tags__") or not (
         is_classifier(estimator) or is_regressor(estimator)
     ):

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence, FittedDecision, MinCost, Rule
+from skewtree.costs.decisions import FittedDecision, MinCost, Rule
 from skewtree.costs.matrix import Costs
 from skewtree.criteria.auc import SemiGlobalAUC
+from skewtree.growth.evidence import gather_evidence
 from skewtree.growth.grower import Grower
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.orders import grow
@@ -23,13 +24,10 @@ from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.groupings import Multiway
 from skewtree.tree.conditions import Split
-from skewtree.tree.prediction import reach
-from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree
 
 #: With pruning, a tree grows to this many times its leaf budget before it is cut back.
 OVERGROWTH = 8
-DECISION_FOLDS = 5
 
 
 class Learned(NamedTuple):
@@ -42,6 +40,8 @@ class Learned(NamedTuple):
     findings: dict[str, list[dict[str, float]]]
     #: Each node's number in the grower.
     origins: Integers
+    #: The best trees of other sizes.
+    other_sizes: tuple[Tree, ...] = ()
 
 
 def learn(training: Training, settings: Settings, threads: Threads) -> Learned:
@@ -67,7 +67,13 @@ def learn_with(grower: Grower, settings: Settings) -> Learned:
         # `leafcut` never changes a decision, and here it would go by the wrong labels.
         pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
         provisional = dataclasses.replace(settings, decision=MinCost(), pruning=pruning)
-        evidence = _evidence(grower, provisional, decision.out_of_fold)
+        evidence = gather_evidence(
+            grower.training,
+            learn_with(grower, provisional).tree,
+            lambda part: learn(part, provisional, grower.store.threads).tree,
+            decision.out_of_fold,
+            settings.seed,
+        )
         fit.rule = decision.fit(
             evidence, grower.training.costs, grower.training.classes, settings.seed
         )
@@ -183,33 +189,4 @@ def _with_surrogates(draft: Draft, settings: Settings, everywhere: bool) -> Tree
     )
     return dataclasses.replace(
         tree, splits=tuple(split and grower.offers[node].split for node, split in pairs)
-    )
-
-
-def _evidence(grower: Grower, settings: Settings, out_of_fold: bool) -> Evidence:
-    training = grower.training
-
-    def predicted(tree: Tree, rows: Array) -> tuple[Floats, Array]:
-        reached = reach(Router(tree), training.table, rows=rows)
-        return reached.mean_of(tree.values), reached.mean_of(tree.counts) > 0
-
-    fitted, supported = predicted(learn_with(grower, settings).tree, training.rows)
-    held_out, folds = fitted.copy(), np.zeros(len(fitted), dtype=np.int64)
-    fitted_by_fold = []
-    for fold, (kept, held) in enumerate(
-        training.folds(DECISION_FOLDS, settings.seed) if out_of_fold else ()
-    ):
-        tree = learn(training.subset(kept), settings, grower.store.threads).tree
-        (held_out[held], supported[held]), folds[held] = predicted(tree, training.rows[held]), fold
-        fitted_by_fold.append(predicted(tree, training.rows[kept])[0])
-    weights = training.row_weights
-    return Evidence(
-        fitted,
-        held_out,
-        fitted_by_fold,
-        supported,
-        folds,
-        training.labels,
-        weights,
-        training.regrets() * weights[:, None],
     )

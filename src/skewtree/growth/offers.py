@@ -47,7 +47,14 @@ def split_at(found: Found, line: int, position: int, schema: Schema, bins: Bins)
     _, _, low, high, side, _ = found.cuts.item(line, position)
     if high != high:
         return Split(IsMissing(position))
-    missing = None if side < 0 else int(side)
+    return ordered_split(position, low, high, None if side < 0 else int(side), schema)
+
+
+def ordered_split(
+    position: int, low: float, high: float, missing: int | None, schema: Schema
+) -> Split:
+    """The split of an ordered column between two values."""
+    column = schema.columns[position]
     if column.kind == "ordinal":
         levels, count = tuple(range(len(column.levels))), int(low + high) // 2 + 1
         return Split(Levels(position, (levels[:count], levels[count:])), missing)

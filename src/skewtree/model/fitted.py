@@ -15,6 +15,7 @@ from skewtree.data.schema import Schema, spelling
 from skewtree.model.next_test import NextTest, next_tests, one_row
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.parameters import whole
 from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ class Model:
     tariff: Tariff | None = None
     #: Tables that the fit produced, such as the pruning path.
     findings: dict[str, list[dict[str, float]]] = dataclasses.field(default_factory=dict)
+    #: The automatic method's best trees with other numbers of leaves.
+    other_sizes: tuple[Tree, ...] = ()
 
     def __repr__(self) -> str:
         kind = "regression" if self.is_regression else f"classes {self.classes.tolist()}"
@@ -134,6 +137,34 @@ class Model:
     def competition(self) -> "pd.DataFrame":
         """With test costs: each exponent's cost before and after pruning, and which won."""
         return self._finding("competition", "test_costs")
+
+    def tradeoff(self) -> "pd.DataFrame":
+        """For an automatic model: the cost and AUC of the best tree of each size."""
+        return self._finding("tradeoff", "the automatic method")
+
+    def with_leaves(self, leaves: int) -> "Model":
+        """For an automatic model: the best tree with at most so many leaves, without a refit."""
+        self.tradeoff()
+        if self.rule.account:
+            raise SkewtreeError(
+                "This decision rule was set for this tree alone. Fit again with max_leaves."
+            )
+        trees = sorted((self.tree, *self.other_sizes), key=len)
+        small_enough = [
+            tree for tree in trees if len(tree.leaves) <= whole({"leaves": leaves}, "leaves", 1)
+        ]
+        tree = (small_enough or trees[:1])[-1]
+        lines = [
+            line | {"chosen": line.get("leaves") == len(tree.leaves)}
+            for line in self.findings["tradeoff"]
+        ]
+        return dataclasses.replace(
+            self,
+            tree=tree,
+            other_sizes=tuple(other for other in trees if other is not tree),
+            stops={"resized": len(tree.leaves)},
+            findings=self.findings | {"tradeoff": lines},
+        )
 
     def _finding(self, name: str, needs: str) -> "pd.DataFrame":
         import pandas as pd

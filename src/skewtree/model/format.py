@@ -104,6 +104,8 @@ class Document(Part):
     named: bool
     columns: Annotated[list[Column], Meta(min_length=1)]
     nodes: Annotated[list[Node], Meta(min_length=1)]
+    #: The nodes of the automatic method's best trees of other sizes.
+    other_sizes: list[Annotated[list[Node], Meta(min_length=1)]]
     #: None if the columns have no prices.
     tests: list[Test] | None
     findings: dict[str, list[dict[str, bool | int | float]]]

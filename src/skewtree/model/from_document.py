@@ -52,6 +52,7 @@ def from_document(document: stored.Document) -> Model:
         notices=tuple(document.notices),
         tariff=None if document.tests is None else _tariff(document.tests, schema),
         findings=document.findings,
+        other_sizes=tuple(_tree(nodes, schema, k) for nodes in document.other_sizes),
     )
 
 

@@ -19,6 +19,9 @@ _REASONS = {
     "chi_square": "the split below was not significant (chi_square)",
     "mdl": "a split would take more bits than it saves (mdl)",
     "total_cost": "further tests would cost more than they save (total_cost)",
+    "enough_leaves": "more leaves would gain too little",
+    "no_signal": "held-out rows show no link between the columns and the class",
+    "resized": "this size was picked from the trade-off",
     "pure": "all rows have one class",
     "no_gain": "no allowed split gains anything",
 }
@@ -111,5 +114,7 @@ def _stops(model: Model) -> list[str]:
         reason = _REASONS.get(name, "what grew below was pruned")
         reason = printable(reason.format_map(_Parameters(model.parameters)))
         named = "" if name in _REASONS else f" ({quoted(name)})"
-        lines.append(f"At {counted(count, 'leaf', 'leaves')}, {reason}{named}.")
+        place = "" if len(model.stops) == 1 else f"at {counted(count, 'leaf', 'leaves')}, "
+        sentence = f"{place}{reason}{named}."
+        lines.append(sentence[0].upper() + sentence[1:])
     return lines

@@ -11,9 +11,6 @@ from skewtree.tree.structure import Tree
 
 def to_document(model: Model) -> stored.Document:
     tree, (loss, flagged, threshold, account) = model.tree, model.rule
-    lines = zip(
-        *(a.tolist() for a in (tree.counts, tree.weights, tree.values, tree.labels)), strict=True
-    )
     return stored.Document(
         format=stored.NAME,
         version=stored.VERSION,
@@ -29,11 +26,18 @@ def to_document(model: Model) -> stored.Document:
         columns=list(model.schema.columns),
         tests=_tests(model),
         findings=model.findings,
-        nodes=[
-            stored.Node(counts, weights, values, label, _split(tree, node, model.schema))
-            for node, (counts, weights, values, label) in enumerate(lines)
-        ],
+        nodes=_nodes(tree, model.schema),
+        other_sizes=[_nodes(other, model.schema) for other in model.other_sizes],
     )
+
+
+def _nodes(tree: Tree, schema: Schema) -> list[stored.Node]:
+    arrays = (tree.counts, tree.weights, tree.values, tree.labels)
+    lines = zip(*(array.tolist() for array in arrays), strict=True)
+    return [
+        stored.Node(counts, weights, values, label, _split(tree, node, schema))
+        for node, (counts, weights, values, label) in enumerate(lines)
+    ]
 
 
 def _tests(model: Model) -> list[stored.Test] | None:

@@ -1,11 +1,13 @@
 """Threads that live for one call, so that nothing is left to break after a `fork`."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import pairwise
 from numbers import Integral
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from skewtree.runtime.errors import SkewtreeError
 
@@ -27,6 +29,28 @@ def thread_count(n_jobs: int | None) -> int:
     return min(int(n_jobs), cores) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
 
 
+_BLAS_LOCK = threading.Lock()
+_blas_limits: list[Any] = []
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Small matrix products are quicker on one thread, and round the same on any machine's count.
+
+    The limit belongs to the process, so it is lifted only when its last user leaves.
+    """
+    from threadpoolctl import threadpool_limits
+
+    with _BLAS_LOCK:
+        _blas_limits.append(None if _blas_limits else threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _BLAS_LOCK:
+            if limit := _blas_limits.pop():
+                limit.restore_original_limits()
+
+
 class Threads:
     """Runs a task on several threads when the work is large enough to repay them."""
 
@@ -44,6 +68,14 @@ class Threads:
             self.stopping = True
             self._pool.shutdown(cancel_futures=True)
             self._pool, self.stopping = None, False
+
+    def both(self, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+        """Run two tasks side by side."""
+        if self.count == 1:
+            return first(), second()
+        self._pool = self._pool or ThreadPoolExecutor(self.count - 1)
+        pending = self._pool.submit(second)
+        return first(), pending.result()
 
     def each(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Run `task` on every item, yielding as each is done."""

@@ -109,6 +109,35 @@ def _label_all(
             priors[node, j] = inherited[j] + withheld * work[0, j]
 
 
+@kernel
+def _label_each(
+    labelling: Labelling, sums: Integers, priors: Floats, labels: Integers, work: Floats
+) -> None:
+    for node in range(len(sums)):
+        labels[node] = label_of(labelling, sums[node], priors[node], work)
+        for j in range(work.shape[1]):
+            priors[node, j] = work[1, j]
+
+
+def label_estimates(
+    labelling: Labelling, sums: Integers, estimates: Floats, as_they_are: bool
+) -> tuple[Floats, Integers]:
+    """Probabilities and labels for nodes whose probabilities were estimated elsewhere.
+
+    Unless they are to stay `as_they_are`, they move to a node's own shares as smoothed ones do.
+    """
+    if as_they_are:
+        weights = slice(labelling.weights_at, labelling.weights_at + estimates.shape[1])
+        sums = sums.copy()
+        sums[:, weights] = np.maximum(sums[:, weights], 1)  # no class is absent, so none is avoided
+    priors, labels = (
+        np.column_stack([estimates, np.zeros(len(sums))]),
+        np.empty(len(sums), dtype=np.int64),
+    )
+    _label_each(labelling, sums, priors, labels, np.empty((3, estimates.shape[1])))
+    return priors[:, :-1].copy(), labels
+
+
 class Labelled(NamedTuple):
     probabilities: Floats
     labels: Integers

@@ -1,0 +1,175 @@
+"""From training rows to the best tree of each size, and the choice among them."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.auto.features import Features
+from skewtree.auto.finishing import Finisher
+from skewtree.auto.graph import Graph, Limits, Shape, shape_of
+from skewtree.auto.objective import Objective
+from skewtree.auto.ranking import best_ranking
+from skewtree.auto.sample import Sample, class_shares, draw_sample, relative_costs
+from skewtree.auto.sizes import chosen_size, sizes_to_keep
+from skewtree.auto.student import search
+from skewtree.auto.teacher import Taught, teach
+from skewtree.auto.tradeoff import tradeoff_line
+from skewtree.costs.decisions import FittedDecision, MinCost, Rule
+from skewtree.growth.evidence import gather_evidence
+from skewtree.growth.learning import Learned
+from skewtree.growth.oblique import combinable_columns
+from skewtree.growth.settings import Settings
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.progress import tracked
+from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.search.binning import NOMINAL
+from skewtree.tree.structure import Tree
+
+MOST_LEAVES = 256
+MOST_COLUMNS = 2000
+#: The steps of search for 16 leaves and up to 4,000 rows.
+_EFFORT = 1.3e8
+_LEAST_ROWS = 8
+
+
+class _Search(NamedTuple):
+    """A finished search, from which trees of any size are read."""
+
+    graph: Graph
+    sample: Sample
+    shares: Floats
+    #: The number of leaves to use.
+    size: int
+
+    def shape(self, leaves: int) -> Shape:
+        ranks = leaves == self.size > 2 and self.graph.objective.tariff is None
+        return best_ranking(self.graph, leaves) if ranks else shape_of(self.graph.root, leaves)
+
+
+def learn_automatically(
+    training: Training,
+    settings: Settings,
+    threads: Threads,
+    every_size: bool = False,
+    progress: bool | None = False,
+) -> Learned:
+    """With `every_size`, the best trees of the other sizes come along."""
+    with one_blas_thread():
+        found = _searched(training, settings, threads, progress)
+
+    def trees(sizes: list[int], rule: Rule | None, settings: Settings = settings) -> list[Tree]:
+        finisher = Finisher(training, settings, rule, threads)
+        if found is None:
+            return [finisher.leaf()]
+        return [
+            finisher.tree(found.shape(size), found.graph, found.sample, found.shares)
+            for size in sizes
+        ]
+
+    size, decision, rule = found.size if found else 1, settings.decision, None
+    if isinstance(decision, FittedDecision):
+        provisional = dataclasses.replace(settings, decision=MinCost())
+        evidence = gather_evidence(
+            training,
+            trees([size], None, provisional)[0],
+            lambda part: learn_automatically(part, provisional, threads).tree,
+            decision.out_of_fold,
+            settings.seed,
+        )
+        rule = decision.fit(evidence, training.costs, training.classes, settings.seed)
+    # A fitted rule holds only for the tree that it was set on.
+    sizes = sizes_to_keep(found.graph, size) if found and every_size and rule is None else [size]
+    made = trees(sizes, rule)
+    tree = made[sizes.index(size)]
+    reason = (
+        "no_signal"
+        if found is None
+        else "max_leaves"
+        if size == settings.max_leaves
+        else "enough_leaves"
+    )
+    findings = (
+        {"tradeoff": [tradeoff_line(each, training) | {"chosen": each is tree} for each in made]}
+        if every_size
+        else {}
+    )
+    return Learned(
+        tree,
+        rule or decision.rule(training.costs),
+        training.costs,
+        {reason: len(tree.leaves)},
+        findings,
+        np.empty(0),
+        tuple(each for each in made if each is not tree),
+    )
+
+
+def _searched(
+    training: Training, settings: Settings, threads: Threads, progress: bool | None
+) -> _Search | None:
+    assert settings.max_leaves is not None
+    sample = draw_sample(training, settings.seed)
+    masses = training.class_weights * training.costs.class_costs
+    if (
+        min(settings.max_leaves, len(sample.classes), settings.max_depth + 1) < 2
+        or len(sample.labels) < _LEAST_ROWS
+        or not masses.any()
+    ):
+        return None
+    found: list[_Search] = []
+
+    def steps() -> Iterator[None]:
+        values = training.table.take(training.rows[sample.positions])
+        n_levels = np.maximum(
+            np.diff(training.bins.first_level) - 1, training.bins.kinds == NOMINAL
+        )
+        stepped = np.array([column.has_levels for column in training.schema.columns])
+        taught = teach(
+            values, sample.labels, sample.weights, n_levels, stepped, settings.seed, threads
+        )
+        yield from [None] * 12
+        if taught is not None:
+            shares = class_shares(taught, sample)
+            graph = _graph(taught, sample, shares, training, settings)
+            effort = _EFFORT * max(1, len(sample.labels) / 4000) * max(1, graph.limits.leaves / 16)
+            yield from search(graph, effort * (1.5 if graph.features.oblique else 1))
+            # Per-row costs may call for splits that say nothing about the class.
+            to_match = taught.held_out_loss if training.row_costs is None else -np.inf
+            found.append(_Search(graph, sample, shares, chosen_size(graph, sample, to_match)))
+
+    long = len(sample.labels) * (len(training.schema.columns) + 5 * len(sample.classes)) > 1e5
+    for _ in tracked(steps(), 24, "Fitting", progress if long or progress else False):
+        pass
+    return found[0] if found else None
+
+
+def _graph(
+    taught: Taught, sample: Sample, shares: Floats, training: Training, settings: Settings
+) -> Graph:
+    costs, classes = training.costs, sample.classes
+    class_costs = np.maximum(costs.class_costs[classes], 1e-6 * costs.class_costs.max())
+    totals = training.class_weights[classes] * class_costs
+    masses = shares * (len(shares) * totals / totals.sum())
+    if training.row_costs is not None:
+        masses *= relative_costs(taught, sample, training)
+    objective = Objective(
+        masses.sum(axis=0),
+        costs.regret[classes] / class_costs[:, None],
+        1 / class_costs,
+        training.tariff,
+    )
+    directions = (
+        np.zeros(len(taught.codes), dtype=np.int64)
+        if training.directions is None
+        else training.directions
+    )
+    features = Features(
+        taught, directions, combinable_columns(training), settings.max_split_columns
+    )
+    limits = Limits(
+        settings.max_leaves or MOST_LEAVES, min(settings.max_depth, 100), settings.min_samples_leaf
+    )
+    return Graph(features, masses, len(sample.labels), objective, limits)

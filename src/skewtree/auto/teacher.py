@@ -1,0 +1,149 @@
+"""The teacher: an ensemble that says how likely each class is for real and synthetic rows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import ndtri
+
+from skewtree.auto.coding import Coding, coding_for
+from skewtree.auto.geometry import Geometry, KernelMap
+from skewtree.auto.members import Lesson, Member, boosting, forest, logistic, softmax
+from skewtree.auto.synthesis import synthetic_rows
+from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.runtime.threads import Threads
+
+SYNTHETIC_ROWS = 20_000
+_FOLDS = 4
+_LANDMARKS = 200
+#: The chance that a table of pure noise is taken to hold a signal, before the stacking's optimism.
+_LEVEL = 0.002
+#: In rows, how firmly the members' weights are held to each other, and each class's offset to 0.
+_PULL, _OFFSET_PULL = 20.0, 3.0
+#: A column with fewer edges than this takes only values that it really has.
+_CONTINUOUS = 9
+
+
+class Taught(NamedTuple):
+    """The real rows and then the synthetic ones. `values` and `codes` have a line per column."""
+
+    values: Floats
+    codes: Array
+    coding: Coding
+    #: The synthetic rows' chances of each class, with the classes weighted equally.
+    chances: Floats
+    #: The share of the classes' variance that the teacher explains on held-out rows.
+    skill: float
+    #: Its log loss on them.
+    held_out_loss: float
+    #: All the rows as points.
+    points: Floats
+
+
+def teach(
+    values: Floats,
+    labels: Array,
+    weights: Floats,
+    n_levels: Array,
+    stepped: Flags,
+    seed: int,
+    threads: Threads,
+) -> Taught | None:
+    """None if held-out rows show no link between columns and classes. No class may be empty.
+
+    `stepped` marks the columns that have levels, ordered or not.
+    """
+    random, k = np.random.default_rng([seed, 0]), int(labels.max()) + 1
+    weights = weights / np.bincount(labels, weights)[labels]
+    weights *= len(weights) / weights.sum()
+    coding = coding_for(values, weights, n_levels)
+    codes, folds = coding.codes(values), np.empty(len(labels), dtype=np.int64)
+    folds[np.argsort(labels + random.random(len(labels)))] = np.arange(len(labels)) % _FOLDS
+    lesson = Lesson(codes, coding.nominal, labels, weights, k, folds, seed)
+    geometry = Geometry(values, codes, coding, weights)
+    points = geometry.points(values, codes)
+    # Drawn without regard to class, or being a landmark would give a held-out row's class away.
+    landmarks = random.permutation(len(labels))[:_LANDMARKS]
+
+    def forest_then_kernel() -> tuple[Member, Member, KernelMap]:
+        importances = np.zeros(len(values))
+        trees = forest(lesson, importances)
+        # Distances count each column by how much the forest uses it.
+        stretch = np.sqrt(importances / (importances.sum() or 1) + 1e-9)[geometry.columns]
+        mapped = KernelMap(points[landmarks], stretch.astype(np.float32))
+        return trees, logistic(mapped(points), lesson, (3, 0.3, 0.03, 0.003)), mapped
+
+    (trees, kernel, mapped), (boosted, linear) = threads.both(
+        forest_then_kernel,
+        lambda: (boosting(lesson), logistic(points, lesson, (100, 10, 1, 0.1, 0.01))),
+    )
+    held_out = [member.held_out for member in (trees, kernel, boosted, linear)]
+    stacked = _stacking(held_out, lesson)
+    chances = stacked(held_out)
+    if not _has_signal(chances, lesson):
+        return None
+    loss = -weights @ np.log((chances * lesson.truth).sum(axis=1) + 1e-9) / len(weights)
+    skill = max(
+        1 - weights @ ((chances - lesson.truth) ** 2).sum(axis=1) / len(weights) / (1 - 1 / k), 0
+    )
+
+    continuous = np.array([len(table) >= _CONTINUOUS for table in coding.tables]) & ~stepped
+    new = synthetic_rows(
+        values, points * mapped.stretch, labels, weights, continuous, SYNTHETIC_ROWS, random
+    )
+    new_codes = coding.codes(new)
+    new_points = geometry.points(new, new_codes)
+    first, second = threads.both(
+        lambda: [trees.predict(new_codes), kernel.predict(mapped(new_points))],
+        lambda: [boosted.predict(new_codes), linear.predict(new_points)],
+    )
+    return Taught(
+        np.hstack([values, new]),
+        np.hstack([codes, new_codes]),
+        coding,
+        stacked(first + second),
+        skill,
+        loss,
+        np.vstack([points, new_points]),
+    )
+
+
+def _stacking(held_out: list[Floats], lesson: Lesson) -> Callable[[list[Floats]], Floats]:
+    """The weighted sum of the members' log-odds that best predicts the held-out rows."""
+    scores = np.array([each - each.mean(axis=1, keepdims=True) for each in held_out])
+    m, k, truth, counts = len(scores), lesson.n_classes, lesson.truth, np.bincount(lesson.labels)
+    # A class of a few rows cannot be predicted when they are held out, so it has less say.
+    weights = lesson.weights * (counts / (counts + 10))[lesson.labels]
+    weights /= weights.sum()
+    prior = np.log(np.bincount(lesson.labels, weights))
+    pulls = np.append(np.full(m, _PULL * (weights @ weights)), _OFFSET_PULL / (k * counts))
+
+    def loss(x: Floats) -> tuple[float, Floats]:
+        chances = softmax(np.tensordot(x[:m], scores, 1) + x[m:] + prior)
+        gaps, strays = (chances - truth) * weights[:, None], np.append(x[:m] - x[:m].mean(), x[m:])
+        value = -weights @ np.log((chances * truth).sum(axis=1) + 1e-12) + pulls @ strays**2 / 2
+        return value, np.append(np.tensordot(scores, gaps, 2), gaps.sum(axis=0)) + pulls * strays
+
+    start, bounds = np.append(np.full(m, 1 / m), np.zeros(k)), [(0, 3)] * m + [(None, None)] * k
+    found = minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 25}
+    ).x
+    return lambda members: softmax(np.tensordot(found[:m], np.array(members), 1) + found[m:])
+
+
+def _has_signal(chances: Floats, lesson: Lesson) -> bool:
+    """Whether some class's rows get its held-out chance more than other rows do, beyond luck."""
+    best = 0.0
+    for j, scores in enumerate(chances.T):
+        own = lesson.labels == j
+        shares = np.where(
+            own,
+            lesson.weights / lesson.weights[own].sum(),
+            -lesson.weights / lesson.weights[~own].sum(),
+        )
+        ranks = np.searchsorted(np.sort(scores), scores, side="right") + np.searchsorted(
+            np.sort(scores), scores
+        )
+        best = max(best, shares @ ranks / (ranks.std() * np.sqrt(shares @ shares) + 1e-9))
+    return bool(best > -ndtri(_LEVEL / (1 if lesson.n_classes == 2 else lesson.n_classes)))
