@@ -10,7 +10,21 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 import skewtree
-from skewtree.cli import evaluate, fit, inspect, next_test, predict, resize, show, tune
+from skewtree.cli import (
+    draw,
+    evaluate,
+    explain,
+    export,
+    fit,
+    inspect,
+    next_test,
+    predict,
+    report,
+    resize,
+    rules,
+    show,
+    tune,
+)
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
@@ -33,6 +47,11 @@ _COMMANDS: tuple[Any, ...] = (
     evaluate.cross_validate,
     tune.tune,
     next_test.next_test,
+    rules.rules,
+    explain.explain,
+    draw.draw,
+    report.report,
+    export.export,
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
@@ -55,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(action="always", category=DataNotice):
             warnings.showwarning = say_once
-            app(arguments, exit_on_error=False, print_error=False)
+            status = app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (SkewtreeError, CycloptsError) as error:
         return _fail(str(error), BAD_INPUT)
@@ -70,7 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error), 1)
     finally:
         logger.removeHandler(handler)
-    return 0
+    return status or 0
 
 
 def _fail(message: str, status: int) -> int:

@@ -155,7 +155,12 @@ def read_columns(
 
 
 def _read_for_model(
-    path: Path, file: FileOptions, model: "Model", target: str | None, needed: list[str]
+    path: Path,
+    file: FileOptions,
+    model: "Model",
+    target: str | None,
+    needed: list[str],
+    refit: bool,
 ) -> "pd.DataFrame":
     """Only the columns that matter, with the target's labels spelled as the model's are."""
     from skewtree.data.schema import Column, Schema
@@ -164,6 +169,7 @@ def _read_for_model(
     if not schema.named:
         return skewtree.read_table(path, **file.given())
     used = [schema.columns[i].name for i in model.tree.used_columns]
+    used = [column.name for column in schema.columns if column.kind != "ignore"] if refit else used
     if target and labels and isinstance(labels[0], str):
         schema = Schema((*schema.columns, Column(target, "nominal", labels)))
     return skewtree.read_table(path, schema=schema, columns=[*used, *needed], **file.given())
@@ -175,8 +181,12 @@ def read_rows(
     columns: ColumnOptions | None = None,
     model: "Model | None" = None,
     aside: dict[str, str | None] | None = None,
+    refit: bool = False,
 ) -> Rows:
-    """A labelled table. Columns with another job, and those in `aside`, are kept out of `X`."""
+    """A labelled table. Columns with another job, and those in `aside`, are kept out of `X`.
+
+    With a model, `X` has the columns that its tree uses, or for a `refit` all that it could have.
+    """
     from skewtree.data.files.words import column_named
 
     target = options.target or (model.target if model else None)
@@ -185,7 +195,7 @@ def read_rows(
     needed = [name for name in named if name is not None]
     kinds: dict[str, Any] = {}
     if model:
-        table = _read_for_model(path, options, model, target, needed)
+        table = _read_for_model(path, options, model, target, needed, refit)
     else:
         table, kinds = read_columns(path, options, columns, needed)
     taken: list[str] = []

@@ -18,12 +18,13 @@ from skewtree.growth.settings import Settings, parse_settings
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.model.next_test import NextTest
+from skewtree.model.views import Views
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import notify
 from skewtree.runtime.threads import Threads
 
 
-class BaseTree(BaseEstimator):
+class BaseTree(Views, BaseEstimator):
     n_jobs: int | None
     unseen: str
 
@@ -66,6 +67,9 @@ class BaseTree(BaseEstimator):
 
     def _keep(self, prepared: Prepared, learned: Learned, record: dict[str, Any]) -> Self:
         training = prepared.training
+        if training.directions is not None:
+            signs = zip(training.schema.names, training.directions.tolist(), strict=True)
+            record = record | {"monotone": {name: sign for name, sign in signs if sign}}
         self.model_ = Model(
             tree=learned.tree,
             schema=training.schema,

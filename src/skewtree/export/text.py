@@ -21,6 +21,13 @@ def probability(value: float) -> str:
     return f"{value:.{digits}f}"
 
 
+def percent(share: float) -> str:
+    """Whole percents, or more digits where those would pass a small chance off as none."""
+    nearest = min(share, 1 - share)
+    digits = 0 if nearest <= 1e-12 or nearest >= 0.095 else -1 - math.floor(math.log10(nearest))
+    return f"{share:.{max(digits - 1, 1) if digits else 0}%}"
+
+
 def row_count(value: float) -> str:
     return f"{value:,.0f}" if abs(value - round(value)) < 1e-6 else f"{value:,.1f}"
 
@@ -45,7 +52,7 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
             tree.values[node].tolist(),
             tree.splits[node],
         )
-        words = _arrival(tree, node, schema)
+        words = arrival(tree, node, schema)
         marked = marked or words.endswith(" *")
         answer = f"{chances[0]:.6g}" if not classes else "" if split else names[tree.labels[node]]
         numbers = [
@@ -69,14 +76,22 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
                 f"{row_count(counts[j])} {names[j]} (P {probability(chances[j])})" for j in present
             )
             lines.append([*blank, f"{stem}  [{', '.join(held)}]"])
+    table = aligned(lines, left={len(header) + 1, len(header) + (not classes)})
+    return "\n".join([table, *footnotes(tree, marked)])
+
+
+def footnotes(tree: Tree, marked: bool) -> list[str]:
+    """What the branches' words leave unsaid. `marked` is whether any has a star."""
     notes = ["* Also takes missing values and levels that no branch names."] if marked else []
     if tree.spreads:
         notes = [note.replace("missing values and ", "") for note in notes]
         notes.append("A row with a missing value takes every branch, in proportion to its weight.")
-    return "\n".join([aligned(lines, left={len(header) + 1, len(header) + (not classes)}), *notes])
+    if any(split.surrogates for split in filter(None, tree.splits)):
+        notes.append("Where a value is missing, other columns stand in for it first.")
+    return notes
 
 
-def _arrival(tree: Tree, node: int, schema: Schema) -> str:
+def arrival(tree: Tree, node: int, schema: Schema) -> str:
     """What is true of the rows that come to a node from its parent."""
     if node == 0:
         return "all rows"

@@ -12,7 +12,9 @@ from skewtree.costs.matrix import Costs
 from skewtree.costs.testing import Tariff
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.schema import Schema, spelling
+from skewtree.data.table import Table
 from skewtree.model.next_test import NextTest, next_tests, one_row
+from skewtree.model.views import Views
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.parameters import whole
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Views):
     """A tree with everything needed to use it on a new table. It holds no training rows."""
 
     tree: Tree
@@ -57,6 +59,13 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
+    def _repr_svg_(self) -> str:
+        return str(self.to_svg())
+
+    @property
+    def _fitted(self) -> "Model":
+        return self
+
     @cached_property
     def _router(self) -> "Router":
         from skewtree.tree.routing import Router
@@ -74,10 +83,16 @@ class Model:
 
     def reach(self, X: Any, n_jobs: int | None = None) -> "Reach":
         """The leaves that each row reaches: several, if a missing value spreads it."""
+        return self.route(self.encode(X), n_jobs)
+
+    def encode(self, X: Any) -> Table:
+        """The columns that the tree uses, as it reads them."""
+        owner = self.parameters.get("estimator", "the model")
+        return encode_for_predicting(X, self.schema, self.tree.used_columns, self.strict, owner)
+
+    def route(self, table: Table, n_jobs: int | None = None) -> "Reach":
         from skewtree.tree.prediction import reach
 
-        owner = self.parameters.get("estimator", "the model")
-        table = encode_for_predicting(X, self.schema, self.tree.used_columns, self.strict, owner)
         return reach(self._router, table, n_jobs)
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
@@ -103,11 +118,18 @@ class Model:
         """A line per row, with its `prediction`, its `leaf` and a `p_` column for each class."""
         import pandas as pd
 
-        reached = self.reach(X, n_jobs)
-        columns = {"prediction": self._predictions(reached), "leaf": reached.leaves}
-        for label, values in zip(self.classes.tolist(), self.tree.values.T, strict=False):
-            columns[f"p_{spelling(label)}"] = reached.mean_of(values)
+        columns = self.outputs(self.reach(X, n_jobs))
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    @property
+    def output_names(self) -> list[str]:
+        return ["prediction", "leaf", *(f"p_{spelling(label)}" for label in self.classes.tolist())]
+
+    def outputs(self, reached: "Reach") -> dict[str, Any]:
+        """The columns of `predict_frame`."""
+        chances = map(reached.mean_of, self.tree.values.T[: len(self.classes)])
+        columns = [self._predictions(reached), reached.leaves, *chances]
+        return dict(zip(self.output_names, columns, strict=True))
 
     def test_costs(self, X: Any) -> Floats:
         """What each row pays for the tests on its path."""

@@ -39,24 +39,28 @@ class _Parameters(dict[str, object]):
 
 
 def summary(model: Model) -> str:
-    classes = model.classes.tolist()
     target = f" for {quoted(model.target)}" if model.target else ""
     size = f"{counted(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
-    account = [printable(line) for line in model.rule.account] or _RULES.get(
-        str(model.parameters.get("decision"))
-    )
     parts = [
-        _section(
-            "Costs",
-            [] if model.is_regression else cost_sentences(model.costs, classes) + _prices(model),
-        ),
-        _section("Decision", account or []),
+        _section("Costs", cost_lines(model)),
+        _section("Decision", decision_lines(model)),
         f"Tree{target}: {size}\n{model.to_text()}",
         _section("Superclasses", _superclasses(model)),
-        _section("Why it is no larger", _stops(model)),
+        _section("Why it is no larger", stop_lines(model)),
         *(_finding(name, lines) for name, lines in model.findings.items()),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def cost_lines(model: Model) -> list[str]:
+    if model.is_regression:
+        return []
+    return cost_sentences(model.costs, model.classes.tolist()) + _prices(model)
+
+
+def decision_lines(model: Model) -> list[str]:
+    account = [printable(line) for line in model.rule.account]
+    return account or _RULES.get(str(model.parameters.get("decision")), [])
 
 
 def _section(title: str, lines: list[str]) -> str:
@@ -108,7 +112,7 @@ def _finding(name: str, lines: list[dict[str, float]]) -> str:
     )
 
 
-def _stops(model: Model) -> list[str]:
+def stop_lines(model: Model) -> list[str]:
     lines = []
     for name, count in model.stops.items():
         reason = _REASONS.get(name, "what grew below was pruned")

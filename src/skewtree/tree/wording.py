@@ -5,8 +5,10 @@ import re
 
 import numpy as np
 
-from skewtree.data.schema import Column, Schema, spelling
-from skewtree.tree.conditions import Condition, IsMissing, Levels, Linear, Split
+from skewtree.data.schema import UNSEEN, Column, Schema, spelling
+from skewtree.tree.conditions import Condition, IsMissing, Levels, Split
+from skewtree.tree.paths import Clause, Path, Proviso
+from skewtree.tree.regions import Region, Subject, condition_regions, everything
 
 _PLAIN = re.compile(r'[^\s,{}"]([^,{}"]*[^\s,{}"])?')
 
@@ -14,7 +16,11 @@ _PLAIN = re.compile(r'[^\s,{}"]([^,{}"]*[^\s,{}"])?')
 def quoted(name: object) -> str:
     """A name, level or label as it is, or in quotes where it could be misread."""
     text = spelling(name)
-    if text.isprintable() and _PLAIN.fullmatch(text) and not text.endswith(("missing", " *")):
+    if (
+        text.isprintable()
+        and _PLAIN.fullmatch(text)
+        and not text.endswith(("missing", "unseen", " *"))
+    ):
         return text
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
@@ -40,27 +46,48 @@ def threshold_words(value: float, column: Column) -> str:
     return f"{text} UTC" if column.zoned else text.removesuffix(" 00:00")
 
 
+def subject_words(subject: Subject, schema: Schema) -> str:
+    if isinstance(subject, int):
+        return quoted(schema.columns[subject].name)
+    terms = (_term(factor, schema.columns[column].name) for factor, column in subject)
+    return " ".join(terms).removeprefix("+ ")
+
+
+def region_words(region: Region, schema: Schema) -> str:
+    subject, low, high, levels = region
+    name = subject_words(subject, schema)
+    column = schema.columns[subject] if isinstance(subject, int) else Column(name, "numeric")
+    if region == everything(subject, schema):
+        return f"{name} is not missing"
+    if levels is not None:
+        return f"{name} {_set_words(levels, column)}"
+    if column.kind == "boolean":
+        return f"{name} is {'false' if low is None else 'true'}"
+    above, up_to = (None if at is None else threshold_words(at, column) for at in (low, high))
+    if above and up_to:
+        return f"{above} < {name} <= {up_to}"
+    return f"{name} > {above}" if above else f"{name} <= {up_to}"
+
+
 def condition_words(condition: Condition, branch: int, schema: Schema) -> str:
     """What is true of the rows that have a value and take this branch."""
-    sign = ">" if branch else "<="
-    if isinstance(condition, Linear):
-        terms = zip(condition.coefficients, condition.columns, strict=True)
-        text = " ".join(_term(factor, schema.columns[column].name) for factor, column in terms)
-        return f"{text.removeprefix('+ ')} {sign} {number(condition.value)}"
-    column = schema.columns[condition.column]
-    name = quoted(column.name)
-    if isinstance(condition, IsMissing):
-        return f"{name} is {'missing' if branch else 'not missing'}"
-    if isinstance(condition, Levels):
-        return f"{name} {_level_words(condition.groups[branch], column)}"
-    if column.kind == "boolean":
-        return f"{name} is {'true' if branch else 'false'}"
-    return f"{name} {sign} {threshold_words(condition.value, column)}"
+    region = condition_regions(condition, schema)[branch]
+    return clause_words(Clause(region, region.is_empty), schema)
 
 
 def _term(factor: float, name: str) -> str:
     times = "" if abs(factor) == 1 else f"{number(abs(factor))} * "
     return f"{'-' if factor < 0 else '+'} {times}{quoted(name)}"
+
+
+def _set_words(levels: frozenset[int], column: Column) -> str:
+    known = tuple(sorted(levels - {UNSEEN}))
+    if UNSEEN not in levels:
+        return _level_words(known, column)
+    others = [quoted(level) for code, level in enumerate(column.levels) if code not in levels]
+    if len(others) < len(known) or not known:
+        return f"not in {{{', '.join(others)}}}"
+    return f"{_level_words(known, column)} or unseen"
 
 
 def _level_words(group: tuple[int, ...], column: Column) -> str:
@@ -80,3 +107,30 @@ def branch_words(split: Split, branch: int, schema: Schema) -> str:
     words = condition_words(split.condition, branch, schema)
     takes_missing = split.missing == branch and not split.surrogates
     return f"{words} or missing" if takes_missing else words
+
+
+def clause_words(clause: Clause, schema: Schema) -> str:
+    """Exactly which values pass, missing ones and levels that training never saw included."""
+    lacking = "missing" + " (in part)" * clause.in_part
+    lacking += "".join(f" [{_proviso_words(proviso, schema)}]" for proviso in clause.provisos)
+    if clause.region.is_empty:
+        name = subject_words(clause.region.subject, schema)
+        return f"{name} is {lacking if clause.missing else 'impossible'}"
+    if clause.missing and clause.region == everything(clause.region.subject, schema):
+        return f"{subject_words(clause.region.subject, schema)} has any value or is {lacking}"
+    return region_words(clause.region, schema) + f" or {lacking}" * clause.missing
+
+
+def _proviso_words(proviso: Proviso, schema: Schema) -> str:
+    cases = (
+        f"{'yes' if passes else 'no'} if {region_words(region, schema)}"
+        for region, passes in proviso.cases
+    )
+    return f"{'; '.join(cases)}; else {'yes' if proviso.otherwise else 'no'}"
+
+
+def path_words(path: Path, schema: Schema) -> str:
+    """A rule's left-hand side."""
+    clauses = [clause_words(clause, schema) for clause in path.values()]
+    bracketed = (f"({words})" if " or " in words and clauses[1:] else words for words in clauses)
+    return " and ".join(bracketed) or "all rows"

@@ -1,0 +1,72 @@
+"""Reading a table for a saved model, and writing what comes of it."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import skewtree
+from skewtree.cli.tables import FileOptions, TableOptions, read_rows
+from skewtree.runtime.errors import SkewtreeError, listing
+
+
+def feature_chunks(
+    model: "skewtree.Model", data: Path, file: FileOptions | None, keep: Iterable[str] = ()
+) -> Iterator[Any]:
+    """The columns that a model reads and those to `keep`, some rows at a time."""
+    from skewtree.data.reading import read_chunks
+
+    schema, options = model.schema, (file or FileOptions()).given()
+    used = list(model.tree.used_columns if schema.named else range(len(schema.columns)))
+    return read_chunks(data, schema, used, list(keep), **options)
+
+
+def write_scored(
+    model: "skewtree.Model",
+    score: Callable[[Any], Any],
+    data: Path,
+    file: FileOptions | None,
+    keep: list[str] | None,
+    out: Path | None,
+) -> None:
+    from skewtree.data.unseen import one_unseen_notice
+
+    def scored() -> Iterator[Any]:
+        for features, kept in feature_chunks(model, data, file, keep or ()):
+            results = score(features)
+            if clashes := [name for name in kept if name in results]:
+                raise SkewtreeError(
+                    f"--keep {listing(clashes)} would clash with the output's own columns. "
+                    "Rename it in the table."
+                )
+            yield kept.join(results) if keep else results
+
+    with one_unseen_notice():
+        write_frames(scored(), out)
+
+
+def write_frames(frames: Iterable[Any], out: Path | None) -> None:
+    from skewtree.data.writing import write_csv, write_table
+
+    if out is None:
+        write_csv(frames, sys.stdout)
+    else:
+        write_table(frames, out)
+
+
+def features(model: "skewtree.Model", data: Path, file: FileOptions | None) -> Any:
+    import pandas as pd
+
+    return pd.concat([chunk for chunk, _ in feature_chunks(model, data, file)], ignore_index=True)
+
+
+def rows_to_count(
+    model: "skewtree.Model", data: Path | None, table: TableOptions | None, labelled: bool
+) -> tuple[Any, Any, Any]:
+    """X, y and the weights, each None where there is none."""
+    if data is None:
+        return None, None, None
+    if not labelled:
+        return features(model, data, table), None, None
+    rows = read_rows(data, table or TableOptions(), model=model)
+    return rows.X, rows.y, rows.extras["sample_weight"]

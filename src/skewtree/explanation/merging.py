@@ -1,0 +1,67 @@
+"""The decision view: leaves that lead to the same action, taken together."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.tree.paths import Clause, Path, paths
+from skewtree.tree.regions import everything
+
+if TYPE_CHECKING:
+    from skewtree.model.fitted import Model
+
+VIEWS = ("leaves", "decisions")
+
+
+class Group(NamedTuple):
+    """One rule, and the leaves that it covers."""
+
+    leaves: list[int]
+    path: Path
+
+
+def leaves_below(model: "Model") -> list[list[int]]:
+    """For each node, in reading order."""
+    below = [[node] for node in range(len(model.tree))]
+    for node in model.tree.bottom_up():
+        below[node] = [leaf for child in model.tree.children(node) for leaf in below[child]]
+    return below
+
+
+def ends(model: "Model", view: str) -> list[bool]:
+    """For each node, whether this view shows nothing below it."""
+    if view not in VIEWS:
+        raise SkewtreeError(f"view must be 'leaves' or 'decisions', not {view!r}.")
+    answers = model.answers.tolist() if view == "decisions" else range(len(model.tree))
+    return [len({answers[leaf] for leaf in leaves}) == 1 for leaves in leaves_below(model)]
+
+
+def groups(model: "Model", view: str) -> list[Group]:
+    """The rules of a view, in reading order."""
+    tree, final = model.tree, ends(model, view)
+    below, found = leaves_below(model), paths(tree, model.schema)
+    rules = [
+        Group(below[node], found[node])
+        for node in tree.preorder()
+        if final[node] and not (node and final[tree.parent[node]])
+    ]
+    while view == "decisions" and len(fewer := _joined(rules, model)) < len(rules):
+        rules = fewer
+    return rules
+
+
+def _joined(rules: list[Group], model: "Model") -> list[Group]:
+    """Join pairs of rules that have one answer and differ in one clause."""
+    kept: dict[int, Group] = dict(enumerate(rules))
+    waiting: dict[object, list[int]] = {}
+    for place, (leaves, path) in enumerate(rules):
+        for subject, clause in path.items():
+            rest = frozenset(path.values()) - {clause}
+            alike = waiting.setdefault((model.answers[leaves[0]], subject, rest), [])
+            for other in alike:
+                untouched = kept.get(other) is rules[other] and place in kept
+                if untouched and (union := rules[other].path[subject].joined(clause)):
+                    anything = Clause(everything(subject, model.schema), True)
+                    merged = {s: c for s, c in (path | {subject: union}).items() if c != anything}
+                    kept[other] = Group(rules[other].leaves + kept.pop(place).leaves, merged)
+            alike.append(place)
+    return list(kept.values())

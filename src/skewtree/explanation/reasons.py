@@ -1,0 +1,135 @@
+"""Why each row got its answer. Words are made once for each leaf, and only looked up for rows."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from skewtree.costs.matrix import class_position
+from skewtree.data.schema import spelling
+from skewtree.data.table import Table
+from skewtree.explanation.tally import risk_class
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.parameters import limit
+from skewtree.tree.paths import Path, paths
+from skewtree.tree.prediction import Reach
+from skewtree.tree.regions import Subject, fork
+from skewtree.tree.structure import Tree
+from skewtree.tree.wording import clause_words, path_words
+
+if TYPE_CHECKING:
+    from skewtree.model.fitted import Model
+
+
+def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataFrame:
+    tree, classes, top = model.tree, model.classes.tolist(), limit({"top": top}, "top", 0)
+    table = model.encode(X)
+    reached, found = model.route(table), paths(tree, model.schema)
+    columns = model.outputs(reached)
+    leaves, at = np.unique(reached.leaves, return_inverse=True)
+    columns["rule"] = _text([path_words(found[leaf], model.schema) for leaf in leaves], at)
+    if tree.spreads:
+        columns["leaf_share"] = _leaf_shares(reached)
+    watched = np.full(table.n_rows, risk_class(model))
+    if classes:
+        labels = reached.labels(tree, model.rule)
+        expected = reached.mean_of(tree.values) @ model.costs.matrix
+        columns |= {
+            f"cost_{spelling(c)}": cost for c, cost in zip(classes, expected.T, strict=True)
+        }
+        if risk is not None:
+            watched[:] = class_position(risk, classes, "risk")
+        elif len(classes) > 2 and model.rule.flagged < 0:
+            watched = labels
+        columns["risk_of"] = model.classes[watched]
+    columns |= _ranked(model, found, reached.leaves, watched, top)
+    if classes:
+        columns |= _alternatives(model, found, table, reached.leaves, labels)
+    return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+
+def _text(texts: Sequence[str | None], at: Integers) -> pd.Categorical:
+    return pd.Categorical(texts).take(at)
+
+
+def _leaf_shares(reached: Reach) -> Floats:
+    rows, _, shares = reached.parts()
+    largest = np.zeros(len(reached.leaves))
+    np.maximum.at(largest, rows, shares)
+    return largest
+
+
+def _ranked(
+    model: "Model", found: list[Path], leaves: Integers, watched: Integers, top: int | None
+) -> dict[str, Any]:
+    """Each step's change in the risk is credited to its clause, so the effects add up."""
+    tree = model.tree
+    effects: list[dict[Subject, Floats]] = [{}]
+    for node in np.flatnonzero(tree.n_children).tolist():
+        subject, above = fork(tree, node, model.schema).regions[0].subject, effects[node]
+        for child in tree.children(node):
+            step = tree.values[child] - tree.values[node]
+            effects.append(above | {subject: above.get(subject, 0) + step})
+    pairs, at = np.unique(watched * len(tree) + leaves, return_inverse=True)
+    ranked = [
+        sorted(
+            (
+                (clause_words(found[leaf][subject], model.schema), effect[label])
+                for subject, effect in effects[leaf].items()
+            ),
+            key=lambda reason: -abs(reason[1]),
+        )
+        for label, leaf in zip(*np.divmod(pairs, len(tree)), strict=True)
+    ]
+    columns: dict[str, Any] = {}
+    for rank in range(max(map(len, found)))[:top]:
+        reasons = [each[rank] if rank < len(each) else (None, np.nan) for each in ranked]
+        columns[f"reason_{rank + 1}"] = _text([words for words, _ in reasons], at)
+        columns[f"effect_{rank + 1}"] = np.array([effect for _, effect in reasons])[at]
+    return columns
+
+
+def _alternatives(
+    model: "Model", found: list[Path], table: Table, leaves: Integers, labels: Integers
+) -> dict[str, Any]:
+    """The leaf with another decision of whose clauses a row fails fewest; then the closest."""
+    tree, lineage = model.tree, _lineage(model.tree)
+    fails = lru_cache(256)(lambda clause: ~clause.holds(table))
+    nearest, least = np.full(table.n_rows, -1), np.full(table.n_rows, np.inf)
+    for leaf in sorted(tree.leaves.tolist(), key=lambda leaf: -tree.counts[leaf].sum()):
+        shared = (lineage[:, : tree.depth[leaf] + 1] == lineage[leaf, : tree.depth[leaf] + 1]).sum(
+            1
+        )
+        distance = (1 / (1 + shared))[leaves]  # below 1, so that it only settles ties
+        for clause in found[leaf].values():
+            distance += fails(clause)
+        better = (distance < least) & (labels != tree.labels[leaf])
+        nearest[better], least[better] = leaf, distance[better]
+
+    texts: list[str | None] = [None]
+    at = np.zeros(table.n_rows, dtype=np.int64)
+    for leaf in np.unique(nearest[nearest >= 0]).tolist():
+        rows = np.flatnonzero(nearest == leaf)
+        pattern = np.zeros(len(rows), dtype=np.int64)
+        for clause in found[leaf].values():
+            pattern = pd.factorize(2 * pattern + fails(clause)[rows])[0]
+        at[rows] = len(texts) + pattern
+        for row in rows[np.unique(pattern, return_index=True)[1]]:
+            unmet = {subject: c for subject, c in found[leaf].items() if fails(c)[row]}
+            texts.append(path_words(unmet, model.schema))
+    other = np.where(nearest < 0, -1, tree.labels[nearest])
+    return {
+        "other_prediction": pd.Categorical.from_codes(other, model.classes),
+        "other_leaf": pd.arrays.IntegerArray(nearest, nearest < 0),
+        "other_if": _text(texts, at),
+    }
+
+
+def _lineage(tree: Tree) -> Integers:
+    """A line per node: its ancestor at each depth, itself, and then -1."""
+    lineage = np.full((len(tree), tree.depth[-1] + 1), -1)
+    for node, (parent, depth) in enumerate(zip(tree.parent, tree.depth, strict=True)):
+        lineage[node, :depth], lineage[node, depth] = lineage[parent, :depth], node
+    return lineage

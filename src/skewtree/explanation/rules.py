@@ -1,0 +1,89 @@
+"""The rules of a tree as a frame, with their measures."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from skewtree.data.schema import spelling
+from skewtree.explanation.merging import groups
+from skewtree.explanation.tally import Tally
+from skewtree.export.text import row_count
+from skewtree.runtime.arrays import Floats
+from skewtree.tree.wording import path_words, quoted
+
+if TYPE_CHECKING:
+    from skewtree.model.fitted import Model
+
+
+def rule_frame(model: "Model", seen: Tally, view: str) -> pd.DataFrame:
+    rules, tree = groups(model, view), model.tree
+    first = [rule.leaves[0] for rule in rules]
+
+    def each(by_node: Floats, combine: Any = np.sum) -> Floats:
+        return np.array([combine(by_node[rule.leaves], axis=0) for rule in rules])
+
+    merged = view == "decisions"
+    columns: dict[str, Any] = (
+        {"leaves": [", ".join(map(str, rule.leaves)) for rule in rules]}
+        if merged
+        else {"leaf": first}
+    )
+    columns["rule"] = [path_words(rule.path, model.schema) for rule in rules]
+    columns["prediction"] = model.answers[first]
+    names = [spelling(label) for label in model.classes.tolist()]
+    # Merged leaves keep their own probabilities, so a merged rule has a range.
+    for prefix, end in ({"min_p": np.min, "max_p": np.max} if merged else {"p": np.min}).items():
+        columns |= {
+            f"{prefix}_{n}": p for n, p in zip(names, each(tree.values, end).T, strict=False)
+        }
+    columns["rows"] = _whole(each(seen.rows))
+    if seen.counts is not None:
+        columns |= {f"n_{n}": c for n, c in zip(names, _whole(each(seen.counts)).T, strict=False)}
+    with np.errstate(divide="ignore", invalid="ignore"):  # a rule may have no rows, or no errors
+        weight = each(seen.weight)
+        columns["coverage"] = weight / seen.weight[0]
+        if seen.weights is not None and model.is_regression:
+            columns["mean"] = each(seen.weights)[:, 0] / weight
+        elif seen.weights is not None:
+            labels = tree.labels[first]
+            right = each(seen.weights)[np.arange(len(rules)), labels]
+            base = seen.weights[0, labels] / seen.weight[0]
+            columns |= _measures(
+                columns["coverage"], right / weight, base, columns["rows"], len(names)
+            )
+    return pd.DataFrame(columns)
+
+
+def _whole(counts: Floats) -> Floats:
+    return counts.astype(np.int64) if (counts % 1 == 0).all() else counts
+
+
+def _measures(a: Floats, f: Floats, b: Floats, n: Floats, k: int) -> dict[str, Floats]:
+    """From the coverage `a`, confidence `f`, the label's share `b`, `n` rows and `k` classes."""
+    s = a * np.nan_to_num(f)
+    return {
+        "support": s,
+        "confidence": f,
+        "lift": f / b,
+        "conviction": (1 - b) / np.maximum(1 - f, 0),
+        "added_value": f - b,
+        "cosine": s / np.sqrt(a * b),
+        "jaccard": s / (a + b - s),
+        "laplace": (n * np.nan_to_num(f) + 1) / (n + k),
+        "leverage": s - a * b,
+    }
+
+
+def rule_text(frame: pd.DataFrame, is_regression: bool) -> str:
+    """The rules and their main figures, to read."""
+    parts = []
+    for rule in frame.to_dict("records"):
+        title = f"Leaf {rule['leaf']}" if "leaf" in rule else f"Leaves {rule['leaves']}"
+        title = title if "," in title else title.replace("Leaves", "Leaf")
+        answer = f"{rule['prediction']:.6g}" if is_regression else quoted(rule["prediction"])
+        figures = f"{row_count(rule['rows'])} rows ({rule['coverage']:.1%})"
+        if rule["rows"] and "lift" in rule:
+            figures += f", {rule['confidence']:.1%} right, lift {rule['lift']:.2f}"
+        parts.append(f"{title}: {figures}\n  if   {rule['rule']}\n  then {answer}")
+    return "\n\n".join(parts)

@@ -1,0 +1,75 @@
+"""The rows that reach each node: those of training, or those of another table."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from skewtree.data.schema import spelling
+from skewtree.data.target import encode_labels, encode_numbers, encode_weights
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import SkewtreeError, listing, notify
+
+if TYPE_CHECKING:
+    from skewtree.model.fitted import Model
+
+
+class Tally(NamedTuple):
+    """A line per node. Every figure adds up over nodes, so merged nodes are sums of lines."""
+
+    rows: Floats
+    weight: Floats
+    #: Rows and weight by class, or None without labels. For regression, the weighted sum of the
+    #: target is the one column of `weights`.
+    counts: Floats | None
+    weights: Floats | None
+
+
+def tally(model: "Model", X: Any = None, y: Any = None, sample_weight: Any = None) -> Tally:
+    """Without a table, the training rows. A row that is spread counts in part."""
+    tree = model.tree
+    if X is None:
+        if y is not None:
+            raise SkewtreeError(
+                "y was given without X. Give both, or neither for the training rows."
+            )
+        sums = tree.weights * tree.values if model.is_regression else tree.weights
+        return Tally(tree.counts.sum(axis=1), tree.weights.sum(axis=1), tree.counts, sums)
+    reached = model.reach(X)
+    (rows, leaves, shares), n_rows = reached.parts(), len(reached.leaves)
+    given = encode_weights(sample_weight, n_rows)
+    weights = np.ones(n_rows) if given is None else given
+
+    def summed(amounts: Floats) -> Floats:
+        return tree.summed_up(np.bincount(leaves, shares * amounts[rows], len(tree)).astype(float))
+
+    totals = summed(weights > 0), summed(weights)
+    if y is None:
+        return Tally(*totals, None, None)
+    if model.is_regression:
+        return Tally(*totals, None, summed(weights * encode_numbers(y, n_rows))[:, None])
+    labels = _positions(model, y, n_rows)
+    counts, sums = (
+        np.column_stack([summed(each * (labels == j)) for j in range(len(model.classes))])
+        for each in (weights > 0, weights)
+    )
+    return Tally(*totals, counts, sums)
+
+
+def _positions(model: "Model", y: Any, n_rows: int) -> Integers:
+    """Each row's class, or -1 for a label that the model lacks."""
+    classes, labels = model.classes.tolist(), encode_labels(y, n_rows)
+    known = {key: j for j, label in enumerate(classes) for key in (spelling(label), label)}
+    found = {
+        label: known.get(label, known.get(spelling(label), -1)) for label in labels.classes.tolist()
+    }
+    if new := [label for label, position in found.items() if position < 0]:
+        notify(f"The model knows {listing(classes)}, so rows of {listing(new)} count in no class.")
+    return np.array(list(found.values()), dtype=np.int64)[labels.codes]
+
+
+def risk_class(model: "Model") -> int:
+    """The class that the tree is there to find: the flagged one, the dearest, or the rarest."""
+    if model.is_regression or model.rule.flagged >= 0:
+        return max(model.rule.flagged, 0)
+    later = -np.arange(len(model.classes))
+    return int(np.lexsort((later, model.tree.weights[0], -model.costs.class_costs))[0])

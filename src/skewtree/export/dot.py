@@ -1,0 +1,51 @@
+"""A tree in Graphviz's DOT language."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from skewtree.export.palette import BLUE, class_colours, tint
+from skewtree.export.text import arrival, footnotes, probability, row_count
+from skewtree.tree.wording import quoted
+
+if TYPE_CHECKING:
+    from skewtree.model.fitted import Model
+
+_WIDTH = 36
+
+
+def tree_dot(model: "Model") -> str:
+    tree, colours = model.tree, class_colours(model)
+    names, statements, marked = [quoted(label) for label in model.classes.tolist()], [], False
+    for node in tree.preorder():
+        counts, values, label = tree.counts[node], tree.values[node], tree.labels[node]
+        lines = [f"node {node}: {row_count(counts.sum())} rows"]
+        lines += [
+            f"{row_count(count)} {name} (P {probability(chance)})"
+            for name, count, chance in zip(names, counts, values, strict=False)
+            if count
+        ]
+        fill = "white"
+        if not tree.n_children[node]:
+            lines.insert(
+                0, f"decision: {names[label]}" if names else f"prediction: {values[0]:.6g}"
+            )
+            fill = tint(colours[label] if names else BLUE, 0.25)
+        statements.append(f'{node} [label={_label(lines)}, fillcolor="{fill}"]')
+        if node:
+            words = arrival(tree, node, model.schema)
+            marked = marked or words.endswith(" *")
+            lines = textwrap.wrap(words, _WIDTH, break_on_hyphens=False)
+            statements.append(f"{tree.parent[node]} -> {node} [label={_label(lines)}]")
+    settings = [
+        "graph [rankdir=LR, ordering=out, fontname=Helvetica]",
+        f"label={_label(footnotes(tree, marked))}",
+        'node [shape=box, style="rounded,filled", fontname=Helvetica]',
+        "edge [fontname=Helvetica]",
+    ]
+    return "digraph tree {\n" + "".join(f"  {line};\n" for line in settings + statements) + "}\n"
+
+
+def _label(lines: list[str]) -> str:
+    """Graphviz reads backslash escapes and HTML entities even in a quoted string."""
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'

@@ -1,0 +1,148 @@
+"""A tree as an ONNX graph of plain operators on 64-bit floats, with an input for each column.
+
+The tree operators take one matrix of numbers, and have no surrogates, sums or multiway splits.
+"""
+
+import json
+from functools import cache, reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from skewtree.data.schema import UNSEEN, Column, spelling
+from skewtree.export.names import unique_names
+from skewtree.export.refusals import optional, require_one_leaf_a_row
+from skewtree.export.sql import holds_large_integers
+from skewtree.tree.regions import Region, Subject, fork
+
+if TYPE_CHECKING:
+    from skewtree.model.fitted import Model
+
+_OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
+#: The code of a missing level. As an index, it and `UNSEEN` count back from the end.
+_MISSING = -2
+
+
+class Input(NamedTuple):
+    name: str
+    #: For an input of strings, the one that means missing. The others are floats, with NaN.
+    missing: str | None
+
+
+def graph_inputs(model: "Model") -> dict[int, Input]:
+    """By column. A single leaf reads none, but needs one to count the rows."""
+    inputs = {}
+    for i in model.tree.used_columns or (0,):
+        column, missing = model.schema.columns[i], None
+        if holds_large_integers(column) or any(isinstance(level, str) for level in column.levels):
+            (missing,) = unique_names([""], map(spelling, column.levels))
+        inputs[i] = Input(column.name or unique_names(["unnamed"], model.schema.names)[0], missing)
+    return inputs
+
+
+def tree_onnx(model: "Model") -> bytes:
+    require_one_leaf_a_row(model.tree, "ONNX")
+    graph, tree = _Graph(model), model.tree
+    reached = {leaf: graph.constant(leaf) for leaf in tree.leaves.tolist()}
+    for node in tree.bottom_up():
+        ways, children = fork(tree, node, model.schema), tree.children(node)
+        reached[node] = reached[children[ways.missing or 0]]
+        for region, branch in reversed(ways.cases):
+            reached[node] = graph.add(
+                "Where", graph.holds(region), reached[children[branch]], reached[node]
+            )
+    leaves = graph.add(
+        "Expand", reached[0], graph.add("Shape", next(iter(graph.inputs.values())).name)
+    )
+    for i in tree.used_columns if model.strict else ():
+        if model.schema.columns[i].has_levels:  # a leaf that does not exist makes the run fail
+            new = graph.holds(Region(i, levels=frozenset({int(UNSEEN)})))
+            leaves = graph.add("Where", new, graph.constant(len(tree)), leaves)
+    outputs = {"prediction": model.answers, "leaf": np.arange(len(tree), dtype=np.int64)}
+    return graph.finished(
+        leaves, outputs | ({} if model.is_regression else {"probabilities": tree.values})
+    )
+
+
+class _Graph:
+    def __init__(self, model: "Model") -> None:
+        self._onnx, self._model = optional("onnx", "onnx"), model
+        self.inputs = graph_inputs(model)
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._stem = "_" * (1 + max(len(n) - len(n.lstrip("_")) for n in model.schema.names))
+        self.value = cache(self._value)
+
+    def add(self, operator: str, *inputs: str, output: str = "", **attributes: Any) -> str:
+        output = output or f"{self._stem}n{len(self._nodes)}"
+        self._nodes.append(self._onnx.helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def constant(self, value: Any) -> str:
+        name = f"{self._stem}c{len(self._constants)}"
+        array = np.asarray(value, dtype=np.int64 if type(value) is int else None)
+        self._constants.append(self._onnx.numpy_helper.from_array(array, name))
+        return name
+
+    def _value(self, subject: Subject) -> str:
+        """Numbers, or the codes of levels."""
+        if not isinstance(subject, int):
+            terms = [self.add("Mul", self.constant(float(f)), self.value(i)) for f, i in subject]
+            return reduce(lambda total, term: self.add("Add", total, term), terms)
+        column, given = self._model.schema.columns[subject], self.inputs[subject]
+        return self._codes(column, given) if column.has_levels else given.name
+
+    def _codes(self, column: Column, given: Input) -> str:
+        if given.missing is not None:
+            return self.add(
+                "LabelEncoder",
+                given.name,
+                domain="ai.onnx.ml",
+                keys_strings=[*map(spelling, column.levels), given.missing],
+                values_int64s=[*range(len(column.levels)), _MISSING],
+                default_int64=int(UNSEEN),
+            )
+        lacking = self.add("Not", self.add("Equal", given.name, given.name))
+        codes = self.add("Where", lacking, self.constant(_MISSING), self.constant(int(UNSEEN)))
+        for code, level in enumerate(column.levels):
+            same = self.add("Equal", given.name, self.constant(float(level)))
+            codes = self.add("Where", same, self.constant(code), codes)
+        return codes
+
+    def holds(self, region: Region) -> str:
+        subject, low, high, levels = region
+        value = self.value(subject)
+        if levels is not None and isinstance(subject, int):
+            members = np.zeros(len(self._model.schema.columns[subject].levels) + 2, dtype=bool)
+            members[list(levels)] = True
+            return self.add("Gather", self.constant(members), value)
+        if low is not None:  # a split's regions have one bound at most
+            return self.add("Greater", value, self.constant(float(low)))
+        return self.add(
+            "LessOrEqual", value, self.constant(np.inf if high is None else float(high))
+        )
+
+    def finished(self, leaves: str, by_node: dict[str, Any]) -> bytes:
+        helper = self._onnx.helper
+
+        def declared(name: str, dtype: Any, *shape: int) -> Any:
+            kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+            return helper.make_tensor_value_info(name, kind, ["rows", *shape])
+
+        inputs = [declared(n, float if m is None else object) for n, m in self.inputs.values()]
+        names, outputs = unique_names(by_node, (each.name for each in inputs)), []
+        for name, values in zip(names, by_node.values(), strict=True):
+            self.add("Gather", self.constant(values), leaves, output=name)
+            outputs.append(declared(name, values.dtype, *values.shape[1:]))
+        made = helper.make_model(
+            helper.make_graph(self._nodes, "tree", inputs, outputs, self._constants),
+            producer_name="skewtree",
+            ir_version=_IR_VERSION,
+            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        )
+        about = {
+            "classes": self._model.classes.tolist(),
+            "missing": {name: text for name, text in self.inputs.values() if text is not None},
+        }
+        helper.set_model_props(made, {key: json.dumps(value) for key, value in about.items()})
+        return made.SerializeToString()

@@ -1,0 +1,59 @@
+"""A tree as a Python module: the source of `standalone`, with its tables filled in."""
+
+import re
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+
+from skewtree.tree.regions import Region, fork
+from skewtree.tree.structure import TIE
+from skewtree.tree.wording import printable
+
+if TYPE_CHECKING:
+    from skewtree.model.fitted import Model
+
+
+def tree_python(model: "Model") -> str:
+    tables = _tables(model)
+
+    def filled(line: re.Match[str]) -> str:
+        table = tables[line[2]]
+        if not isinstance(table, dict) or not table:
+            return f"{line[1]}{table!r}"
+        entries = "".join(f"    {key!r}: {value!r},\n" for key, value in table.items())
+        return f"{line[1]}{{\n{entries}}}"
+
+    source = resources.files(__package__).joinpath("standalone.py").read_text(encoding="utf-8")
+    source = re.sub(rf"(?m)^(({'|'.join(tables)}): .* = ).*$", filled, source)
+    outline = "".join(f"# {printable(line)}\n" for line in model.to_text().split("\n"))
+    return f"{source}\n\n# The same tree, to read:\n{outline}"
+
+
+def _tables(model: "Model") -> dict[str, Any]:
+    tree, names, rule = model.tree, model.schema.names, model.rule
+
+    def case(region: Region, child: int) -> tuple[Any, ...]:
+        subject, low, high, levels = region
+        read = names[subject] if isinstance(subject, int) else [(f, names[i]) for f, i in subject]
+        return read, low, high, levels and set(levels), child
+
+    splits, shares = {}, {}
+    for node in tree.bottom_up()[::-1]:
+        ways, children = fork(tree, node, model.schema), tree.children(node)
+        cases = [case(region, children[branch]) for region, branch in ways.cases]
+        splits[node] = cases, None if ways.missing is None else children[ways.missing]
+        if ways.missing is None:
+            shares[node] = {child: float(tree.shares[child]) for child in children}
+    answers, chances = model.answers.tolist(), tree.values[:, : len(model.classes)].tolist()
+    deciding = {"loss": rule.loss.tolist(), "flagged": int(rule.flagged), "tie": TIE}
+    return {
+        "COLUMNS": {
+            column.name: (column.kind, {v: i for i, v in enumerate(column.levels)}, column.zoned)
+            for column in map(model.schema.columns.__getitem__, tree.used_columns)
+        },
+        "SPLITS": splits,
+        "LEAVES": {leaf: (answers[leaf], chances[leaf]) for leaf in tree.leaves.tolist()},
+        "CLASSES": model.classes.tolist(),
+        "STRICT": model.strict,
+        "SHARES": shares,
+        "RULE": deciding | {"threshold": float(rule.threshold)} if shares else {},
+    }

@@ -1,0 +1,161 @@
+"""The views and exports that a `Model` and a fitted estimator both offer."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from skewtree.export.checking import Check
+    from skewtree.export.documents import Page, Picture
+    from skewtree.model.fitted import Model
+
+
+class Views:
+    """Each imports its module on first use, so that none waits for another's libraries."""
+
+    @property
+    def _fitted(self) -> "Model":
+        raise NotImplementedError
+
+    def rules(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, view: str = "leaves"
+    ) -> "pd.DataFrame":
+        """A line per rule, with its prediction, probabilities, counts and measures.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            A table to count and measure the rules on, in place of the training rows.
+        view : "leaves" or "decisions"
+            "decisions" merges leaves that lead to the same action.
+        """
+        from skewtree.explanation.rules import rule_frame
+        from skewtree.explanation.tally import tally
+
+        return rule_frame(self._fitted, tally(self._fitted, X, y, sample_weight), view)
+
+    def explain(self, X: Any, *, top: int | None = None, risk: Any = None) -> "pd.DataFrame":
+        """A line per row: its rule, probabilities, expected costs, reasons and nearest way out.
+
+        Parameters
+        ----------
+        X : table
+        top : int, optional
+            The most reasons to give for a row; all by default.
+        risk : label, optional
+            The class whose probability the effects measure. By default it is the flagged class,
+            the dearer of two to miss, or else the one predicted for the row.
+        """
+        from skewtree.explanation.reasons import reason_frame
+
+        return reason_frame(self._fitted, X, top, risk)
+
+    def to_svg(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        view: str = "leaves",
+        max_leaves: int | None = 32,
+        root: int = 0,
+    ) -> "Picture":
+        """The tree as SVG text, which shows itself in a notebook and has a `save` method.
+
+        Parameters
+        ----------
+        X, y : optional
+            A table whose counts are shown in place of the training rows'.
+        view : "leaves" or "decisions"
+            "decisions" folds each branch that has one decision throughout.
+        max_leaves : int or None, default=32
+            Beyond this, the branches with the fewest rows are folded.
+        root : int, default=0
+            The node to start from, such as one that was folded.
+        """
+        from skewtree.explanation.tally import tally
+        from skewtree.export.svg import tree_svg
+
+        return tree_svg(self._fitted, tally(self._fitted, X, y), view, max_leaves, root)
+
+    def report(
+        self,
+        train: Any = None,
+        test: Any = None,
+        *,
+        title: str | None = None,
+        refits: int | None = None,
+        cv: Any = 5,
+        groups: Any = None,
+        times: Any = None,
+    ) -> "Page":
+        """One self-contained HTML page, as text that shows itself and has a `save` method.
+
+        Parameters
+        ----------
+        train, test : (X, y) or (X, y, sample_weight, row_costs), optional
+            The rows that the tree was fitted on, and rows that it has not seen. Without `test`,
+            the held-out figures are cross-validated on `train`.
+        title : str, optional
+        refits : int, optional
+            The number of bootstrap refits, with every fold fitted too. By default there are as
+            many of both as take about five seconds, and the page says how many that was.
+        cv, groups, times : as in `cross_validate`
+        """
+        from skewtree.report.page import report_page
+
+        return report_page(self, train, test, title, refits, (cv, groups, times))
+
+    def to_sql(
+        self, table: str | Sequence[str] = "data", dialect: str = "sqlite", *, prefix: str = ""
+    ) -> str:
+        """A query for all of a table's columns, with the leaf, prediction and probabilities.
+
+        Parameters
+        ----------
+        table : str or sequence of str
+            Such as "loans" or "risk.loans". Give a sequence of parts if one holds a dot.
+        dialect : str, default="sqlite"
+            "sqlite", "duckdb", "postgresql", "mysql", "sqlserver", "bigquery", "snowflake" or
+            "spark".
+        prefix : str, optional
+            Goes before the names of the new columns.
+        """
+        from skewtree.export.sql import tree_sql
+
+        return tree_sql(self._fitted, table, dialect, prefix)
+
+    def to_python(self) -> str:
+        """The source of a module with `predict(row)` and `score(row)`, and no dependencies."""
+        from skewtree.export.python import tree_python
+
+        return tree_python(self._fitted)
+
+    def to_onnx(self) -> bytes:
+        """A serialised ONNX model, with an input for each column that the tree uses."""
+        from skewtree.export.onnx import tree_onnx
+
+        return tree_onnx(self._fitted)
+
+    def to_dot(self) -> str:
+        """The tree in Graphviz's language."""
+        from skewtree.export.dot import tree_dot
+
+        return tree_dot(self._fitted)
+
+    def check_export(
+        self, X: Any, to: str = "sql", dialect: str = "sqlite", *, connection: Any = None
+    ) -> "Check":
+        """Run an export on a table and compare every row with `predict`. True if none differs.
+
+        Parameters
+        ----------
+        X : table
+        to : "sql", "python" or "onnx"
+        dialect : "sqlite", "duckdb", "postgresql" or "mysql"
+        connection : an open DB-API connection, optional
+            Needed for the last two. The rows are copied to a temporary table.
+        """
+        from skewtree.export.checking import check_export
+
+        return check_export(self._fitted, X, to, dialect, connection)

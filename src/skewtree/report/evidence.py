@@ -1,0 +1,137 @@
+"""Everything that a report measures, from the tables that it is given."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from skewtree.data.sources import open_source
+from skewtree.estimators.base import BaseTree
+from skewtree.estimators.preparation import one_column
+from skewtree.evaluation.learners import ask
+from skewtree.evaluation.outcomes import read_truth
+from skewtree.evaluation.validation import plan
+from skewtree.explanation.tally import tally
+from skewtree.model.fitted import Model
+from skewtree.model.views import Views
+from skewtree.report.rebuilding import estimator_of
+from skewtree.report.refitting import HeldOut, Resampled, refitted
+from skewtree.runtime.arrays import Integers
+from skewtree.runtime.errors import DataNotice, SkewtreeError, counted, listing, notify
+
+
+class Given(NamedTuple):
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    row_costs: Any = None
+
+
+class Evidence(NamedTuple):
+    held_out: HeldOut | None = None
+    #: The leaf of each row in the held-out truth.
+    leaves: Integers | None = None
+    #: Whether those rows tested this very tree, rather than others grown like it.
+    tested: bool = False
+    resampled: Resampled | None = None
+    notices: tuple[str, ...] = ()
+
+
+def gather(owner: Views, train: Any, test: Any, refits: int | None, splitting: Any) -> Evidence:
+    """Notices are kept for the page, and passed on as well."""
+    train, test = _given(train, "train"), _given(test, "test")
+    with warnings.catch_warnings(record=True, action="always", category=DataNotice) as caught:
+        evidence = _tested(owner._fitted, test) if test else Evidence()
+        if train:
+            evidence = _with_refits(owner, train, evidence, refits, splitting)
+        if owner._fitted.costs.kind == "rows" and any(
+            t and t.row_costs is None for t in (train, test)
+        ):
+            notify("The model was fitted on per-row costs. Without them, class averages are used.")
+    new = dict.fromkeys(str(each.message) for each in caught if each.category is DataNotice)
+    for notice in new:
+        if notice not in owner._fitted.notices:
+            notify(notice)
+    return evidence._replace(notices=tuple(dict.fromkeys([*owner._fitted.notices, *new])))
+
+
+def _given(rows: Any, name: str) -> Given | None:
+    if rows is None:
+        return None
+    if not isinstance(rows, tuple | list) or not 2 <= len(rows) <= len(Given._fields):
+        raise SkewtreeError(
+            f"{name} must be (X, y) or (X, y, sample_weight, row_costs), not {type(rows).__name__}."
+        )
+    return Given(rows[0], one_column(rows[1]), *rows[2:])
+
+
+def _tested(model: Model, test: Given) -> Evidence:
+    leaves, classes = model.apply(test.X), model.classes.tolist()
+    truth = read_truth(test.y, len(leaves), classes, model.costs, *test[2:])
+    if new := truth.classes[len(classes) :]:
+        notify(f"The model never saw the labels {listing(new)}, so their rows count as mistakes.")
+    elif _is_training(model, test):
+        raise SkewtreeError(
+            "The test table has the training table's counts in every leaf, so its figures would "
+            "not be held out. Give it as the training table instead."
+        )
+    part = ask(model, test.X, np.arange(len(leaves)), truth).take(truth.weights > 0)
+    return Evidence(
+        HeldOut(truth, [part], f"a test on {counted(len(part.rows), 'row')}"), leaves, True
+    )
+
+
+def _is_training(model: Model, rows: Given) -> bool:
+    seen, own = tally(model, *rows[:3]), model.tree.counts
+    return bool(np.allclose(seen.rows[:, None] if seen.counts is None else seen.counts, own))
+
+
+def _with_refits(
+    owner: Views, train: Given, evidence: Evidence, refits: int | None, splitting: Any
+) -> Evidence:
+    model, X = owner._fitted, _own_columns(owner._fitted, train.X)
+    if model.parameters.get("missing") != "drop" and not _is_training(model, train):
+        notify(
+            "The table given as training rows does not reproduce the tree's counts. Refits on it "
+            "describe the method on that table, rather than this tree."
+        )
+    try:
+        estimator = (
+            owner
+            if isinstance(owner, BaseTree)
+            else estimator_of(
+                model, open_source(X).names or model.schema.names, train.row_costs is not None
+            )
+        )
+        study = plan(
+            estimator, X, train.y, *splitting, *train[2:], None, model.parameters.get("seed", 0)
+        )
+        if study.truth.classes != model.classes.tolist():
+            raise SkewtreeError(
+                f"The table's classes, {listing(study.truth.classes)}, are not the model's."
+            )
+        held_out, resampled = refitted(model, estimator, study, not evidence.tested, refits)
+    except SkewtreeError as error:
+        if not evidence.tested:
+            raise SkewtreeError(
+                f"The tree cannot be refitted for held-out figures: {error}"
+            ) from error
+        notify(f"The tree cannot be refitted, so its stability is not measured: {error}")
+        return evidence
+    if evidence.tested:
+        return evidence._replace(resampled=resampled)
+    return Evidence(held_out, model.apply(study.X), False, resampled)
+
+
+def _own_columns(model: Model, X: Any) -> Any:
+    """Without columns that the tree never had, such as the target, which a refit would seize on."""
+    names = open_source(X).names
+    if names is None or not model.schema.named or names == model.schema.names:
+        return X
+    wanted = [column.name for column in model.schema.columns if column.kind != "ignore"]
+    if absent := [name for name in wanted if name not in names]:
+        raise SkewtreeError(f"The training table lacks columns of the model: {listing(absent)}.")
+    frame = nw.from_native(pd.DataFrame(X) if isinstance(X, dict) else X, eager_only=True)
+    return frame[:, [names.index(name) for name in model.schema.names if name in names]].to_native()

@@ -1,0 +1,46 @@
+"""The estimator that a saved model's record describes."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import skewtree
+from skewtree.costs.testing import TestCosts
+from skewtree.estimators.base import BaseTree
+from skewtree.model.fitted import Model
+from skewtree.runtime.errors import SkewtreeError
+
+
+def estimator_of(model: Model, columns: list[str], has_row_costs: bool) -> BaseTree:
+    """For a table with these of the model's columns."""
+    record, name = model.parameters, str(model.parameters.get("estimator"))
+    kind = getattr(skewtree, name) if name in skewtree.__all__ else None
+    if not (isinstance(kind, type) and issubclass(kind, BaseTree)):
+        raise SkewtreeError("The model does not record an estimator that can be fitted again.")
+    classes = model.classes.tolist()
+    priced = model.costs.kind == "matrix" or (model.costs.kind == "rows" and not has_row_costs)
+    given = record | {
+        "random_state": record.get("seed", 0),
+        "cost": pd.DataFrame(model.costs.matrix, classes, classes)
+        if priced
+        else model.costs.kind.replace("rows", "balanced"),
+        "test_costs": _test_costs(model, columns),
+        "column_kinds": {
+            column.name: list(column.levels) if column.kind == "ordinal" else column.kind
+            for column in model.schema.columns
+            if column.name in columns
+        },
+    }
+    accepted = inspect.signature(kind).parameters
+    return kind(**{key: value for key, value in given.items() if key in accepted})
+
+
+def _test_costs(model: Model, columns: list[str]) -> TestCosts | None:
+    if model.tariff is None:
+        return None
+    table = pd.DataFrame(dict(zip(("cost", "discounted_cost", "group"), model.tariff, strict=True)))
+    table = table.assign(feature=model.schema.names).replace({"group": {-1: np.nan}})
+    exponents: Any = model.parameters.get("exponents")
+    return TestCosts.from_table(table[table["feature"].isin(columns)], exponents)
