@@ -120,9 +120,8 @@ class _Drawing:
         rows, counts = self.seen.rows[node], self.seen.counts
         if counts is None or len(self.names) != 2 or not rows:
             return f"{row_count(rows)} rows"
-        return (
-            f"{row_count(rows)} · {percent(counts[node, self.risk] / rows)} {self.names[self.risk]}"
-        )
+        share = percent(counts[node, self.risk] / rows)
+        return f"{row_count(rows)} rows, {share} {self.names[self.risk]}"
 
     def _branch(self, node: int) -> str:
         layout, parent = self.layout, int(self.tree.parent[node])

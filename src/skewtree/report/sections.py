@@ -132,7 +132,7 @@ def rule_lines(model: Model, evidence: Evidence, most: int) -> list[dict[str, An
 
 
 def _marked(words: str) -> tuple[str, str]:
-    """A clause, and its ending about missing and unseen values, which the page sets more quietly."""
+    """A clause, and its ending about missing and unseen values, which is set more quietly."""
     main = words.removesuffix(" or missing").removesuffix(" or unseen")
     return main, words[len(main) :]
 
