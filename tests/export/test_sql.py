@@ -175,7 +175,8 @@ def test_the_command_checks_on_a_server(command, request, dialect):
 def test_exporting_imports_nothing_heavy(tmp_path, words):
     st.TreeClassifier().fit(*credit()).save(tmp_path / "model.json")
     script = (
-        f"import sys; from skewtree.cli import main; path = sys.argv[1]; assert main([{words}]) == 0;"
+        "import sys; from skewtree.cli import main; path = sys.argv[1];"
+        f"assert main([{words}]) == 0;"
         "assert not {'pandas', 'sklearn', 'numba'} & set(sys.modules)"
     )
     subprocess.run(

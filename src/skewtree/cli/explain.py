@@ -1,7 +1,7 @@
 """`skewtree explain`."""
 
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import skewtree
 from skewtree.cli.scoring import write_scored
@@ -38,4 +38,10 @@ def explain(
     """
     check_output(out, model, data)
     loaded = skewtree.load(model)
-    write_scored(loaded, partial(loaded.explain, top=top, risk=risk), data, file, keep, out)
+
+    def reasons(rows: Any) -> Any:
+        """As plain text, since each part of a long table has its own categories."""
+        frame = loaded.explain(rows, top=top, risk=risk)
+        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "string"))
+
+    write_scored(loaded, reasons, data, file, keep, out)

@@ -51,7 +51,7 @@ def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataF
 
 
 def _text(texts: Sequence[str | None], at: Integers) -> pd.Categorical:
-    return pd.Categorical(texts).take(at)
+    return pd.Categorical(pd.array(texts, dtype="string")).take(at)
 
 
 def _leaf_shares(reached: Reach) -> Floats:
@@ -121,7 +121,7 @@ def _alternatives(
             texts.append(path_words(unmet, model.schema))
     other = np.where(nearest < 0, -1, tree.labels[nearest])
     return {
-        "other_prediction": pd.Categorical.from_codes(other, model.classes),
+        "other_prediction": pd.array(model.classes.tolist()).take(other, allow_fill=True),
         "other_leaf": pd.arrays.IntegerArray(nearest, nearest < 0),
         "other_if": _text(texts, at),
     }

@@ -32,8 +32,9 @@ def tally(model: "Model", X: Any = None, y: Any = None, sample_weight: Any = Non
             raise SkewtreeError(
                 "y was given without X. Give both, or neither for the training rows."
             )
-        sums = tree.weights * tree.values if model.is_regression else tree.weights
-        return Tally(tree.counts.sum(axis=1), tree.weights.sum(axis=1), tree.counts, sums)
+        # A regression tree keeps only its smoothed means, which are not the rows' own.
+        by_class = (None, None) if model.is_regression else (tree.counts, tree.weights)
+        return Tally(tree.counts.sum(axis=1), tree.weights.sum(axis=1), *by_class)
     reached = model.reach(X)
     (rows, leaves, shares), n_rows = reached.parts(), len(reached.leaves)
     given = encode_weights(sample_weight, n_rows)

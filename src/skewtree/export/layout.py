@@ -7,7 +7,7 @@ the subtree, so nothing can overlap.
 import heapq
 from typing import TYPE_CHECKING, NamedTuple
 
-from skewtree.export.lettering import shortened, text_width, wrapped
+from skewtree.export.lettering import LINE, SIZE, SMALL, shortened, text_width, wrapped
 from skewtree.export.text import arrival
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.regions import fork
@@ -17,27 +17,19 @@ from skewtree.tree.wording import subject_words
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
 
-SIZE, SMALL, LINE = 12.5, 10.5, 15
 #: The room in which a branch bends, and that after its label.
 BEND, GAP = 26, 12
-_WIDEST, _THINNEST, _ROW, _ROOM, _MOST_LINES = 26, 1.5, 32, 150, 7
+_WIDEST, _THINNEST, _ROW = 26, 1.5, 32
+#: Before the leaves, a label is stacked beyond the first width and wrapped beyond the second.
+_INLINE, _ROOM, _MOST_LINES = 105, 155, 10
 
 
-class Label(NamedTuple):
-    """A name in bold, and lines of text of which the first follows the name if `inline`."""
+#: Lines of text, each with a bold part and a plain part.
+Label = list[tuple[str, str]]
 
-    name: str
-    lines: list[str]
-    inline: bool
 
-    @property
-    def height(self) -> float:
-        return LINE * (len(self.lines) + bool(self.name and not self.inline))
-
-    @property
-    def width(self) -> float:
-        name, widths = text_width(self.name, SIZE, True), [text_width(t, SIZE) for t in self.lines]
-        return name + 5 + widths[0] if self.inline else max(name, *widths)
+def _width(label: Label) -> float:
+    return max(text_width(bold, SIZE, True) + text_width(f" {rest}", SIZE) for bold, rest in label)
 
 
 class Layout(NamedTuple):
@@ -66,32 +58,36 @@ def unfolded(
 
 
 def lay_out(
-    model: "Model", children: dict[int, range], rows: Floats, notes: dict[int, str]
+    model: "Model", children: dict[int, range], rows: Floats, captions: dict[int, str]
 ) -> Layout:
-    """`notes` are the small texts under the branches that lead to inner nodes."""
+    """`captions` are the small texts under the branches that lead to inner nodes."""
     root, parent = next(iter(children)), model.tree.parent.tolist()
     thickness = {n: max(_WIDEST * rows[n] / (rows[root] or 1), _THINNEST) for n in children}
     labels: dict[int, Label] = {}
     x: dict[int, float] = {}
     for node in children:
-        labels[node] = _label(model, node, _ROOM)
-        needed = max(labels[node].width, text_width(notes.get(node, ""), SMALL)) + GAP
+        labels[node] = _label(model, node, _INLINE)
+        needed = max(_width(labels[node]), text_width(captions.get(node, ""), SMALL)) + GAP
         x[node] = needed + (0 if node == root else x[parent[node]] + BEND)
     ends = [node for node, below in children.items() if not below]
     right = max(x[node] for node in ends)
     for node in ends if children[root] else ():  # a leaf's label may use all the room before it
-        room = max(right - x[parent[node]] - BEND - GAP, labels[node].width)
-        x[node], labels[node] = right, _label(model, node, room + 1e-6)
+        room = right - x[parent[node]] - BEND - GAP
+        if _width(wider := _label(model, node, room)) <= room:
+            labels[node] = wider
+        x[node] = right
 
     # For each band: its height, its node's distance from its top, and its place in its parent's.
-    height, above, offset = {}, {}, {}
+    height: dict[int, float] = {}
+    above: dict[int, float] = {}
+    offset: dict[int, float] = {}
     for node, below in reversed(children.items()):
         inside = middle = 0.0
         for child in below:
             offset[child], inside = inside, inside + height[child]
         if below:
             middle = sum(offset[child] + above[child] for child in (below[0], below[-1])) / 2
-        above[node] = max(middle, labels[node].height + thickness[node] / 2 + 3, _ROW / 2)
+        above[node] = max(middle, LINE * len(labels[node]) + thickness[node] / 2 + 3, _ROW / 2)
         for child in below:
             offset[child] += above[node] - middle
         under = max(thickness[node] / 2 + (LINE if below else 2), inside - middle, 12)
@@ -106,15 +102,16 @@ def lay_out(
 def _label(model: "Model", node: int, room: float) -> Label:
     tree, words = model.tree, arrival(model.tree, node, model.schema)
     if node == 0:
-        return Label(words, [""], True)
+        return [(words, "")]
     subject = fork(tree, tree.parent[node], model.schema).regions[0].subject
     name = subject_words(subject, model.schema)
     rest = words.removeprefix(f"{name} ")
     rest = f"≤{rest[2:]}" if rest.startswith("<=") else rest
     rest = rest.removesuffix(" *") + "*" * rest.endswith(" *")
-    if (inline := Label(name, [rest], True)).width <= room:
-        return inline
+    if _width([(name, rest)]) <= room:
+        return [(name, rest)]
+    room = max(room, _ROOM)
     if not isinstance(subject, int):
-        return Label("", wrapped(f"{name} {rest}", SIZE, room, 4 * _MOST_LINES), False)
+        return [("", line) for line in wrapped(f"{name} {rest}", SIZE, room, 3 * _MOST_LINES)]
     lines = wrapped(rest, SIZE, room, _MOST_LINES)
-    return Label(shortened(name, SIZE, max(room, 1.4 * _ROOM), True), lines, False)
+    return [(shortened(name, SIZE, 1.5 * room, True), ""), *(("", line) for line in lines)]

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
+SIZE, SMALL, LINE = 12.5, 10.5, 15
 #: In ems, at or a little above Helvetica's widths.
 _WIDTHS = {
     **dict.fromkeys("ijl'|", 0.25),
@@ -33,14 +34,14 @@ def shortened(text: str, size: float, room: float, bold: bool = False) -> str:
 
 
 def wrapped(text: str, size: float, room: float, most: int) -> list[str]:
-    """At most `most` lines, broken after commas where possible, and cut short if need be."""
+    """At most `most` lines, broken after commas if possible, with … for any left out."""
     lines = [""]
     for piece in _pieces(text, size, room):
         if lines[-1] and text_width(lines[-1] + piece.rstrip(), size) > room:
-            if len(lines) == most:
-                return [*lines[:-1], lines[-1] + "…"]
             lines.append("")
         lines[-1] += piece
+    if len(lines) > most:
+        lines[most - 3 : -2] = ["…"]
     return [line.rstrip() for line in lines]
 
 

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from skewtree.model.fitted import Model
 
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#9AA3AD"
-#: Okabe and Ito's colours, then four of Paul Tol's.
+#: From Okabe and Ito's palette and Paul Tol's muted one.
 _COLOURS = (
-    *(BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", VERMILION, "#F0E442", "#222222"),
-    *("#332288", "#999933", "#882255", "#EEBB99"),
+    *(BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", VERMILION, "#DDCC77", "#222222"),
+    *("#332288", "#999933", "#882255", "#44AA99"),
 )
 
 

@@ -24,8 +24,9 @@ def probability(value: float) -> str:
 def percent(share: float) -> str:
     """Whole percents, or more digits where those would pass a small chance off as none."""
     nearest = min(share, 1 - share)
-    digits = 0 if nearest <= 1e-12 or nearest >= 0.095 else -1 - math.floor(math.log10(nearest))
-    return f"{share:.{max(digits - 1, 1) if digits else 0}%}"
+    if nearest <= 1e-12 or 0.095 <= share <= 0.99:
+        return f"{share:.0%}"
+    return f"{share:.{max(1, -2 - math.floor(math.log10(nearest)))}%}"
 
 
 def row_count(value: float) -> str:

@@ -42,19 +42,24 @@ class Evidence(NamedTuple):
 def gather(owner: Views, train: Any, test: Any, refits: int | None, splitting: Any) -> Evidence:
     """Notices are kept for the page, and passed on as well."""
     train, test = _given(train, "train"), _given(test, "test")
+    model = owner._fitted
     with warnings.catch_warnings(record=True, action="always", category=DataNotice) as caught:
-        evidence = _tested(owner._fitted, test) if test else Evidence()
+        if test and model.get_n_leaves() > 1 and _is_training(model, test):
+            notify(
+                "The test table has the training rows' counts in every leaf, so it is not held "
+                "out. The figures are cross-validated instead."
+            )
+            train, test = train or test, None
+        evidence = _tested(model, test) if test else Evidence()
         if train:
             evidence = _with_refits(owner, train, evidence, refits, splitting)
-        if owner._fitted.costs.kind == "rows" and any(
-            t and t.row_costs is None for t in (train, test)
-        ):
+        if model.costs.kind == "rows" and any(t and t.row_costs is None for t in (train, test)):
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
-    new = dict.fromkeys(str(each.message) for each in caught if each.category is DataNotice)
+    given = (str(each.message) for each in caught if each.category is DataNotice)
+    new = [notice for notice in dict.fromkeys(given) if notice not in model.notices]
     for notice in new:
-        if notice not in owner._fitted.notices:
-            notify(notice)
-    return evidence._replace(notices=tuple(dict.fromkeys([*owner._fitted.notices, *new])))
+        notify(notice)
+    return evidence._replace(notices=(*model.notices, *new))
 
 
 def _given(rows: Any, name: str) -> Given | None:
@@ -72,42 +77,37 @@ def _tested(model: Model, test: Given) -> Evidence:
     truth = read_truth(test.y, len(leaves), classes, model.costs, *test[2:])
     if new := truth.classes[len(classes) :]:
         notify(f"The model never saw the labels {listing(new)}, so their rows count as mistakes.")
-    elif _is_training(model, test):
-        raise SkewtreeError(
-            "The test table has the training table's counts in every leaf, so its figures would "
-            "not be held out. Give it as the training table instead."
-        )
     part = ask(model, test.X, np.arange(len(leaves)), truth).take(truth.weights > 0)
     return Evidence(
         HeldOut(truth, [part], f"a test on {counted(len(part.rows), 'row')}"), leaves, True
     )
 
 
-def _is_training(model: Model, rows: Given) -> bool:
-    seen, own = tally(model, *rows[:3]), model.tree.counts
-    return bool(np.allclose(seen.rows[:, None] if seen.counts is None else seen.counts, own))
+def _is_training(model: Model, rows: Given, weighted: bool = False) -> bool:
+    seen, own = tally(model, *rows[:3]), tally(model)
+    given, known = (each.weight / each.weight[0] for each in (seen, own))
+    if weighted and not np.allclose(given, known, atol=1e-6):
+        return False
+    counts = seen.rows[:, None] if seen.counts is None else seen.counts
+    return bool(np.allclose(counts, model.tree.counts))
 
 
 def _with_refits(
     owner: Views, train: Given, evidence: Evidence, refits: int | None, splitting: Any
 ) -> Evidence:
     model, X = owner._fitted, _own_columns(owner._fitted, train.X)
-    if model.parameters.get("missing") != "drop" and not _is_training(model, train):
+    if model.parameters.get("missing") != "drop" and not _is_training(model, train, True):
         notify(
-            "The table given as training rows does not reproduce the tree's counts. Refits on it "
-            "describe the method on that table, rather than this tree."
+            "The table given as training rows does not reproduce the tree's counts and weights. "
+            "Refits on it describe the method on that table, rather than this tree."
         )
     try:
         estimator = (
-            owner
-            if isinstance(owner, BaseTree)
-            else estimator_of(
-                model, open_source(X).names or model.schema.names, train.row_costs is not None
-            )
+            owner if isinstance(owner, BaseTree) else estimator_of(model, X, train.row_costs)
         )
-        study = plan(
-            estimator, X, train.y, *splitting, *train[2:], None, model.parameters.get("seed", 0)
-        )
+        (cv, groups, times), (_, y, weights, row_costs) = splitting, train
+        seed = model.parameters.get("seed", 0)
+        study = plan(estimator, X, y, cv, groups, times, weights, row_costs, None, seed)
         if study.truth.classes != model.classes.tolist():
             raise SkewtreeError(
                 f"The table's classes, {listing(study.truth.classes)}, are not the model's."
@@ -116,7 +116,7 @@ def _with_refits(
     except SkewtreeError as error:
         if not evidence.tested:
             raise SkewtreeError(
-                f"The tree cannot be refitted for held-out figures: {error}"
+                f"Without a test table the tree must be refitted, and that failed: {error}"
             ) from error
         notify(f"The tree cannot be refitted, so its stability is not measured: {error}")
         return evidence

@@ -12,6 +12,7 @@ from skewtree.model.summary import cost_lines, decision_lines, stop_lines
 from skewtree.model.views import Views
 from skewtree.report import sections
 from skewtree.report.evidence import gather
+from skewtree.report.headline import headline, watched
 from skewtree.runtime.errors import counted
 from skewtree.runtime.parameters import limit
 from skewtree.tree.wording import printable, quoted
@@ -21,8 +22,6 @@ _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("skewtree", "report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
 )
 
 
@@ -35,20 +34,21 @@ def report_page(
     result = held_out and scored(*held_out)
     classified = result and not model.is_regression
     page = _TEMPLATES.get_template("page.html").render(
-        title=title or "A decision tree" + (f" for {quoted(model.target)}" if model.target else ""),
+        title=title
+        or "A decision tree" + (f" for “{quoted(model.target)}”" if model.target else ""),
         size=f"{counted(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}",
         n_rows=row_count(model.tree.counts[0].sum()),
         n_leaves=model.get_n_leaves(),
         regression=model.is_regression,
         method=held_out and held_out.method,
         tested=evidence.tested,
-        headline=held_out and sections.headline(result, held_out, model),
+        headline=held_out and headline(result, held_out, model),
         costs=cost_lines(model),
         decision=decision_lines(model),
         picture=model.to_svg(),
         rules=sections.rule_lines(model, evidence, _MOST_RULES),
         confusion=classified and sections.confusion(result),
-        curves=classified and sections.curves(result),
+        curves=classified and sections.curves(result, watched(result, model)),
         importances=sections.importances(model, resampled),
         stability=resampled and sections.stability(model, resampled),
         has_training=train is not None,

@@ -8,19 +8,20 @@ import pandas as pd
 
 import skewtree
 from skewtree.costs.testing import TestCosts
+from skewtree.data.sources import open_source
 from skewtree.estimators.base import BaseTree
 from skewtree.model.fitted import Model
 from skewtree.runtime.errors import SkewtreeError
 
 
-def estimator_of(model: Model, columns: list[str], has_row_costs: bool) -> BaseTree:
-    """For a table with these of the model's columns."""
+def estimator_of(model: Model, X: Any, row_costs: Any) -> BaseTree:
+    """For a table with some or all of the model's columns."""
     record, name = model.parameters, str(model.parameters.get("estimator"))
     kind = getattr(skewtree, name) if name in skewtree.__all__ else None
     if not (isinstance(kind, type) and issubclass(kind, BaseTree)):
         raise SkewtreeError("The model does not record an estimator that can be fitted again.")
-    classes = model.classes.tolist()
-    priced = model.costs.kind == "matrix" or (model.costs.kind == "rows" and not has_row_costs)
+    classes, columns = model.classes.tolist(), open_source(X).names or model.schema.names
+    priced = model.costs.kind == "matrix" or (model.costs.kind == "rows" and row_costs is None)
     given = record | {
         "random_state": record.get("seed", 0),
         "cost": pd.DataFrame(model.costs.matrix, classes, classes)

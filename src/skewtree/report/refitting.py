@@ -3,9 +3,9 @@
 import dataclasses
 import itertools
 import math
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -31,6 +31,15 @@ class HeldOut(NamedTuple):
     parts: list[Predictions]
     method: str
 
+    @property
+    def pooled(self) -> Predictions:
+        """The parts' decisions as one."""
+        rows, predicted = (np.concatenate([part[i] for part in self.parts]) for i in (0, 1))
+        paid = [part.test_costs for part in self.parts if part.test_costs is not None]
+        return Predictions(
+            rows, predicted, None, False, np.nan, np.concatenate(paid) if paid else None
+        )
+
 
 class Resampled(NamedTuple):
     """What the bootstrap's trees did."""
@@ -48,15 +57,15 @@ class Clock:
     """Lets another fit start only if one as long as the last would end in time."""
 
     def __init__(self, seconds: float) -> None:
-        self._end, self._last = time.perf_counter() + seconds, 0.0
+        self._end, self._last = perf_counter() + seconds, 0.0
 
     def allowed(self, jobs: Iterable[Item], least: int) -> Iterator[Item]:
         for done, job in enumerate(jobs):
-            start = time.perf_counter()
+            start = perf_counter()
             if done >= least and start + self._last > self._end:
                 return
             yield job
-            self._last = time.perf_counter() - start
+            self._last = perf_counter() - start
 
 
 def refitted(

@@ -1,0 +1,92 @@
+"""What a report says first: how much better the tree is than a constant, and how surely."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skewtree.costs.wording import amount
+from skewtree.evaluation.validation import scored
+from skewtree.export.text import percent
+from skewtree.model.fitted import Model
+from skewtree.report.refitting import HeldOut
+from skewtree.tree.wording import quoted
+
+_Z = 1.96
+_TENTHS = "{:.1%}".format
+
+
+class Card(NamedTuple):
+    name: str
+    value: str
+    detail: str
+
+
+def share(value: float) -> str:
+    return "–" if np.isnan(value) else percent(value)
+
+
+def headline(result: Any, held_out: HeldOut, model: Model) -> tuple[str, list[Card]]:
+    """A sentence and the main figures. Intervals resample the held-out rows, taken together."""
+    spreads = scored(held_out.truth, [held_out.pooled], held_out.method).overall["spread"]
+    # Repeated folds test a row several times, which tells no more about other rows.
+    spreads *= np.sqrt(len(rows := held_out.pooled.rows) / len(np.unique(rows)))
+
+    def card(title: str, name: str, show: Callable[[float], str], *bounds: float) -> Card:
+        ends = result[name] + _Z * spreads[name] * np.array([-1, 1])
+        low, high = map(show, ends.clip(*bounds) if bounds else ends)
+        return Card(title, show(result[name]), f"95% interval {low} to {high}")
+
+    cost, constant = result["cost"], result["constant_cost"]
+    if model.is_regression:
+        show = _digits_for(constant**0.5)
+        return (
+            f"its typical error is {show(cost**0.5)}, against {show(constant**0.5)} for always "
+            "predicting the mean.",
+            [
+                card("Variance explained", "r2", _TENTHS, -np.inf, 1),
+                card("Root mean squared error", "rmse", show, 0, np.inf),
+                card("Mean absolute error", "mae", show, 0, np.inf),
+            ],
+        )
+    if result.costs.kind == "balanced":
+        first = card("Balanced error", "cost", _TENTHS, 0, 1)
+        words = f"its balanced error is {first.value}, against {_TENTHS(constant)} for any constant"
+        words += " decision"
+    else:
+        show = _digits_for(max(abs(cost), abs(constant)))
+        first = card("Saving per row", "saving", show)
+        words = f"it costs {show(cost)} a row, against {show(constant)} for always deciding "
+        words += f"“{quoted(result.constant)}”"
+        if constant > 0 and result.costs.matrix.min() >= 0:
+            words += f": {abs(1 - cost / constant):.0%} {'less' if cost <= constant else 'more'}"
+    if result["saving"] <= _Z * spreads["saving"] + 1e-12 * abs(constant):
+        words += ". These rows do not show that it beats a constant decision"
+    return f"{words}.", [first, *_rates(result, model)]
+
+
+def _digits_for(scale: float) -> Callable[[float], str]:
+    """One number of decimals for all the figures of this size."""
+    if not 1e-9 < scale < 1e15:
+        return amount
+    return f"{{:z,.{max(0, 2 - int(np.floor(np.log10(scale))))}f}}".format
+
+
+def _rates(result: Any, model: Model) -> list[Card]:
+    if len(result.classes) > 2 and model.rule.flagged < 0:
+        cards = [Card("Accuracy", share(result["accuracy"]), "of all rows are decided rightly")]
+    else:
+        label = watched(result, model)
+        name, rates = quoted(label), result.per_class.iloc[result.classes.index(label)]
+        cards = [
+            Card("Recall", share(rates["sensitivity"]), f"of “{name}” rows are found"),
+            Card("Precision", share(rates["precision"]), f"of “{name}” decisions are right"),
+        ]
+    if not np.isnan(result["auc"]):
+        cards.append(Card("AUC", f"{result['auc']:.3f}", "0.5 is chance, and 1 is perfect"))
+    return cards
+
+
+def watched(result: Any, model: Model) -> Any:
+    """The class that a policy flags, or else the dearest to miss."""
+    return result.classes[model.rule.flagged] if model.rule.flagged >= 0 else result.positive
