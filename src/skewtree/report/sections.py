@@ -65,6 +65,9 @@ def _held_out_by_leaf(model: Model, evidence: Evidence) -> dict[int, list[str]]:
         return {}
     truth = evidence.held_out.truth
     rows, predicted = evidence.held_out.pooled[:2]
+    if truth.targets is None:  # another tree's other decision says nothing about this rule
+        alike = predicted == model.tree.labels[evidence.leaves[rows]]
+        rows, predicted = rows[alike], predicted[alike]
     leaves, weights = evidence.leaves[rows], truth.weights[rows]
     if truth.targets is None:
         outcomes = predicted == truth.labels[rows]
@@ -146,7 +149,7 @@ def importances(model: Model, resampled: Resampled | None) -> list[dict[str, Any
             "name": quoted(name),
             "gain": share(gains[name]),
             "width": round(100 * gains[name] / (max(gains.values()) or 1), 1),
-            "uses": [share(count[name] / len(trees)) for count in uses if trees],
+            "uses": [f"{count[name] / len(trees):.0%}" for count in uses if trees],
         }
         for name in sorted(shown, key=lambda name: (-gains[name], -uses[-1][name]))[:_MOST_COLUMNS]
     ]
