@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skewtree import costs, criteria, presets, pruning
     from skewtree.costs.testing import TestCosts
     from skewtree.data.reading import read_table
+    from skewtree.data.writing import write_table
     from skewtree.estimators.automatic import AutoTreeClassifier
     from skewtree.estimators.classifier import TreeClassifier
     from skewtree.estimators.regressor import TreeRegressor
@@ -44,6 +45,7 @@ __all__ = [
     "pruning",
     "read_table",
     "tune",
+    "write_table",
 ]
 
 _HOMES = {
@@ -63,6 +65,7 @@ _HOMES = {
     "inspect_table": "inspection",
     "load": "model.file",
     "read_table": "data.reading",
+    "write_table": "data.writing",
 }
 
 

@@ -35,15 +35,22 @@ def test_a_case_worked_by_hand():
             "prediction": "yes", "leaf": 3, "p_no": 0.2, "p_yes": 0.8,
             "rule": "debt > 5 and (income <= 30 or missing)",
             "cost_no": 4.0, "cost_yes": 0.2, "risk_of": "yes",
-            "reason_1": "income <= 30 or missing", "effect_1": 0.35,
+            "reason_1": "income <= 30", "effect_1": 0.35,
             "reason_2": "debt > 5", "effect_2": 0.25,
             "other_prediction": "no", "other_leaf": 5, "other_if": "income > 30",
         }
     )  # fmt: skip
     # In the same leaf, but more income alone would not help.
-    assert reasons.loc["y", ["other_leaf", "other_if"]].tolist() == [1, "debt <= 5 or missing"]
+    assert reasons.loc["y", ["other_leaf", "other_if"]].tolist() == [1, "debt <= 5"]
     assert reasons.loc["z", ["other_leaf", "other_if"]].tolist() == [3, "debt > 5"]
     assert pd.isna(reasons.loc["z", "reason_2"])
+
+
+def test_a_reason_says_what_is_true_of_the_row():
+    tree = plain().fit(column(["a", "b", "b"]), [1, 0, 0])
+    reasons = tree.explain(column(["b", None, "z"]))
+    assert set(reasons["rule"]) == {"x = b or unseen or missing"}
+    assert reasons["reason_1"].tolist() == ["x = b", "x is missing", "x is unseen"]
 
 
 def test_top_and_risk():

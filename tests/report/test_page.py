@@ -1,5 +1,4 @@
 import html
-import itertools
 import re
 from html.parser import HTMLParser
 
@@ -7,6 +6,7 @@ import numpy as np
 import pytest
 
 import skewtree as st
+from skewtree.estimators import base
 from skewtree.report import refitting
 from skewtree.report.rebuilding import estimator_of
 from tests.export.awkward import grown
@@ -62,12 +62,22 @@ def test_a_clear_signal_is_stable():
     assert "Decisions that change 0%" in text and "Same first split 20 of 20" in text
 
 
-def test_slow_fits_are_cut_short_and_the_page_says_so(monkeypatch):
+@pytest.mark.parametrize(
+    ("seconds", "enough", "phrases"),
+    [
+        (1, 5000, ["5-fold cross-validation.", "on 1 bootstrap sample "]),
+        (1, 400, ["time allowed 3 of the 5 fits", "on 3 bootstrap samples"]),
+        (9, 5000, ["time allowed 1 of the 5 fits", "Not measured: no bootstrap"]),
+    ],
+)
+def test_slow_fits_are_cut_short_and_the_page_says_so(monkeypatch, seconds, enough, phrases):
     X, y = credit()
-    ticks = itertools.count()
-    monkeypatch.setattr(refitting, "perf_counter", lambda: next(ticks))
-    text = words(st.TreeClassifier().fit(X, y).report((X, y)))
-    assert "time allowed 2 of the 5 fits" in text and "Not measured: no bootstrap" in text
+    tree, fits, learn = st.TreeClassifier().fit(X, y), [], base.learn
+    monkeypatch.setattr(base, "learn", lambda *given: fits.append(1) or learn(*given))
+    monkeypatch.setattr(refitting, "perf_counter", lambda: seconds * len(fits))
+    monkeypatch.setattr(refitting, "ENOUGH_ROWS", enough)
+    text = words(tree.report((X, y)))
+    assert [phrase for phrase in phrases if phrase not in text] == []
 
 
 def test_a_column_that_the_tree_never_had_cannot_leak_into_refits():

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from skewtree.costs.matrix import class_position
-from skewtree.data.schema import spelling
+from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.data.table import Table
 from skewtree.explanation.tally import risk_class
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.parameters import limit
 from skewtree.tree.paths import Path, paths
 from skewtree.tree.prediction import Reach
-from skewtree.tree.regions import Subject, fork
+from skewtree.tree.regions import Subject, everything, fork, values_of
 from skewtree.tree.structure import Tree
-from skewtree.tree.wording import clause_words, path_words
+from skewtree.tree.wording import path_words, subject_words, value_words
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
@@ -44,14 +44,14 @@ def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataF
         elif len(classes) > 2 and model.rule.flagged < 0:
             watched = labels
         columns["risk_of"] = model.classes[watched]
-    columns |= _ranked(model, found, reached.leaves, watched, top)
+    columns |= _ranked(model, found, table, reached.leaves, watched, top)
     if classes:
         columns |= _alternatives(model, found, table, reached.leaves, labels)
     return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
 
 def _text(texts: Sequence[str | None], at: Integers) -> pd.Categorical:
-    return pd.Categorical(pd.array(texts, dtype="string")).take(at)
+    return pd.Categorical(pd.array(texts, dtype="string")).take(at).remove_unused_categories()
 
 
 def _leaf_shares(reached: Reach) -> Floats:
@@ -61,10 +61,8 @@ def _leaf_shares(reached: Reach) -> Floats:
     return largest
 
 
-def _ranked(
-    model: "Model", found: list[Path], leaves: Integers, watched: Integers, top: int | None
-) -> dict[str, Any]:
-    """Each step's change in the risk is credited to its clause, so the effects add up."""
+def _effects(model: "Model") -> list[dict[Subject, Floats]]:
+    """By node. Each step's change in the values is credited to its subject, so they add up."""
     tree = model.tree
     effects: list[dict[Subject, Floats]] = [{}]
     for node in np.flatnonzero(tree.n_children).tolist():
@@ -72,23 +70,48 @@ def _ranked(
         for child in tree.children(node):
             step = tree.values[child] - tree.values[node]
             effects.append(above | {subject: above.get(subject, 0) + step})
-    pairs, at = np.unique(watched * len(tree) + leaves, return_inverse=True)
-    ranked = [
-        sorted(
-            (
-                (clause_words(found[leaf][subject], model.schema), effect[label])
-                for subject, effect in effects[leaf].items()
-            ),
-            key=lambda reason: -abs(reason[1]),
-        )
-        for label, leaf in zip(*np.divmod(pairs, len(tree)), strict=True)
-    ]
+    return effects
+
+
+def _ranked(
+    model: "Model",
+    found: list[Path],
+    table: Table,
+    leaves: Integers,
+    watched: Integers,
+    top: int | None,
+) -> dict[str, Any]:
+    """A reason gives only the part of its clause that is true of the row."""
+    effects, schema = _effects(model), model.schema
+    pairs, at = np.unique(watched * len(found) + leaves, return_inverse=True)
+    subjects = {s: i for i, s in enumerate({s for path in found for s in path})}
+    states = np.array([_states(subject, table, schema) for subject in subjects])
+    most = len(range(max(map(len, found)))[:top])
+    words = np.full((most, len(pairs), 3), None)
+    moves, places = (
+        np.full((most, len(pairs)), np.nan),
+        np.zeros((most, len(pairs)), dtype=np.int64),
+    )
+    for pair, (label, leaf) in enumerate(zip(*np.divmod(pairs, len(found)), strict=True)):
+        moved = {subject: effect[label] for subject, effect in effects[leaf].items()}
+        for rank, (subject, move) in enumerate(
+            sorted(moved.items(), key=lambda m: -abs(m[1]))[:top]
+        ):
+            name, plain = subject_words(subject, schema), value_words(found[leaf][subject], schema)
+            words[rank, pair] = plain, f"{name} is missing", f"{name} is unseen"
+            moves[rank, pair], places[rank, pair] = move, subjects[subject]
     columns: dict[str, Any] = {}
-    for rank in range(max(map(len, found)))[:top]:
-        reasons = [each[rank] if rank < len(each) else (None, np.nan) for each in ranked]
-        columns[f"reason_{rank + 1}"] = _text([words for words, _ in reasons], at)
-        columns[f"effect_{rank + 1}"] = np.array([effect for _, effect in reasons])[at]
+    for rank in range(most):
+        state = states[places[rank, at], np.arange(len(at))]
+        columns[f"reason_{rank + 1}"] = _text(words[rank].ravel().tolist(), 3 * at + state)
+        columns[f"effect_{rank + 1}"] = moves[rank, at]
     return columns
+
+
+def _states(subject: Subject, table: Table, schema: Schema) -> Integers:
+    """For each row: 0 for an ordinary value, 1 for a missing one, and 2 for an unseen level."""
+    values, has_levels = values_of(subject, table), everything(subject, schema).levels is not None
+    return (np.isnan(values) + 2 * (has_levels & (values == UNSEEN))).astype(np.int8)
 
 
 def _alternatives(
@@ -117,8 +140,8 @@ def _alternatives(
             pattern = pd.factorize(2 * pattern + fails(clause)[rows])[0]
         at[rows] = len(texts) + pattern
         for row in rows[np.unique(pattern, return_index=True)[1]]:
-            unmet = {subject: c for subject, c in found[leaf].items() if fails(c)[row]}
-            texts.append(path_words(unmet, model.schema))
+            unmet = (clause for clause in found[leaf].values() if fails(clause)[row])
+            texts.append(" and ".join(value_words(clause, model.schema) for clause in unmet))
     other = np.where(nearest < 0, -1, tree.labels[nearest])
     return {
         "other_prediction": pd.array(model.classes.tolist()).take(other, allow_fill=True),

@@ -51,7 +51,12 @@ def tree_svg(model: "Model", seen: Tally, view: str, max_leaves: int | None, roo
 
     width = x - _SPACE
     key, y = _key(table, width, layout.height + 22)
-    for line in wrapped(" ".join(_notes(model, seen, layout, table)), SMALL, width - SMALL, 20):
+    notes = [f"Node {root} takes the rows where {path_words(found[root], model.schema)}."] * bool(
+        root
+    )
+    for line in wrapped(
+        " ".join(notes + _notes(model, seen, layout, table)), SMALL, width - SMALL, 20
+    ):
         key.append(note(line, 0, y := y + LINE))
     size = math.ceil(width + 2 * _MARGIN), math.ceil(y + _HEAD + _MARGIN)
     content = "\n".join(["", *parts, *key, ""])

@@ -22,7 +22,9 @@ from skewtree.runtime.threads import Threads
 from skewtree.tree.conditions import Split
 from skewtree.tree.structure import Tree
 
-SECONDS, MOST_RESAMPLES = 5.0, 100
+SECONDS, MOST_RESAMPLES = 6.0, 100
+#: Once this many rows are held out, slow folds leave half of the time to the bootstrap.
+ENOUGH_ROWS = 5_000
 Item = TypeVar("Item")
 
 
@@ -57,13 +59,16 @@ class Clock:
     """Lets another fit start only if one as long as the last would end in time."""
 
     def __init__(self, seconds: float) -> None:
-        self._end, self._last = perf_counter() + seconds, 0.0
+        self._start, self._seconds, self._last = perf_counter(), seconds, 0.0
+
+    def has_time(self, share: float = 1.0) -> bool:
+        return perf_counter() + self._last - self._start <= share * self._seconds
 
     def allowed(self, jobs: Iterable[Item], least: int) -> Iterator[Item]:
         for done, job in enumerate(jobs):
-            start = perf_counter()
-            if done >= least and start + self._last > self._end:
+            if done >= least and not self.has_time():
                 return
+            start = perf_counter()
             yield job
             self._last = perf_counter() - start
 
@@ -87,7 +92,11 @@ def refitted(
         )
         if with_folds:
             learner, method = tree_learner(estimator, training, threads), study.scheme.words()
-            parts = [learner(*pair) for pair in clock.allowed(study.splits, least=1)]
+            parts: list[Predictions] = []
+            for pair in clock.allowed(study.splits, least=1):
+                if sum(len(part.rows) for part in parts) >= ENOUGH_ROWS and not clock.has_time(0.5):
+                    break
+                parts.append(learner(*pair))
             if len(parts) < len(study.splits):
                 method += f", of which time allowed {len(parts)} of the {len(study.splits):,} fits"
             held_out = HeldOut(study.truth, parts, method)

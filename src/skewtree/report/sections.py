@@ -34,7 +34,7 @@ def rule_lines(model: Model, evidence: Evidence, most: int) -> list[dict[str, An
             continue
         label, answer = tree.labels[leaf], model.answers[leaf]
         if own.weights is None:
-            answer, colour, part = amount(answer), BLUE, own.weight[leaf] / own.weight[0]
+            answer, colour, part = f"{answer:.6g}", BLUE, own.weight[leaf] / own.weight[0]
         else:
             answer, colour = quoted(answer), colours[label]
             part = own.weights[leaf, label] / (own.weight[leaf] or np.nan)
@@ -80,7 +80,7 @@ def _held_out_by_leaf(model: Model, evidence: Evidence) -> dict[int, list[str]]:
     found = {}
     for leaf in model.tree.leaves.tolist():
         if truth.targets is not None:
-            found[leaf] = [row_count(sizes[leaf]), amount(means[leaf]) if sizes[leaf] else "–"]
+            found[leaf] = [row_count(sizes[leaf]), f"{means[leaf]:.6g}" if sizes[leaf] else "–"]
         else:
             found[leaf] = [
                 row_count(sizes[leaf]),

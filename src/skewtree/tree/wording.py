@@ -121,6 +121,13 @@ def clause_words(clause: Clause, schema: Schema) -> str:
     return region_words(clause.region, schema) + f" or {lacking}" * clause.missing
 
 
+def value_words(clause: Clause, schema: Schema) -> str:
+    """The clause for a row with an ordinary value, if there is one that passes."""
+    if clause.region.is_empty:
+        return clause_words(clause, schema)
+    return region_words(clause.region, schema).removesuffix(" or unseen")
+
+
 def _proviso_words(proviso: Proviso, schema: Schema) -> str:
     cases = (
         f"{'yes' if passes else 'no'} if {region_words(region, schema)}"
