@@ -65,8 +65,8 @@ def test_a_clear_signal_is_stable():
 @pytest.mark.parametrize(
     ("seconds", "enough", "phrases"),
     [
-        (1, 5000, ["5-fold cross-validation.", "on 1 bootstrap sample "]),
-        (1, 400, ["time allowed 3 of the 5 fits", "on 3 bootstrap samples"]),
+        (0.8, 5000, ["5-fold cross-validation.", "on 1 bootstrap sample "]),
+        (0.8, 400, ["time allowed 3 of the 5 fits", "on 3 bootstrap samples"]),
         (9, 5000, ["time allowed 1 of the 5 fits", "Not measured: no bootstrap"]),
     ],
 )

@@ -37,7 +37,7 @@ def report(
         The page's heading.
     refits
         The number of bootstrap refits, with every fold fitted too. By default there are as many of
-        both as take about six seconds.
+        both as take about five seconds.
     """
     check_output(out, model, data, test)
     if out.suffix.lower() not in ("", ".html", ".htm"):

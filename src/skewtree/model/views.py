@@ -99,7 +99,7 @@ class Views:
         title : str, optional
         refits : int, optional
             The number of bootstrap refits, with every fold fitted too. By default there are as
-            many of both as take about six seconds, and the page says how many that was.
+            many of both as take about five seconds, and the page says how many that was.
         cv, groups, times : as in `cross_validate`
         """
         from skewtree.report.page import report_page

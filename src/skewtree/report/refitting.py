@@ -22,7 +22,7 @@ from skewtree.runtime.threads import Threads
 from skewtree.tree.conditions import Split
 from skewtree.tree.structure import Tree
 
-SECONDS, MOST_RESAMPLES = 6.0, 100
+SECONDS, MOST_RESAMPLES = 5.0, 100
 #: Once this many rows are held out, slow folds leave half of the time to the bootstrap.
 ENOUGH_ROWS = 5_000
 Item = TypeVar("Item")
