@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from skewtree.estimators.base import BaseTree
 from skewtree.evaluation.learners import tree_learner, tree_predictions
@@ -85,7 +86,8 @@ def refitted(
         else reached.labels(model.tree, model.rule)
     )
     everyone, alike = np.arange(len(ours)), np.zeros(len(ours))
-    with Threads(estimator.n_jobs) as threads:
+    # On a busy machine, BLAS threads that wait for each other make a fit ten times slower.
+    with Threads(estimator.n_jobs) as threads, threadpool_limits(1, "blas"):
         training, clock = (
             study.training(estimator, threads),
             Clock(SECONDS if refits is None else math.inf),
