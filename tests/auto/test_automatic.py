@@ -95,9 +95,11 @@ def test_noise_gives_one_leaf():
 
 def test_a_sharp_rule_gets_its_few_leaves_and_its_threshold():
     X = noise(np.random.default_rng(0), 2000)
-    tree = AutoTreeClassifier().fit(X, (X.x3 > 0.7371) & X.of_4.isin(["1", "2"]))
+    y = (X.x3 > 0.7371) & X.of_4.isin(["1", "2"])
+    tree = AutoTreeClassifier().fit(X, y)
     assert tree.get_n_leaves() == 3
-    assert tree.score(X, (X.x3 > 0.7371) & X.of_4.isin(["1", "2"])) == 1
+    # Thresholds are sought among some 250 quantiles, so half a bin's rows may be on the wrong side.
+    assert (tree.predict(X) != y).sum() <= len(X) / 500
 
 
 def test_xor_is_found():

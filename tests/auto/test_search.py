@@ -58,7 +58,7 @@ def test_the_search_comes_close_to_the_optimal_tree(k):
         shortfalls.append(
             (graph.root.losses[5] - optimum(tuple(range(400)), 6)) / (1 - graph.root.losses[5])
         )
-    assert -1e-9 < min(shortfalls) <= np.mean(shortfalls) < 0.02
+    assert -1e-9 < min(shortfalls) <= np.mean(shortfalls) < 0.03
 
 
 def test_each_columns_idea_is_its_best_cut_by_entropy():

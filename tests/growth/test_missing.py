@@ -123,3 +123,15 @@ def test_a_nodes_weight_is_that_of_the_rows_routed_to_it(missing, pruning, make)
     routed = model.tree.summed_up(np.bincount(leaves, shares, len(model.tree)))
     assert routed == pytest.approx(model.tree.weights.sum(axis=1))
     assert 1 < model.get_n_leaves() <= 30
+
+
+def test_rows_followed_in_batches_get_the_same_answers(monkeypatch):
+    X, y = awkward_table(5, 600, 3, missing=0.7)
+    model = plain(missing="fractional", max_leaves=60).fit(X, y).model_
+    at_once = model.predict_proba(X), model.predict(X), model.apply(X)
+    assert len(model.reach(X).parts()[0]) > 500 + 8 * len(X)
+    monkeypatch.setattr("skewtree.tree.prediction._MOST_PARTS", 500)
+    for before, after in zip(
+        at_once, (model.predict_proba, model.predict, model.apply), strict=True
+    ):
+        assert np.array_equal(before, after(X))

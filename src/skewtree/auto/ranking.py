@@ -22,7 +22,8 @@ def best_ranking(graph: Graph, leaves: int) -> Shape:
     best = shape_of(graph.root, leaves)
     score = _score(graph, best)
     for _ in range(_PASSES):
-        before, paths = score, [()]
+        before = score
+        paths: list[tuple[int, ...]] = [()]
         for path in paths:
             for other in _rivals(_at(best, path)):
                 candidate = _replaced(best, path, other)

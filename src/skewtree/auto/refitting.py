@@ -4,7 +4,7 @@ import numpy as np
 
 from skewtree.auto.cuts import divided, histogram_of
 from skewtree.auto.features import BITS, Cut
-from skewtree.auto.graph import Graph, Shape
+from skewtree.auto.graph import Graph, Node, Shape
 from skewtree.auto.lanes import padded
 from skewtree.runtime.arrays import Array, Floats
 
@@ -18,7 +18,7 @@ def preferences(graph: Graph, shape: Shape) -> Floats:
 
 
 def _rates(graph: Graph, top: Shape, rows: Array) -> Floats:
-    leaves: list[Shape] = []
+    leaves: list[Node] = []
     places, pending = np.empty(len(graph.masses), dtype=np.int64), [(top, rows)]
     for shape, own in pending:
         if shape.cut is None:

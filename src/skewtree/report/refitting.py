@@ -9,7 +9,6 @@ from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from skewtree.estimators.base import BaseTree
 from skewtree.evaluation.learners import tree_learner, tree_predictions
@@ -19,7 +18,7 @@ from skewtree.evaluation.validation import Study
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.threads import Threads
+from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.tree.conditions import Split
 from skewtree.tree.structure import Tree
 
@@ -87,7 +86,7 @@ def refitted(
     )
     everyone, alike = np.arange(len(ours)), np.zeros(len(ours))
     # On a busy machine, BLAS threads that wait for each other make a fit ten times slower.
-    with Threads(estimator.n_jobs) as threads, threadpool_limits(1, "blas"):
+    with Threads(estimator.n_jobs) as threads, one_blas_thread():
         training, clock = (
             study.training(estimator, threads),
             Clock(SECONDS if refits is None else math.inf),

@@ -1,5 +1,6 @@
 """What a tree says about rows, whether each reaches one leaf or is spread over several."""
 
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,27 @@ from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree
 
+#: Spread rows are followed in batches that cannot have more parts than this.
+_MOST_PARTS = 1_000_000
+
+
+class _Batch(NamedTuple):
+    """Spread rows, and for each of their parts its row among those, its leaf and its share."""
+
+    rows: Integers
+    owners: Integers
+    ends: Integers
+    shares: Floats
+
 
 class Reach(NamedTuple):
     """The leaves that rows reach."""
 
     #: For each row, the leaf that takes most of it.
     leaves: Integers
-    #: The rows that are spread, and for each of their parts its row among those, leaf and share.
+    #: The rows that are spread over several leaves.
     spread: Integers
-    owners: Integers
-    ends: Integers
-    shares: Floats
+    batches: Callable[[], Iterable[_Batch]]
 
     def mean_of(self, by_node: Floats) -> Floats:
         """Each row's line of `by_node`, averaged over its leaves."""
@@ -30,9 +41,11 @@ class Reach(NamedTuple):
         return found
 
     def _blended(self, by_node: Floats) -> Floats:
-        blended = np.zeros((len(self.spread), *by_node.shape[1:]))
-        np.add.at(blended, self.owners, (by_node[self.ends].T * self.shares).T)
-        return blended
+        blends = []
+        for rows, owners, ends, shares in self.batches():
+            blends.append(np.zeros((len(rows), *by_node.shape[1:])))
+            np.add.at(blends[-1], owners, (by_node[ends].T * shares).T)
+        return np.concatenate(blends)
 
     def labels(self, tree: Tree, rule: Rule) -> Integers:
         """A spread row gets the decision of its blended probabilities."""
@@ -44,11 +57,10 @@ class Reach(NamedTuple):
     def parts(self) -> tuple[Integers, Integers, Floats]:
         """The row, leaf and share of every part of every row."""
         whole = np.delete(np.arange(len(self.leaves)), self.spread)
-        return (
-            np.concatenate([whole, self.spread[self.owners]]),
-            np.concatenate([self.leaves[whole], self.ends]),
-            np.concatenate([np.ones(len(whole)), self.shares]),
-        )
+        found = [(whole, self.leaves[whole], np.ones(len(whole)))]
+        found += [(batch.rows[batch.owners], batch.ends, batch.shares) for batch in self.batches()]
+        rows, leaves, shares = map(np.concatenate, zip(*found, strict=True))
+        return rows, leaves, shares
 
 
 def _decide(probabilities: Floats, rule: Rule) -> Integers:
@@ -62,16 +74,37 @@ def _decide(probabilities: Floats, rule: Rule) -> Integers:
     return labels
 
 
-_NONE = np.empty(0, dtype=np.int64)
-
-
 def reach(router: Router, table: Table, n_jobs: int | None = 1, rows: Array | None = None) -> Reach:
     tree, nodes = router.tree, router.descend(table, n_jobs, rows)
-    spread = np.flatnonzero(tree.n_children[nodes]) if tree.spreads else _NONE
+    spread = np.flatnonzero(tree.n_children[nodes]) if tree.spreads else nodes[:0]
     if not len(spread):
-        return Reach(nodes, _NONE, _NONE, _NONE, _NONE)
-    table_rows = spread if rows is None else rows[spread]
-    owners, ends, shares = np.arange(len(spread)), nodes[spread], np.ones(len(spread))
+        return Reach(nodes, spread, tuple)
+    stops, step = nodes[spread], max(1, _MOST_PARTS // len(tree.leaves))
+
+    def follow() -> Iterator[_Batch]:
+        for start in range(0, len(spread), step):
+            own = spread[start : start + step]
+            in_table = own if rows is None else rows[own]
+            yield _Batch(own, *_parts(router, table, in_table, stops[start : start + step], n_jobs))
+
+    # Few parts are kept. Many are found again at each use, so that memory follows the rows.
+    kept: list[_Batch] = []
+    n_parts = 0
+    for batch in follow():
+        order = np.lexsort((batch.ends, -batch.shares.round(12), batch.owners))
+        largest = order[np.searchsorted(batch.owners[order], np.arange(len(batch.rows)))]
+        nodes[batch.rows] = batch.ends[largest]
+        n_parts += len(order)
+        if n_parts <= _MOST_PARTS + 8 * len(nodes):
+            kept.append(batch)
+    return Reach(nodes, spread, kept.copy if kept and kept[-1] is batch else follow)
+
+
+def _parts(
+    router: Router, table: Table, rows: Array, ends: Integers, n_jobs: int | None
+) -> Iterator[Array]:
+    """The owners, leaves and shares of the parts of rows that have stopped at `ends`."""
+    tree, owners, shares = router.tree, np.arange(len(rows)), np.ones(len(rows))
     done = []
     while len(owners):
         counts = tree.n_children[ends]
@@ -79,8 +112,5 @@ def reach(router: Router, table: Table, n_jobs: int | None = 1, rows: Array | No
         branch = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
         ends, owners = tree.first_child[ends].repeat(counts) + branch, owners.repeat(counts)
         shares = shares.repeat(counts) * tree.shares[ends]
-        ends = router.descend(table, n_jobs, table_rows[owners], start=ends)
-    owners, ends, shares = map(np.concatenate, zip(*done, strict=True))
-    order = np.lexsort((ends, -shares.round(12), owners))
-    nodes[spread] = ends[order[np.searchsorted(owners[order], np.arange(len(spread)))]]
-    return Reach(nodes, spread, owners, ends, shares)
+        ends = router.descend(table, n_jobs, rows[owners], start=ends)
+    return map(np.concatenate, zip(*done, strict=True))
