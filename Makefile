@@ -23,6 +23,8 @@ test: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.auc_and_tuning
+	$(BIN)/python -m benchmarks.views
 
 reproduce: .venv/.base
 	$(BIN)/python -m benchmarks.reproduce

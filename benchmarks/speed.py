@@ -108,24 +108,26 @@ def memory(X, y):
 
 
 def commands():
-    with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder) / "model.json"
-        fit = ["fit", EXAMPLE, "--target", "class", "--cost", "bad", "good", "5", "--out", model]
-        for title, words in [
-            ("fit, first run, with compilation", fit),
-            ("fit, afterwards", fit),
-            ("fit --method tree", [*fit, "--method", "tree"]),
-            ("predict", ["predict", model, EXAMPLE]),
-            ("show", ["show", model]),
-        ]:
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "skewtree", *words],
-                env=os.environ | {"NUMBA_CACHE_DIR": folder},
-                check=True,
-                capture_output=True,
-            )
-            print(f"command {title}: {seconds(time.perf_counter() - start)}")
+    """Each method starts with no compiled code, as after installing."""
+    for method in ("auto", "tree"):
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder) / "model.json"
+            fit = ["fit", EXAMPLE, "--target", "class", "--cost", "bad", "good", "5"]
+            fit += ["--method", method, "--out", model]
+            for title, words in [
+                (f"fit --method {method}, first run, with compilation", fit),
+                ("the same, afterwards", fit),
+                ("predict", ["predict", model, EXAMPLE]),
+                ("show", ["show", model]),
+            ]:
+                start = time.perf_counter()
+                subprocess.run(
+                    [sys.executable, "-m", "skewtree", *words],
+                    env=os.environ | {"NUMBA_CACHE_DIR": folder},
+                    check=True,
+                    capture_output=True,
+                )
+                print(f"command {title}: {seconds(time.perf_counter() - start)}")
 
 
 if __name__ == "__main__":

@@ -98,8 +98,7 @@ def test_a_sharp_rule_gets_its_few_leaves_and_its_threshold():
     y = (X.x3 > 0.7371) & X.of_4.isin(["1", "2"])
     tree = AutoTreeClassifier().fit(X, y)
     assert tree.get_n_leaves() == 3
-    # Thresholds are sought among some 250 quantiles, so half a bin's rows may be on the wrong side.
-    assert (tree.predict(X) != y).sum() <= len(X) / 500
+    assert tree.score(X, y) == 1
 
 
 def test_xor_is_found():

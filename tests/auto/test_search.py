@@ -20,7 +20,7 @@ def small_problem(seed, k):
     random = np.random.default_rng(seed)
     values = random.integers(0, 3, (3, 400)).astype(float)
     masses = random.dirichlet(np.full(k, 0.5), (3, 3, 3))[tuple(values.astype(int))]
-    coding = coding_for(values, np.ones(400), np.zeros(3, dtype=int))
+    coding = coding_for(values, np.zeros(400, dtype=int), np.ones(400), np.zeros(3, dtype=int))
     taught = Taught(values, coding.codes(values), coding, None, 0, 0, None)
     objective = Objective(masses.sum(axis=0), 1 - np.eye(k), np.ones(k), None)
     features = Features(taught, np.zeros(3, dtype=np.int64), np.arange(3), 1)

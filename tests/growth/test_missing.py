@@ -126,8 +126,9 @@ def test_a_nodes_weight_is_that_of_the_rows_routed_to_it(missing, pruning, make)
 
 
 def test_rows_followed_in_batches_get_the_same_answers(monkeypatch):
-    X, y = awkward_table(5, 600, 3, missing=0.7)
+    X, y = awkward_table(5, 600, 3, missing=0.2)
     model = plain(missing="fractional", max_leaves=60).fit(X, y).model_
+    X = X.where(np.random.default_rng(0).random(X.shape) < 0.3)
     at_once = model.predict_proba(X), model.predict(X), model.apply(X)
     assert len(model.reach(X).parts()[0]) > 500 + 8 * len(X)
     monkeypatch.setattr("skewtree.tree.prediction._MOST_PARTS", 500)

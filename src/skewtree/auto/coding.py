@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from skewtree.runtime.arrays import Array, Flags, Floats
 
 #: As many as a cut's mask has bits. Code 0 is a missing value.
 N_CODES = 64
+#: The evidence, in nats, at which a cut is too strong to be luck.
+_DECISIVE = 25.0
 
 
 class Coding(NamedTuple):
@@ -28,10 +31,12 @@ def coded(values: Floats, nominal: bool, table: Array) -> Array:
     return (np.searchsorted(table, values) + 1) * (values == values)
 
 
-def coding_for(values: Floats, weights: Floats, n_levels: Array) -> Coding:
+def coding_for(values: Floats, labels: Array, weights: Floats, n_levels: Array) -> Coding:
     """`n_levels` is 0 for an ordered column."""
     tables = [
-        _level_codes(own, count) if count else edges_for(own, weights)
+        _level_codes(own, count)
+        if count
+        else _snapped(edges_for(own, weights), own, labels, weights)
         for own, count in zip(values, n_levels.tolist(), strict=True)
     ]
     return Coding(n_levels > 0, tables)
@@ -49,9 +54,40 @@ def edges_for(values: Floats, weights: Floats) -> Floats:
         wanted = np.searchsorted(below, below[-1] * np.arange(1, N_CODES - 1) / (N_CODES - 1))
         heavy = wanted[np.append(False, np.diff(wanted) == 0)]
         gaps = np.unique(np.clip(np.concatenate([wanted, heavy - 1]), 0, len(distinct) - 2))
-    low, high = distinct[gaps], distinct[gaps + 1]
+    return _between(distinct[gaps], distinct[gaps + 1])
+
+
+def _between(low: Floats, high: Floats) -> Floats:
     middles = np.nan_to_num(low) / 2 + np.nan_to_num(high) / 2
     return np.where((low <= middles) & (middles < high), middles, low)
+
+
+def _snapped(edges: Floats, values: Floats, labels: Array, weights: Floats) -> Floats:
+    """If the column has a decisive cut, the edge beside it moves there, to keep a rule sharp."""
+    if not len(edges):
+        return edges
+    known, k = values == values, int(labels.max()) + 1
+    values, labels, weights = values[known], labels[known], weights[known]
+    weights = weights * (weights.sum() / (weights @ weights))
+
+    def masses(places: Array, rows: Array | slice, count: int) -> Floats:
+        return np.bincount(places * k + labels[rows], weights[rows], count * k).reshape(count, k)
+
+    def entropy(parts: Floats) -> Floats:
+        return entr(np.maximum(parts, 0)).sum(axis=-1) - entr(np.maximum(parts.sum(axis=-1), 0))
+
+    bins = np.searchsorted(edges, values)
+    below = masses(bins, slice(None), len(edges) + 1).cumsum(axis=0)
+    total = below[-1]
+    edge = int(np.argmin(losses := entropy(below[:-1]) + entropy(total - below[:-1])))
+    if entropy(total) - losses[edge] < _DECISIVE:
+        return edges
+    near = np.flatnonzero((bins == edge) | (bins == edge + 1))
+    distinct, places = np.unique(values[near], return_inverse=True)
+    finer = masses(places, near, len(distinct)).cumsum(axis=0)[:-1] + (edge > 0) * below[edge - 1]
+    best = np.argmin(entropy(finer) + entropy(total - finer))
+    edges[edge] = _between(distinct[best], distinct[best + 1])
+    return edges
 
 
 def _level_codes(values: Floats, n_levels: int) -> Array:

@@ -7,7 +7,7 @@ from skewtree.costs.testing import Tariff
 from skewtree.runtime.arrays import Floats
 
 #: The share of entropy in the loss. Tests are paid for in money, so with them it counts for less.
-_ENTROPY, _ENTROPY_WITH_TESTS = 0.85, 0.3
+_ENTROPY, _ENTROPY_WITH_TESTS = 0.85, 0.1
 
 
 class Objective:

@@ -57,7 +57,7 @@ def teach(
     random, k = np.random.default_rng([seed, 0]), int(labels.max()) + 1
     weights = weights / np.bincount(labels, weights)[labels]
     weights *= len(weights) / weights.sum()
-    coding = coding_for(values, weights, n_levels)
+    coding = coding_for(values, labels, weights, n_levels)
     codes, folds = coding.codes(values), np.empty(len(labels), dtype=np.int64)
     folds[np.argsort(labels + random.random(len(labels)))] = np.arange(len(labels)) % _FOLDS
     lesson = Lesson(codes, coding.nominal, labels, weights, k, folds, seed)

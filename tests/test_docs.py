@@ -1,0 +1,51 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from skewtree.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.fixture
+def beside_the_examples(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("beside_the_examples")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "import skewtree" in page.read_text()], ids=lambda p: p.name
+)
+def test_a_pages_python_runs_from_top_to_bottom(page):
+    names = {}
+    exec("\n".join(blocks(page, "python")), names)
+    assert any(hasattr(value, "model_") for value in names.values())
+
+
+@pytest.mark.usefixtures("beside_the_examples")
+def test_the_readmes_commands_run():
+    lines = "".join(blocks(PAGES[0], "sh")).splitlines()
+    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("skewtree")]
+    assert [main(words[1:]) for words in commands] == [0] * len(commands)
+    assert Path("report.html").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-").lower() for t in titles]
