@@ -85,9 +85,23 @@ def second_seed():
     sets(seed=1)
 
 
-def brier():
-    from imodels import HSTreeClassifierCV
+class ShrunkTree:
+    """imodels' HSTree. Its cross-validation fails on a tiny class, where the shrinkage is 10."""
 
+    def __init__(self, budget):
+        self.budget = budget
+
+    def fit(self, X, y):
+        from imodels import HSTreeClassifier, HSTreeClassifierCV
+
+        tree = DecisionTreeClassifier(max_leaf_nodes=self.budget, random_state=0)
+        try:
+            return HSTreeClassifierCV(tree).fit(X, y)
+        except ValueError:
+            return HSTreeClassifier(tree, reg_param=10).fit(X, y)
+
+
+def brier():
     learners = {
         "auto": (lambda budget, k: AutoTreeClassifier(cost="equal"), False),
         "TreeClassifier": (lambda budget, k: TreeClassifier(cost="equal"), False),
@@ -95,7 +109,7 @@ def brier():
             lambda budget, k: tuned_tree(budget, "accuracy" if k > 2 else "neg_brier_score"),
             True,
         ),
-        "HSTree": (lambda budget, k: HSTreeClassifierCV(max_leaf_nodes=budget), True),
+        "HSTree": (lambda budget, k: ShrunkTree(budget), True),
     }
     show("Brier score, summed over classes, under equal costs", scoreboard(learners, 0)["brier"])
 

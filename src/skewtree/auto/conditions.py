@@ -42,6 +42,11 @@ def as_split(
         _nearest(values, side & known, side & real, edges, edge, step)
         for side, step in ((~second, -1), (second, 1))
     )
+    # A range centred on the edge gives the same cut the same number at every node.
+    at = float(edges[edge])
+    half = min(at - low, high - at)
+    if at - half < at < at + half:
+        low, high = max(low, at - half), min(high, at + half)
     if len(direction.columns) > 1:
         return Split(Linear(*direction, short_decimal(low, high)), missing), shape.children
     return ordered_split(column, low, high, missing, schema), shape.children
