@@ -7,6 +7,7 @@ import numpy as np
 from skewtree.growth.significance import chi_square_surprise
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.runtime.threads import one_blas_thread
 from skewtree.search.binning import NOMINAL, ORDERED
 
 #: Only a strong interaction is worth two splits: the chance of finding one in noise.
@@ -72,6 +73,7 @@ def _answers(values: Floats, pivots: Floats, nominal: Flags) -> Flags:
     return np.where(nominal, values == pivots, values > pivots)
 
 
+@one_blas_thread()
 def _product_statistic(centred: Array, class_sizes: list[int]) -> Floats:
     """For each pair of lines, a chi-square for whether their product differs between classes."""
     n_rows, squares = centred.shape[1], centred * centred

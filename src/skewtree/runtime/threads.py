@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -33,16 +34,23 @@ _BLAS_LOCK = threading.Lock()
 _blas_limits: list[Any] = []
 
 
+@cache
+def _blas() -> Any:
+    """Finding the libraries takes milliseconds, so it is done once, with SciPy's own loaded too."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Small matrix products are quicker on one thread, and round the same on any machine's count.
 
     The limit belongs to the process, so it is lifted only when its last user leaves.
     """
-    from threadpoolctl import threadpool_limits
-
     with _BLAS_LOCK:
-        _blas_limits.append(None if _blas_limits else threadpool_limits(1, "blas"))
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
     try:
         yield
     finally:
