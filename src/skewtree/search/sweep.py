@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.compiling import call_formula, inlined, step
+from skewtree.runtime.compiling import call_formula, inlined, merged, step
 from skewtree.search.ledger import ROWS
 from skewtree.search.scoring import (
     SCORE_TIE,
@@ -164,7 +164,7 @@ def _sweep(
     return best, best_score, best_gain
 
 
-@step
+@merged
 def sweep(
     judge: Judge, cuts: Cuts, floor: float, ceilings: Floats, scratch: Scratch
 ) -> tuple[int, float, float]:
