@@ -51,5 +51,6 @@ def report(estimator):
 if __name__ == "__main__":
     machine()
     reasons()
+    report(st.AutoTreeClassifier(progress=False))
     report(st.TreeClassifier())
     report(st.TreeClassifier(pruning="cost_complexity"))

@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 
 from skewtree.auto.rough_trees import Habit, RoughTree, grow_rough_tree
 from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.runtime.threads import give_up_if_abandoned
 
 _FOREST_TREES = 120
 _MOST_ROUNDS, _LEARNING_RATE = 120, 0.1
@@ -87,6 +88,7 @@ def forest(lesson: Lesson, importances: Floats) -> Member:
 def _summed(trees: list[tuple[RoughTree, Floats]], codes: Array, k: int) -> Floats:
     totals, by_row = np.zeros((codes.shape[1], k)), np.ascontiguousarray(codes.T)
     for tree, values in trees:
+        give_up_if_abandoned()
         tree.add_to(totals, by_row, values)
     return totals
 
@@ -101,6 +103,7 @@ def boosting(lesson: Lesson) -> Member:
     for done in range(1, _MOST_ROUNDS + 1):
         habit = Habit(max(2, round(0.4 * n_columns)), 3 + done % 3, 3, 2.0, done % 2 == 0)
         for fold in range(n_folds):
+            give_up_if_abandoned()
             seen = np.flatnonzero((lesson.folds != fold) & (random.random(n_rows) < 0.7))
             chances, weights = softmax(scores[fold]), lesson.weights[:, None]
             # One curvature serves all classes. The constant limits a sure leaf's step.
@@ -156,6 +159,7 @@ def logistic(features: Floats, lesson: Lesson, ridges: tuple[float, ...]) -> Mem
         units = 1 / np.sqrt(spread * 0.3 / k + ridge)
 
         def loss(flat: Floats, units: Floats = units, ridge: float = ridge) -> tuple[float, Floats]:
+            give_up_if_abandoned()
             own = flat.reshape(len(units), -1) * units
             chances = softmax((design @ own.astype(np.float32)).reshape(-1, k)).reshape(
                 len(rows), n_folds, k

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
@@ -59,29 +59,49 @@ def one_blas_thread() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
+_worker = threading.local()
+
+
+def give_up_if_abandoned() -> None:
+    """Only the main thread hears Ctrl-C. A long task calls this between steps, to end with it."""
+    for abandoned in getattr(_worker, "signals", ()):
+        if abandoned.is_set():
+            raise CancelledError
+
+
+class _Pool(ThreadPoolExecutor):
+    """On leaving, it abandons its running tasks and those of any pools within them."""
+
+    def __init__(self, count: int) -> None:
+        self._abandoned = threading.Event()
+        signals = (*getattr(_worker, "signals", ()), self._abandoned)
+        super().__init__(count, initializer=setattr, initargs=(_worker, "signals", signals))
+
+    def __exit__(self, *_: object) -> None:
+        self._abandoned.set()
+        self.shutdown(cancel_futures=True)
+
+
 class Threads:
     """Runs a task on several threads when the work is large enough to repay them."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
         self.count = thread_count(n_jobs)
-        #: Set on leaving, so that a task with many steps can give up after an interrupt.
-        self.stopping = False
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool: _Pool | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._pool is not None:
-            self.stopping = True
-            self._pool.shutdown(cancel_futures=True)
-            self._pool, self.stopping = None, False
+            self._pool.__exit__()
+            self._pool = None
 
     def both(self, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
         """Run two tasks side by side."""
         if self.count == 1:
             return first(), second()
-        self._pool = self._pool or ThreadPoolExecutor(self.count - 1)
+        self._pool = self._pool or _Pool(self.count - 1)
         pending = self._pool.submit(second)
         return first(), pending.result()
 
@@ -90,7 +110,7 @@ class Threads:
         if self.count == 1:
             yield from map(task, items)
             return
-        with ThreadPoolExecutor(self.count) as pool:
+        with _Pool(self.count) as pool:
             yield from pool.map(task, items)
 
     def share(self, task: Callable[[int, int, int], object], items: int, steps: float) -> None:
@@ -99,7 +119,7 @@ class Threads:
         if parts < 2:
             task(0, 0, items)
             return
-        self._pool = self._pool or ThreadPoolExecutor(self.count - 1)
+        self._pool = self._pool or _Pool(self.count - 1)
         own, *others = enumerate(pairwise(items * part // parts for part in range(parts + 1)))
         pending = [self._pool.submit(task, thread, *span) for thread, span in others]
         task(0, *own[1])

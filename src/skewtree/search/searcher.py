@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.threads import Threads
+from skewtree.runtime.threads import Threads, give_up_if_abandoned
 from skewtree.search.batch import COLUMN_BLOCK, CUT, Batch, Workspace, new_workspace
 from skewtree.search.binning import MOST_BINS, Bins
 from skewtree.search.columns import search_columns
@@ -93,8 +93,7 @@ class Searcher:
 
         def task(thread: int, first: int, stop: int) -> None:
             for start in range(first, stop, block):
-                if self._threads.stopping:
-                    return
+                give_up_if_abandoned()
                 end = min(start + block, stop)
                 work = self._workspace(thread, judge, min(len(ledger.rows), _FIRST_SORTER))
                 while not search_columns(judge, batch, self.bins, ledger, start, end, work):
