@@ -15,9 +15,8 @@ TABLE["class"] = TABLE["class"].where(TABLE.opened < "2024-07-06", "late")
 @pytest.fixture
 def model(command, tmp_path):
     saved(tmp_path, text(cells(TABLE)), "train.csv")
-    assert (
-        command("fit", "train.csv", "--target", "class", "--cv", "none", "--out", "m").status == 0
-    )
+    options = ["--target", "class", "--method", "tree", "--cv", "none", "--out", "m"]
+    assert command("fit", "train.csv", *options).status == 0
     return st.load("m")
 
 
