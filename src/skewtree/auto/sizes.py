@@ -12,8 +12,8 @@ _LEAF_PRICE = 0.0005
 _BET_ROWS = 2.0
 #: What choosing a split can gain by luck, in nats for each class beyond the first.
 _LUCK = 7.0
-#: A log loss, in nats, that leaves nothing worth gaining.
-_NEGLIGIBLE = 0.03
+#: A log loss, in nats, that leaves nothing worth gaining, unless luck alone could gain the second.
+_NEGLIGIBLE, _SUSPECT = 0.03, 0.2
 #: Trees of every size up to this are kept, and beyond it sizes a quarter apart.
 _EVERY_SIZE = 32
 
@@ -48,7 +48,9 @@ def chosen_size(graph: Graph, sample: Sample, teachers_loss: float) -> int:
         )
         loss = entr(masses).sum() - entr(masses.sum(axis=1)).sum()
         luck = _LUCK * (graph.k - 1) * (size - 1) * per_row
-        if size > 1 and loss + luck <= max(teachers_loss, _NEGLIGIBLE):
+        if size > 1 and (
+            loss + luck <= teachers_loss or (loss <= _NEGLIGIBLE and luck <= _SUSPECT)
+        ):
             return size
     return most
 
