@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
 
+from skewtree.auto.objective import entropy_mass
 from skewtree.runtime.arrays import Array, Flags, Floats
 
 #: As many as a cut's mask has bits. Code 0 is a missing value.
@@ -74,7 +74,7 @@ def _snapped(edges: Floats, values: Floats, labels: Array, weights: Floats) -> F
         return np.bincount(places * k + labels[rows], weights[rows], count * k).reshape(count, k)
 
     def entropy(parts: Floats) -> Floats:
-        return entr(np.maximum(parts, 0)).sum(axis=-1) - entr(np.maximum(parts.sum(axis=-1), 0))
+        return entropy_mass(np.maximum(parts, 0))  # a difference of sums may round below 0
 
     bins = np.searchsorted(edges, values)
     below = masses(bins, slice(None), len(edges) + 1).cumsum(axis=0)

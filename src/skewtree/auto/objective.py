@@ -49,5 +49,10 @@ class Objective:
         return self._by_cost * float(masses @ self.weight)
 
 
+def entropy_mass(masses: Floats) -> Floats:
+    """The entropy, in nats, of each line of class masses, times the line's total."""
+    return entr(masses).sum(axis=-1) - entr(masses.sum(axis=-1))
+
+
 def _entropy(masses: Floats) -> float:
-    return float(entr(masses).sum() - entr(masses.sum()))
+    return float(entropy_mass(masses))

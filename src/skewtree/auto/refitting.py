@@ -73,12 +73,14 @@ def sharpen(graph: Graph, shape: Shape) -> None:
     """Try moving a threshold off its edge, to the best place in the two bins beside it."""
     node, features, cut = shape.node, graph.features, shape.cut
     assert cut is not None
+    if features.nominal[cut.feature]:
+        return
     sides, direction = cut.sides(), features.sums[cut.feature]
     edge = int(np.count_nonzero(~sides[1:]))
     codes = features.codes[cut.feature, node.rows]
     near = np.flatnonzero((codes > 0) & ((codes == edge) | (codes == edge + 1)))
     real = features.line(direction, node.rows[near[graph.masses[node.rows[near], graph.k] > 0]])
-    if features.nominal[cut.feature] or len(distinct := np.unique(real[np.isfinite(real)])) < 3:
+    if len(distinct := np.unique(real[np.isfinite(real)])) < 3:
         return
     extra, places = preferences(graph, shape)[near], distinct[:-1] / 2 + distinct[1:] / 2
     beyond = np.bincount(

@@ -1,9 +1,9 @@
 """How many leaves to use, and which other sizes to keep."""
 
 import numpy as np
-from scipy.special import entr
 
 from skewtree.auto.graph import Graph, shape_of
+from skewtree.auto.objective import entropy_mass
 from skewtree.auto.sample import Sample
 
 #: A leaf must lower the loss by this share of the root's.
@@ -46,7 +46,7 @@ def chosen_size(graph: Graph, sample: Sample, teachers_loss: float) -> int:
         masses = np.array(
             [np.bincount(sample.labels[rows], weights[rows], graph.k) for rows in real]
         )
-        loss = entr(masses).sum() - entr(masses.sum(axis=1)).sum()
+        loss = entropy_mass(masses).sum()
         luck = _LUCK * (graph.k - 1) * (size - 1) * per_row
         if size > 1 and (
             loss + luck <= teachers_loss or (loss <= _NEGLIGIBLE and luck <= _SUSPECT)
