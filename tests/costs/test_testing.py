@@ -29,7 +29,15 @@ def test_the_pruning_table_of_cc45():
         [Column(n, "numeric") for n in names], [a2, a5, a7, None, a2, *[None] * 4], counts
     ).tree
     label_costs = (tree.weights @ [[0, 500], [50, 0]])[np.arange(9), tree.labels]
-    draft = Draft(tree, tree.weights, label_costs, np.full(9, "", dtype=object), np.arange(9), None)
+    draft = Draft(
+        tree,
+        tree.weights,
+        label_costs,
+        np.full(9, "", dtype=object),
+        np.arange(9),
+        np.zeros(9, bool),
+        None,
+    )
     grounds = SimpleNamespace(
         training=SimpleNamespace(
             tariff=st.TestCosts({"a2": 1, "a5": 7, "a7": 8}).by_position(names)

@@ -6,6 +6,7 @@ nothing more. `orders` decides which nodes it is asked about.
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,16 +28,32 @@ from skewtree.tree.conditions import Split
 from skewtree.tree.structure import Tree, breadth_first
 
 
+class Scaffold(NamedTuple):
+    """A tree that growth starts from and pruning leaves alone. See `Grower.follow`."""
+
+    splits: Sequence[Split | None]
+    gains: Floats
+    heaviest: Sequence[int]
+    #: The leaves that may grow.
+    frontier: Sequence[int]
+
+
 class Grower:
     """Nodes are known by their number in the row store."""
 
-    def __init__(self, training: Training, settings: Settings, threads: Threads) -> None:
-        self.training, self.settings = training, settings
+    def __init__(
+        self,
+        training: Training,
+        settings: Settings,
+        threads: Threads,
+        scaffold: Scaffold | None = None,
+    ) -> None:
+        self.training, self.settings, self.scaffold = training, settings, scaffold
         self._filling = Filling(training, threads) if settings.missing == "most_common" else None
         self._searched = self._filling.training if self._filling else training
         self.task = task = task_for(self._searched, settings)
         self.store = RowStore(self._searched.bins, task.ledger, task.layout, task.width, threads)
-        self._examiner = Examiner(self._searched, settings, task, self.store)
+        self.examiner = Examiner(self._searched, settings, task, self.store)
 
         self.offers: dict[int, Offer] = {}
         #: Why a node offers no split: the name of a parameter or rule, "pure" or "no_gain".
@@ -46,6 +63,16 @@ class Grower:
         self.children: dict[int, range] = {}
         self.depths = [0]
         self._note_stops(range(1))
+        if scaffold:
+            self.follow(*scaffold[:3])
+        #: The nodes that were split, and the leaves that there were, before growth.
+        self.fixed = set(self.children)
+        self.first_leaves = [node for node in range(len(self.depths)) if node not in self.fixed]
+
+    def frontier(self, max_depth: int) -> list[int]:
+        """The leaves that growth starts from."""
+        nodes = self.scaffold.frontier if self.scaffold else [0]
+        return [node for node in nodes if self.depths[node] < max_depth]
 
     def masses(self, nodes: Sequence[int]) -> Floats:
         return self.task.layout.masses.read(self.store.sums[nodes])
@@ -57,7 +84,7 @@ class Grower:
 
         A node with no cut that reaches its floor is left undecided, with that as its best score.
         """
-        for node, best_score, offer, reason in self._examiner.verdicts(nodes, parameters, floors):
+        for node, best_score, offer, reason in self.examiner.verdicts(nodes, parameters, floors):
             self.best_scores[node] = best_score
             self.offers.pop(node, None)
             if reason:
@@ -105,7 +132,7 @@ class Grower:
                 self.offers[node] = self.offers[node]._replace(split=split)
 
     def _pass_down(self, node: int) -> None:
-        paths, split, children = self._examiner.paths, self.offers[node].split, self.children[node]
+        paths, split, children = self.examiner.paths, self.offers[node].split, self.children[node]
         paths.paid |= dict.fromkeys(children, paths.paid[node].union(split.columns))
         paths.limits |= dict.fromkeys(children, paths.limits[node])
         directions = self.training.directions
@@ -124,7 +151,7 @@ class Grower:
             )
 
     def _note_stops(self, nodes: range) -> None:
-        least, is_pure = 2 * self._examiner.least_rows, self.task.is_pure
+        least, is_pure = 2 * self.examiner.least_rows, self.task.is_pure
         for node, sums in zip(nodes, self.store.sums[nodes.start :].tolist(), strict=True):
             if is_pure(sums):
                 self.stops[node] = "pure"
@@ -154,7 +181,7 @@ class Grower:
         inner.examine([] if inner.stops else [0])
         if (offer := inner.offers.get(0)) is None:
             return None
-        share = inner._examiner.root_mass / self._examiner.root_mass
+        share = inner.examiner.root_mass / self.examiner.root_mass
         split = completed(offer.split, 0, training.table, rows)
         if self.settings.missing in ("surrogate", "fractional") and not split.orders_values:
             return None
@@ -196,9 +223,11 @@ class Grower:
         origins, place = np.array(order), np.full(n_nodes + 1, -1)
         place[origins] = np.arange(len(origins))
         sums, layout = self.store.sums[origins], self.task.layout
-        values, labels, masses, label_costs = self.task.describe(
-            sums, place[np.array(self.store.parents)[origins]], settings, rule
-        )
+        parents, filled = place[np.array(self.store.parents)[origins]], sums[:, ROWS] > 0
+        described = sums.copy()
+        for node in np.flatnonzero(~filled).tolist():  # a scaffold's node, on only some of its rows
+            described[node] = described[parents[node]]
+        values, labels, masses, label_costs = self.task.describe(described, parents, settings, rule)
         tree = Tree(
             tuple(splits[node] for node in order),
             layout.counts.read(sums),
@@ -210,7 +239,10 @@ class Grower:
         reasons = np.array(
             ["" if splits[n] else self._why_unsplit(n, settings) for n in order], dtype=object
         )
-        return Draft(tree, masses, label_costs, reasons, origins, self)
+        fixed = np.array([node in self.fixed for node in order])
+        return Draft(
+            tree, masses * filled[:, None], label_costs * filled, reasons, origins, fixed, self
+        )
 
     def _why_unsplit(self, node: int, settings: Settings) -> str:
         reason = self.stops.get(node, "max_leaves")

@@ -144,14 +144,16 @@ class _Fit:
                 total_costs(draft, self) if TotalCost() in settings.pruning else draft.label_costs
             )
             merits = tree.saved(costs) / (costs[0] or 1) + 1e-6 * merits
+        merits = merits + draft.fixed * (1 + 2 * np.abs(merits).sum())
         return draft.collapsed(cuts_for_budget(tree, merits, budget), "max_leaves")
 
     def regrown(self, parts: Sequence[Array]) -> list[Draft]:
         training, threads = self.training.at_these_prices(), self._grower.store.threads
+        scaffold = self._grower.scaffold
 
         def regrow(positions: Array) -> Draft:
             fit = _Fit(
-                Grower(training.subset(positions), self._settings, Threads()),
+                Grower(training.subset(positions), self._settings, Threads(), scaffold),
                 self._settings,
                 self.rule,
             )

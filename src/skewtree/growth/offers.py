@@ -89,7 +89,7 @@ def completed(split: Split, heaviest: int, table: Table, rows: Array) -> Split:
     condition, missing = split.condition, split.missing
     if isinstance(condition, Levels):
         values = table.columns[condition.column][rows]
-        present = np.unique(values[values >= 0]).astype(int).tolist()
+        present = np.flatnonzero(np.bincount(values[values >= 0].astype(np.intp))).tolist()
         if new := set(present).difference(*condition.groups):
             groups = list(condition.groups)
             groups[heaviest] = tuple(sorted(new.union(groups[heaviest])))

@@ -25,7 +25,7 @@ def grow(grower: Grower, budget: int | None, max_depth: int) -> set[int]:
         nodes = _depth_first(grower, criterion, budget, max_depth)
     else:
         nodes = _level_by_level(grower, budget, max_depth)
-    return _fruitful(grower, nodes)
+    return _fruitful(grower, nodes) | grower.fixed
 
 
 def _fruitful(grower: Grower, nodes: Collection[int]) -> set[int]:
@@ -44,20 +44,19 @@ def _level_by_level(grower: Grower, budget: int | None, max_depth: int) -> list[
     reach if nothing better turned up below, and a last replay keeps those that it does reach.
     """
     offers, stops, children = grower.offers, grower.stops, grower.children
-    level, split = [0], []
+    level, split = grower.frontier(max_depth), []
     reached = _best_first(grower, budget, max_depth) if budget else offers
-    for depth in range(max_depth):
+    while level:
         if new := [node for node in level if node not in offers and node not in stops]:
             grower.examine(new)
             reached = _best_first(grower, budget, max_depth) if budget else offers
         grower.store.release([node for node in level if node not in reached])
         level = [node for node in level if node in reached]
-        if not level:
-            break
+        deeper = [node for node in level if grower.depths[node] + 1 < max_depth]
         if new := [node for node in level if node not in children]:
-            grower.split(new, to_search=depth + 1 < max_depth)
+            grower.split(new, to_search=bool(deeper))
         split += level
-        level = [child for node in level for child in children[node]]
+        level = [child for node in deeper for child in children[node]]
     return [node for node in split if node in reached]
 
 
@@ -66,9 +65,11 @@ def _best_first(grower: Grower, budget: int, max_depth: int) -> set[int]:
 
     Of nodes that tie, the shallowest goes first, then the leftmost.
     """
-    offers, reached, leaves = grower.offers, set(), 1
-    waiting: list[tuple[float, int, tuple[int, ...]]] = (
-        [(-offers[0].priority, 0, (0,))] if 0 in offers and max_depth else []
+    offers, reached, leaves = grower.offers, set(), len(grower.first_leaves)
+    waiting: list[tuple[float, int, tuple[int, ...]]] = sorted(
+        (-offers[node].priority, grower.depths[node], (node,))
+        for node in grower.frontier(max_depth)
+        if node in offers
     )
     while waiting and leaves < budget:
         entry = heapq.heappop(waiting)
@@ -93,11 +94,17 @@ class _Leaves:
     """The current leaves, which a whole-tree criterion scores a cut against."""
 
     def __init__(self, grower: Grower, criterion: WholeTreeAUC) -> None:
-        self._grower, self.nodes = grower, [0]
+        self._grower, self.nodes = grower, list(grower.first_leaves)
         self.rates = criterion.rates(grower.training.costs, grower.masses([0])[0])
 
     def ranking(self) -> Floats:
         return ranking_of(self._grower.masses(self.nodes), self.rates)
+
+    def first(self, max_depth: int) -> list[int]:
+        """The leaves that could be split at the start. A tree that has been grown is finished."""
+        grower = self._grower
+        fresh = len(grower.children) == len(grower.fixed)
+        return [node for node in grower.frontier(max_depth) if fresh and node not in grower.stops]
 
     def split(self, node: int, max_depth: int) -> list[int]:
         """Split a leaf, and give those of its children that could be split in turn."""
@@ -113,7 +120,8 @@ def _depth_first(
     grower: Grower, criterion: WholeTreeAUC, budget: int | None, max_depth: int
 ) -> Collection[int]:
     max_depth = min(max_depth, budget - 1) if budget else max_depth
-    leaves, pending = _Leaves(grower, criterion), [0] if max_depth and not grower.stops else []
+    leaves = _Leaves(grower, criterion)
+    pending = leaves.first(max_depth)[::-1]
     while pending:
         grower.examine([node := pending.pop()], leaves.ranking())
         if node in grower.offers and grower.offers[node].priority > _NEGLIGIBLE / (
@@ -129,7 +137,7 @@ def _best_leaf_first(
     grower: Grower, criterion: WholeTreeAUC, budget: int | None, max_depth: int
 ) -> Collection[int]:
     leaves, room = _Leaves(grower, criterion), budget or np.inf
-    contest = _Contest(grower, [0] if max_depth and not grower.stops else [])
+    contest = _Contest(grower, leaves.first(max_depth))
     while len(leaves.nodes) < room and (node := contest.winner(leaves.ranking())) is not None:
         if len(leaves.nodes) + grower.offers[node].split.n_branches - 1 <= room:
             new = leaves.split(node, max_depth)

@@ -23,14 +23,17 @@ class Draft(NamedTuple):
     reasons: Array
     #: Each node's number in the grower that holds its rows.
     origins: Integers
+    #: The splits of the grower's scaffold, which are never cut.
+    fixed: Flags
     grower: Any
 
     def collapsed(self, cut: Flags, reason: str) -> "Draft":
-        cut = cut & (self.tree.n_children > 0)
+        cut = cut & (self.tree.n_children > 0) & ~self.fixed
         if not cut.any():
             return self
         tree, kept = self.tree.collapsed(cut)
-        lines = (self.masses, self.label_costs, np.where(cut, reason, self.reasons), self.origins)
+        reasons = np.where(cut, reason, self.reasons)
+        lines = (self.masses, self.label_costs, reasons, self.origins, self.fixed)
         return Draft(tree, *(each[kept] for each in lines), self.grower)  # type: ignore[call-arg]
 
     def errors(self) -> Floats:

@@ -48,7 +48,7 @@ class ErrorBased(Confidence):
         leaves_errors = draft.tree.summed_up(errors * (draft.tree.n_children == 0))
         draft = draft.collapsed(leaves_errors >= errors - 1e-3, self.name)
         tree, rows = draft.tree, draft.tree.counts.sum(axis=1)
-        if self.raising == "keep" or len(tree) == 1:
+        if self.raising == "keep" or len(tree) == 1 or draft.fixed.any():
             estimates = self.estimate(_errors(draft.masses, rows), rows)
             return draft.collapsed(no_worse_as_leaf(tree, estimates, margin=_MARGIN), self.name)
 

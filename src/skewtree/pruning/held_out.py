@@ -135,5 +135,5 @@ class ReducedError(Pruning):
         tree, directions = draft.tree, grounds.training.directions
         draft = grounds.recounted(
             tree.splits, tree.gains, tree.heaviest_branch.tolist(), draft.reasons
-        )
+        )._replace(fixed=draft.fixed)
         return draft if directions is None else kept_in_order(draft, directions, self.name)

@@ -9,12 +9,12 @@ from skewtree.tree.structure import Tree
 
 def kept_in_order(draft: Draft, directions: Integers, reason: str) -> Draft:
     """The draft, cut from its leaves upwards until every constrained split orders those below."""
-    while (cut := _out_of_order(draft.tree, directions)).any():
+    while (cut := out_of_order(draft.tree, directions) & ~draft.fixed).any():
         draft = draft.collapsed(cut, reason)
     return draft
 
 
-def _out_of_order(tree: Tree, directions: Integers) -> Flags:
+def out_of_order(tree: Tree, directions: Integers) -> Flags:
     """For each split whose sides overlap, the parent of the deeper of the two leaves at fault."""
     value = tree.values[:, -1].tolist().__getitem__
     lowest, highest = list(range(len(tree))), list(range(len(tree)))
