@@ -81,7 +81,7 @@ def export(
 
 def _connection(url: str, dialect: str) -> Any:
     from skewtree.export.dialects import dialect_name
-    from skewtree.export.refusals import optional
+    from skewtree.runtime.extras import optional
 
     if (dialect := dialect_name(dialect)) not in ("postgresql", "mysql"):
         raise SkewtreeError("--connect needs --dialect postgresql or --dialect mysql.")

@@ -17,9 +17,9 @@ from skewtree.data.table import Table
 from skewtree.export.dialects import DIALECTS, dialect_name
 from skewtree.export.names import unique_names
 from skewtree.export.onnx import graph_inputs
-from skewtree.export.refusals import optional
 from skewtree.export.sql import holds_large_integers, output_columns
 from skewtree.runtime.errors import SkewtreeError, counted, rows_named
+from skewtree.runtime.extras import optional
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model

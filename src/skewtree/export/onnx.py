@@ -11,8 +11,9 @@ import numpy as np
 
 from skewtree.data.schema import UNSEEN, Column, spelling
 from skewtree.export.names import unique_names
-from skewtree.export.refusals import optional, require_one_leaf_a_row
+from skewtree.export.refusals import require_one_leaf_a_row
 from skewtree.export.sql import holds_large_integers
+from skewtree.runtime.extras import optional
 from skewtree.tree.regions import Region, Subject, fork
 
 if TYPE_CHECKING:

@@ -1,8 +1,5 @@
 """What stands in the way of an export."""
 
-import importlib
-from typing import Any
-
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.structure import Tree
 
@@ -14,14 +11,3 @@ def require_one_leaf_a_row(tree: Tree, target: str) -> None:
             "with a missing value is spread over several leaves. Export it as Python, or fit it "
             "with missing='learn' or 'surrogate'."
         )
-
-
-def optional(module: str, extra: str) -> Any:
-    """A module that one of the package's extras installs."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise SkewtreeError(
-            f"This needs {module}, which cannot be imported. In skewtree's folder, run: "
-            f'pip install ".[{extra}]"'
-        ) from error
