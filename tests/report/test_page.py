@@ -7,8 +7,8 @@ import pytest
 
 import skewtree as st
 from skewtree.estimators import base
+from skewtree.estimators.rebuilding import estimator_of
 from skewtree.report import refitting
-from skewtree.report.rebuilding import estimator_of
 from tests.export.awkward import grown
 from tests.tables import awkward_table, column, credit, plain
 

@@ -26,7 +26,9 @@ def model_json(model: Model) -> bytes:
     fields = []
     for name, value in msgspec.structs.asdict(to_document(model)).items():
         text = msgspec.json.encode(value)
-        if name in ("columns", "nodes", "other_sizes") and value:
+        if name == "edits" and not value:
+            continue
+        if name in ("columns", "nodes", "other_sizes", "edits") and value:
             text = b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"
         fields.append(b' "%s": %s' % (name.encode(), text))
     content = b"{\n" + b",\n".join(fields) + b"\n}\n"

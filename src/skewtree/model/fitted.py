@@ -13,6 +13,7 @@ from skewtree.costs.testing import Tariff
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.schema import Schema, spelling
 from skewtree.data.table import Table
+from skewtree.model.format import Edit
 from skewtree.model.next_test import NextTest, next_tests, one_row
 from skewtree.model.views import Views
 from skewtree.runtime.arrays import Array, Floats, Integers
@@ -51,6 +52,10 @@ class Model(Views):
     findings: dict[str, list[dict[str, float]]] = dataclasses.field(default_factory=dict)
     #: The automatic method's best trees with other numbers of leaves.
     other_sizes: tuple[Tree, ...] = ()
+    #: What a person changed, the nodes that they locked, and the leaves whose decision they set.
+    edits: tuple[Edit, ...] = ()
+    locked: frozenset[int] = frozenset()
+    overridden: frozenset[int] = frozenset()
 
     def __repr__(self) -> str:
         kind = "regression" if self.is_regression else f"classes {self.classes.tolist()}"
@@ -166,6 +171,8 @@ class Model(Views):
 
     def with_leaves(self, leaves: int) -> "Model":
         """For an automatic model: the best tree with at most so many leaves, without a refit."""
+        if self.edits:
+            raise SkewtreeError("Another size would lose this tree's edits. Resize before editing.")
         self.tradeoff()
         if self.rule.account:
             raise SkewtreeError(

@@ -69,6 +69,18 @@ class Node(Part):
     #: A position in the classes.
     decision: Position
     split: Split | None = None
+    locked: bool = False
+    #: Whether a person set the decision.
+    overridden: bool = False
+
+
+class Edit(Part):
+    """One call of an `Editor`. `node` is numbered as the tree then stood."""
+
+    action: Literal["split", "collapse", "regrow", "lock", "unlock", "override"]
+    node: Position
+    words: str
+    arguments: dict[str, Any] = {}
 
 
 class Costs(Part):
@@ -109,3 +121,4 @@ class Document(Part):
     #: None if the columns have no prices.
     tests: list[Test] | None
     findings: dict[str, list[dict[str, bool | int | float]]]
+    edits: list[Edit] = []

@@ -53,6 +53,9 @@ def from_document(document: stored.Document) -> Model:
         tariff=None if document.tests is None else _tariff(document.tests, schema),
         findings=document.findings,
         other_sizes=tuple(_tree(nodes, schema, k) for nodes in document.other_sizes),
+        edits=tuple(document.edits),
+        locked=frozenset(i for i, node in enumerate(document.nodes) if node.locked),
+        overridden=frozenset(i for i, node in enumerate(document.nodes) if node.overridden),
     )
 
 
@@ -87,6 +90,7 @@ def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
     for number, node in enumerate(nodes):
         _require(number < expected, f"node {number} is not the child of any node")
         _require(node.decision < k, f"the decision of node {number} is not a class")
+        _require(not (node.overridden and node.split), f"node {number} is overridden but no leaf")
         splits.append(split := reader.split(node.split) if node.split else None)
         if node.split and split:
             children = list(range(expected, expected := expected + split.n_branches))

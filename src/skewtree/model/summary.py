@@ -21,6 +21,7 @@ _REASONS = {
     "total_cost": "further tests would cost more than they save (total_cost)",
     "enough_leaves": "more leaves would gain too little",
     "no_signal": "held-out rows show no link between the columns and the class",
+    "edited": "a person left it so",
     "resized": "this size was picked from the trade-off",
     "pure": "all rows have one class",
     "no_gain": "no allowed split gains anything",
@@ -46,6 +47,7 @@ def summary(model: Model) -> str:
         _section("Decision", decision_lines(model)),
         f"Tree{target}: {size}\n{model.to_text()}",
         _section("Superclasses", _superclasses(model)),
+        _section("Edits, with the nodes as they were numbered then", edit_lines(model)),
         _section("Why it is no larger", stop_lines(model)),
         *(_finding(name, lines) for name, lines in model.findings.items()),
     ]
@@ -60,7 +62,16 @@ def cost_lines(model: Model) -> list[str]:
 
 def decision_lines(model: Model) -> list[str]:
     account = [printable(line) for line in model.rule.account]
-    return account or _RULES.get(str(model.parameters.get("decision")), [])
+    lines = account or _RULES.get(str(model.parameters.get("decision")), [])
+    return lines + [
+        f"A person set the decision of leaf {leaf} to {quoted(model.answers[leaf])}."
+        for leaf in sorted(model.overridden)
+    ]
+
+
+def edit_lines(model: Model) -> list[str]:
+    locks = [f"Locked: {', '.join(map(str, sorted(model.locked)))}."] if model.locked else []
+    return [f"{i}. {printable(edit.words)}" for i, edit in enumerate(model.edits, 1)] + locks
 
 
 def _section(title: str, lines: list[str]) -> str:

@@ -1,5 +1,6 @@
 """A model as the document that is saved, with columns and levels by name."""
 
+from collections.abc import Container
 from typing import Any
 
 from skewtree.data.schema import Schema
@@ -26,17 +27,22 @@ def to_document(model: Model) -> stored.Document:
         columns=list(model.schema.columns),
         tests=_tests(model),
         findings=model.findings,
-        nodes=_nodes(tree, model.schema),
+        nodes=_nodes(tree, model.schema, model.locked, model.overridden),
         other_sizes=[_nodes(other, model.schema) for other in model.other_sizes],
+        edits=list(model.edits),
     )
 
 
-def _nodes(tree: Tree, schema: Schema) -> list[stored.Node]:
+def _nodes(
+    tree: Tree, schema: Schema, locked: Container[int] = (), overridden: Container[int] = ()
+) -> list[stored.Node]:
     arrays = (tree.counts, tree.weights, tree.values, tree.labels)
     lines = zip(*(array.tolist() for array in arrays), strict=True)
     return [
-        stored.Node(counts, weights, values, label, _split(tree, node, schema))
-        for node, (counts, weights, values, label) in enumerate(lines)
+        stored.Node(
+            counts, weights, values, label, _split(tree, n, schema), n in locked, n in overridden
+        )
+        for n, (counts, weights, values, label) in enumerate(lines)
     ]
 
 

@@ -3,20 +3,17 @@
 import warnings
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
 
-from skewtree.data.sources import open_source
 from skewtree.estimators.base import BaseTree
 from skewtree.estimators.preparation import one_column
+from skewtree.estimators.rebuilding import estimator_of, own_columns
 from skewtree.evaluation.learners import ask
 from skewtree.evaluation.outcomes import read_truth
 from skewtree.evaluation.validation import plan
 from skewtree.explanation.tally import tally
 from skewtree.model.fitted import Model
 from skewtree.model.views import Views
-from skewtree.report.rebuilding import estimator_of
 from skewtree.report.refitting import HeldOut, Resampled, refitted
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import DataNotice, SkewtreeError, counted, listing, notify
@@ -47,11 +44,16 @@ def gather(owner: Views, train: Any, test: Any, refits: int | None, splitting: A
         if test and model.get_n_leaves() > 1 and _is_training(model, test):
             notify(
                 "The test table has the training rows' counts in every leaf, so it is not held "
-                "out. The figures are cross-validated instead."
+                "out. It counts as the training table instead."
             )
             train, test = train or test, None
         evidence = _tested(model, test) if test else Evidence()
-        if train:
+        if train and model.edits:
+            notify(
+                "A person edited this tree, and a refit would not repeat the edits. So nothing is "
+                "cross-validated: only test rows that did not guide the edits can judge it."
+            )
+        elif train:
             evidence = _with_refits(owner, train, evidence, refits, splitting)
         if model.costs.kind == "rows" and any(t and t.row_costs is None for t in (train, test)):
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
@@ -95,7 +97,7 @@ def _is_training(model: Model, rows: Given, weighted: bool = False) -> bool:
 def _with_refits(
     owner: Views, train: Given, evidence: Evidence, refits: int | None, splitting: Any
 ) -> Evidence:
-    model, X = owner._fitted, _own_columns(owner._fitted, train.X)
+    model, X = owner._fitted, own_columns(owner._fitted, train.X)
     if model.parameters.get("missing") != "drop" and not _is_training(model, train, True):
         notify(
             "The table given as training rows does not reproduce the tree's counts and weights. "
@@ -123,15 +125,3 @@ def _with_refits(
     if evidence.tested:
         return evidence._replace(resampled=resampled)
     return Evidence(held_out, model.apply(study.X), False, resampled)
-
-
-def _own_columns(model: Model, X: Any) -> Any:
-    """Without columns that the tree never had, such as the target, which a refit would seize on."""
-    names = open_source(X).names
-    if names is None or not model.schema.named or names == model.schema.names:
-        return X
-    wanted = [column.name for column in model.schema.columns if column.kind != "ignore"]
-    if absent := [name for name in wanted if name not in names]:
-        raise SkewtreeError(f"The training table lacks columns of the model: {listing(absent)}.")
-    frame = nw.from_native(pd.DataFrame(X) if isinstance(X, dict) else X, eager_only=True)
-    return frame[:, [names.index(name) for name in model.schema.names if name in names]].to_native()

@@ -8,7 +8,7 @@ import skewtree
 from skewtree.evaluation.validation import scored
 from skewtree.export.documents import Page
 from skewtree.export.text import row_count
-from skewtree.model.summary import cost_lines, decision_lines, stop_lines
+from skewtree.model.summary import cost_lines, decision_lines, edit_lines, stop_lines
 from skewtree.model.views import Views
 from skewtree.report import sections
 from skewtree.report.evidence import gather
@@ -53,6 +53,7 @@ def report_page(
         stability=resampled and sections.stability(model, resampled),
         has_training=train is not None,
         notices=list(map(printable, evidence.notices)),
+        edits=edit_lines(model),
         stops=stop_lines(model),
         settings={key: printable(str(value)) for key, value in model.parameters.items()},
         version=skewtree.__version__,

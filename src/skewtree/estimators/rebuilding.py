@@ -1,8 +1,9 @@
-"""The estimator that a saved model's record describes."""
+"""The estimator that a saved model's record describes, and the columns that it had."""
 
 import inspect
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
@@ -11,7 +12,7 @@ from skewtree.costs.testing import TestCosts
 from skewtree.data.sources import open_source
 from skewtree.estimators.base import BaseTree
 from skewtree.model.fitted import Model
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.errors import SkewtreeError, listing
 
 
 def estimator_of(model: Model, X: Any, row_costs: Any) -> BaseTree:
@@ -36,6 +37,18 @@ def estimator_of(model: Model, X: Any, row_costs: Any) -> BaseTree:
     }
     accepted = inspect.signature(kind).parameters
     return kind(**{key: value for key, value in given.items() if key in accepted})
+
+
+def own_columns(model: Model, X: Any) -> Any:
+    """Without columns that the tree never had, such as the target, which a refit would seize on."""
+    names = open_source(X).names
+    if names is None or not model.schema.named or names == model.schema.names:
+        return X
+    wanted = [column.name for column in model.schema.columns if column.kind != "ignore"]
+    if absent := [name for name in wanted if name not in names]:
+        raise SkewtreeError(f"The training table lacks columns of the model: {listing(absent)}.")
+    frame = nw.from_native(pd.DataFrame(X) if isinstance(X, dict) else X, eager_only=True)
+    return frame[:, [names.index(name) for name in model.schema.names if name in names]].to_native()
 
 
 def _test_costs(model: Model, columns: list[str]) -> TestCosts | None:
