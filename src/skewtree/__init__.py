@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from skewtree.costs.testing import TestCosts
     from skewtree.data.reading import read_table
     from skewtree.data.writing import write_table
+    from skewtree.editing.editor import Editor
+    from skewtree.editing.guidance import Guide
+    from skewtree.editing.parts import split_rows
     from skewtree.estimators.automatic import AutoTreeClassifier
     from skewtree.estimators.classifier import TreeClassifier
     from skewtree.estimators.regressor import TreeRegressor
@@ -27,7 +30,9 @@ __version__ = "0.1.0"
 __all__ = [
     "AutoTreeClassifier",
     "DataNotice",
+    "Editor",
     "Evaluation",
+    "Guide",
     "Inspection",
     "Model",
     "SkewtreeError",
@@ -44,6 +49,7 @@ __all__ = [
     "presets",
     "pruning",
     "read_table",
+    "split_rows",
     "tune",
     "write_table",
 ]
@@ -51,6 +57,9 @@ __all__ = [
 _HOMES = {
     "AutoTreeClassifier": "estimators.automatic",
     "DataNotice": "runtime.errors",
+    "Editor": "editing.editor",
+    "Guide": "editing.guidance",
+    "split_rows": "editing.parts",
     "Model": "model.fitted",
     "SkewtreeError": "runtime.errors",
     "TreeClassifier": "estimators.classifier",

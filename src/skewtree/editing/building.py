@@ -1,0 +1,171 @@
+"""From an outline to a model: count the rows, grow where asked, and decide every leaf."""
+
+import dataclasses
+from collections.abc import Collection
+
+import numpy as np
+
+from skewtree.costs.decisions import FittedDecision, MinCost, Rule
+from skewtree.editing.gains import added_by
+from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
+from skewtree.growth.evidence import gather_evidence
+from skewtree.growth.grower import Grower, Scaffold
+from skewtree.growth.learning import learn_with
+from skewtree.growth.missing import complete_rows
+from skewtree.growth.settings import Settings
+from skewtree.growth.training import Training
+from skewtree.model.fitted import Model
+from skewtree.pruning import LeafCut
+from skewtree.pruning.monotone import out_of_order
+from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.threads import Threads
+from skewtree.search.labelling import label_estimates, labelling_for
+from skewtree.search.ledger import ROWS
+from skewtree.tree.structure import Tree
+
+_SAME_SPLITS = "The folds share this tree's edited splits, so held-out figures here are optimistic."
+_BEFORE_OVERRIDES = "That describes the tree before a person set some of its decisions."
+
+
+class Builder:
+    """`taught` is whether the probabilities came from the automatic method's ensemble."""
+
+    def __init__(self, training: Training, settings: Settings, taught: bool) -> None:
+        self.training = complete_rows(training) if settings.missing == "drop" else training
+        self.settings, self.taught = settings, taught
+        if isinstance(settings.decision, FittedDecision):  # which is set once the shape is known
+            pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
+            settings = dataclasses.replace(settings, decision=MinCost(), pruning=pruning)
+        self._growing = settings
+
+    def grower(self, outline: Outline, threads: Threads, frontier: Collection[Path] = ()) -> Grower:
+        """The outline with its rows in place. Its nodes have the outline's numbers."""
+        return Grower(self.training, self._growing, threads, outline.scaffold(frontier))
+
+    def built(
+        self,
+        before: Model,
+        outline: Outline,
+        threads: Threads,
+        grow_below: Collection[Path] = (),
+        max_leaves: int | None = None,
+        same_rows: bool = True,
+    ) -> Model:
+        """`before`, reshaped. Branches that no row takes are left out."""
+        outline, grower = self._filled(outline, grow_below, threads)
+        old = Outline.of(before) if same_rows else Outline({})
+        untouched = _untouched(outline, old)
+        gains = {
+            path: added_by(grower, number)
+            for path, number in outline.numbers.items()
+            if outline.marks[path].split and (*path, 0) not in untouched
+        }
+        tree = self._grown(grower, max_leaves or self.settings.max_leaves)
+        paths = paths_of(tree)
+        untouched = _untouched(Outline.of(dataclasses.replace(before, tree=tree)), old)
+        reshaped = not len(untouched) == len(paths) == len(old.paths)
+
+        rule = self._rule(tree, threads) if reshaped else before.rule
+        if isinstance(self.settings.decision, FittedDecision) or self.taught:
+            kept = {p: before.tree.values[old.numbers[p]] for p in untouched if self.taught}
+            grown = grower if len(tree) == len(outline.paths) else None
+            tree = self._decided(tree, rule, kept, grown, threads)
+        marks = [outline.marks.get(path, Mark()) for path in paths]
+        set_by_hand = {n: m.decision for n, m in enumerate(marks) if m.decision is not None}
+        labels = tree.labels.copy()
+        labels[list(set_by_hand)] = list(set_by_hand.values())
+        added = [gains.get(path, gain) for path, gain in zip(paths, tree.gains, strict=True)]
+        tree = dataclasses.replace(tree, labels=labels, gains=np.array(added))
+        self._check_order(tree)
+
+        account = tuple(line for line in rule.account if line != _BEFORE_OVERRIDES)
+        account += (_BEFORE_OVERRIDES,) * bool(account and set_by_hand)
+        return dataclasses.replace(
+            before,
+            tree=tree,
+            schema=self.training.schema,
+            costs=self.training.costs,
+            rule=rule._replace(account=account),
+            stops={"edited": len(tree.leaves)} if reshaped else before.stops,
+            findings={},
+            other_sizes=(),
+            locked=frozenset(n for n, mark in enumerate(marks) if mark.locked),
+            overridden=frozenset(set_by_hand),
+        )
+
+    def _filled(
+        self, outline: Outline, grow_below: Collection[Path], threads: Threads
+    ) -> tuple[Outline, Grower]:
+        while True:
+            frontier = [p for p in outline.leaves(grow_below) if not outline.marks[p].locked]
+            grower = self.grower(outline, threads, frontier)
+            empty = [outline.paths[n] for n in np.flatnonzero(grower.store.sums[:, ROWS] == 0)]
+            if not empty:
+                return outline, grower
+            # From the last, so that the paths of the others stay as they are.
+            for path in reversed([path for path in empty if path[:-1] not in empty]):
+                if any(is_within(top, path[:-1]) and top != path[:-1] for top in grow_below):
+                    raise SkewtreeError("That leaves no rows for a node that is to be regrown.")
+                outline = outline.without(path)
+
+    def _grown(self, grower: Grower, budget: int | None) -> Tree:
+        assert grower.scaffold is not None
+        if not grower.scaffold.frontier:
+            return grower.draft(grower.children, self._growing).tree
+        budget = budget and max(budget, len(grower.first_leaves))
+        return learn_with(grower, dataclasses.replace(self._growing, max_leaves=budget)).tree
+
+    def _recounted(self, tree: Tree, training: Training, threads: Threads) -> Grower:
+        scaffold = Scaffold(tree.splits, tree.gains, tree.heaviest_branch.tolist(), ())
+        return Grower(training, self._growing, threads, scaffold)
+
+    def _rule(self, tree: Tree, threads: Threads) -> Rule:
+        training, decision, seed = self.training, self.settings.decision, self.settings.seed
+        if not isinstance(decision, FittedDecision):
+            return decision.rule(training.costs)
+
+        def on_part(part: Training) -> Tree:
+            grower = self._recounted(tree, part, threads)
+            return grower.draft(grower.children, self._growing).tree
+
+        evidence = gather_evidence(training, tree, on_part, decision.out_of_fold, seed)
+        rule = decision.fit(evidence, training.costs, training.classes, seed)
+        return rule._replace(account=rule.account + (_SAME_SPLITS,) * decision.out_of_fold)
+
+    def _decided(
+        self,
+        tree: Tree,
+        rule: Rule,
+        kept: dict[Path, np.ndarray],
+        grower: Grower | None,
+        threads: Threads,
+    ) -> Tree:
+        """Under `rule`, with the `kept` probabilities in place of the smoothed ones."""
+        grower = grower or self._recounted(tree, self.training, threads)
+        by_cost = self.settings.decision == MinCost()
+        tree = grower.draft(grower.fixed, self._growing, None if by_cost else rule).tree
+        if not kept:
+            return tree
+        values = np.array(
+            [kept.get(p, own) for p, own in zip(paths_of(tree), tree.values, strict=True)]
+        )
+        labelling = labelling_for(grower.task.layout, rule, by_cost)
+        _, labels = label_estimates(labelling, grower.store.sums[: len(tree)], values, True)
+        return dataclasses.replace(tree, values=values, labels=labels)
+
+    def _check_order(self, tree: Tree) -> None:
+        directions, names = self.training.directions, self.training.schema.names
+        if directions is not None and out_of_order(tree, directions).any():
+            ordered = [names[c] for c in tree.used_columns if directions[c]]
+            raise SkewtreeError(
+                f"That would break the tree's monotone constraint on {listing(ordered)}."
+            )
+
+
+def _untouched(outline: Outline, old: Outline) -> set[Path]:
+    """The nodes whose rows are what they were."""
+    found: set[Path] = {()} if old.paths else set()
+    for path in outline.paths[1:]:
+        if path[:-1] in found and outline.marks[path[:-1]].split == old.marks[path[:-1]].split:
+            found.add(path)
+    return found

@@ -1,0 +1,384 @@
+"""The editor: a fitted tree, its table, and the changes that a person makes."""
+
+import dataclasses
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from skewtree.costs.matrix import class_position
+from skewtree.data.target import encode_weights
+from skewtree.editing.building import Builder
+from skewtree.editing.candidate import Candidate
+from skewtree.editing.distribution import distribution
+from skewtree.editing.guidance import Guide, Question
+from skewtree.editing.matching import prepared_for
+from skewtree.editing.outline import Mark, Outline, Path, is_within
+from skewtree.editing.pricing import Pricer
+from skewtree.editing.proposing import Proposer
+from skewtree.editing.stating import usable_column
+from skewtree.estimators.base import BaseTree
+from skewtree.estimators.rebuilding import estimator_of
+from skewtree.model.fitted import Model
+from skewtree.model.format import Edit
+from skewtree.runtime.arrays import Integers
+from skewtree.runtime.errors import DataNotice, SkewtreeError, counted, listing, notify
+from skewtree.runtime.parameters import flag, limit
+from skewtree.runtime.threads import Threads
+from skewtree.tree.wording import quoted
+
+Regrow = bool | Sequence[int]
+
+
+class Cost(NamedTuple):
+    """The average cost of a row, as `evaluate` gives it."""
+
+    training: float
+    #: None without held-out rows.
+    held_out: float | None
+
+
+class Editor:
+    """Changes a fitted tree, and recomputes its counts, probabilities, decisions and costs.
+
+    Nodes go by the numbers that `to_text` prints, which an edit may change. Each edit returns the
+    new `model`. One that is refused changes nothing.
+
+    Parameters
+    ----------
+    tree : a Model, or a tree estimator
+        An estimator that is not fitted yet is copied and fitted first.
+    X, y, sample_weight, row_costs : the tree's training rows, as for `fit`
+        On other rows the whole tree is counted again, with a notice.
+    held_out : (X, y) or (X, y, sample_weight, row_costs), optional
+        Rows for `cost`. Once their figure has guided edits, it is optimistic.
+    n_jobs : int, optional
+        Threads; all cores by default.
+    """
+
+    def __init__(
+        self,
+        tree: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        row_costs: Any = None,
+        *,
+        held_out: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_jobs = n_jobs
+        model, estimator = _fitted(tree, X, y, sample_weight, row_costs)
+        with Threads(n_jobs) as threads:
+            with warnings.catch_warnings(action="ignore", category=DataNotice):  # given by the fit
+                prepared = prepared_for(model, estimator, (X, y, sample_weight, row_costs), threads)
+            self._training = prepared.training
+            taught = model.parameters.get("estimator") == "AutoTreeClassifier"
+            self._builder = Builder(prepared.training, prepared.settings, taught)
+            self._models, self._place = [self._counted(model, threads)], 0
+        weights = None if sample_weight is None else encode_weights(sample_weight, len(y))
+        self._positions = None if weights is None else np.flatnonzero(weights)
+        if held_out is not None and not (isinstance(held_out, tuple) and 2 <= len(held_out) <= 4):
+            raise SkewtreeError("held_out must be (X, y) or (X, y, sample_weight, row_costs).")
+        self._held_out = None if held_out is None else Pricer.of_rows(self.model, *held_out)
+        self._reached: tuple[Model, Integers] | None = None
+
+    def _counted(self, model: Model, threads: Threads) -> Model:
+        outline = Outline.of(model)
+        grower = self._builder.grower(outline, threads)
+        layout, sums, tree = grower.task.layout, grower.store.sums, model.tree
+        same = np.allclose(layout.counts.read(sums), tree.counts) and np.allclose(
+            layout.weights.read(sums), tree.weights, rtol=1e-6, atol=0
+        )
+        if same and model.is_regression:
+            same = np.allclose(grower.draft(grower.fixed, grower.settings).tree.values, tree.values)
+        if same and self._training.schema == model.schema:
+            return model
+        notify(
+            "These are not the rows that the tree was fitted on, so it is counted again on them."
+        )
+        return self._builder.built(model, outline, threads, same_rows=False)
+
+    def __repr__(self) -> str:
+        return f"<Editor after {counted(len(self.edits), 'edit')}>\n{self.model.to_text()}"
+
+    @property
+    def model(self) -> Model:
+        """The tree as it stands: an ordinary model, whose file keeps the locks and the edits."""
+        return self._models[self._place]
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """The edits made here that have not been undone."""
+        return self.model.edits[len(self._models[0].edits) :]
+
+    @property
+    def undone(self) -> tuple[Edit, ...]:
+        """The edits that `redo` would bring back, in order."""
+        return self._models[-1].edits[len(self.model.edits) :]
+
+    def cost(self, model: Model | None = None) -> Cost:
+        """What the tree costs, or one of its previews."""
+        return self._priced(lambda rows: rows.cost(model or self.model, self.n_jobs))
+
+    def constant_cost(self) -> Cost:
+        """What the best decision costs that is the same for every row."""
+        return self._priced(Pricer.constant_cost)
+
+    def _priced(self, price: Callable[[Pricer], float]) -> Cost:
+        return Cost(price(self._own_rows), price(self._held_out) if self._held_out else None)
+
+    @cached_property
+    def _own_rows(self) -> Pricer:
+        return Pricer.of_training(self._training)
+
+    def rows(self, node: int) -> Integers:
+        """The positions in `X` of a node's rows. A row that is spread goes by its main part."""
+        rows = self._rows(node)
+        return rows if self._positions is None else self._positions[rows]
+
+    def _rows(self, node: int) -> Integers:
+        model, top = self.model, self._path(node)
+        if self._reached is None or self._reached[0] is not model:
+            self._reached = model, model.route(self._training.table, self.n_jobs).leaves
+        within = np.array([is_within(path, top) for path in Outline.of(model).paths])
+        counted_rows = self._builder.training.rows  # missing="drop" leaves some out
+        return counted_rows[within[self._reached[1][counted_rows]]].astype(np.int64)
+
+    def distribution(self, node: int, column: Any) -> pd.DataFrame:
+        """A node's rows of each class along a column, with a line for each `level` or range.
+
+        A range has its `low` and `high` values, and ends at `up_to`, a round place for a threshold.
+        A last line without these holds the missing values. A regression tree has each line's mean.
+        """
+        return distribution(
+            self._training, self._rows(node), usable_column(column, self.model.schema)
+        )
+
+    def candidates(
+        self, node: int, top: int | None = 5, per_column: bool = True, *, regrow: Regrow = True
+    ) -> list[Candidate]:
+        """A node's best splits, in the order in which growth prefers them.
+
+        Parameters
+        ----------
+        top : int or None, default=5
+            The most to give. None gives every column's.
+        per_column : bool, default=True
+            False lets an ordered column offer several cuts.
+        regrow : as in `split`
+        """
+        given = {"top": top, "per_column": per_column}
+        if not flag(given, "per_column") and top is None:
+            raise SkewtreeError("per_column=False needs a number for top.")
+        return self._proposer(node, regrow).found(limit(given, "top", 1), per_column)
+
+    def propose(
+        self, node: int, column: Any, at: Any = None, missing: Any = None, *, regrow: Regrow = True
+    ) -> Candidate:
+        """The candidate that `split` would apply, to look at first."""
+        return self._proposer(node, regrow).own(column, at, missing)
+
+    def apply(self, candidate: Candidate) -> Model:
+        """Make a candidate's split. The tree becomes its preview."""
+        if not isinstance(candidate, Candidate) or candidate._base is not self.model:
+            raise SkewtreeError(
+                "That is not a candidate of the tree as it stands. List them again."
+            )
+        self._require_unlocked(candidate.node)
+        return self._advance(candidate.preview)
+
+    def split(
+        self, node: int, column: Any, at: Any = None, missing: Any = None, *, regrow: Regrow = True
+    ) -> Model:
+        """Give a node a split of your own.
+
+        Parameters
+        ----------
+        column : a name, or a mapping from numeric columns to the coefficients of a sum
+        at : optional
+            The last number, date or ordinal level of the first branch. For a nominal column, the
+            levels of the first branch, or a list of lists with those of every branch. By default,
+            the column's best split.
+        missing : int or "alone", optional
+            The branch of missing values, by default the better one. "alone" splits the rows that
+            have a value from those that do not.
+        regrow : bool or list of nodes, default=True
+            True grows the new branches within the leaf budget. False keeps the splits below, as
+            far as rows still reach them. A list regrows below those other nodes too.
+        """
+        return self.apply(self.propose(node, column, at, missing, regrow=regrow))
+
+    def collapse(self, node: int, *, regrow: Sequence[int] = ()) -> Model:
+        """Make a node a leaf. `regrow` names other nodes, which may use the leaves set free."""
+        self._require_unlocked(node)
+        if self.model.tree.splits[node] is None:
+            raise SkewtreeError(f"Node {node} is a leaf already.")
+        others = self._others(node, regrow)
+        paths = [self._path(other) for other in others]
+        edited = self._built(Outline.of(self.model).cut([self._path(node), *paths]), paths)
+        arguments = {"regrow": others} if others else {}
+        words = f"Made node {node} a leaf{_regrown(others)}."
+        return self._advance(self._recorded(edited, "collapse", node, words, arguments))
+
+    def regrow(self, node: int, max_leaves: int | None = None) -> Model:
+        """Grow and prune below a node again, by the tree's own settings. Locked nodes stay.
+
+        `max_leaves` replaces the budget of the whole tree.
+        """
+        path, budget = self._path(node), limit({"max_leaves": max_leaves}, "max_leaves", 1)
+        edited = self._built(Outline.of(self.model).cut([path]), [path], budget)
+        words = f"Regrew below node {node}" + f", up to {budget} leaves in all" * bool(budget)
+        arguments = {"max_leaves": budget} if budget else {}
+        return self._advance(self._recorded(edited, "regrow", node, f"{words}.", arguments))
+
+    def lock(self, node: int) -> Model:
+        """Keep a node's split or decision, and the splits that lead to it, until it is unlocked."""
+        self._path(node)
+        edited = dataclasses.replace(self.model, locked=self.model.locked | {int(node)})
+        return self._advance(self._recorded(edited, "lock", node, f"Locked node {node}.", {}))
+
+    def unlock(self, node: int) -> Model:
+        self._path(node)
+        if node not in self.model.locked:
+            raise SkewtreeError(f"Node {node} is not locked.")
+        edited = dataclasses.replace(self.model, locked=self.model.locked - {node})
+        return self._advance(self._recorded(edited, "unlock", node, f"Unlocked node {node}.", {}))
+
+    def override(self, node: int, decision: Any) -> Model:
+        """Set a leaf's decision, whatever its probabilities say. None hands it back to them."""
+        self._require_unlocked(node)
+        classes = self.model.classes.tolist()
+        if not classes:
+            raise SkewtreeError("A regression tree predicts means, and has no decisions to set.")
+        if self.model.tree.splits[node] is not None:
+            raise SkewtreeError(f"Only a leaf has a decision, and node {node} is split.")
+        place = None if decision is None else class_position(decision, classes, "The override")
+        edited = self._built(Outline.of(self.model).marked(self._path(node), Mark(decision=place)))
+        label = None if place is None else classes[place]
+        words = (
+            f"Left the decision of leaf {node} to its probabilities."
+            if place is None
+            else f"Set the decision of leaf {node} to {quoted(label)}."
+        )
+        return self._advance(self._recorded(edited, "override", node, words, {"decision": label}))
+
+    def undo(self) -> Model:
+        if not self.edits:
+            raise SkewtreeError("There is no edit to undo.")
+        self._place -= 1
+        return self.model
+
+    def redo(self) -> Model:
+        if not self.undone:
+            raise SkewtreeError("There is no edit to redo.")
+        self._place += 1
+        return self.model
+
+    def replay(self, edits: Iterable[Edit]) -> Model:
+        """Make the edits that a model lists, starting from the tree that they started from."""
+        for edit in edits:
+            getattr(self, edit.action)(edit.node, **edit.arguments)
+        return self.model
+
+    def guide(
+        self,
+        choose: Callable[[Question], Any],
+        *,
+        ambiguity: float | None = None,
+        watch: Mapping[Any, float] | None = None,
+        top: int = 5,
+        per_column: bool = True,
+    ) -> Model:
+        """Go through the tree's growth, and let `choose` pick the split wherever it pauses.
+
+        Parameters
+        ----------
+        choose : callable
+            It gets a `Question`, and returns a candidate or its place in the list, None for the
+            first, "leaf" to leave the node unsplit, or "finish" to be asked no more.
+        ambiguity : float, optional
+            Pause unless some candidate gives every child a margin above this between its two
+            likeliest classes. At 1 it always pauses, which is the default without `watch`.
+        watch : mapping from class to share, optional
+            Pause where a node holds more than this share of all the rows of the class.
+        top, per_column : as in `candidates`
+        """
+        guide = Guide(self, ambiguity=ambiguity, watch=watch, top=top, per_column=per_column)
+        while guide.question:
+            guide.answer(choose(guide.question))
+        return self.model
+
+    def _path(self, node: Any) -> Path:
+        count = len(self.model.tree)
+        if not isinstance(node, Integral) or isinstance(node, bool) or not 0 <= int(node) < count:
+            raise SkewtreeError(f"There is no node {node!r}. The tree's run from 0 to {count - 1}.")
+        return Outline.of(self.model).paths[int(node)]
+
+    def _require_unlocked(self, node: int) -> None:
+        outline = Outline.of(self.model)
+        if locks := [outline.numbers[path] for path in outline.locks(self._path(node))]:
+            what = f"node {locks[0]}" if len(locks) == 1 else f"nodes {listing(locks)}"
+            raise SkewtreeError(f"That would change the locked {what}. Unlock first.")
+
+    def _others(self, node: int, regrow: Any) -> list[int]:
+        if not isinstance(regrow, list | tuple | range | np.ndarray):
+            raise SkewtreeError(f"regrow must list nodes, not {regrow!r}.")
+        own = self._path(node)
+        for other in regrow:
+            if is_within(path := self._path(other), own) or is_within(own, path):
+                raise SkewtreeError(f"regrow cannot name node {other}: it shares rows with {node}.")
+        return [int(other) for other in regrow]
+
+    def _proposer(self, node: int, regrow: Regrow) -> Proposer:
+        self._require_unlocked(node)
+        before = self.model
+        regrow = regrow if isinstance(regrow, bool) else self._others(node, regrow) or True
+
+        def record(edited: Model, branches: str, arguments: dict[str, Any]) -> Model:
+            others = _regrown([] if isinstance(regrow, bool) else regrow)
+            words = f"Split node {node} {branches}{others}."
+            return self._recorded(edited, "split", node, words, arguments)
+
+        return Proposer(self._builder, before, int(node), regrow, self.n_jobs, record)
+
+    def _built(
+        self, outline: Outline, grow_below: Sequence[Path] = (), max_leaves: int | None = None
+    ) -> Model:
+        with Threads(self.n_jobs) as threads:
+            return self._builder.built(self.model, outline, threads, grow_below, max_leaves)
+
+    @staticmethod
+    def _recorded(
+        model: Model, action: Any, node: int, words: str, arguments: dict[str, Any]
+    ) -> Model:
+        edit = Edit(action, int(node), words, arguments)
+        return dataclasses.replace(model, edits=(*model.edits, edit))
+
+    def _advance(self, model: Model) -> Model:
+        self._place += 1
+        self._models[self._place :] = [model]
+        return model
+
+
+def _regrown(others: Sequence[int]) -> str:
+    return f", and regrew below {listing(others)}" if others else ""
+
+
+def _fitted(tree: Any, X: Any, y: Any, weights: Any, row_costs: Any) -> tuple[Model, BaseTree]:
+    """The model, and an estimator that reads a table's columns as the model does."""
+    if isinstance(tree, BaseTree) and not hasattr(tree, "model_"):
+        extras = {} if row_costs is None else {"row_costs": row_costs}
+        tree = clone(tree).fit(X, y, weights, **extras)
+    model = getattr(tree, "model_", tree)
+    if not isinstance(model, Model) or not isinstance(tree, Model | BaseTree):
+        raise SkewtreeError(f"Only a skewtree tree can be edited, not {type(tree).__name__}.")
+    estimator = estimator_of(model, dict.fromkeys(model.schema.names, ()), row_costs)
+    if hasattr(tree, "criterion"):  # a function of the user's is not in the record
+        estimator.set_params(criterion=tree.criterion)
+    return model, estimator

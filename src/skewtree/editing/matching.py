@@ -1,0 +1,89 @@
+"""A table made ready to grow a fitted model further: encoded with the model's own level codes."""
+
+import dataclasses
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from skewtree.data.schema import Schema, spelling
+from skewtree.data.sources import open_source
+from skewtree.data.table import Table, blank
+from skewtree.estimators.base import BaseTree
+from skewtree.estimators.preparation import Prepared
+from skewtree.estimators.rebuilding import own_columns
+from skewtree.model.fitted import Model
+from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.threads import Threads
+from skewtree.search.binning import bin_table
+
+
+def prepared_for(
+    model: Model, estimator: BaseTree, rows: tuple[Any, ...], threads: Threads
+) -> Prepared:
+    """`rows` are X, y, the weights and the row costs. New levels join the end of the model's."""
+    X, y, sample_weight, row_costs = rows
+    if model.costs.kind == "rows" and row_costs is None:
+        raise SkewtreeError("The tree was fitted on per-row costs. Give them as row_costs.")
+    X = own_columns(model, X)
+    if not (model.schema.named and open_source(X).names) and (
+        (width := open_source(X).shape[1]) != len(model.schema.columns)
+    ):
+        raise SkewtreeError(
+            f"The table has {width} columns, but the tree was fitted on "
+            f"{len(model.schema.columns)}."
+        )
+    prepared = estimator._prepare(_named(X, model.schema), y, sample_weight, row_costs, threads)
+    training = prepared.training
+    if training.classes != model.classes.tolist():
+        raise SkewtreeError(
+            f"The table's classes are {listing(training.classes)}, but the tree's are "
+            f"{listing(model.classes.tolist())}."
+        )
+    if training.schema.columns == model.schema.columns:
+        return prepared._replace(training=dataclasses.replace(training, schema=model.schema))
+    schema, table = _recoded(training.schema, training.table, model.schema)
+    training = dataclasses.replace(
+        training, schema=schema, table=table, bins=bin_table(table, schema, threads)
+    )
+    return prepared._replace(training=training)
+
+
+def _named(X: Any, schema: Schema) -> Any:
+    """The table with every column of the model, by the model's names. Unused ones may be absent."""
+    import narwhals.stable.v2 as nw
+    import pandas as pd
+
+    names = open_source(X).names
+    if names is None and schema.named:
+        return pd.DataFrame(X, columns=schema.names)
+    if names is None or names == schema.names:
+        return X
+    frame = nw.from_native(pd.DataFrame(X) if isinstance(X, dict) else X, eager_only=True)
+    frame = frame.rename(
+        dict(zip(frame.columns, names if schema.named else schema.names, strict=True))
+    )
+    absent = [nw.lit(0.0).alias(name) for name in schema.names if name not in frame.columns]
+    return frame.with_columns(*absent).select(schema.names).to_native()
+
+
+def _recoded(own: Schema, table: Table, wanted: Schema) -> tuple[Schema, Table]:
+    columns, values = [], []
+    for found, column, codes in zip(own.columns, wanted.columns, table.columns, strict=True):
+        if column.kind == "ignore":
+            codes = blank(table.n_rows)
+        elif column.has_levels and found.levels != column.levels:
+            known = set(map(spelling, column.levels))
+            new = [level for level in found.levels if spelling(level) not in known]
+            column = msgspec.structs.replace(column, levels=(*column.levels, *new))
+            place = {spelling(level): code for code, level in enumerate(column.levels)}
+            lookup = np.array([*(place[spelling(level)] for level in found.levels), np.nan])
+            codes = lookup[np.nan_to_num(codes, nan=-1).astype(np.intp)]
+        elif found.zoned != column.zoned:
+            raise SkewtreeError(
+                f"Column {column.name!r} must hold dates {'with' if column.zoned else 'without'} "
+                "a time zone, as in training."
+            )
+        columns.append(column)
+        values.append(codes)
+    return Schema(tuple(columns), wanted.named), Table(values, table.n_rows)

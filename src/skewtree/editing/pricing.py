@@ -1,0 +1,55 @@
+"""What a tree costs on some rows, quickly enough to follow every edit."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+
+from skewtree.data.encoding import encode_for_predicting
+from skewtree.data.table import Table
+from skewtree.estimators.preparation import one_column
+from skewtree.evaluation.grid import held_out_prices
+from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.growth.training import Training
+from skewtree.model.fitted import Model
+from skewtree.runtime.errors import DataNotice
+
+
+class Pricer:
+    """Rows that are encoded once. `cost` is the figure of that name in `evaluate`."""
+
+    def __init__(self, table: Table, truth: Truth) -> None:
+        self._table, self._truth = table, truth
+        self._shares, self._rows = truth.weights / truth.weights.sum(), np.arange(table.n_rows)
+        if truth.targets is None:
+            self._prices = held_out_prices(truth, self._rows)
+
+    @classmethod
+    def of_training(cls, t: Training) -> Self:
+        truth = Truth(t.classes, t.labels, t.row_weights, t.costs, t.row_costs, t.targets)
+        return cls(t.table, truth)
+
+    @classmethod
+    def of_rows(cls, model: Model, X: Any, y: Any, weights: Any = None, costs: Any = None) -> Self:
+        usable = [i for i, column in enumerate(model.schema.columns) if column.kind != "ignore"]
+        with warnings.catch_warnings(action="ignore", category=DataNotice):  # of unused columns
+            table = encode_for_predicting(X, model.schema, usable, False, "the tree")
+        classes = model.classes.tolist()
+        truth = read_truth(one_column(y), table.n_rows, classes, model.costs, weights, costs)
+        return cls(table, truth)
+
+    def cost(self, model: Model, n_jobs: int | None) -> float:
+        reached, tree, targets = model.route(self._table, n_jobs), model.tree, self._truth.targets
+        if targets is not None:
+            return float(self._shares @ (targets - reached.mean_of(tree.values[:, 0])) ** 2)
+        cost = self._prices[self._rows, reached.labels(tree, model.rule)].sum()
+        if model.tariff is not None:
+            cost += self._shares @ reached.mean_of(model.tariff.path_costs(tree))
+        return float(cost)
+
+    def constant_cost(self) -> float:
+        """The cost of the best decision that is the same for every row."""
+        targets = self._truth.targets
+        if targets is not None:
+            return float(self._shares @ (targets - self._shares @ targets) ** 2)
+        return float(self._prices.sum(axis=0).min())
