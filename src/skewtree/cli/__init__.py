@@ -24,6 +24,7 @@ from skewtree.cli import (
     rules,
     show,
     tune,
+    workbench,
 )
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
@@ -52,6 +53,7 @@ _COMMANDS: tuple[Any, ...] = (
     draw.draw,
     report.report,
     export.export,
+    workbench.workbench,
 )
 for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)

@@ -1,0 +1,177 @@
+"""What the page can ask for. An action's parameters are the fields of its request."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from skewtree.export.dialects import DIALECTS
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.workbench import recipes, results
+from skewtree.workbench.open_tree import OpenTree, Stated
+from skewtree.workbench.project_view import job_view, levels_of, project_view
+from skewtree.workbench.records import Method, Setup
+from skewtree.workbench.shelf import Shelf
+from skewtree.workbench.tree_view import (
+    candidate_view,
+    distribution_view,
+    preview_view,
+    rows_view,
+    tree_view,
+)
+
+Count = Annotated[int, Meta(ge=0, le=2**31)]
+#: A change answers with the whole state, and is saved. A question answers for itself.
+CHANGES: dict[str, Callable[..., None]] = {}
+QUESTIONS: dict[str, Callable[..., Any]] = {}
+
+
+class Stale(SkewtreeError):
+    """The page shows something that has since been changed, as another tab may have."""
+
+
+def _change(action: Callable[..., None]) -> Callable[..., None]:
+    return CHANGES.setdefault(action.__name__, action)
+
+
+def _question(action: Callable[..., Any]) -> Callable[..., Any]:
+    return QUESTIONS.setdefault(action.__name__, action)
+
+
+def tree_as_seen(shelf: Shelf, revision: str) -> OpenTree:
+    if (tree := shelf.opened().shown()).revision != revision:
+        raise Stale("The tree was changed in another tab. This is how it stands now.")
+    return tree
+
+
+def _project_as_seen(shelf: Shelf, key: str) -> Any:
+    if shelf.opened().folder.name != key:
+        raise Stale("Another table was opened in another tab. This is how it stands now.")
+    return shelf.opened()
+
+
+@_question
+def state(shelf: Shelf) -> dict[str, Any]:
+    project = shelf.project
+    return {
+        "project": project and project_view(project),
+        "tree": project and project.tree and tree_view(project, project.tree),
+    }
+
+
+@_question
+def offers(shelf: Shelf) -> dict[str, Any]:
+    methods = [
+        {"name": name, "title": title, "defaults": recipes.defaults(name)}
+        for name, (_, title) in recipes.METHODS.items()
+    ]
+    dialects = [(name, dialect.title) for name, dialect in DIALECTS.items()]
+    return {"methods": methods, "dialects": dialects, "folder": str(shelf.folder)}
+
+
+@_question
+def projects(shelf: Shelf) -> list[dict[str, Any]]:
+    return shelf.listed()
+
+
+@_change
+def resume(shelf: Shelf, key: str) -> None:
+    shelf.resume(key)
+
+
+@_change
+def forget(shelf: Shelf, key: str) -> None:
+    shelf.forget(key)
+
+
+@_change
+def set_up(shelf: Shelf, key: str, setup: Setup) -> None:
+    _project_as_seen(shelf, key).set_up(setup)
+
+
+@_question
+def levels(shelf: Shelf, column: str) -> list[str]:
+    return levels_of(shelf.opened().readable(), column)
+
+
+@_change
+def set_method(shelf: Shelf, key: str, method: Method) -> None:
+    _project_as_seen(shelf, key).saved.method = method
+
+
+@_change
+def fit(shelf: Shelf, key: str, method: Method) -> None:
+    set_method(shelf, key, method)
+    shelf.opened().fit()
+
+
+@_question
+def progress(shelf: Shelf) -> dict[str, Any] | None:
+    return job_view(shelf.opened().job)
+
+
+@_change
+def cancel(shelf: Shelf) -> None:
+    shelf.opened().cancel()
+
+
+@_change
+def show(shelf: Shelf, key: str, number: int) -> None:
+    _project_as_seen(shelf, key).show(number)
+
+
+@_change
+def edit_saved(shelf: Shelf, revision: str) -> None:
+    tree = tree_as_seen(shelf, revision)
+    shelf.opened().add_saved(tree.model, tree.attempt.source, editable=True)
+
+
+@_change
+def edit(
+    shelf: Shelf, revision: str, action: str, node: Count | None, arguments: dict[str, Any]
+) -> None:
+    tree_as_seen(shelf, revision).edit(action, node, arguments)
+
+
+@_question
+def candidates(
+    shelf: Shelf, revision: str, node: Count, top: Annotated[int, Meta(le=50)], per_column: bool
+) -> list[dict[str, Any]]:
+    found = tree_as_seen(shelf, revision).candidates(node, top, per_column)
+    return [candidate_view(each) for each in found]
+
+
+@_question
+def preview(shelf: Shelf, revision: str, node: Count, arguments: Stated) -> dict[str, Any]:
+    tree = tree_as_seen(shelf, revision)
+    return preview_view(tree, tree.candidate(node, arguments))
+
+
+@_question
+def rows(shelf: Shelf, revision: str, node: Count, start: Count) -> dict[str, Any]:
+    return rows_view(tree_as_seen(shelf, revision), node, start)
+
+
+@_question
+def distribution(shelf: Shelf, revision: str, node: Count, column: str) -> dict[str, Any]:
+    return distribution_view(tree_as_seen(shelf, revision), node, column)
+
+
+@_question
+def figures(shelf: Shelf, revision: str, part: str | None) -> dict[str, Any]:
+    tree_as_seen(shelf, revision)
+    return results.results_view(shelf.opened(), part)
+
+
+@_question
+def curves(shelf: Shelf, revision: str, part: str, label: str) -> str:
+    tree_as_seen(shelf, revision)
+    return results.curves(shelf.opened(), part, label).decode()
+
+
+@_change
+def final_test(shelf: Shelf, revision: str) -> None:
+    tree, tested = tree_as_seen(shelf, revision), shelf.opened().saved.tested
+    if not (tree.sheet and tree.sheet.has("test")):
+        raise SkewtreeError("No final test part was set aside for this tree.")
+    tested += [tree.digest] * (tree.digest not in tested)

@@ -1,0 +1,94 @@
+"""The files that the page offers."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import skewtree
+from skewtree.data.files.options import ReadOptions
+from skewtree.data.reading import _opened, read_chunks
+from skewtree.data.unseen import one_unseen_notice
+from skewtree.data.writing import write_csv
+from skewtree.model.file import model_json
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.workbench.problems import noting
+from skewtree.workbench.project import Project
+from skewtree.workbench.project_view import cells
+from skewtree.workbench.recipes import script
+from skewtree.workbench.records import Reading
+
+_SHOWN_ROWS = 8
+
+
+def download(project: Project, name: str, options: Mapping[str, str]) -> bytes:
+    tree = project.shown()
+    model = tree.model
+    makers: dict[str, Callable[[], str | bytes]] = {
+        "model.json": lambda: model_json(model),
+        "rules.csv": lambda: _csv(model.rules()),
+        "report.html": lambda: _report(project),
+        "tree.svg": lambda: model.to_svg(max_leaves=None),
+        "score.sql": lambda: model.to_sql(
+            options.get("table") or "data", options.get("dialect", "sqlite")
+        ),
+        "score.py": model.to_python,
+        "model.onnx": model.to_onnx,
+        "tree.dot": model.to_dot,
+        "rebuild.py": lambda: _script(project),
+    }
+    if name not in makers:
+        raise SkewtreeError(f"There is no download called {name!r}.")
+    with noting([]):
+        made = makers[name]()
+    return made.encode() if isinstance(made, str) else made
+
+
+def _csv(frame: pd.DataFrame) -> str:
+    write_csv([frame], text := io.StringIO())
+    return text.getvalue()
+
+
+def _script(project: Project) -> str:
+    tree = project.shown()
+    if not (tree.sheet and tree.attempt.editable):
+        raise SkewtreeError("This is a saved model, so there is nothing to rebuild.")
+    return script(tree.attempt, tree.sheet)
+
+
+def _report(project: Project) -> str:
+    """On the final test part once that has been used. A saved model may have seen any row."""
+    tree = project.shown()
+    if not (tree.sheet and tree.attempt.method):
+        return tree.model.report()
+    part = "test" if tree.digest in project.saved.tested else "held_out"
+    test = tuple(tree.sheet.rows(part)) if tree.sheet.has(part) else None
+    return tree.model.report(tuple(tree.sheet.rows("training")), test)
+
+
+def score(model: "skewtree.Model", path: Path, reading: Reading, out: Path) -> dict[str, Any]:
+    """Write the file's own columns after the model's answers, and describe the result."""
+    schema, options, notices = model.schema, reading.given(), list[str]()
+    view: dict[str, Any] = {"name": path.name, "n_rows": 0, "notices": notices}
+    decisions: list[pd.Series] = []
+
+    def scored() -> Iterator[pd.DataFrame]:
+        with _opened(path, ReadOptions(**options), schema) as source:
+            names = source.names
+        used = model.tree.used_columns if schema.named else range(len(schema.columns))
+        for features, kept in read_chunks(path, schema, used, names, **options):
+            answers = model.predict_frame(features)
+            frame = answers.join(kept, rsuffix=" (in the file)")
+            view["n_rows"] += len(frame)
+            view.setdefault("head", cells(frame.head(_SHOWN_ROWS).round(4)))
+            decisions.append(
+                answers["prediction"][: None if len(model.classes) else 0].value_counts()
+            )
+            yield frame
+
+    with noting(notices), one_unseen_notice():
+        skewtree.write_table(scored(), out)
+    totals = pd.concat(decisions).groupby(level=0).sum()
+    return view | {"decisions": [[str(label), int(n)] for label, n in totals.items()]}

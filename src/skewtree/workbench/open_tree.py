@@ -1,0 +1,163 @@
+"""The tree on the screen: its editor, its guide, and the candidates that have been looked at."""
+
+import hashlib
+from collections import OrderedDict
+from typing import Any
+
+import msgspec
+
+import skewtree
+from skewtree.editing.candidate import Candidate
+from skewtree.editing.guidance import Question
+from skewtree.model.fitted import Model
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.workbench.problems import noting
+from skewtree.workbench.records import Attempt
+from skewtree.workbench.sheet import Sheet
+
+MOST_LEAVES = 5000
+_REMEMBERED = 64
+
+
+class Stated(msgspec.Struct, forbid_unknown_fields=True):
+    """The arguments of `Editor.split`."""
+
+    column: str | dict[str, float]
+    at: Any = None
+    missing: int | str | None = None
+    regrow: bool | list[int] = True
+
+
+class OpenTree:
+    """`sheet` is the table under the attempt's own setup, if there is a table."""
+
+    def __init__(self, attempt: Attempt, first: Model, sheet: Sheet | None) -> None:
+        if first.get_n_leaves() > MOST_LEAVES:
+            raise SkewtreeError(
+                f"The tree has {first.get_n_leaves():,} leaves, and the workbench shows up to "
+                f"{MOST_LEAVES:,}. Limit its leaves or its depth."
+            )
+        self.attempt, self.sheet, self._first = attempt, sheet, first
+        self.notices = list(first.notices)
+        self._editor: skewtree.Editor | None = None
+        self.guide: skewtree.Guide | None = None
+        self._candidates: OrderedDict[tuple[Model, int, bytes], Candidate] = OrderedDict()
+        if sheet and attempt.editable:
+            with noting(self.notices):
+                self._take_up(sheet)
+
+    def _take_up(self, sheet: Sheet) -> None:
+        attempt = self.attempt
+        held_out = tuple(sheet.rows("held_out")) if sheet.has("held_out") else None
+        self._editor = skewtree.Editor(self._first, *sheet.rows("training"), held_out=held_out)
+        self._editor.replay(attempt.edits)
+        for _ in attempt.edits[attempt.n_done :]:
+            self._editor.undo()
+        if attempt.steps is not None and attempt.method and attempt.method.guiding:
+            options = msgspec.structs.asdict(attempt.method.guiding)
+            self.guide = skewtree.Guide(self._editor, **options, steps=attempt.steps)
+            if not self.guide.question:
+                self.notices.append("Growth found no place to pause, so the tree is finished.")
+        self._note()
+
+    @property
+    def editor(self) -> "skewtree.Editor":
+        if self._editor is None:
+            raise SkewtreeError("This is a saved model. To change it, edit it on a table.")
+        return self._editor
+
+    @property
+    def model(self) -> Model:
+        return self._editor.model if self._editor else self._first
+
+    @property
+    def question(self) -> Question | None:
+        return self.guide.question if self.guide else None
+
+    @property
+    def digest(self) -> str:
+        """Tells apart trees that differ in a split, a count or a decision."""
+        tree = self.model.tree
+        content = msgspec.json.encode(tree.splits) + tree.labels.tobytes() + tree.values.tobytes()
+        return hashlib.sha256(content).hexdigest()[:16]
+
+    @property
+    def revision(self) -> str:
+        """What a page must have seen for its node numbers to be the right ones."""
+        steps = len(self.guide.steps) if self.guide else ""
+        return f"{self.attempt.number}-{self.digest}-{len(self.model.edits)}-{steps}"
+
+    def candidates(self, node: int, top: int, per_column: bool) -> list[Candidate]:
+        question = self.question
+        if question and question.node == node:
+            found = question.candidates
+        else:
+            found = self.editor.candidates(node, top, per_column)
+        return [self._remembered(node, Stated(**each.arguments), each) for each in found]
+
+    def candidate(self, node: int, stated: Stated) -> Candidate:
+        if known := self._candidates.get(self._key(node, stated)):
+            return known
+        if question := self._asked_at(node):
+            found = question.propose(stated.column, stated.at, stated.missing)
+        else:
+            found = self.editor.propose(node, **msgspec.structs.asdict(stated))
+        self._remembered(node, Stated(**found.arguments), found)
+        return self._remembered(node, stated, found)
+
+    def _key(self, node: int, stated: Stated) -> tuple[Model, int, bytes]:
+        return self.model, node, msgspec.json.encode(stated)
+
+    def _remembered(self, node: int, stated: Stated, candidate: Candidate) -> Candidate:
+        self._candidates[self._key(node, stated)] = candidate
+        while len(self._candidates) > _REMEMBERED:
+            self._candidates.popitem(last=False)
+        return candidate
+
+    def _asked_at(self, node: int | None) -> Question | None:
+        question = self.question
+        if question and node not in (None, question.node):
+            raise SkewtreeError(
+                f"Growth is waiting at node {question.node}. Answer there, or finish first."
+            )
+        return question
+
+    def edit(self, action: str, node: int | None, arguments: dict[str, Any]) -> None:
+        question = self._asked_at(node)
+        chosen: Any = None
+        if action == "split" and node is not None:
+            chosen = self.candidate(node, msgspec.convert(arguments, Stated))
+        if self.guide and question:
+            self._answer(self.guide, action, chosen)
+        elif chosen:
+            self.editor.apply(chosen)
+        elif action in ("undo", "redo"):
+            getattr(self.editor, action)()
+        elif action in ("collapse", "lock", "unlock"):
+            getattr(self.editor, action)(node)
+        elif action == "regrow" and node is not None:
+            self.editor.regrow(node, arguments.get("max_leaves"))
+        elif action == "override" and node is not None:
+            self.editor.override(node, arguments.get("decision"))
+        else:
+            raise SkewtreeError(f"There is no edit called {action!r}.")
+        self._candidates.clear()
+        self._note()
+
+    def _answer(self, guide: "skewtree.Guide", action: str, chosen: Candidate | None) -> None:
+        answers = {"split": chosen, "accept": None, "collapse": "leaf", "finish": "finish"}
+        if action == "undo":
+            guide.back()
+        elif action in answers:
+            guide.answer(answers[action])
+        else:
+            raise SkewtreeError("Finish the guided growth first.")
+
+    def _note(self) -> None:
+        """Bring the attempt's record up to date."""
+        attempt, editor = self.attempt, self.editor
+        attempt.edits, attempt.n_done = [*editor.edits, *editor.undone], len(editor.edits)
+        self.guide = self.guide if self.question else None
+        attempt.steps = self.guide.steps if self.guide else None
+        self.cost = editor.cost()
+        attempt.leaves, attempt.held_out_cost = self.model.get_n_leaves(), self.cost.held_out

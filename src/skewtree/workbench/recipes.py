@@ -1,0 +1,114 @@
+"""A setup and a method as an estimator, and as the Python that makes the same tree."""
+
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import Any
+
+import skewtree
+from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.workbench.records import Attempt, Method, Setup
+from skewtree.workbench.sheet import Sheet
+
+#: Each method's name in `skewtree`, and its title.
+METHODS = {
+    "auto": ("AutoTreeClassifier", "Automatic"),
+    "tree": ("TreeClassifier", "Greedy tree"),
+    "imbtree_entropy": ("presets.imbtree_entropy", "ImbTreeEntropy"),
+    "imbtree_auc": ("presets.imbtree_auc", "ImbTreeAUC"),
+    "id3": ("presets.id3", "ID3"),
+    "c45": ("presets.c45", "C4.5"),
+    "cart": ("presets.cart", "CART"),
+    "hddt": ("presets.hddt", "Hellinger tree"),
+    "cc45": ("presets.cc45", "CC-C4.5, for priced tests"),
+    "regression": ("TreeRegressor", "Regression tree"),
+}
+#: The parameters that the page may set.
+PARAMETERS = (
+    *("max_leaves", "max_depth", "min_samples_leaf", "criterion", "gain_ratio", "decision"),
+    *("pruning", "guard", "cp", "min_gain", "smoothing", "nominal", "missing", "max_split_columns"),
+)
+
+
+def maker(name: str) -> Callable[..., Any]:
+    if name not in METHODS:
+        raise SkewtreeError(f"The method {name!r} is not known. Choose from {listing(METHODS)}.")
+    return attrgetter(METHODS[name][0])(skewtree)
+
+
+def defaults(name: str) -> dict[str, Any]:
+    """The parameters that a method has, with its own values."""
+    own = maker(name)(**{"test_costs": {}} if name == "cc45" else {}).get_params()
+    return {key: own[key] for key in PARAMETERS if key in own}
+
+
+def cost_given(setup: Setup) -> Any:
+    return setup.matrix if setup.costs == "matrix" else setup.costs
+
+
+def keywords(method: Method, sheet: Sheet) -> dict[str, Any]:
+    setup, given = sheet.setup, dict(method.parameters)
+    if unknown := (given.keys() | method.grid.keys()) - defaults(method.name).keys():
+        raise SkewtreeError(f"{METHODS[method.name][1]} has no setting {listing(sorted(unknown))}.")
+    if kinds := {name: kind for name, kind in sheet.kinds.items() if name not in sheet.roles}:
+        given["column_kinds"] = kinds
+    if method.name == "regression":
+        return given
+    given["cost"] = cost_given(setup)
+    priced = {n: p for n, p in setup.prices.items() if p.price and n not in sheet.roles}
+    if priced and setup.costs != "matrix":
+        raise SkewtreeError(
+            "The tests have prices, so mistakes need prices in the same unit. Under Costs, choose "
+            "“My own costs”."
+        )
+    if priced:
+        given["test_costs"] = skewtree.TestCosts(
+            {name: each.price for name, each in priced.items()},
+            {name: each.group for name, each in priced.items() if each.group},
+            {name: each.discounted for name, each in priced.items() if each.discounted is not None},
+        )
+    elif method.name == "cc45":
+        raise SkewtreeError("CC-C4.5 weighs the prices of tests. Enter some under Costs.")
+    return given
+
+
+def script(attempt: Attempt, sheet: Sheet) -> str:
+    """Names and values are written as Python literals, so they stay text."""
+    return "\n".join(_lines(attempt, sheet)) + "\n"
+
+
+def _lines(attempt: Attempt, sheet: Sheet) -> Iterator[str]:
+    setup = attempt.setup
+    weighted = ", weights.iloc[{}]" * (setup.weight is not None)
+    yield '"""Rebuilds a tree from the skewtree workbench. Run it in the folder of the table."""\n'
+    yield "import skewtree as st\n"
+    yield f"table = {_call('st.read_table', [sheet.name], setup.reading.given())}"
+    yield f"X, y = table.drop(columns={sheet.roles!r}), table[{setup.target!r}]"
+    if weighted:
+        yield f"weights = table[{setup.weight!r}]"
+    shares = f"held_out={setup.held_out!r}, test={setup.test!r}"
+    yield f"training, held_out, test = st.split_rows(y, {shares})"
+    yield f"rows = X.iloc[training], y.iloc[training]{weighted.format('training')}\n"
+    if attempt.method is None:
+        yield f"tree = st.load({attempt.source!r})"
+    else:
+        made = _call(f"st.{METHODS[attempt.method.name][0]}", [], keywords(attempt.method, sheet))
+        yield f"tree = {made}.fit(*rows)"
+    yield "editor = st.Editor(tree, *rows)"
+    for edit in attempt.edits[: attempt.n_done]:
+        yield _call(f"editor.{edit.action}", [edit.node], edit.arguments)
+    yield "model = editor.model\n"
+    yield "print(model.describe())"
+    if sheet.has("held_out"):
+        weights = ", sample_weight=weights.iloc[held_out]" * bool(weighted)
+        yield f"print(st.evaluate(model, X.iloc[held_out], y.iloc[held_out]{weights}))"
+
+
+def _call(function: str, arguments: list[Any], named: dict[str, Any]) -> str:
+    parts = [
+        *map(repr, arguments),
+        *(f"{n}={'st.' * isinstance(v, skewtree.TestCosts)}{v!r}" for n, v in named.items()),
+    ]
+    line = f"{function}({', '.join(parts)})"
+    return (
+        line if len(line) <= 80 else f"{function}(\n" + "".join(f"    {p},\n" for p in parts) + ")"
+    )

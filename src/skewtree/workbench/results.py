@@ -1,0 +1,61 @@
+"""How the tree does on each part of the table."""
+
+import io
+from typing import Any
+
+import skewtree
+from skewtree.data.schema import spelling
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.workbench.open_tree import OpenTree
+from skewtree.workbench.problems import noting
+from skewtree.workbench.project import Project
+from skewtree.workbench.sheet import PARTS, Rows
+
+
+def rows_of(project: Project, part: str) -> Rows:
+    """The final test part is given out only for a tree that the user chose to test."""
+    tree = project.shown()
+    if part not in PARTS or not (tree.sheet and tree.sheet.has(part)):
+        raise SkewtreeError("No rows were set aside for that.")
+    if part == "test" and tree.digest not in project.saved.tested:
+        raise SkewtreeError("This tree has not been put to the final test.")
+    return tree.sheet.rows(part)
+
+
+def _evaluated(project: Project, part: str) -> Any:
+    X, y, weights = rows_of(project, part)
+    return skewtree.evaluate(project.shown().model, X, y, sample_weight=weights)
+
+
+def results_view(project: Project, part: str | None) -> dict[str, Any]:
+    tree, notices = project.shown(), list[str]()
+    if part is None:
+        return {"rules": _rules(tree, None), "notices": notices}
+    with noting(notices):
+        result, rules = _evaluated(project, part), _rules(tree, rows_of(project, part))
+    view = {"overall": result.to_dict()["overall"], "rules": rules, "notices": notices}
+    view["n_rows"] = len(rows_of(project, part).y)
+    if not tree.model.is_regression:
+        view |= {
+            "classes": [spelling(label) for label in result.classes],
+            "constant": spelling(result.constant),
+            "positive": spelling(result.positive),
+            "confusion": result.confusion.to_numpy().tolist(),
+            "recall": result.per_class["sensitivity"].tolist(),
+            "precision": result.per_class["precision"].tolist(),
+        }
+    return view
+
+
+def _rules(tree: OpenTree, rows: Rows | None) -> list[dict[str, Any]]:
+    frame = tree.model.rules(*rows or ())
+    shown = ("leaf", "rule", "rows", "coverage", "confidence", "lift", "mean")
+    return frame[[name for name in shown if name in frame]].to_dict("records")
+
+
+def curves(project: Project, part: str, label: str) -> bytes:
+    with noting([]):
+        figure = _evaluated(project, part).plot(label)
+    figure.suptitle("")
+    figure.savefig(picture := io.BytesIO(), format="svg")
+    return picture.getvalue()

@@ -1,0 +1,161 @@
+"""The web application: requests to actions, uploads and downloads."""
+
+import logging
+import re
+import shutil
+import tempfile
+import typing
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.workbench import actions, downloads
+from skewtree.workbench.problems import in_plain_words
+from skewtree.workbench.project_view import failure_words
+from skewtree.workbench.records import Reading
+from skewtree.workbench.shelf import Shelf
+
+MOST_UPLOAD, MOST_REQUEST = 2 * 2**30, 8 * 2**20
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())
+
+
+class TooLarge(SkewtreeError):
+    pass
+
+
+def application(shelf: Shelf, scratch: Path) -> Starlette:
+    """`scratch` is an empty folder for uploads and for the scored file."""
+    scored = scratch / "scored.csv"
+
+    def locked(work: Callable[[], Any]) -> Awaitable[Any]:
+        def run() -> Any:
+            with shelf.lock:
+                return work()
+
+        return run_in_threadpool(run)
+
+    def changed(change: Callable[[], None]) -> Response:
+        change()
+        if shelf.project:
+            shelf.project.save()
+        return _json(actions.state(shelf))
+
+    async def act(request: Request) -> Response:
+        name = request.path_params["name"]
+        action = actions.CHANGES.get(name) or actions.QUESTIONS.get(name)
+        if action is None:
+            raise SkewtreeError(f"There is no action called {name!r}.")
+        body = b"".join([chunk async for chunk in _limited(request, MOST_REQUEST)])
+        given = msgspec.structs.asdict(msgspec.json.decode(body or b"{}", type=_fields(action)))
+        if name in actions.CHANGES:
+            return await locked(lambda: changed(lambda: action(shelf, **given)))
+        return await locked(lambda: _json(action(shelf, **given)))
+
+    async def upload(request: Request) -> Response:
+        purpose, query = request.path_params["purpose"], request.query_params
+
+        def take(path: Path) -> Response:
+            if purpose == "score":
+                model = actions.tree_as_seen(shelf, query.get("revision", "")).model
+                reading = msgspec.json.decode(query.get("reading", "{}"), type=Reading)
+                return _json(downloads.score(model, path, reading, scored))
+            opener = shelf.open_model if purpose == "model" else shelf.open_table
+            return changed(lambda: opener(path))
+
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        try:
+            path = folder / _file_name(query.get("name", ""))
+            with path.open("wb") as stream:
+                async for chunk in _limited(request, MOST_UPLOAD):
+                    stream.write(chunk)
+            return await locked(lambda: take(path))
+        except SkewtreeError as error:
+            raise type(error)(str(error).replace(str(path), path.name)) from error
+        finally:
+            shutil.rmtree(folder)
+
+    async def download(request: Request) -> Response:
+        name, query = request.path_params["name"], request.query_params
+        headers = {"Content-Disposition": "attachment"}
+
+        def made() -> Response:
+            actions.tree_as_seen(shelf, query.get("revision", ""))
+            content = downloads.download(shelf.opened(), name, query)
+            return Response(content, headers=headers, media_type="application/octet-stream")
+
+        if name == scored.name and scored.exists():
+            return FileResponse(scored, headers=headers)
+        return await locked(made)
+
+    def answering(endpoint: Callable[[Request], Awaitable[Response]]) -> Any:
+        async def answer(request: Request) -> Response:
+            try:
+                return await endpoint(request)
+            except Exception as error:
+                return _refusal(error, shelf.folder)
+
+        return answer
+
+    return Starlette(
+        routes=[
+            Route("/api/{name}", answering(act), methods=["POST"]),
+            Route("/upload/{purpose}", answering(upload), methods=["PUT"]),
+            Route("/download/{name}", answering(download)),
+            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        ]
+    )
+
+
+@cache
+def _fields(action: Callable[..., Any]) -> Any:
+    hints = typing.get_type_hints(action, include_extras=True)
+    fields = [(name, kind) for name, kind in hints.items() if name not in ("shelf", "return")]
+    return msgspec.defstruct(action.__name__, fields, forbid_unknown_fields=True)
+
+
+async def _limited(request: Request, most: int) -> AsyncIterator[bytes]:
+    refusal = TooLarge(
+        f"That is larger than the limit of {most >> 20:,} MB. A table of any size can be named on "
+        "the command line: skewtree workbench FILE."
+    )
+    if int(request.headers.get("content-length", 0)) > most:
+        raise refusal
+    size = 0
+    async for chunk in request.stream():
+        if (size := size + len(chunk)) > most:
+            raise refusal
+        yield chunk
+
+
+def _file_name(given: str) -> str:
+    """The name alone, without what some file system would refuse or take for a folder."""
+    name = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", given)[-1]).strip(". ")
+    return name.encode(errors="replace")[-200:].decode(errors="ignore") or "table"
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    return Response(_ENCODER.encode(content), status, media_type="application/json")
+
+
+def _refusal(error: Exception, folder: Path) -> Response:
+    if isinstance(error, msgspec.DecodeError):
+        error = SkewtreeError(f"A value is not of the right kind: {error}.")
+    known = isinstance(error, SkewtreeError | MemoryError | OSError | ClientDisconnect)
+    if not known:
+        logging.getLogger("skewtree").exception("A request failed.")
+    # The page shows a refusal as an answer, so one that was understood is no error of HTTP's.
+    status = 413 if isinstance(error, TooLarge) else 200 if known else 500
+    problem = in_plain_words(failure_words(error), folder)
+    response = _json(problem | {"stale": isinstance(error, actions.Stale)}, status)
+    response.headers["X-Problem"] = "1"
+    return response

@@ -1,0 +1,76 @@
+"""Starting the workbench."""
+
+import logging
+import socket
+import sys
+import tempfile
+import threading
+import warnings
+import webbrowser
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+import uvicorn
+
+import skewtree
+from skewtree.runtime.errors import DataNotice, SkewtreeError
+from skewtree.workbench.guarding import Guard
+from skewtree.workbench.routes import application
+from skewtree.workbench.shelf import Shelf
+
+
+def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> None:
+    """Until Ctrl-C. Without `data`, the last work is taken up again."""
+    if not 0 <= port < 2**16:
+        raise SkewtreeError(f"--port must be from 0 to 65535, not {port}.")
+    if data is not None and not data.is_file():
+        raise SkewtreeError(f"Cannot open {data}: there is no such file.")
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise SkewtreeError(
+            f"Cannot listen on port {port}: {error.strerror}. Choose another --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    warnings.simplefilter("ignore", DataNotice)  # they belong in the page
+    shelf = Shelf(folder or platformdirs.user_data_path("skewtree") / "workbench")
+    with listener, tempfile.TemporaryDirectory(prefix="skewtree-") as scratch:
+        guard = Guard(application(shelf, Path(scratch)))
+        home = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        shelf.lock.acquire()  # so that the page can show itself, and waits for the table
+        threading.Thread(target=_prepare, args=(shelf, data), daemon=True).start()
+        print(f"{home}/{guard.token}/", flush=True)
+        print(f"Your work is kept in {shelf.folder}. Press Ctrl-C to stop.", file=sys.stderr)
+        if browser:
+            threading.Thread(
+                target=webbrowser.open, args=(f"{home}/{guard.ticket}",), daemon=True
+            ).start()
+        else:
+            guard.ticket = None
+        settings = uvicorn.Config(
+            guard, ws="none", lifespan="off", log_level="warning", timeout_graceful_shutdown=1
+        )
+        try:
+            uvicorn.Server(settings).run([listener])
+        except KeyboardInterrupt:
+            pass
+        finally:
+            if shelf.project:
+                shelf.project.cancel()
+
+
+def _prepare(shelf: Shelf, data: Path | None) -> None:
+    """Open the table, and load the compiled code while the user looks at it."""
+    try:
+        if data is not None:
+            shelf.open_table(data)
+        elif recent := shelf.listed():
+            shelf.resume(recent[0]["key"])
+    except SkewtreeError as error:
+        logging.getLogger("skewtree").error(str(error))
+    finally:
+        shelf.lock.release()
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    for tree in (skewtree.TreeClassifier(), skewtree.AutoTreeClassifier(2, progress=False)):
+        tree.fit(X, X[:, 0] > 0).predict(X)

@@ -1,0 +1,117 @@
+// The frame around the steps.
+
+import { costsPage } from "./costs.js";
+import { dataPage } from "./data.js";
+import { h, patch } from "./dom.js";
+import { exportPage, score } from "./export.js";
+import { fitPage, watchJob } from "./fit.js";
+import { resultsPage } from "./results.js";
+import { openFile, startPage } from "./start.js";
+import { ask, change, complain, draw, goTo, paintWith, refresh, setUp, store } from "./store.js";
+import { afterTreePaint, treeKeys, treePage } from "./tree.js";
+import { amount, counted, empty, fileButton, fixed, message, select } from "./widgets.js";
+
+const STEPS = {
+  data: ["Data", dataPage],
+  costs: ["Costs", costsPage],
+  fit: ["Fit", fitPage],
+  tree: ["Tree", treePage],
+  results: ["Results", resultsPage],
+  export: ["Use", exportPage],
+};
+const NEED_TREE = ["tree", "results", "export"];
+let dropping = false;
+
+function currentStep() {
+  const asked = location.hash.slice(1);
+  if (!store.project || asked === "open") return "open";
+  return Object.hasOwn(STEPS, asked) ? asked : store.tree ? "tree" : "data";
+}
+
+function body(step) {
+  const { project, tree } = store;
+  if (step === "open") return startPage();
+  if (NEED_TREE.includes(step) && !tree) {
+    return empty("No tree yet", "Fit one to your table, or load a model that you saved before.",
+      h("a.button.primary", { href: "#fit" }, "Fit a tree"), fileButton("Load a saved model", (file) => openFile(file, "model")));
+  }
+  if (!NEED_TREE.includes(step) && !project.has_table) {
+    return empty("No table is open", "A saved model can be read, exported and used for scoring without one. To edit it, open its table and then load it again.",
+      fileButton("Open a table", (file) => openFile(file, "table"), "primary"));
+  }
+  if (["costs", "fit"].includes(step) && !project.table?.parts) {
+    return empty("Choose what to predict", "Costs and trees depend on the target column.", h("a.button.primary", { href: "#data" }, "Choose the target"));
+  }
+  return STEPS[step][1]();
+}
+
+function header(step) {
+  const { project, tree } = store;
+  const trees = project?.trees.map(({ number, title, leaves, held_out_cost: cost }) =>
+    [number, `${number}. ${title} · ${counted(leaves, "leaf", "leaves")}${cost == null ? "" : ` · ${amount(cost)}`}`]);
+  return h("header.top",
+    h("a.brand", { href: "#open" }, h("img", { src: "icon.svg", alt: "" }), "skewtree"),
+    project && h("a.file", { href: "#open", title: "Open another file" }, project.name),
+    project && h("nav", { "aria-label": "Steps" }, Object.entries(STEPS).map(([name, [title]], place) =>
+      h("a", { href: `#${name}`, "aria-current": name === step ? "step" : null }, h("i", { "aria-hidden": true }, place + 1), title))),
+    project?.job?.running && step !== "fit" && h("a.working", { href: "#fit" }, "Fitting…"),
+    trees?.length > 0 && select(trees, tree?.number, (number) => change("show", { key: project.key, number }), { id: "trees", "aria-label": "Tree to show" }));
+}
+
+function problemBar() {
+  const dismiss = () => {
+    store.problem = null;
+    draw();
+  };
+  const fix = (each) => setUp({ reading: fixed(store.project.setup.reading, each) });
+  return h("div.toast", message("problem", store.problem, store.project?.has_table && fix), h("button", { onclick: dismiss }, "Dismiss"));
+}
+
+function scoresDrops() {
+  return currentStep() === "export" && store.tree;
+}
+
+paintWith(() => {
+  if (!store.offers) return;
+  const step = currentStep();
+  const app = document.getElementById("app");
+  patch(app, [
+    header(step),
+    h("main", { key: step, class: step }, body(step)),
+    store.problem && problemBar(),
+    dropping && h("div.dropping", scoresDrops() ? "Drop a table to score it" : "Drop a table or a saved model"),
+  ]);
+  app.setAttribute("aria-busy", store.waiting > 0);
+  document.title = store.project ? `${store.project.name} · skewtree` : "skewtree workbench";
+  if (step === "tree" && store.tree) afterTreePaint();
+  watchJob();
+});
+
+function showDropping(event, shown) {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  dropping = shown;
+  draw();
+}
+
+addEventListener("dragover", (event) => showDropping(event, true));
+addEventListener("dragleave", (event) => event.relatedTarget || showDropping(event, false));
+addEventListener("drop", (event) => {
+  showDropping(event, false);
+  const [file] = event.dataTransfer.files;
+  if (!file) return;
+  const isModel = /\.json$/i.test(file.name);
+  if (scoresDrops() && !isModel) score(file);
+  else openFile(file, isModel ? "model" : "table");
+});
+addEventListener("hashchange", () => {
+  store.problem = null;
+  draw();
+});
+addEventListener("resize", draw);
+addEventListener("keydown", (event) => currentStep() === "tree" && store.tree && treeKeys(event));
+
+const [offers] = await Promise.all([ask("offers").catch(complain), refresh()]);
+store.offers = offers ?? { methods: [], dialects: [], folder: "" };
+if (!location.hash && store.project) goTo(currentStep());
+draw();

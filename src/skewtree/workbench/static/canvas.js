@@ -1,0 +1,176 @@
+// The picture of the tree, from left to right: pan, zoom, fold and select.
+
+import { h } from "./dom.js";
+import { focus, isWithin, parentKey, select } from "./focus.js";
+import { draw, store } from "./store.js";
+import { amount, badge, count, counted, percent, shares, sum } from "./widgets.js";
+
+const [WIDTH, HEIGHT, ACROSS, DOWN, TAIL, MARGIN] = [150, 40, 174, 46, 118, 20];
+const MOST_UNFOLDED = 48;
+const READABLE = 0.72;
+const view = { x: 0, y: 0, scale: 1, fitted: true, tree: null, shown: null };
+let folded = new Set();
+let placed = [];
+let grip = null;
+
+/** Fold the smallest branches of a large tree. */
+function firstFolds(nodes) {
+  const ends = [nodes[0]];
+  for (;;) {
+    const [largest] = ends.filter((node) => node.children.length).sort((a, b) => sum(b.counts) - sum(a.counts));
+    if (!largest || ends.length >= MOST_UNFOLDED) return new Set(ends.filter((node) => node.children.length).map((node) => node.key));
+    ends.splice(ends.indexOf(largest), 1, ...largest.children.map((child) => nodes[child]));
+  }
+}
+
+function laidOut(nodes) {
+  const found = [];
+  let line = 0;
+  const place = (number, depth) => {
+    const node = nodes[number];
+    const entry = { node, number, depth, x: depth * ACROSS, folded: folded.has(node.key) && node.children.length > 0 };
+    found.push(entry);
+    entry.below = entry.folded ? [] : node.children.map((child) => place(child, depth + 1));
+    entry.y = entry.below.length ? (entry.below[0].y + entry.below.at(-1).y) / 2 : DOWN * line++;
+    return entry;
+  };
+  place(0, 0);
+  return found;
+}
+
+function toggle(key) {
+  if (!folded.delete(key)) folded.add(key);
+  if (isWithin(focus.key, key)) select(key);
+  draw();
+}
+
+export function canvas() {
+  const { tree, project } = store;
+  if (view.tree !== `${project.key}/${tree.number}`) {
+    Object.assign(view, { tree: `${project.key}/${tree.number}`, fitted: true });
+    folded = firstFolds(tree.nodes);
+  }
+  for (let key = focus.key; key !== ""; ) folded.delete((key = parentKey(key)));
+  const nodes = focus.preview?.nodes ?? tree.nodes;
+  placed = laidOut(nodes);
+  const total = sum(nodes[0].counts);
+  const edges = placed.flatMap((from) => from.below.map((to) => {
+    const [x, y, end] = [from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2];
+    const middle = (x + to.x) / 2;
+    return h("path", { key: to.node.key, class: isWithin(focus.key, to.node.key) ? "taken" : "", d: `M${x} ${y}C${middle} ${y} ${middle} ${end} ${to.x} ${end}`, "stroke-width": 1 + (5 * sum(to.node.counts)) / total });
+  }));
+  return h("div.canvas", { id: "canvas", onpointerdown, onpointermove, onpointerup, onpointercancel: onpointerup, onwheel, onkeydown, onscroll: ({ target }) => target.scrollTo(0, 0) },
+    h("div.world", { id: "world", role: "tree", "aria-label": "The tree" }, h("svg", { "aria-hidden": true }, edges), placed.map((entry) => card(entry, nodes))),
+    h("div.zoom",
+      h("button", { onclick: () => zoom(1 / 1.25), "aria-label": "Zoom out" }, "−"),
+      h("button", { onclick: () => zoom(1.25), "aria-label": "Zoom in" }, "+"),
+      h("button", { onclick: () => fit(0) }, "Show all")));
+}
+
+function card({ node, number, depth, x, y, folded: isFolded }, nodes) {
+  const { classes, colours, risk, question } = store.tree;
+  const [isLeaf, chosen] = [!node.children.length, node.key === focus.key];
+  const answer = classes.length ? classes[node.decision] : amount(node.values[0]);
+  const words = `${node.subject} ${node.condition}`.trim();
+  const waiting = question && !focus.preview && number === question.node;
+  const hidden = isFolded && nodes.filter((each) => !each.children.length && isWithin(each.key, node.key)).length;
+  const label = `Node ${number}: ${words}, ${counted(sum(node.counts), "row")}${isLeaf ? `, ${answer}` : ""}${node.locked ? ", locked" : ""}`;
+  return h("div.node",
+    {
+      key: node.key, role: "treeitem", tabindex: chosen ? "0" : "-1", title: words, "aria-label": label, "aria-level": depth + 1, "aria-selected": chosen,
+      "aria-expanded": isLeaf ? null : !isFolded, "data-node": number, style: { transform: `translate(${x}px, ${y}px)` },
+      class: [focus.preview && isWithin(node.key, focus.key) && "proposed", waiting && "waiting"], onclick: () => grip?.moved || select(node.key),
+    },
+    h("span.subject", h("b", node.locked && h("span.lock", { title: "Locked" }), node.subject || words), h("span", count(Math.round(sum(node.counts))))),
+    h("span.condition", node.subject && node.condition),
+    classes.length > 0 && shares(node.counts, colours),
+    isLeaf
+      ? h("span.outcome", badge(answer + (node.overridden ? " ✎" : ""), colours[node.decision]), classes.length > 0 && h("span", percent(node.values[classes.length === 2 ? risk : node.decision])))
+      : h("button.fold", { tabindex: "-1", "aria-label": `${isFolded ? "Unfold" : "Fold"} node ${number}`, onclick: (event) => { event.stopPropagation(); toggle(node.key); } }, isFolded ? "+" : "−"),
+    hidden && h("span.outcome.quiet", counted(hidden, "leaf", "leaves")));
+}
+
+const frame = () => document.getElementById("canvas").getBoundingClientRect();
+
+function show() {
+  document.getElementById("world").style.transform = `translate(${view.x}px, ${view.y}px) scale(${view.scale})`;
+}
+
+/** As much of the tree as can be shown no smaller than `least`. */
+function fit(least) {
+  const { width, height } = frame();
+  const [wide, tall] = [Math.max(...placed.map(({ x }) => x)) + WIDTH + TAIL, Math.max(...placed.map(({ y }) => y)) + HEIGHT];
+  view.scale = Math.max(least, Math.min(1.1, (width - 2 * MARGIN) / wide, (height - 2 * MARGIN) / tall));
+  view.x = Math.max(MARGIN, (width - wide * view.scale) / 2);
+  const spare = height - tall * view.scale;
+  view.y = spare >= MARGIN ? spare / 2 : Math.min(MARGIN, Math.max(spare - MARGIN, height / 2 - placed[0].y * view.scale));
+  view.fitted = least > 0;
+  show();
+}
+
+function zoom(factor, at = null) {
+  const { width, height } = frame();
+  const [x, y] = at ?? [width / 2, height / 2];
+  const scale = Math.min(3, Math.max(0.05, view.scale * factor));
+  Object.assign(view, { x: x - ((x - view.x) * scale) / view.scale, y: y - ((y - view.y) * scale) / view.scale, scale, fitted: false });
+  show();
+}
+
+/** Keep the tree fitted until the user moves it, and bring a newly selected node into view. */
+export function settleView() {
+  if (view.fitted) fit(READABLE);
+  const entry = placed.find(({ node }) => node.key === focus.key);
+  if (entry && (view.fitted || view.shown !== focus.key)) {
+    const { width, height } = frame();
+    const within = (start, at, size, room) => Math.max(MARGIN - at * view.scale, Math.min(start, room - MARGIN - (at + size) * view.scale));
+    Object.assign(view, { x: within(view.x, entry.x, WIDTH + TAIL, width), y: within(view.y, entry.y, HEIGHT, height), shown: focus.key });
+  }
+  show();
+}
+
+function onpointerdown(event) {
+  grip = event.button || event.target.closest("button") ? null : { x: event.clientX - view.x, y: event.clientY - view.y, held: true };
+}
+
+function onpointermove(event) {
+  if (!grip?.held || !event.buttons) return;
+  const [x, y] = [event.clientX - grip.x, event.clientY - grip.y];
+  if (!grip.moved && Math.hypot(x - view.x, y - view.y) < 4) return;
+  grip.moved = true;
+  event.currentTarget.setPointerCapture(event.pointerId);
+  Object.assign(view, { x, y, fitted: false });
+  show();
+}
+
+function onpointerup() {
+  if (grip) grip.held = false;
+}
+
+function onwheel(event) {
+  event.preventDefault();
+  const { left, top } = frame();
+  zoom(Math.exp(-event.deltaY * (event.ctrlKey ? 0.01 : event.deltaMode ? 0.05 : 0.0015)), [event.clientX - left, event.clientY - top]);
+}
+
+function onkeydown(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("button")) return;
+  const place = placed.findIndex(({ node }) => node.key === focus.key);
+  const { node, below, folded: isFolded } = placed[place];
+  const go = (entry) => entry && select(entry.node.key);
+  const action = {
+    ArrowDown: () => go(placed[place + 1]),
+    ArrowUp: () => go(placed[place - 1]),
+    ArrowLeft: () => select(parentKey(node.key)),
+    ArrowRight: () => (isFolded ? toggle(node.key) : go(below[0])),
+    Home: () => select(""),
+    " ": () => toggle(node.key),
+    "+": () => zoom(1.25),
+    "=": () => zoom(1.25),
+    "-": () => zoom(1 / 1.25),
+    0: () => fit(0),
+  }[event.key];
+  if (!action) return;
+  event.preventDefault();
+  action();
+  queueMicrotask(() => document.querySelector(".node[aria-selected=true]")?.focus({ preventScroll: true }));
+}

@@ -1,0 +1,168 @@
+// Step 3: choosing a method, and watching it run.
+
+import { h } from "./dom.js";
+import { ask, change, draw, goTo, refresh, store } from "./store.js";
+import { amount, checkBox, choices, count, field, message, numberBox, own, select, table, textBox, without } from "./widgets.js";
+
+const MODES = [
+  ["automatic", "Automatic", "The best small tree that skewtree can find. Start here."],
+  ["manual", "By a method", "A greedy tree, or a published method such as CART."],
+  ["tuned", "Tuned", "Try a grid of settings by cross-validation, and keep the best."],
+  ["guided", "Guided", "Growth pauses at splits, and you choose among the best."],
+];
+const CRITERIA = ["entropy", "gini", "error", "dkm", "hellinger", "twoing", "symmetric_gini", "auc_local", "auc_semi_global", "auc_global", "renyi:2", "tsallis:2", "sharma_mittal:2,3", "sharma_taneja:0.5,2", "kapur:2,1"];
+/** Each setting's label, hint and usual values. The first `MAIN` are always shown. */
+const SETTINGS = {
+  max_leaves: ["Most leaves", "A number, auto (16) or none", ["auto", "none"]],
+  max_depth: ["Most depth", "A number, or none", ["none"]],
+  min_samples_leaf: ["Fewest rows in a leaf"],
+  criterion: ["Split criterion", "Change the numbers as you like", CRITERIA],
+  pruning: ["Pruning", "", ["none", "leafcut", "avoid", "pessimistic:0.25", "error_based:0.25", "cost_complexity", "reduced_error", "chi_square:0.05", "mdl", "total_cost"]],
+  decision: ["Decision rule", "Such as recall:CLASS,0.9 or budget:CLASS,100", ["min_cost", "most_likely", "theoretical", "tuned"]],
+  missing: ["Missing values", "", ["learn", "surrogate", "fractional", "most_common", "drop"]],
+  nominal: ["Splits of categories", "", ["ordered", "subset", "multiway"]],
+  max_split_columns: ["Columns in one split", "More than 1 allows weighted sums"],
+  gain_ratio: ["Gain ratio", "", ["false", "true", "quinlan"]],
+  guard: ["Guard against chance", "", ["true", "false"]],
+  smoothing: ["Smoothing", "A number of rows, or auto", ["auto", "0"]],
+  cp: ["Least error removed (cp)"],
+  min_gain: ["Least gain"],
+};
+const MAIN = 6;
+const FIRST_GRID = { max_leaves: [4, 8, 16], min_samples_leaf: [5, 20] };
+const FIRST_GUIDING = { ambiguity: null, watch: {}, top: 5, per_column: true };
+const WORDS = { none: null, true: true, false: false };
+
+const typed = (word) => (Object.hasOwn(WORDS, word.toLowerCase()) ? WORDS[word.toLowerCase()] : Number.isFinite(Number(word)) ? Number(word) : word);
+const spelled = (value) => String(value ?? "none");
+const offered = (name) => store.offers.methods.find((each) => each.name === name);
+
+/** The method with what does not suit its mode or the target put right. */
+function sound(method) {
+  const { classes, columns } = store.project.table;
+  const isNumber = columns.find(({ name }) => name === store.project.setup.target)?.kind === "numeric";
+  const mode = !classes.length && method.mode === "automatic" ? "manual" : method.mode;
+  const suits = method.name !== "auto" && (method.name !== "regression" || isNumber);
+  const name = !classes.length ? "regression" : mode === "automatic" ? "auto" : suits ? method.name : "tree";
+  const known = (given) => Object.fromEntries(Object.entries(given).filter(([key]) => key in offered(name).defaults));
+  const watched = Object.entries(method.guiding?.watch ?? {}).filter(([label]) => classes.some(([known]) => known === label));
+  const guiding = { ...FIRST_GUIDING, ...method.guiding, watch: Object.fromEntries(watched) };
+  return { mode, name, parameters: known(method.parameters), grid: known(method.grid), guiding };
+}
+
+function setMethod(changes) {
+  store.project.method = sound({ ...store.project.method, ...changes });
+  change("set_method", { key: store.project.key, method: store.project.method });
+}
+
+export function fitPage() {
+  const { table: found, job, trees } = store.project;
+  const method = sound(store.project.method);
+  const { mode, name } = method;
+  const chooseMode = (chosen) => setMethod({ mode: chosen, grid: Object.keys(method.grid).length ? method.grid : FIRST_GRID });
+  const methods = store.offers.methods.filter((each) => each.name !== "auto" && sound({ ...method, name: each.name }).name === each.name);
+  const names = Object.keys(SETTINGS).filter((key) => key in offered(name).defaults);
+  const shown = mode === "automatic" ? 1 : mode === "guided" ? 4 : MAIN;
+  const setting = (key) => (mode === "tuned" ? gridField(key, method) : settingField(key, method));
+  return h("div.split",
+    h("div",
+      h("h1", "How should the tree be grown?"),
+      choices("Way to fit", MODES.slice(found.classes.length ? 0 : 1), mode, chooseMode),
+      h("section.card",
+        mode === "tuned" && h("p.hint", "Type the values to try, separated by spaces. Every combination is cross-validated on the training rows."),
+        h("div.fields",
+          mode !== "automatic" && field("Method", select(methods.map((each) => [each.name, each.title]), name, (chosen) => setMethod({ name: chosen, parameters: {} }), { id: "method" })),
+          names.slice(0, shown).map(setting)),
+        h("details", h("summary", "More settings"), h("div.fields", names.slice(shown).map(setting)))),
+      mode === "guided" && guidingCard(method.guiding, found.classes)),
+    h("aside", jobCard(job, method, found), trees.length > 0 && treeList(trees)));
+}
+
+function settingField(key, { name, parameters }) {
+  const [label, hint, usual] = SETTINGS[key];
+  const take = (text) => {
+    const now = store.project.method.parameters;
+    setMethod({ parameters: text === "" ? without(now, key) : { ...now, [key]: typed(text) } });
+  };
+  const box = textBox(key in parameters ? spelled(parameters[key]) : "", take, { id: key, list: `${key}-values`, placeholder: spelled(offered(name).defaults[key]) });
+  return field(label, [box, h("datalist", { id: `${key}-values` }, usual?.map((value) => h("option", { value })))], name !== "auto" || key !== "max_leaves" ? hint : "auto is 16. Fewer are easier to read.");
+}
+
+function gridField(key, { name, parameters, grid }) {
+  const [label, , usual] = SETTINGS[key];
+  const take = (text) => {
+    const now = store.project.method.grid;
+    setMethod({ grid: text === "" ? without(now, key) : { ...now, [key]: text.split(/,?\s+/).map(typed) } });
+  };
+  const placeholder = spelled(key in parameters ? parameters[key] : offered(name).defaults[key]);
+  return field(label, textBox(grid[key]?.map(spelled).join(" "), take, { id: `grid-${key}`, placeholder }), usual?.length > 2 && `Such as ${usual.slice(0, 3).join(" ")}`);
+}
+
+function guidingCard(guiding, classes) {
+  const set = (changes) => setMethod({ guiding: { ...sound(store.project.method).guiding, ...changes } });
+  const [[label, share] = [null, 0.25]] = Object.entries(guiding.watch);
+  const watch = (chosen, limit) => set({ watch: chosen === null ? {} : { [chosen]: limit } });
+  return h("section.card", h("h2", "When to pause"),
+    h("p.hint", "At every split, unless you narrow it down here."),
+    h("div.fields",
+      classes.length > 0 && [
+        field("Where it is ambiguous", numberBox(guiding.ambiguity, (ambiguity) => set({ ambiguity }), { min: 0, max: 1, placeholder: "0 to 1" }), "No candidate puts every branch’s likeliest class this far ahead"),
+        field("Where much is left of", select([[null, "No class"], ...classes.map(([name]) => [name, name])], label, (chosen) => watch(chosen, share))),
+        label !== null && field("More than this % of its rows", numberBox(Math.round(1000 * share) / 10, (n) => watch(label, (n ?? 0) / 100), { min: 0, max: 100 })),
+      ],
+      field("Candidates to offer", numberBox(guiding.top, (top) => set({ top: top ?? 5 }), { min: 1, max: 50, step: 1 }))),
+    checkBox("One candidate for each column", guiding.per_column, (on) => set({ per_column: on })));
+}
+
+function jobCard(job, method, { parts }) {
+  if (job?.running) {
+    return h("section.card", { role: "status" },
+      h("h2", method.mode === "tuned" ? "Tuning…" : "Fitting…"),
+      h("progress", job.done == null ? { key: "unknown" } : { key: "known", max: 1, value: job.done }),
+      h("p.hint", `${Math.floor(job.seconds)} s. The first fit after installing also compiles the search.`),
+      h("button.wide", { key: "cancel", onclick: () => change("cancel") }, "Cancel"));
+  }
+  const start = () => change("fit", { key: store.project.key, method: sound(store.project.method) }).then((begun) => {
+    following ||= begun;
+    draw();
+  });
+  return h("section.card",
+    job?.failure && message("problem", { text: job.failure }),
+    job?.cancelled && message("notice", { text: "The fit was cancelled." }),
+    h("button.primary.wide", { key: "fit", id: "fit", onclick: start }, { tuned: "Tune", guided: "Start growing" }[method.mode] ?? "Fit the tree"),
+    h("p.hint", `On ${count(parts.training)} training rows. Earlier trees are kept.`));
+}
+
+function treeList(trees) {
+  const show = (number) => change("show", { key: store.project.key, number }).then((shown) => shown && goTo("tree"));
+  const lines = trees.toReversed().map(({ number, title, leaves, held_out_cost: cost, n_done: edits }) =>
+    [h("button.link", { onclick: () => show(number) }, `${number}. ${title}${edits ? ", edited" : ""}`), count(leaves), amount(cost)]);
+  return h("section.card", h("h2", "Your trees"), table(["Tree", "Leaves", "Held out"], lines, { words: [0], label: "Your trees" }));
+}
+
+export function tuningTable(lines) {
+  const keys = Object.keys(lines[0]).filter((key) => own(SETTINGS, key));
+  return table([...keys.map((key) => SETTINGS[key][0]), "Cost", "Spread", "Leaves"],
+    lines.map((line) => [...keys.map((key) => spelled(line[key])), amount(line.cost), amount(line.spread), count(line.leaves)]), { label: "Settings tried" });
+}
+
+let following = false;
+let polling = false;
+
+/** While a fit runs, ask how far it is. Once it has made a tree, turn to that. */
+export function watchJob() {
+  const job = store.project?.job;
+  if (following && !job?.running && !store.waiting) {
+    following = false;
+    if (job && !job.failure && !job.cancelled && location.hash === "#fit") goTo("tree");
+  }
+  if (!job?.running || polling) return;
+  polling = following = true;
+  setTimeout(async () => {
+    const now = await ask("progress").catch(() => null);
+    if (now?.running && store.project) store.project.job = now;
+    else if (!(await refresh()) && store.project) store.project.job = null;
+    polling = false;
+    draw();
+  }, 120);
+}

@@ -1,0 +1,125 @@
+// Splitting a node by hand: the classes along a column, with a threshold to drag or levels to regroup.
+
+import { h } from "./dom.js";
+import { discard, focus, propose } from "./focus.js";
+import { aboutTree, draw, store } from "./store.js";
+import { amount, awaited, checkBox, count, counted, field, message, numberBox, percent, select, shares, sum, tabs, textBox } from "./widgets.js";
+
+const CHART_HEIGHT = 132;
+const chosen = { at: null, column: null, regrow: false };
+
+export function splitPanel(number, barred) {
+  const { nodes, columns, revision, question, routes_missing: routesMissing } = store.tree;
+  const { split: present, children } = nodes[number];
+  if (chosen.at !== `${revision}/${number}`) Object.assign(chosen, { at: `${revision}/${number}`, column: null });
+  const stated = focus.wanted?.at !== undefined || focus.wanted?.missing ? focus.wanted : (focus.preview?.arguments ?? present);
+  const named = [focus.wanted?.column, chosen.column, stated?.column].find((name) => typeof name === "string");
+  const column = named ?? columns[0].name;
+  const split = stated?.column === column ? stated : null;
+  const regrows = (name) => chosen.regrow || name !== present?.column;
+  const wish = (given) => barred || propose({ column, regrow: regrows(given.column ?? column), ...given });
+  const choose = (name) => {
+    chosen.column = name;
+    discard();
+    if (name !== present?.column) wish({ column: name });
+  };
+  const move = (at) => wish({ at, missing: focus.wanted?.missing === "alone" ? null : (focus.wanted?.missing ?? null) });
+  const setRegrow = (regrow) => {
+    chosen.regrow = regrow;
+    if (focus.wanted) wish({ ...focus.wanted, regrow });
+    draw();
+  };
+  return [
+    field("Column", select(columns.map(({ name }) => [name, name]), column, choose, { id: "column" })),
+    awaited(aboutTree("distribution", { node: number, column }), (spread) => [
+      spread.kind === "nominal" ? levelList(spread, split, move, barred) : [chart(spread, split, move, barred), !barred && thresholdBox(spread, split, move)],
+      spread.missing && routesMissing && !barred && field(`${counted(sum(spread.missing.counts), "row")} with no value`,
+        select([[null, "Take the better branch"], [0, "Take the first branch"], [1, "Take the second branch"], ["alone", "Form a branch of their own"]], split?.missing ?? null,
+          (missing) => wish(missing === "alone" ? { missing } : { at: split?.at ?? spread.bars[0]?.at, missing }), { id: "missing" })),
+    ]),
+    focus.problem && message("problem", focus.problem),
+    barred ? h("p.hint", barred) : !question && children.length > 0 && column === present.column && checkBox("Regrow the splits below, instead of keeping them", chosen.regrow, setRegrow),
+  ];
+}
+
+/** How many bars lie to the left of a threshold, with a part of the one that it falls in. */
+function placeOf(at, { bars, kind }) {
+  if (kind === "ordinal") return bars.findIndex((bar) => bar.at === at) + 1;
+  const whole = bars.filter((bar) => bar.at <= at).length;
+  const [low, high] = [bars[whole - 1]?.at, bars[whole]?.at];
+  return kind === "numeric" && low != null && high != null ? whole + (at - low) / (high - low) : whole;
+}
+
+/** Each class has its own scale, or a rare one would not be seen. */
+function strips(bars) {
+  const { classes, colours } = store.tree;
+  if (!classes.length) {
+    const least = Math.min(...bars.filter((bar) => bar.counts[0]).map((bar) => bar.mean), 0);
+    return [["rows", "#8a94a3", bars.map((bar) => bar.counts[0])], ["mean", "#0072b2", bars.map((bar) => (bar.counts[0] ? bar.mean - least : 0))]];
+  }
+  const all = classes.map((name, j) => [name, colours[j], bars.map((bar) => bar.counts[j])]);
+  return all.filter(([, , sizes]) => sum(sizes)).sort((a, b) => sum(b[2]) - sum(a[2])).slice(0, 6);
+}
+
+function chart(spread, split, move, barred) {
+  const { bars } = spread;
+  if (!bars.length) return h("p.hint", "No row here has a value in this column.");
+  const place = split?.at == null ? null : placeOf(split.at, spread);
+  const cutAfter = (wanted) => {
+    const { at } = bars[Math.max(1, Math.min(bars.length - 1, wanted)) - 1];
+    if (at !== split?.at && bars.length > 1) move(at);
+  };
+  const follow = (event) => {
+    const { left, width } = event.currentTarget.getBoundingClientRect();
+    cutAfter(Math.round(((event.clientX - left) / width) * bars.length));
+  };
+  const onkeydown = (event) => {
+    const wanted = { ArrowLeft: Math.ceil(place) - 1, ArrowDown: Math.ceil(place) - 1, ArrowRight: Math.floor(place) + 1, ArrowUp: Math.floor(place) + 1, Home: 1, End: bars.length }[event.key];
+    if (wanted === undefined) return;
+    event.preventDefault();
+    cutAfter(wanted);
+  };
+  const slider = !barred && {
+    role: "slider", tabindex: "0", "aria-label": `Threshold of ${spread.column}`, "aria-valuemin": 1, "aria-valuemax": bars.length - 1, "aria-valuenow": place ?? 1, "aria-valuetext": String(split?.at ?? "none"), onkeydown,
+    onpointerdown: (event) => { event.currentTarget.setPointerCapture(event.pointerId); follow(event); },
+    onpointermove: (event) => event.currentTarget.hasPointerCapture(event.pointerId) && follow(event),
+  };
+  const lines = strips(bars);
+  return [
+    h("div.chart", { id: "chart", ...slider },
+      lines.map(([name, colour, sizes]) => {
+        const most = Math.max(...sizes) || 1;
+        return h("div.strip", { style: { height: `${Math.max(34, CHART_HEIGHT / lines.length)}px` } }, h("span.name", name),
+          sizes.map((size, i) => h("span.bar", { title: bars[i].label && `${bars[i].label}: ${name === "mean" ? amount(bars[i].mean) : count(size)} ${name}` },
+            size > 0 && h("span", { style: { height: `${Math.max(2, (100 * size) / most)}%`, background: colour } }))));
+      }),
+      place !== null && h("div.handle", { style: { left: `${(100 * place) / bars.length}%` } }, h("span", String(split.at)))),
+    h("div.axis", h("span", bars[0].label.split(" to ")[0]), h("span.quiet", barred ? "" : "Drag, or use the arrow keys"), h("span", bars.at(-1).label.split(" to ").at(-1))),
+  ];
+}
+
+function thresholdBox({ kind, bars }, split, move) {
+  const props = { id: "threshold" };
+  const take = (at) => at !== null && at !== "" && move(at);
+  const control = {
+    numeric: () => numberBox(split?.at, take, props),
+    date: () => textBox(split?.at, take, props),
+    ordinal: () => select(bars.slice(0, -1).map(({ at, label }) => [at, label]), split?.at, take, props),
+  }[kind];
+  return control && field("The first branch takes values up to", control());
+}
+
+function levelList({ bars, hidden, kind }, split, move, barred) {
+  const { classes, colours, risk } = store.tree;
+  const first = new Set(split?.at?.[0] ?? []);
+  const rate = (bar) => (classes.length ? bar.counts[risk] / sum(bar.counts) : bar.mean);
+  const send = (level, branch) => move([[...first].filter((each) => each !== level).concat(branch ? [] : [level])]);
+  return [
+    h("p.hint", classes.length ? `Levels by their share of ${classes[risk]}. Send each to the first or the second branch.` : "Levels by their mean."),
+    h("ul.plain.levels", { key: kind }, bars.toSorted((a, b) => rate(b) - rate(a)).map((bar) =>
+      h("li", { key: bar.label }, h("span.clipped", { title: bar.label }, bar.label), classes.length > 0 ? shares(bar.counts, colours) : h("span"),
+        h("span.quiet", `${classes.length ? percent(rate(bar)) : amount(bar.mean)} of ${count(sum(bar.counts))}`),
+        !barred && tabs(`Branch of ${bar.label}`, [[0, "1st"], [1, "2nd"]], split ? Number(!first.has(bar.at)) : null, (branch) => send(bar.at, branch))))),
+    hidden > 0 && h("p.hint", `${counted(hidden, "rarer level")} stay where they are.`),
+  ];
+}

@@ -1,0 +1,155 @@
+"""A tree, its nodes and its candidates as the page shows them."""
+
+from typing import Any
+
+import pandas as pd
+
+from skewtree.data.schema import spelling
+from skewtree.editing.candidate import Candidate
+from skewtree.editing.outline import paths_of
+from skewtree.editing.stating import stated
+from skewtree.explanation.tally import risk_class
+from skewtree.export.palette import class_colours
+from skewtree.export.text import arrival, footnotes
+from skewtree.model.fitted import Model
+from skewtree.model.summary import cost_lines, decision_lines, stop_lines
+from skewtree.tree.wording import quoted, threshold_words
+from skewtree.workbench.open_tree import OpenTree
+from skewtree.workbench.project import Project
+from skewtree.workbench.project_view import cells
+from skewtree.workbench.sheet import PARTS
+
+_PAGE = 50
+_MOST_LEVELS = 300
+
+
+def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
+    model, attempt, question, sheet = tree.model, tree.attempt, tree.question, tree.sheet
+    editable = attempt.editable and sheet is not None
+    usable = [column for column in model.schema.columns if column.kind != "ignore"]
+    answered = tree.guide and sum(asked for _, asked, _ in tree.guide.steps)
+    return {
+        "number": attempt.number,
+        "revision": tree.revision,
+        "editable": editable,
+        "saved": attempt.method is None,
+        "outdated": attempt.method is not None and attempt.setup != project.saved.setup,
+        "classes": [spelling(label) for label in model.classes.tolist()],
+        "colours": class_colours(model),
+        "risk": risk_class(model),
+        "measure": _measure(model),
+        "columns": [{"name": column.name, "kind": column.kind} for column in usable],
+        "routes_missing": model.parameters.get("missing", "learn") == "learn",
+        "budget": model.parameters.get("max_leaves"),
+        "nodes": nodes(model),
+        "footnotes": footnotes(model.tree, True),
+        "cost": tree.cost._asdict() if editable else None,
+        "constant": tree.editor.constant_cost()._asdict() if editable else None,
+        "parts": [part for part in PARTS if sheet and sheet.has(part)],
+        "tested": tree.digest in project.saved.tested,
+        "n_tested": len(project.saved.tested),
+        "edits": [edit.words for edit in model.edits],
+        "can_undo": bool(answered if question else attempt.n_done),
+        "can_redo": not question and attempt.n_done < len(attempt.edits),
+        "question": question and {"node": question.node, "reason": question.reason},
+        "about": [*cost_lines(model), *decision_lines(model), *stop_lines(model)],
+        "notices": tree.notices,
+        "tuning": attempt.tuning,
+    }
+
+
+def _measure(model: Model) -> str:
+    if model.is_regression:
+        return "Mean squared error"
+    names = {"balanced": "Balanced error", "equal": "Error rate"}
+    return names.get(model.costs.kind, "Cost per row")
+
+
+def nodes(model: Model) -> list[dict[str, Any]]:
+    tree, schema, found = model.tree, model.schema, []
+    arrays = (tree.parent, tree.counts, tree.values, tree.labels)
+    lines = zip(paths_of(tree), tree.splits, *(each.tolist() for each in arrays), strict=True)
+    for node, (path, split, parent, counts, values, label) in enumerate(lines):
+        words, above = arrival(tree, node, schema), tree.splits[parent] if node else None
+        subject = quoted(schema.columns[above.columns[0]].name) if above else words
+        subject = subject if words.startswith(subject) and not (above and above.columns[1:]) else ""
+        found.append(
+            {
+                "key": ".".join(map(str, path)),
+                "children": list(tree.children(node)),
+                "subject": subject,
+                "condition": words.removeprefix(subject).strip(),
+                "counts": counts,
+                "values": values,
+                "decision": label,
+                "locked": node in model.locked,
+                "overridden": node in model.overridden,
+                "split": split and stated(split, schema, True),
+            }
+        )
+    return found
+
+
+def candidate_view(candidate: Candidate) -> dict[str, Any]:
+    names = ("branches", "gain", "by_chance", "current", "arguments")
+    return {name: getattr(candidate, name) for name in names}
+
+
+def preview_view(tree: OpenTree, candidate: Candidate) -> dict[str, Any]:
+    model = candidate.preview
+    return candidate_view(candidate) | {
+        "nodes": nodes(model),
+        "leaves": model.get_n_leaves(),
+        "cost": tree.editor.cost(model)._asdict(),
+    }
+
+
+def rows_view(tree: OpenTree, node: int, start: int) -> dict[str, Any]:
+    """A page of a node's training rows, with the target and the columns on its path first."""
+    rows, model, sheet = tree.editor.rows(node), tree.model, tree.sheet
+    assert sheet is not None
+    path: list[int] = []
+    while node >= 0:
+        split, node = model.tree.splits[node], model.tree.parent[node]
+        path[:0] = split.columns if split else ()
+    first = [sheet.setup.target, *(model.schema.names[column] for column in path)]
+    order = list(dict.fromkeys([*first, *sheet.table.columns]))
+    shown = sheet.parts.training[rows[start : start + _PAGE]]
+    page = {"start": start, "size": _PAGE, "total": len(rows), "numbers": (shown + 1).tolist()}
+    return cells(sheet.table.iloc[shown][order]) | page
+
+
+def distribution_view(tree: OpenTree, node: int, name: str) -> dict[str, Any]:
+    """Each bar's `at` is the threshold, or the level, of a split just after it."""
+    frame, schema = tree.editor.distribution(node, name), tree.model.schema
+    column = schema.columns[schema.names.index(name)]
+    counts = frame.filter(regex="^n_") if len(tree.model.classes) else frame[["rows"]]
+
+    def words(value: Any) -> str:
+        if isinstance(value, pd.Timestamp):
+            return threshold_words(value.as_unit("us").asm8.astype(float), column)
+        return spelling(bool(value) if column.kind == "boolean" else value)
+
+    bars: list[dict[str, Any]] = []
+    missing = None
+    for line, own in zip(frame.to_dict("records"), counts.to_numpy().tolist(), strict=True):
+        bar, at = {"counts": own, "mean": line.get("mean")}, line.get("level", line.get("up_to"))
+        if pd.isna(at):
+            missing = bar
+        elif column.has_levels:
+            bars.append(bar | {"at": at, "label": spelling(at)})
+        else:
+            ends = dict.fromkeys(words(line[end]) for end in ("low", "high") if line["rows"])
+            at = words(at) if column.kind == "date" else at
+            bars.append(bar | {"at": at, "label": " to ".join(ends)})
+    hidden = []
+    if column.kind == "nominal":
+        bars.sort(key=lambda bar: -sum(bar["counts"]))
+        bars, hidden = bars[:_MOST_LEVELS], bars[_MOST_LEVELS:]
+    return {
+        "column": name,
+        "kind": column.kind,
+        "bars": bars,
+        "missing": missing,
+        "hidden": len(hidden),
+    }
