@@ -23,6 +23,7 @@ from skewtree.search.labelling import label_estimates, labelling_for
 from skewtree.search.ledger import ROWS
 from skewtree.tree.structure import Tree
 
+_LEAST_UNTAUGHT_ROWS = 5
 _SAME_SPLITS = "The folds share this tree's edited splits, so held-out figures here are optimistic."
 _BEFORE_OVERRIDES = "That describes the tree before a person set some of its decisions."
 
@@ -33,6 +34,9 @@ class Builder:
     def __init__(self, training: Training, settings: Settings, taught: bool) -> None:
         self.training = complete_rows(training) if settings.missing == "drop" else training
         self.settings, self.taught = settings, taught
+        if taught:  # its small leaves lean on the ensemble, which growth here does not have
+            least = max(settings.min_samples_leaf, _LEAST_UNTAUGHT_ROWS)
+            settings = dataclasses.replace(settings, min_samples_leaf=least)
         if isinstance(settings.decision, FittedDecision):  # which is set once the shape is known
             pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
             settings = dataclasses.replace(settings, decision=MinCost(), pruning=pruning)

@@ -5,7 +5,10 @@ from typing import Any
 
 import skewtree
 from skewtree.data.schema import spelling
+from skewtree.report.sections import _marked
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.tree.paths import paths
+from skewtree.tree.wording import clause_words
 from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.problems import noting
 from skewtree.workbench.project import Project
@@ -48,9 +51,14 @@ def results_view(project: Project, part: str | None) -> dict[str, Any]:
 
 
 def _rules(tree: OpenTree, rows: Rows | None) -> list[dict[str, Any]]:
-    frame = tree.model.rules(*rows or ())
-    shown = ("leaf", "rule", "rows", "coverage", "confidence", "lift", "mean")
-    return frame[[name for name in shown if name in frame]].to_dict("records")
+    model = tree.model
+    frame, found = model.rules(*rows or ()), paths(model.tree, model.schema)
+    shown = ("leaf", "rows", "coverage", "confidence", "lift", "mean")
+    lines = frame[[name for name in shown if name in frame]].to_dict("records")
+    for line in lines:
+        clauses = found[line["leaf"]].values()
+        line["clauses"] = [_marked(clause_words(clause, model.schema)) for clause in clauses]
+    return lines
 
 
 def curves(project: Project, part: str, label: str) -> bytes:

@@ -5,9 +5,11 @@ import { focus, isWithin, parentKey, select } from "./focus.js";
 import { draw, store } from "./store.js";
 import { amount, badge, count, counted, percent, shares, sum } from "./widgets.js";
 
-const [WIDTH, HEIGHT, ACROSS, DOWN, TAIL, MARGIN] = [150, 40, 174, 46, 118, 20];
+const [HEIGHT, GAP, DOWN, TAIL, MARGIN] = [40, 24, 46, 110, 16];
+const [NARROWEST, WIDEST_SPLIT, WIDEST_LEAF] = [64, 200, 300];
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 const MOST_UNFOLDED = 48;
-const READABLE = 0.72;
+const READABLE = 0.75;
 const view = { x: 0, y: 0, scale: 1, fitted: true, tree: null, shown: null };
 let folded = new Set();
 let placed = [];
@@ -23,20 +25,37 @@ function firstFolds(nodes) {
   }
 }
 
-function laidOut(nodes) {
+function widthOf(node) {
+  const measure = (text, weight) => {
+    ruler.font = `${weight} 13px ${getComputedStyle(document.body).fontFamily}`;
+    return ruler.measureText(text).width;
+  };
+  const [first, second] = lines(node);
+  node.width ??= Math.ceil(Math.max(NARROWEST, measure(first, 700) + 22 + 13 * node.locked, measure(`${second}   ${rowsIn(node)}`, 400) + 20));
+  return node.width;
+}
+
+const lines = ({ subject, condition }) => (subject ? [subject, condition] : [condition, ""]);
+const rowsIn = (node) => count(Math.round(sum(node.counts)));
+
+/** Each branch has a band of its own, so its cards can be as wide as their words, up to `widest`. */
+function laidOut(nodes, widest) {
   const found = [];
   let line = 0;
-  const place = (number, depth) => {
+  const place = (number, depth, x) => {
     const node = nodes[number];
-    const entry = { node, number, depth, x: depth * ACROSS, folded: folded.has(node.key) && node.children.length > 0 };
+    const width = Math.min(widthOf(node), node.children.length ? widest : (widest * WIDEST_LEAF) / WIDEST_SPLIT);
+    const entry = { node, number, depth, x, width, folded: folded.has(node.key) && node.children.length > 0 };
     found.push(entry);
-    entry.below = entry.folded ? [] : node.children.map((child) => place(child, depth + 1));
+    entry.below = entry.folded ? [] : node.children.map((child) => place(child, depth + 1, x + width + GAP));
     entry.y = entry.below.length ? (entry.below[0].y + entry.below.at(-1).y) / 2 : DOWN * line++;
     return entry;
   };
-  place(0, 0);
+  place(0, 0, 0);
   return found;
 }
+
+const extent = () => Math.max(...placed.map(({ x, width }) => x + width)) + TAIL;
 
 function toggle(key) {
   if (!folded.delete(key)) folded.add(key);
@@ -52,10 +71,14 @@ export function canvas() {
   }
   for (let key = focus.key; key !== ""; ) folded.delete((key = parentKey(key)));
   const nodes = focus.preview?.nodes ?? tree.nodes;
-  placed = laidOut(nodes);
+  const room = (Math.max(innerWidth - 400, 600) - 2 * MARGIN) / READABLE;
+  for (const widest of [WIDEST_SPLIT, 165, 135]) {
+    placed = laidOut(nodes, widest);
+    if (extent() <= room) break;
+  }
   const total = sum(nodes[0].counts);
   const edges = placed.flatMap((from) => from.below.map((to) => {
-    const [x, y, end] = [from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2];
+    const [x, y, end] = [from.x + from.width, from.y + HEIGHT / 2, to.y + HEIGHT / 2];
     const middle = (x + to.x) / 2;
     return h("path", { key: to.node.key, class: isWithin(focus.key, to.node.key) ? "taken" : "", d: `M${x} ${y}C${middle} ${y} ${middle} ${end} ${to.x} ${end}`, "stroke-width": 1 + (5 * sum(to.node.counts)) / total });
   }));
@@ -67,7 +90,7 @@ export function canvas() {
       h("button", { onclick: () => fit(0) }, "Show all")));
 }
 
-function card({ node, number, depth, x, y, folded: isFolded }, nodes) {
+function card({ node, number, depth, x, y, width, folded: isFolded }, nodes) {
   const { classes, colours, risk, question } = store.tree;
   const [isLeaf, chosen] = [!node.children.length, node.key === focus.key];
   const answer = classes.length ? classes[node.decision] : amount(node.values[0]);
@@ -78,11 +101,11 @@ function card({ node, number, depth, x, y, folded: isFolded }, nodes) {
   return h("div.node",
     {
       key: node.key, role: "treeitem", tabindex: chosen ? "0" : "-1", title: words, "aria-label": label, "aria-level": depth + 1, "aria-selected": chosen,
-      "aria-expanded": isLeaf ? null : !isFolded, "data-node": number, style: { transform: `translate(${x}px, ${y}px)` },
+      "aria-expanded": isLeaf ? null : !isFolded, "data-node": number, style: { width: `${width}px`, transform: `translate(${x}px, ${y}px)` },
       class: [focus.preview && isWithin(node.key, focus.key) && "proposed", waiting && "waiting"], onclick: () => grip?.moved || select(node.key),
     },
-    h("span.subject", h("b", node.locked && h("span.lock", { title: "Locked" }), node.subject || words), h("span", count(Math.round(sum(node.counts))))),
-    h("span.condition", node.subject && node.condition),
+    h("b", node.locked && h("span.lock", { title: "Locked" }), lines(node)[0]),
+    h("span.second", h("span.condition", lines(node)[1]), h("span.quiet", rowsIn(node))),
     classes.length > 0 && shares(node.counts, colours),
     isLeaf
       ? h("span.outcome", badge(answer + (node.overridden ? " ✎" : ""), colours[node.decision]), classes.length > 0 && h("span", percent(node.values[classes.length === 2 ? risk : node.decision])))
@@ -99,7 +122,7 @@ function show() {
 /** As much of the tree as can be shown no smaller than `least`. */
 function fit(least) {
   const { width, height } = frame();
-  const [wide, tall] = [Math.max(...placed.map(({ x }) => x)) + WIDTH + TAIL, Math.max(...placed.map(({ y }) => y)) + HEIGHT];
+  const [wide, tall] = [extent(), Math.max(...placed.map(({ y }) => y)) + HEIGHT];
   view.scale = Math.max(least, Math.min(1.1, (width - 2 * MARGIN) / wide, (height - 2 * MARGIN) / tall));
   view.x = Math.max(MARGIN, (width - wide * view.scale) / 2);
   const spare = height - tall * view.scale;
@@ -123,7 +146,7 @@ export function settleView() {
   if (entry && (view.fitted || view.shown !== focus.key)) {
     const { width, height } = frame();
     const within = (start, at, size, room) => Math.max(MARGIN - at * view.scale, Math.min(start, room - MARGIN - (at + size) * view.scale));
-    Object.assign(view, { x: within(view.x, entry.x, WIDTH + TAIL, width), y: within(view.y, entry.y, HEIGHT, height), shown: focus.key });
+    Object.assign(view, { x: within(view.x, entry.x, entry.width + TAIL, width), y: within(view.y, entry.y, HEIGHT, height), shown: focus.key });
   }
   show();
 }

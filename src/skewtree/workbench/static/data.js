@@ -40,7 +40,7 @@ function columnTable(columns) {
     const role = name === target ? "target" : name === weight ? "weight" : "";
     const choose = (chosen) => (chosen === "ordinal" && kind !== "numeric" ? startOrdering(name) : setKind(name, chosen));
     return [
-      [h("b", name), role && h("span.tag", role),
+      [h("b.clipped", { title: name }, name), role && h("span.tag", role),
         column.identifier && h("span.tag.warning", "looks like an ID"),
         column.suspect && h("span.tag.warning", { title: "It predicts the target almost alone. Do not use it if it is known only afterwards." }, "suspiciously good")],
       h("div.row.tight", select(KINDS, kind, choose, { "aria-label": `Kind of ${name}` }),

@@ -15,8 +15,8 @@ const CRITERIA = ["entropy", "gini", "error", "dkm", "hellinger", "twoing", "sym
 const SETTINGS = {
   max_leaves: ["Most leaves", "A number, auto (16) or none", ["auto", "none"]],
   max_depth: ["Most depth", "A number, or none", ["none"]],
+  criterion: ["Split criterion", "Pick one, or type its parameters", CRITERIA],
   min_samples_leaf: ["Fewest rows in a leaf"],
-  criterion: ["Split criterion", "Change the numbers as you like", CRITERIA],
   pruning: ["Pruning", "", ["none", "leafcut", "avoid", "pessimistic:0.25", "error_based:0.25", "cost_complexity", "reduced_error", "chi_square:0.05", "mdl", "total_cost"]],
   decision: ["Decision rule", "Such as recall:CLASS,0.9 or budget:CLASS,100", ["min_cost", "most_likely", "theoretical", "tuned"]],
   missing: ["Missing values", "", ["learn", "surrogate", "fractional", "most_common", "drop"]],
@@ -28,7 +28,8 @@ const SETTINGS = {
   cp: ["Least error removed (cp)"],
   min_gain: ["Least gain"],
 };
-const MAIN = 6;
+const MAIN = 7;
+const FIXED = ["missing", "nominal", "gain_ratio", "guard"];
 const FIRST_GRID = { max_leaves: [4, 8, 16], min_samples_leaf: [5, 20] };
 const FIRST_GUIDING = { ambiguity: null, watch: {}, top: 5, per_column: true };
 const WORDS = { none: null, true: true, false: false };
@@ -62,7 +63,7 @@ export function fitPage() {
   const chooseMode = (chosen) => setMethod({ mode: chosen, grid: Object.keys(method.grid).length ? method.grid : FIRST_GRID });
   const methods = store.offers.methods.filter((each) => each.name !== "auto" && sound({ ...method, name: each.name }).name === each.name);
   const names = Object.keys(SETTINGS).filter((key) => key in offered(name).defaults);
-  const shown = mode === "automatic" ? 1 : mode === "guided" ? 4 : MAIN;
+  const shown = mode === "automatic" ? 1 : mode === "guided" ? 3 : MAIN;
   const setting = (key) => (mode === "tuned" ? gridField(key, method) : settingField(key, method));
   return h("div.split",
     h("div",
@@ -84,6 +85,10 @@ function settingField(key, { name, parameters }) {
     const now = store.project.method.parameters;
     setMethod({ parameters: text === "" ? without(now, key) : { ...now, [key]: typed(text) } });
   };
+  if (FIXED.includes(key)) {
+    const values = [...new Set([spelled(offered(name).defaults[key]), ...usual])];
+    return field(label, select(values.map((value) => [value, value]), spelled(parameters[key] ?? values[0]), take, { id: key }));
+  }
   const box = textBox(key in parameters ? spelled(parameters[key]) : "", take, { id: key, list: `${key}-values`, placeholder: spelled(offered(name).defaults[key]) });
   return field(label, [box, h("datalist", { id: `${key}-values` }, usual?.map((value) => h("option", { value })))], name !== "auto" || key !== "max_leaves" ? hint : "auto is 16. Fewer are easier to read.");
 }

@@ -24,7 +24,7 @@ export function inspector(number) {
     rows: () => rowPanel(number),
     about: aboutPanel,
   };
-  const names = [["candidates", "Candidates"], ["split", "Split by hand"], ["rows", "Rows"], ["about", "History"]];
+  const names = [["candidates", "Candidates"], ["split", "By hand"], ["rows", "Rows"], ["about", "History"]];
   return h("aside.inspector", { "aria-label": "The selected node" },
     question && guidance(question, number),
     summary(node, number),
@@ -66,7 +66,7 @@ function actions(node, number, locked) {
   const decide = (decision) => edit("override", number, { decision });
   return h("div.row.tight.actions",
     !isLeaf && h("button", { key: "collapse", onclick: () => edit("collapse", number), disabled: locked }, "Make a leaf"),
-    isLeaf && classes.length > 0 && select([[null, "Decide by cost"], ...classes.map((name) => [name, `Always ${name}`])], node.overridden ? classes[node.decision] : null, decide, { key: "decision", "aria-label": "Decision", disabled: locked }),
+    isLeaf && classes.length > 0 && select([[null, "As computed"], ...classes.map((name) => [name, `Always ${name}`])], node.overridden ? classes[node.decision] : null, decide, { key: "decision", "aria-label": "Decision", disabled: locked }),
     h("button", { key: "lock", onclick: () => edit(node.locked ? "unlock" : "lock", number) }, node.locked ? "Unlock" : "Lock"),
     h("button", { key: "regrow", onclick: () => edit("regrow", number, most && most !== budget ? { max_leaves: most } : {}), disabled: isLeaf && locked }, isLeaf ? "Grow" : "Regrow"),
     h("label.budget", { key: "budget", title: "The most leaves that the whole tree may have" }, "up to", numberBox(most, (n) => set({ budget: n }), { min: 1, step: 1, placeholder: "any", "aria-label": "Most leaves in the whole tree" }), "leaves"));
@@ -87,7 +87,7 @@ function candidatePanel(node) {
       return h("li", h("button.candidate", { "aria-pressed": focus.wanted === candidate.arguments, disabled: Boolean(problem), onclick: () => propose(candidate.arguments, preview) },
         h("span.words", { title: candidate.branches.join("\n") }, candidate.branches.length > 2 ? `${candidate.arguments.column}: ${candidate.branches.length} branches` : candidate.branches[0]),
         h("span.gain", h("span.track", h("span", { style: { width: `${(100 * candidate.gain) / best}%` } })), `gain ${Number(candidate.gain.toPrecision(3))}`,
-          preview && ` · ${counted(preview.leaves, "leaf", "leaves")}`, candidate.current && h("span.tag", "current"), candidate.by_chance && h("span.tag.warning", "could be chance")),
+          preview && ` · ${counted(preview.leaves, "leaf", "leaves")}`, candidate.current && h("span.tag", question ? "growth’s choice" : "current, regrown"), candidate.by_chance && h("span.tag.warning", "could be chance")),
         h("span.outcomes", preview ? [outcome("training", "training"), outcome("held_out", "held out")] : (problem?.text ?? "Growing its tree…"))));
     });
     return [

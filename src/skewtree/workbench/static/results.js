@@ -92,9 +92,9 @@ function rules(found) {
     selectNode(nodes[leaf].key);
     goTo("tree");
   };
-  const lines = found.toSorted((a, b) => b.rows - a.rows).slice(0, MOST_RULES).map(({ leaf, rule, rows, coverage, confidence, lift, mean }) => [
+  const lines = found.toSorted((a, b) => b.rows - a.rows).slice(0, MOST_RULES).map(({ leaf, clauses, rows, coverage, confidence, lift, mean }) => [
     h("button.link", { onclick: () => visit(leaf), "aria-label": `Show leaf ${leaf}` }, leaf),
-    h("span.rule", rule),
+    h("div.rule", clauses.length ? clauses.map(([main, ending], place) => h("div", place > 0 && h("i.quiet", "and "), main, h("span.quiet", ending))) : "all rows"),
     badge(classes.length ? classes[nodes[leaf].decision] : amount(nodes[leaf].values[0]), colours[nodes[leaf].decision]),
     count(rows), percent(coverage),
     ...(classes.length ? [percent(confidence), lift?.toFixed(2) ?? "–"] : [amount(mean)]),

@@ -34,26 +34,32 @@ function figures() {
     priced("training", "training"),
     priced("held_out", "held out"),
     figure("leaves", "Leaves", count((preview?.nodes ?? nodes).filter((node) => !node.children.length).length)),
-    now?.held_out != null && edits.length > 0
-      ? h("p.hint.grows", "Held-out figures that guided your edits are optimistic. ", h("a", { href: "#results" }, "Only a final test is honest."))
-      : h("span.grows"),
-    editable && h("div.row.tight",
-      h("button", { onclick: () => edit("undo"), disabled: !can_undo, title: "Ctrl+Z" }, "Undo"),
-      h("button", { onclick: () => edit("redo"), disabled: !can_redo, title: "Ctrl+Shift+Z" }, "Redo")));
+    preview ? verdict(preview) : [
+      now?.held_out != null && edits.length > 0
+        ? h("p.hint.grows", "Held-out figures that guided your edits are optimistic. ", h("a", { href: "#results" }, "Only a final test is honest."))
+        : h("span.grows"),
+      editable && h("div.row.tight", { key: "history" },
+        h("button", { onclick: () => edit("undo"), disabled: !can_undo, title: "Ctrl+Z" }, "Undo"),
+        h("button", { onclick: () => edit("redo"), disabled: !can_redo, title: "Ctrl+Shift+Z" }, "Redo")),
+    ]);
+}
+
+function verdict({ branches }) {
+  return [
+    h("p.previewed.grows", h("b", "Preview: "), branches[0]),
+    h("div.row.tight", { key: "verdict" },
+      h("button.primary", { onclick: apply, title: "Ctrl+Enter" }, "Apply"), h("button", { onclick: discard, title: "Esc" }, "Discard")),
+  ];
 }
 
 function banner() {
-  const { editable, outdated, revision, question } = store.tree;
-  const strip = (kind, words, ...buttons) => h("div.banner", { class: kind, key: "banner" }, h("span.grows", words), buttons);
-  if (focus.preview) {
-    return strip("proposed", [h("b", "Preview: "), focus.preview.branches[0]],
-      h("button.primary", { id: "apply", onclick: apply }, question ? "Choose this split" : "Apply"), h("button", { onclick: discard, title: "Esc" }, "Discard"));
-  }
+  const { editable, outdated, revision } = store.tree;
+  const strip = (words, button) => h("div.banner", h("span.grows", words), button);
   if (!editable && store.project.table?.parts) {
-    return strip("", "This saved model is shown as it is. Editing counts a copy of it on your table’s training rows.",
+    return strip("This saved model is shown as it is. Editing counts a copy of it on your table’s training rows.",
       h("button", { onclick: () => change("edit_saved", { revision }) }, "Edit on this table"));
   }
-  return outdated && strip("", "The data or the costs have changed since this tree was fitted. It keeps its own.", h("a.button", { href: "#fit" }, "Fit again"));
+  return outdated && strip("The data or the costs have changed since this tree was fitted. It keeps its own.", h("a.button", { href: "#fit" }, "Fit again"));
 }
 
 function legend() {
@@ -67,6 +73,7 @@ function legend() {
 
 export function treeKeys(event) {
   if (event.key === "Escape") return discard();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && focus.preview) return apply();
   if (!(event.ctrlKey || event.metaKey) || event.target.matches("input[type=text], input[type=number]")) return;
   const key = event.key.toLowerCase();
   const action = key === "y" || (key === "z" && event.shiftKey) ? "redo" : key === "z" ? "undo" : null;

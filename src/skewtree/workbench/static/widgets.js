@@ -26,7 +26,7 @@ export function percent(share) {
 
 /** How a cost differs from the present one. Lower is better. */
 export function difference(now, before) {
-  if (now == null || Math.abs(now - before) <= 1e-9 * Math.abs(before)) return h("span.same", now != null && "no change");
+  if (now == null || Math.abs(now - before) <= 1e-9 * Math.abs(before)) return h("span.same", now != null && "same");
   const gap = Number(Math.abs(now - before).toPrecision(2));
   return h("span", { class: now < before ? "better" : "worse" }, now < before ? `▼ −${gap}` : `▲ +${gap}`);
 }
