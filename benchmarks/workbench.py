@@ -16,15 +16,16 @@ from tests.workbench.browsing import Screen, browser, server
 #: Resolves with the milliseconds from the next click or key to the frame after the tree changes.
 STOPWATCH = """() => {
     let start;
+    const begin = (event) => (start ??= event.timeStamp);
     for (const type of ["click", "keydown", "change"]) {
-        addEventListener(type, (event) => (start ??= event.timeStamp), { capture: true, once: true });
+        addEventListener(type, begin, { capture: true, once: true });
     }
     window.timed = new Promise((resolve) => {
         const watch = new MutationObserver(() => {
             watch.disconnect();
             requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
         });
-        const changes = { attributeFilter: ["aria-label", "aria-selected"], childList: true };
+        const changes = { attributeFilter: ["aria-label", "aria-selected", "class"], childList: true };
         watch.observe(document.getElementById("world"), { subtree: true, ...changes });
     });
 }"""
@@ -58,7 +59,7 @@ def clicks(screen):
     screen.press("Discard")
     screen.press("Candidates")
     yield "preview a candidate", page.locator(".candidate").nth(2).click
-    screen.press("Apply")
+    yield "apply it", screen.button("Apply").click
     yield "regrow", screen.button("Regrow").click
     yield "undo", screen.button("Undo").click
     yield "select a node", screen.node(1).click
