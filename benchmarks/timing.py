@@ -15,13 +15,13 @@ def workload(n_rows):
     )
 
 
-def race(contenders, rounds=7, patience=6.0):
+def race(contenders, rounds=7, patience=6.0, pause=0.02):
     """Each one's best time. One that has used up its `patience`, in seconds, sits out."""
     times = defaultdict(list)
     for _ in range(rounds):
         for name, run in contenders.items():
             if sum(times[name]) < patience:
-                time.sleep(0.02)  # the last contender's threads may still be spinning
+                time.sleep(pause)  # the last contender's threads may still be spinning
                 start = time.perf_counter()
                 run()
                 times[name].append(time.perf_counter() - start)

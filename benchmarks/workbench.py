@@ -25,7 +25,8 @@ STOPWATCH = """() => {
             watch.disconnect();
             requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - start)));
         });
-        const changes = { attributeFilter: ["aria-label", "aria-selected", "class"], childList: true };
+        const attributeFilter = ["aria-label", "aria-selected", "class"];
+        const changes = { attributeFilter, childList: true };
         watch.observe(document.getElementById("world"), { subtree: true, ...changes });
     });
 }"""
