@@ -83,7 +83,7 @@ def described(line):
 
 
 def summary(table):
-    """Ratios to a peer are speed-ups. Those in brackets are multiples of our entropy tree's time."""
+    """Ratios to a peer are speed-ups. In brackets are multiples of our entropy tree's time."""
     table = table.assign(workload=table["workload"].where(table["workload"].isin(MADE), "real"))
 
     def shown(cells):

@@ -17,7 +17,7 @@ METHODS = {
     "semi_global": lambda: plain(criterion="auc_semi_global", max_depth=3),
     "hellinger": lambda: plain(criterion="hellinger", max_leaves=6, nominal="multiway"),
     "c45": lambda: st.presets.c45(max_depth=3, pruning="error_based:0.25,keep"),
-    "cart": lambda: st.presets.cart(max_depth=3, pruning="cost_complexity:0.001"),
+    "cart": lambda: st.presets.cart(max_depth=3, pruning="cost_complexity"),
     "most_common": lambda: TreeClassifier(missing="most_common", max_leaves=6),
     "oblique": lambda: TreeClassifier(max_split_columns=2, max_leaves=6),
     "avoid": lambda: TreeClassifier(pruning="avoid", max_leaves=6),
@@ -226,6 +226,17 @@ def test_a_recall_floor_is_set_again_for_the_edited_tree():
     model = Editor(TreeClassifier(decision="recall:bad,0.9"), X, y).split(0, "age", 30)
     assert (model.predict(X)[y == "bad"] == "bad").mean() >= 0.9
     assert "optimistic" in model.describe()
+
+
+def test_a_locked_leaf_keeps_its_decision_when_the_rule_is_set_again():
+    X, y = credit()
+    editor = Editor(TreeClassifier(max_leaves=12, decision="tuned"), X, y)
+    for leaf in editor.model.tree.leaves:
+        if not set(editor.rows(leaf)) & set(editor.rows(1)):
+            editor.lock(leaf)
+    rows, before = X.iloc[editor.rows(2)], editor.model
+    assert editor.collapse(1).overridden
+    assert editor.model.predict(rows).tolist() == before.predict(rows).tolist()
 
 
 def test_weights_row_costs_and_test_costs_count():

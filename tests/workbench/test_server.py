@@ -31,7 +31,7 @@ class Client(TestClient):
 
     def fitted(self, **setup):
         project = self.give("table", EXAMPLE)["project"]
-        self.ask("set_up", key=project["key"], setup=project["setup"] | {"target": "class"} | setup)
+        self.ask("set_up", key=project["key"], changes={"target": "class"} | setup)
         self.ask("fit", key=project["key"], method={"mode": "manual", "name": "tree"})
         while self.ask("progress")["running"]:
             time.sleep(0.01)
@@ -118,6 +118,41 @@ def test_opening_another_file_loses_nothing(client, tmp_path):
     )
     assert "not a skewtree model" in client.give("model", EXAMPLE)["text"]
     assert Client(tmp_path).give("table", EXAMPLE, "renamed.csv")["tree"] == tree
+
+
+def test_a_second_workbench_keeps_off_work_that_is_open(client, tmp_path):
+    key, other = client.fitted()["project"]["key"], Client(tmp_path)
+    for answer in (other.give("table", EXAMPLE), other.ask("forget", key=key)):
+        assert "open in another workbench" in answer["text"]
+    assert client.ask("forget", key=key)["project"] is None
+    assert other.give("table", EXAMPLE)["tree"] is None
+
+
+def test_a_test_part_that_earlier_trees_used_is_not_called_honest(client):
+    assert not client.fitted(test=0.1)["tree"]["test_was_seen"]
+    state = client.fitted(test=0.2)
+    assert state["tree"]["test_was_seen"]
+    assert [tree["comparable"] for tree in state["project"]["trees"]] == [False, True]
+
+
+def test_a_word_for_missing_means_the_same_in_a_file_to_score(client):
+    revision = client.fitted(reading={"na": ["no checking"]}, held_out=0)["tree"]["revision"]
+    scored = client.give("score", EXAMPLE, revision=revision)
+    confusion = client.ask("figures", revision=revision, part="training")["confusion"]
+    assert [n for _, n in scored["decisions"]] == [
+        sum(each) for each in zip(*confusion, strict=True)
+    ]
+    assert scored["notices"] == []
+
+
+def test_a_table_takes_its_names_file_along(client, tmp_path):
+    (tmp_path / "t.names").write_text("yes, no.\nsize: continuous.\n")
+    (tmp_path / "t.data").write_text("1,yes\n2,no\n")
+    client.give("names", tmp_path / "t.names")
+    assert (
+        client.give("table", tmp_path / "t.data")["project"]["table"]["head"]["columns"][0]
+        == "size"
+    )
 
 
 def test_a_saved_model_scores_as_it_was_saved_with_or_without_a_table(client, tmp_path):

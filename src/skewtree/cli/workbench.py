@@ -21,7 +21,7 @@ def workbench(
     folder
         Where work is kept, with a copy of each table. By default, your user's data folder.
     """
-    for module in ("starlette", "uvicorn", "platformdirs"):
+    for module in ("starlette", "uvicorn", "platformdirs", "filelock"):
         optional(module, "workbench")
     from skewtree.workbench.server import serve
 

@@ -1,7 +1,9 @@
 """From an outline to a model: count the rows, grow where asked, and decide every leaf."""
 
 import dataclasses
+import math
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,9 @@ from skewtree.growth.missing import complete_rows
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
-from skewtree.pruning import LeafCut
+from skewtree.pruning import CostComplexity, LeafCut, Pruning
 from skewtree.pruning.monotone import out_of_order
+from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.threads import Threads
 from skewtree.search.labelling import label_estimates, labelling_for
@@ -29,9 +32,17 @@ _BEFORE_OVERRIDES = "That describes the tree before a person set some of its dec
 
 
 class Builder:
-    """`taught` is whether the probabilities came from the automatic method's ensemble."""
+    """`model` is the tree that editing starts from."""
 
-    def __init__(self, training: Training, settings: Settings, taught: bool) -> None:
+    def __init__(self, training: Training, settings: Settings, model: Model) -> None:
+        #: Whether the probabilities came from the automatic method's ensemble.
+        taught = model.parameters.get("estimator") == "AutoTreeClassifier"
+        self._record: dict[str, Any] = {}
+        if (
+            pruning := tuple(_settled(rule, model) for rule in settings.pruning)
+        ) != settings.pruning:
+            settings = dataclasses.replace(settings, pruning=pruning)
+            self._record["pruning"] = settings.record()["pruning"]
         self.training = complete_rows(training) if settings.missing == "drop" else training
         self.settings, self.taught = settings, taught
         if taught:  # its small leaves lean on the ensemble, which growth here does not have
@@ -76,6 +87,10 @@ class Builder:
             tree = self._decided(tree, rule, kept, grown, threads)
         marks = [outline.marks.get(path, Mark()) for path in paths]
         set_by_hand = {n: m.decision for n, m in enumerate(marks) if m.decision is not None}
+        for node, path in enumerate(paths):  # a new rule must not turn a locked leaf
+            if marks[node].locked and path in untouched and tree.splits[node] is None:
+                label = int(before.tree.labels[old.numbers[path]])
+                set_by_hand |= {node: label} if label != tree.labels[node] else {}
         labels = tree.labels.copy()
         labels[list(set_by_hand)] = list(set_by_hand.values())
         added = [gains.get(path, gain) for path, gain in zip(paths, tree.gains, strict=True)]
@@ -90,6 +105,7 @@ class Builder:
             schema=self.training.schema,
             costs=self.training.costs,
             rule=rule._replace(account=account),
+            parameters=before.parameters | self._record,
             stops={"edited": len(tree.leaves)} if reshaped else before.stops,
             findings={},
             other_sizes=(),
@@ -140,7 +156,7 @@ class Builder:
         self,
         tree: Tree,
         rule: Rule,
-        kept: dict[Path, np.ndarray],
+        kept: dict[Path, Floats],
         grower: Grower | None,
         threads: Threads,
     ) -> Tree:
@@ -164,6 +180,15 @@ class Builder:
             raise SkewtreeError(
                 f"That would break the tree's monotone constraint on {listing(ordered)}."
             )
+
+
+def _settled(rule: Pruning, model: Model) -> Pruning:
+    """Cost-complexity keeps the price of a leaf that the fit's cross-validation chose."""
+    path = model.findings.get("pruning_path", [])
+    if not isinstance(rule, CostComplexity) or rule.alpha >= 0:
+        return rule
+    prices = [line["alpha"] for line in path if line["leaves"] <= model.get_n_leaves()][:2]
+    return CostComplexity(math.sqrt(prices[0] * prices[-1])) if prices else rule
 
 
 def _untouched(outline: Outline, old: Outline) -> set[Path]:

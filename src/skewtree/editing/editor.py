@@ -78,8 +78,7 @@ class Editor:
             with warnings.catch_warnings(action="ignore", category=DataNotice):  # given by the fit
                 prepared = prepared_for(model, estimator, (X, y, sample_weight, row_costs), threads)
             self._training = prepared.training
-            taught = model.parameters.get("estimator") == "AutoTreeClassifier"
-            self._builder = Builder(prepared.training, prepared.settings, taught)
+            self._builder = Builder(prepared.training, prepared.settings, model)
             self._models, self._place = [self._counted(model, threads)], 0
         weights = None if sample_weight is None else encode_weights(sample_weight, len(y))
         self._positions = None if weights is None else np.flatnonzero(weights)
@@ -210,7 +209,8 @@ class Editor:
             have a value from those that do not.
         regrow : bool or list of nodes, default=True
             True grows the new branches within the leaf budget. False keeps the splits below, as
-            far as rows still reach them. A list regrows below those other nodes too.
+            far as rows still reach them, unless the number of branches changes. A list
+            regrows below those other nodes too.
         """
         return self.apply(self.propose(node, column, at, missing, regrow=regrow))
 

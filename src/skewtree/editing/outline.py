@@ -82,9 +82,8 @@ class Outline:
         return Outline(marks)
 
     def with_split(self, path: Path, split: Split, keep_below: bool) -> "Outline":
-        """What was below can be kept only if the new split has as many branches."""
-        old = self.marks[path].split
-        if keep_below and old and old.n_branches == split.n_branches:
+        """To keep what is below, the new split must have as many branches as the old."""
+        if keep_below and self.marks[path].split:
             return self.marked(path, Mark(split))
         children = {(*path, branch): Mark() for branch in range(split.n_branches)}
         return Outline(self.cut([path]).marks | {path: Mark(split)} | children)

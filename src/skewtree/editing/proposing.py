@@ -122,8 +122,12 @@ class Proposer:
 
         def preview() -> Model:
             with Threads(self._n_jobs) as threads:
-                outline = self._outline.with_split(self._path, whole(threads), not self._grow_below)
-                edited = builder.built(model, outline, threads, self._grow_below)
+                keeps = not self._grow_below and (
+                    not present or present.n_branches == len(branches)
+                )
+                outline = self._outline.with_split(self._path, whole(threads), keeps)
+                grow_below = [] if keeps else self._grow_below or [self._path]
+                edited = builder.built(model, outline, threads, grow_below)
             words = f"by {branches[0]}" if len(branches) == 2 else f"into {'; '.join(branches)}"
             return self._record(edited, words, arguments)
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta
 
 from skewtree.export.dialects import DIALECTS
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench import recipes, results
 from skewtree.workbench.open_tree import OpenTree, Stated
+from skewtree.workbench.project import Project
 from skewtree.workbench.project_view import job_view, levels_of, project_view
 from skewtree.workbench.records import Method, Setup
 from skewtree.workbench.shelf import Shelf
@@ -44,7 +46,7 @@ def tree_as_seen(shelf: Shelf, revision: str) -> OpenTree:
     return tree
 
 
-def _project_as_seen(shelf: Shelf, key: str) -> Any:
+def _project_as_seen(shelf: Shelf, key: str) -> Project:
     if shelf.opened().folder.name != key:
         raise Stale("Another table was opened in another tab. This is how it stands now.")
     return shelf.opened()
@@ -85,8 +87,10 @@ def forget(shelf: Shelf, key: str) -> None:
 
 
 @_change
-def set_up(shelf: Shelf, key: str, setup: Setup) -> None:
-    _project_as_seen(shelf, key).set_up(setup)
+def set_up(shelf: Shelf, key: str, changes: dict[str, Any]) -> None:
+    """Only what changed is sent, so that one tab does not undo another's settings."""
+    project = _project_as_seen(shelf, key)
+    project.set_up(msgspec.convert(msgspec.to_builtins(project.saved.setup) | changes, Setup))
 
 
 @_question

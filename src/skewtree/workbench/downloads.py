@@ -14,6 +14,7 @@ from skewtree.data.unseen import one_unseen_notice
 from skewtree.data.writing import write_csv
 from skewtree.model.file import model_json
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.problems import noting
 from skewtree.workbench.project import Project
 from skewtree.workbench.project_view import cells
@@ -68,9 +69,15 @@ def _report(project: Project) -> str:
     return tree.model.report(tuple(tree.sheet.rows("training")), test)
 
 
-def score(model: "skewtree.Model", path: Path, reading: Reading, out: Path) -> dict[str, Any]:
-    """Write the file's own columns after the model's answers, and describe the result."""
-    schema, options, notices = model.schema, reading.given(), list[str]()
+def score(tree: OpenTree, path: Path, reading: Reading, out: Path) -> dict[str, Any]:
+    """Write the file's own columns after the model's answers, and describe the result.
+
+    Words mean what they did in training. The layout and the notation are the file's own.
+    """
+    model, trained, options = tree.model, tree.attempt.setup.reading, reading.given()
+    options |= {"na": trained.na + reading.na, "not_na": trained.not_na + reading.not_na}
+    options["spellings"] = reading.spellings or trained.spellings
+    schema, notices = model.schema, list[str]()
     view: dict[str, Any] = {"name": path.name, "n_rows": 0, "notices": notices}
     decisions: list[pd.Series] = []
 

@@ -32,7 +32,11 @@ def project_view(project: Project) -> dict[str, Any]:
         "setup": saved.setup,
         "method": saved.method,
         "table": sheet and _table(sheet),
-        "trees": [{name: getattr(each, name) for name in listed} for each in saved.attempts],
+        "trees": [
+            {name: getattr(each, name) for name in listed}
+            | {"comparable": each.setup.prices_like(saved.setup)}
+            for each in saved.attempts
+        ],
         "job": job_view(project.job),
     }
 
@@ -93,7 +97,7 @@ def _cost_words(sheet: Sheet) -> dict[str, Any]:
     if len(classes) < 2:
         return {"lines": []}
     try:
-        costs = resolve_costs(cost_given(sheet.setup), classes, sheet.class_weights)
+        costs = resolve_costs(cost_given(sheet), classes, sheet.class_weights)
     except SkewtreeError as error:
         return {"lines": [], "problem": str(error).partition(" Costs are cost[")[0]}
     lines = cost_sentences(costs, classes)

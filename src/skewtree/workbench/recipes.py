@@ -5,8 +5,9 @@ from operator import attrgetter
 from typing import Any
 
 import skewtree
+from skewtree.data.schema import spelling
 from skewtree.runtime.errors import SkewtreeError, listing
-from skewtree.workbench.records import Attempt, Method, Setup
+from skewtree.workbench.records import Attempt, Method
 from skewtree.workbench.sheet import Sheet
 
 #: Each method's name in `skewtree`, and its title.
@@ -41,8 +42,17 @@ def defaults(name: str) -> dict[str, Any]:
     return {key: own[key] for key in PARAMETERS if key in own}
 
 
-def cost_given(setup: Setup) -> Any:
-    return setup.matrix if setup.costs == "matrix" else setup.costs
+def cost_given(sheet: Sheet) -> Any:
+    """The grid may also hold the costs that were typed for another target."""
+    setup = sheet.setup
+    if setup.costs != "matrix":
+        return setup.costs
+    classes = {spelling(label) for label in sheet.inspection.classes.index.tolist()}
+    return {
+        truth: {said: cost for said, cost in costs.items() if said in classes}
+        for truth, costs in setup.matrix.items()
+        if truth in classes
+    }
 
 
 def keywords(method: Method, sheet: Sheet) -> dict[str, Any]:
@@ -53,7 +63,7 @@ def keywords(method: Method, sheet: Sheet) -> dict[str, Any]:
         given["column_kinds"] = kinds
     if method.name == "regression":
         return given
-    given["cost"] = cost_given(setup)
+    given["cost"] = cost_given(sheet)
     priced = {n: p for n, p in setup.prices.items() if p.price and n not in sheet.roles}
     if priced and setup.costs != "matrix":
         raise SkewtreeError(

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from skewtree.model.format import Edit
 
@@ -53,6 +54,15 @@ class Setup(Record):
     #: `matrix[truth][prediction]`, by the labels' spelling.
     matrix: dict[str, dict[str, float]] = {}
     prices: dict[str, Price] = {}
+
+    def prices_like(self, other: "Setup") -> bool:
+        """Whether the held-out costs of the two are of the same rows, in the same unit."""
+        return replace(self, reading=other.reading) == other and self.divides_like(other)
+
+    def divides_like(self, other: "Setup") -> bool:
+        """Whether `split_rows` draws the rows of both in the same order."""
+        same_rows = replace(self.reading, kinds=other.reading.kinds) == other.reading
+        return same_rows and self.target == other.target
 
 
 class Guiding(Record):

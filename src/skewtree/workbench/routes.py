@@ -66,9 +66,14 @@ def application(shelf: Shelf, scratch: Path) -> Starlette:
 
         def take(path: Path) -> Response:
             if purpose == "score":
-                model = actions.tree_as_seen(shelf, query.get("revision", "")).model
+                tree = actions.tree_as_seen(shelf, query.get("revision", ""))
                 reading = msgspec.json.decode(query.get("reading", "{}"), type=Reading)
-                return _json(downloads.score(model, path, reading, scored))
+                return _json(downloads.score(tree, path, reading, scored))
+            if purpose == "names":  # C4.5's description of a table that is to follow
+                path.replace(scratch / f"{path.stem}.names")
+                return _json({})
+            if (names := scratch / f"{path.stem}.names").exists():
+                names.replace(path.with_name(names.name))
             opener = shelf.open_model if purpose == "model" else shelf.open_table
             return changed(lambda: opener(path))
 

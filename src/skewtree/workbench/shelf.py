@@ -4,15 +4,19 @@ import hashlib
 import re
 import shutil
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
 
+import filelock
 import msgspec
 
 import skewtree
 from skewtree.data.files.companions import files_read
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench.project import FILE, Project, new_project, read_saved
+from skewtree.workbench.records import Saved
 
 _KEY = re.compile(r"[0-9a-f]{16}")
 
@@ -24,6 +28,7 @@ class Shelf:
         self.folder, self.lock = folder.resolve(), threading.Lock()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.project: Project | None = None
+        self._claim: filelock.BaseFileLock | None = None
 
     def opened(self) -> Project:
         if self.project is None:
@@ -43,48 +48,71 @@ class Shelf:
         return sorted(found, key=lambda each: -each["changed"])
 
     def resume(self, key: str) -> None:
-        folder = self._folder_of(key)
-        try:
-            saved = read_saved(folder)
-        except msgspec.DecodeError as error:
-            raise SkewtreeError(f"The work kept in {folder} is damaged: {error}.") from error
-        self._turn_to(Project(folder, saved, self.lock))
+        self._open(self._folder_of(key), None)
 
     def forget(self, key: str) -> None:
         folder = self._folder_of(key)
         if self.project and self.project.folder == folder:
-            self._turn_to(None)
-        shutil.rmtree(folder)
+            self._close()
+        with self._claimed(folder):
+            shutil.rmtree(folder)
 
     def open_table(self, path: Path) -> None:
         """The project has its own copy, so that its trees outlast changes to the file."""
         files = files_read(path)
-        try:
-            folder = self._folder_for(files)
-            if (folder / FILE).exists():
-                return self.resume(folder.name)
-            (folder / "table").mkdir(mode=0o700, parents=True, exist_ok=True)
+
+        def begin(folder: Path) -> Saved:
+            (folder / "table").mkdir(exist_ok=True)
             for each in files:
                 shutil.copyfile(each, folder / "table" / each.name)
+            return new_project(files[0].name, True)
+
+        try:
+            self._open(self._folder_for(files), begin)
         except OSError as error:
             raise SkewtreeError(f"Cannot open {path}: {error.strerror or error}.") from error
-        self._turn_to(Project(folder, new_project(files[0].name, True), self.lock))
 
     def open_model(self, path: Path) -> None:
         """It joins the open project, or else is a project without a table."""
         model = skewtree.load(path)
         if self.project is None:
-            folder = self._folder_for([path])
-            if (folder / FILE).exists():
-                return self.resume(folder.name)
-            folder.mkdir(mode=0o700, exist_ok=True)
-            self._turn_to(Project(folder, new_project(path.name, False), self.lock))
+            self._open(self._folder_for([path]), lambda _: new_project(path.name, False))
+            if self.opened().tree:
+                return
         self.opened().add_saved(model, path.name, editable=False)
 
-    def _turn_to(self, project: Project | None) -> None:
-        if self.project:
+    def _open(self, folder: Path, begin: Callable[[Path], Saved] | None) -> None:
+        """`begin` starts the project if there is none."""
+        if self.project and self.project.folder == folder:
+            return
+        with ExitStack() as undo:
+            claim = undo.enter_context(self._claimed(folder))
+            folder.mkdir(mode=0o700, exist_ok=True)
+            try:
+                saved = (
+                    begin(folder) if begin and not (folder / FILE).exists() else read_saved(folder)
+                )
+            except msgspec.DecodeError as error:
+                raise SkewtreeError(f"The work kept in {folder} is damaged: {error}.") from error
+            project = Project(folder, saved, self.lock)
+            undo.pop_all()
+        self._close()
+        self.project, self._claim = project, claim
+
+    def _claimed(self, folder: Path) -> AbstractContextManager[filelock.BaseFileLock]:
+        """Two workbenches on one project would write over each other's trees."""
+        try:
+            return filelock.FileLock(f"{folder}.lock", thread_local=False).acquire(timeout=0)
+        except filelock.Timeout:
+            raise SkewtreeError(
+                "That work is open in another workbench. Use its page, or stop it first."
+            ) from None
+
+    def _close(self) -> None:
+        if self.project and self._claim:
             self.project.cancel()
-        self.project = project
+            self._claim.release()
+        self.project = self._claim = None
 
     def _folder_of(self, key: str) -> Path:
         if not _KEY.fullmatch(key) or not (self.folder / key / FILE).is_file():

@@ -47,6 +47,11 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "constant": tree.editor.constant_cost()._asdict() if editable else None,
         "parts": [part for part in PARTS if sheet and sheet.has(part)],
         "tested": tree.digest in project.saved.tested,
+        "test_was_seen": any(
+            other.setup.test < attempt.setup.test or not other.setup.divides_like(attempt.setup)
+            for other in project.saved.attempts[: attempt.number]
+            if other.editable
+        ),
         "n_tested": len(project.saved.tested),
         "edits": [edit.words for edit in model.edits],
         "can_undo": bool(answered if question else attempt.n_done),

@@ -6,10 +6,10 @@ import { h, patch } from "./dom.js";
 import { exportPage, score } from "./export.js";
 import { fitPage, watchJob } from "./fit.js";
 import { resultsPage } from "./results.js";
-import { openFile, startPage } from "./start.js";
+import { openModel, openTable, startPage } from "./start.js";
 import { ask, change, complain, draw, goTo, paintWith, refresh, setUp, store } from "./store.js";
 import { afterTreePaint, treeKeys, treePage } from "./tree.js";
-import { amount, counted, empty, fileButton, fixed, message, select } from "./widgets.js";
+import { counted, empty, fileButton, fixed, heldOut, message, select, tableFirst } from "./widgets.js";
 
 const STEPS = {
   data: ["Data", dataPage],
@@ -33,11 +33,11 @@ function body(step) {
   if (step === "open") return startPage();
   if (NEED_TREE.includes(step) && !tree) {
     return empty("No tree yet", "Fit one to your table, or load a model that you saved before.",
-      h("a.button.primary", { href: "#fit" }, "Fit a tree"), fileButton("Load a saved model", (file) => openFile(file, "model")));
+      h("a.button.primary", { href: "#fit" }, "Fit a tree"), fileButton("Load a saved model", openModel));
   }
   if (!NEED_TREE.includes(step) && !project.has_table) {
     return empty("No table is open", "A saved model can be read, exported and used for scoring without one. To edit it, open its table and then load it again.",
-      fileButton("Open a table", (file) => openFile(file, "table"), "primary"));
+      fileButton("Open a table", openTable, "primary"));
   }
   if (["costs", "fit"].includes(step) && !project.table?.parts) {
     return empty("Choose what to predict", "Costs and trees depend on the target column.", h("a.button.primary", { href: "#data" }, "Choose the target"));
@@ -47,8 +47,8 @@ function body(step) {
 
 function header(step) {
   const { project, tree } = store;
-  const trees = project?.trees.map(({ number, title, leaves, held_out_cost: cost }) =>
-    [number, `${number}. ${title} · ${counted(leaves, "leaf", "leaves")}${cost == null ? "" : ` · ${amount(cost)}`}`]);
+  const trees = project?.trees.map((each) =>
+    [each.number, [`${each.number}. ${each.title}`, counted(each.leaves, "leaf", "leaves"), heldOut(each)].filter(Boolean).join(" · ")]);
   return h("header.top",
     h("a.brand", { href: "#open" }, h("img", { src: "icon.svg", alt: "" }), "skewtree"),
     project && h("a.file", { href: "#open", title: "Open another file" }, project.name),
@@ -98,11 +98,12 @@ addEventListener("dragover", (event) => showDropping(event, true));
 addEventListener("dragleave", (event) => event.relatedTarget || showDropping(event, false));
 addEventListener("drop", (event) => {
   showDropping(event, false);
-  const [file] = event.dataTransfer.files;
+  const [file, names] = tableFirst([...event.dataTransfer.files]);
   if (!file) return;
   const isModel = /\.json$/i.test(file.name);
-  if (scoresDrops() && !isModel) score(file);
-  else openFile(file, isModel ? "model" : "table");
+  if (isModel) openModel(file);
+  else if (scoresDrops()) score(file);
+  else openTable(file, names);
 });
 addEventListener("hashchange", () => {
   store.problem = null;

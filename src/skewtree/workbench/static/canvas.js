@@ -8,7 +8,7 @@ import { amount, badge, count, counted, percent, shares, sum } from "./widgets.j
 const [HEIGHT, GAP, DOWN, TAIL, MARGIN] = [40, 24, 46, 110, 16];
 const [NARROWEST, WIDEST_SPLIT, WIDEST_LEAF] = [64, 200, 300];
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
-const MOST_UNFOLDED = 48;
+const MOST_UNFOLDED = 18;
 const READABLE = 0.75;
 const view = { x: 0, y: 0, scale: 1, fitted: true, tree: null, shown: null };
 let folded = new Set();

@@ -23,6 +23,7 @@ export function dataPage() {
       h("h1", "Check the columns"),
       h("p.lead", `${counted(found.n_rows, "row")} and ${counted(found.columns.length, "column")}. Correct any kind that was guessed wrongly.`),
       problem && message("problem", problem),
+      /\.(data|test)$/i.test(name) && !found.parts && message("notice", { text: "If this table has a .names file, choose or drop the two together." }),
       notices.map((notice) => message("notice", notice, fix)),
       h("details.card", h("summary", "First rows"), cellTable(found.head, "First rows")),
       readingOptions(false),
@@ -66,7 +67,7 @@ function targetCard({ columns, classes, parts, n_rows: total }) {
   const names = (some) => some.map(({ name }) => [name, name]);
   const labelled = parts ? sum(Object.values(parts)) : total;
   return h("section.card",
-    field("Column to predict", select([[null, "Choose…"], ...names(columns)], target, (name) => setUp({ target: name, matrix: {}, costs: "balanced" }), { id: "target" })),
+    field("Column to predict", select([[null, "Choose…"], ...names(columns)], target, (name) => setUp({ target: name }), { id: "target" })),
     classes.slice(0, 8).map(([label, n]) =>
       h("div.meter", h("span.clipped", label), h("span.track", h("span", { style: { width: `${(100 * n) / labelled}%` } })), h("span", `${count(n)} · ${percent(n / labelled)}`))),
     classes.length > 8 && h("p.hint", `And ${classes.length - 8} smaller classes.`),

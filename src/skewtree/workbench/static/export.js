@@ -1,7 +1,7 @@
 // Step 6: scoring another file, and taking the tree away.
 
 import { h } from "./dom.js";
-import { openFile } from "./start.js";
+import { openModel } from "./start.js";
 import { complain, draw, request, store, upload } from "./store.js";
 import { cellTable, count, counted, field, fileButton, fixed, message, select, textBox } from "./widgets.js";
 
@@ -58,7 +58,7 @@ export function exportPage() {
     field("Database", select(store.offers.dialects, sql.dialect, (dialect) => { sql.dialect = dialect; draw(); }, { id: "dialect" })),
     field("Table", textBox(sql.table, (name) => (sql.table = name), { id: "sql-table" })));
   return h("div.broad",
-    h("div.row", h("h1.grows", "Put the tree to work"), fileButton("Load a saved model", (file) => openFile(file, "model"))),
+    h("div.row", h("h1.grows", "Put the tree to work"), fileButton("Load a saved model", openModel)),
     scoreCard(),
     h("div.pair.even",
       h("section.card", h("h2", "Keep and share"), h("ul.plain", FILES.slice(0, editable ? undefined : -1).map((file) => offer(file)))),
@@ -70,7 +70,7 @@ function scoreCard() {
   const decisions = result?.decisions.map(([label, n]) => `${count(n)} ${label}`).join(", ");
   return h("section.card",
     h("div.row", h("div.grows", h("h2", "Score another file"), h("p.hint", "Choose or drop a table with the columns that the tree uses. You get it back with each row’s decision, leaf and probabilities.")),
-      fileButton("Choose a file to score", score, result ? "" : "primary")),
+      fileButton("Choose a file to score", (chosen) => score(chosen), result ? "" : "primary")),
     file && !result && !problem && h("p.working", `Scoring ${file.name}…`),
     problem && message("problem", problem, (fix) => score(file, fixed(reading, fix))),
     result && [

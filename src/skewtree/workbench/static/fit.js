@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { ask, change, draw, goTo, refresh, store } from "./store.js";
-import { amount, checkBox, choices, count, field, message, numberBox, own, select, table, textBox, without } from "./widgets.js";
+import { amount, checkBox, choices, count, field, heldOut, message, numberBox, own, select, table, textBox, without } from "./widgets.js";
 
 const MODES = [
   ["automatic", "Automatic", "The best small tree that skewtree can find. Start here."],
@@ -97,7 +97,7 @@ function gridField(key, { name, parameters, grid }) {
   const [label, , usual] = SETTINGS[key];
   const take = (text) => {
     const now = store.project.method.grid;
-    setMethod({ grid: text === "" ? without(now, key) : { ...now, [key]: text.split(/,?\s+/).map(typed) } });
+    setMethod({ grid: text === "" ? without(now, key) : { ...now, [key]: text.split(text.includes(":") ? /,?\s+/ : /[,;\s]+/).filter(Boolean).map(typed) } });
   };
   const placeholder = spelled(key in parameters ? parameters[key] : offered(name).defaults[key]);
   return field(label, textBox(grid[key]?.map(spelled).join(" "), take, { id: `grid-${key}`, placeholder }), usual?.length > 2 && `Such as ${usual.slice(0, 3).join(" ")}`);
@@ -140,8 +140,8 @@ function jobCard(job, method, { parts }) {
 
 function treeList(trees) {
   const show = (number) => change("show", { key: store.project.key, number }).then((shown) => shown && goTo("tree"));
-  const lines = trees.toReversed().map(({ number, title, leaves, held_out_cost: cost, n_done: edits }) =>
-    [h("button.link", { onclick: () => show(number) }, `${number}. ${title}${edits ? ", edited" : ""}`), count(leaves), amount(cost)]);
+  const lines = trees.toReversed().map((each) =>
+    [h("button.link", { onclick: () => show(each.number) }, `${each.number}. ${each.title}${each.n_done ? ", edited" : ""}`), count(each.leaves), heldOut(each)]);
   return h("section.card", h("h2", "Your trees"), table(["Tree", "Leaves", "Held out"], lines, { words: [0], label: "Your trees" }));
 }
 

@@ -1,12 +1,12 @@
 // The panel beside the tree: one node, its candidates, its split and its rows.
 
 import { h } from "./dom.js";
-import { focus, isWithin, propose, select as selectNode } from "./focus.js";
+import { apply, focus, isWithin, propose, select as selectNode } from "./focus.js";
 import { splitPanel } from "./splitting.js";
 import { aboutTree, draw, edit, store } from "./store.js";
 import { amount, awaited, badge, cellTable, checkBox, count, counted, difference, message, numberBox, percent, select, sum, tabs } from "./widgets.js";
 
-const shown = { tab: "candidates", perColumn: true, top: 5, start: 0, rowsOf: null, budget: null };
+const shown = { tab: "candidates", perColumn: true, top: 5, start: 0, rowsOf: null, tree: null, budget: null };
 
 function set(changes) {
   Object.assign(shown, changes);
@@ -16,6 +16,8 @@ function set(changes) {
 export function inspector(number) {
   const { nodes, editable, question } = store.tree;
   const node = nodes[number];
+  const tree = `${store.project.key}/${store.tree.number}`;
+  if (shown.tree !== tree) Object.assign(shown, { tree, budget: null });
   const locked = nodes.some((each) => each.locked && isWithin(each.key, node.key));
   const barred = locked ? "A locked node lies here or below. Unlock it to change this split." : question && question.node !== number && "Growth is waiting at another node.";
   const panels = {
@@ -38,7 +40,7 @@ function guidance({ node, reason }, number) {
     h("p", `${reason} The rest of the tree shows where this would lead.`),
     h("div.row.tight",
       node !== number && h("button", { onclick: () => selectNode(store.tree.nodes[node].key) }, "Go there"),
-      h("button.primary", { key: "accept", onclick: () => edit("accept", node) }, "Keep this split"),
+      h("button.primary", { key: "accept", onclick: () => (focus.preview ? apply() : edit("accept", node)) }, focus.preview ? "Take the preview" : "Keep this split"),
       h("button", { key: "leaf", onclick: () => edit("collapse", node) }, "Make it a leaf"),
       h("button", { key: "finish", onclick: () => edit("finish") }, "Finish")));
 }

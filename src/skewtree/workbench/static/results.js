@@ -7,6 +7,7 @@ import { aboutTree, change, draw, goTo, store } from "./store.js";
 import { amount, awaited, badge, count, counted, field, message, percent, select, sum, table, tabs } from "./widgets.js";
 
 const PARTS = { training: "Training", held_out: "Held out", test: "Final test" };
+const SEEN = "These rows were set aside after earlier trees had used them. Whatever you learned from those trees makes this test optimistic.";
 const MOST_RULES = 300;
 const shown = { part: "held_out", label: null };
 
@@ -26,7 +27,7 @@ export function resultsPage() {
       awaited(aboutTree("figures", { part }), (found) => [
         found.notices.map((text) => message("notice", { text })),
         part && headline(found),
-        part && classes.length > 0 && h("div.pair", confusion(found), curves(found, part)),
+        part && classes.length > 0 && h("div.pair", { class: classes.length > 4 && "stacked" }, confusion(found), curves(found, part)),
         rules(found.rules),
       ]),
     ],
@@ -34,21 +35,22 @@ export function resultsPage() {
 }
 
 function caveat(part) {
-  const { edits, parts, saved, n_tested: tested } = store.tree;
+  const { edits, parts, saved, n_tested: tested, test_was_seen: seen } = store.tree;
   if (!part) return "These are the rules with their training counts. Figures need a table with the target.";
   if (saved) return "This model was loaded from a file. If it was fitted on some of these rows, the figures are optimistic.";
   if (part === "training") return "The tree was fitted on these rows, so it does better here than it will on new ones.";
   if (part === "test") {
+    if (seen) return SEEN;
     return tested > 1 ? `The final test has now judged ${tested} trees. If it helped you choose among them, this figure is optimistic too.` : "These rows played no part in fitting or editing, so this is an honest estimate.";
   }
-  const way = parts.includes("test") ? "The final test gives an honest figure." : "For an honest figure, set aside a final test part under Data before you fit.";
+  const way = parts.includes("test") ? "The final test gives an honest figure." : "An honest figure needs rows that you have not looked at: a final test part that was set aside before the first fit, or new data.";
   const guided = edits.length || store.project.trees.length > 1;
   return guided ? `You saw the held-out cost while ${edits.length ? "editing" : "choosing among trees"}, so these figures are optimistic. ${way}` : "The tree has not seen these rows. Once they guide your edits or your choice of tree, their figures become optimistic.";
 }
 
 function seal() {
   return h("section.empty", h("h2", "The final test is sealed"),
-    h("p", "No tree and no edit has seen these rows. Use them once, when you have finished: if you change the tree after looking, they are no longer an honest test."),
+    h("p", store.tree.test_was_seen ? SEEN : "No tree and no edit has seen these rows. Use them once, when you have finished: if you change the tree after looking, they are no longer an honest test."),
     h("button.primary", { onclick: () => change("final_test", { revision: store.tree.revision }) }, "Test this tree"));
 }
 

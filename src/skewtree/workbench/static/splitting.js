@@ -111,15 +111,25 @@ function thresholdBox({ kind, bars }, split, move) {
 
 function levelList({ bars, hidden, kind }, split, move, barred) {
   const { classes, colours, risk } = store.tree;
-  const first = new Set(split?.at?.[0] ?? []);
+  const groups = split?.at ?? [split ? bars.map((bar) => bar.at) : [], []];
   const rate = (bar) => (classes.length ? bar.counts[risk] / sum(bar.counts) : bar.mean);
-  const send = (level, branch) => move([[...first].filter((each) => each !== level).concat(branch ? [] : [level])]);
+  const send = (level, branch) => {
+    const moved = groups.map((group, place) => group.filter((each) => each !== level).concat(place === branch ? [level] : []));
+    move(moved.length > 2 ? moved.filter((group) => group.length) : moved.slice(0, 1));
+  };
+  const chooser = ({ at, label }) => {
+    const branch = split ? groups.findIndex((group) => group.includes(at)) : null;
+    const take = (chosen) => chosen !== branch && send(at, chosen);
+    return groups.length > 2
+      ? select(groups.map((_, place) => [place, `Branch ${place + 1}`]), branch, take, { "aria-label": `Branch of ${label}` })
+      : tabs(`Branch of ${label}`, [[0, "1st"], [1, "2nd"]], branch, take);
+  };
   return [
-    h("p.hint", classes.length ? `Levels by their share of ${classes[risk]}. Send each to the first or the second branch.` : "Levels by their mean."),
+    h("p.hint", classes.length ? `Levels by their share of ${classes[risk]}. Send each to a branch.` : "Levels by their mean."),
     h("ul.plain.levels", { key: kind }, bars.toSorted((a, b) => rate(b) - rate(a)).map((bar) =>
       h("li", { key: bar.label }, h("span.clipped", { title: bar.label }, bar.label), classes.length > 0 ? shares(bar.counts, colours) : h("span"),
         h("span.quiet", `${classes.length ? percent(rate(bar)) : amount(bar.mean)} of ${count(sum(bar.counts))}`),
-        !barred && tabs(`Branch of ${bar.label}`, [[0, "1st"], [1, "2nd"]], split ? Number(!first.has(bar.at)) : null, (branch) => send(bar.at, branch))))),
+        !barred && chooser(bar)))),
     hidden > 0 && h("p.hint", `${counted(hidden, "rarer level")} stay where they are.`),
   ];
 }

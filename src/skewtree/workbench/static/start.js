@@ -9,9 +9,8 @@ function arrive(succeeded) {
   if (succeeded) goTo(store.tree ? "tree" : "data");
 }
 
-export function openFile(file, purpose) {
-  return open(purpose, file).then(arrive);
-}
+export const openModel = (file) => open("model", file).then(arrive);
+export const openTable = (file, names) => open("table", file, names).then(arrive);
 
 function forget({ key, name, trees }) {
   if (confirm(`Delete the workbench’s copy of ${name}, with its ${counted(trees, "tree")}? Your own file stays.`)) {
@@ -27,7 +26,7 @@ export function startPage() {
       h("p", "Drop a CSV, Excel, Parquet or ARFF file anywhere on this page. It needs a row for each case, and a column with the outcome to predict."),
       store.waiting > 0
         ? h("p.working", "Reading…")
-        : h("div.row", fileButton("Open a table", (file) => openFile(file, "table"), "primary"), fileButton("Load a saved model", (file) => openFile(file, "model"))),
+        : h("div.row", fileButton("Open a table", openTable, "primary"), fileButton("Load a saved model", openModel)),
       h("p.hint", `Nothing leaves this computer. Your work and a copy of the table are kept in ${store.offers.folder}.`)),
     earlier.length > 0 && h("section.card", h("h2", "Earlier work"),
       h("ul.plain", earlier.map((each) =>

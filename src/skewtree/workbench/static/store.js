@@ -82,14 +82,17 @@ export function upload(purpose, file, query = {}) {
   return request(address, { method: "PUT", body: file }).then((response) => response.json());
 }
 
-export function open(purpose, file) {
+export function open(purpose, file, names) {
   store.problem = null;
-  return inTurn(() => upload(purpose, file));
+  return inTurn(async () => {
+    if (names) await upload("names", names);
+    return upload(purpose, file);
+  });
 }
 
 export function setUp(changes) {
   store.project.setup = { ...store.project.setup, ...changes };
-  return change("set_up", { key: store.project.key, setup: store.project.setup });
+  return change("set_up", { key: store.project.key, changes });
 }
 
 /** Each edit names the tree that it was meant for, so a double click cannot hit another node. */

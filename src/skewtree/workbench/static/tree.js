@@ -7,8 +7,17 @@ import { inspector } from "./inspector.js";
 import { change, edit, store } from "./store.js";
 import { amount, badge, count, difference } from "./widgets.js";
 
-export const afterTreePaint = settleView;
+let focusedAt = null;
 let before = { tree: null, revision: null, cost: null, last: null };
+
+/** An edit may take away the button that made it. The keyboard then goes on from the node. */
+export function afterTreePaint() {
+  settleView();
+  if (focusedAt && focusedAt !== store.tree.revision && document.activeElement === document.body) {
+    document.querySelector(".node[aria-selected=true]")?.focus({ preventScroll: true });
+  }
+  focusedAt = store.tree.revision;
+}
 
 export function treePage() {
   const node = selected();
@@ -56,7 +65,7 @@ function banner() {
   const { editable, outdated, revision } = store.tree;
   const strip = (words, button) => h("div.banner", h("span.grows", words), button);
   if (!editable && store.project.table?.parts) {
-    return strip("This saved model is shown as it is. Editing counts a copy of it on your table’s training rows.",
+    return strip("This saved model is shown as it is. Editing counts a copy of it on your table’s training rows, under the costs that it was saved with.",
       h("button", { onclick: () => change("edit_saved", { revision }) }, "Edit on this table"));
   }
   return outdated && strip("The data or the costs have changed since this tree was fitted. It keeps its own.", h("a.button", { href: "#fit" }, "Fit again"));
@@ -73,7 +82,10 @@ function legend() {
 
 export function treeKeys(event) {
   if (event.key === "Escape") return discard();
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && focus.preview) return apply();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    document.activeElement.blur(); // so that a threshold that is being typed counts
+    return focus.wanted && apply();
+  }
   if (!(event.ctrlKey || event.metaKey) || event.target.matches("input[type=text], input[type=number]")) return;
   const key = event.key.toLowerCase();
   const action = key === "y" || (key === "z" && event.shiftKey) ? "redo" : key === "z" ? "undo" : null;

@@ -31,6 +31,11 @@ export function difference(now, before) {
   return h("span", { class: now < before ? "better" : "worse" }, now < before ? `▼ −${gap}` : `▲ +${gap}`);
 }
 
+/** A tree's held-out cost, unless that is of other rows or in another unit than the present ones. */
+export function heldOut({ held_out_cost: cost, comparable }) {
+  return cost == null ? "" : comparable ? amount(cost) : "other setup";
+}
+
 export function field(label, control, hint) {
   return h("label.field", h("span.label", label), control, hint && h("span.hint", hint));
 }
@@ -72,13 +77,19 @@ export function tabs(name, options, chosen, choose) {
     options.map(([value, words]) => h("button", { "aria-pressed": value === chosen, onclick: () => choose(value) }, words)));
 }
 
+/** C4.5's tables come with a second file that names their columns. */
+export function tableFirst(files) {
+  const isNames = (file) => /\.names$/i.test(file.name);
+  return [files.find((file) => !isNames(file)) ?? files[0], files.find(isNames)];
+}
+
 export function fileButton(words, take, style = "") {
   const onchange = ({ target }) => {
-    const [file] = target.files;
+    const files = [...target.files];
     target.value = "";
-    if (file) take(file);
+    if (files.length) take(...tableFirst(files));
   };
-  return h("label.button", { class: style }, words, h("input.unseen", { type: "file", onchange }));
+  return h("label.button", { class: style }, words, h("input.unseen", { type: "file", multiple: true, onchange }));
 }
 
 /** A message, with a button for each way to put it right. */
