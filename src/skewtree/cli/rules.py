@@ -21,7 +21,7 @@ def rules(
     unlabelled: Annotated[bool, Parameter(negative=())] = False,
     table: TableOptions | None = None,
 ) -> None:
-    """List a tree's rules, with their counts and measures.
+    """List a tree's or a rule set's rules, with their counts and measures.
 
     Parameters
     ----------
@@ -43,6 +43,6 @@ def rules(
     loaded = skewtree.load(model)
     frame = loaded.rules(*rows_to_count(loaded, data, table, not unlabelled), view=view)
     if out is None and sys.stdout.isatty():
-        print(rule_text(frame, loaded.is_regression))
+        print(rule_text(frame, loaded))
     else:
         write_frames([frame], out)

@@ -8,7 +8,7 @@ from skewtree.tree.wording import printable
 
 
 def show(model: Path, /) -> None:
-    """Print a saved model: its costs, its tree and why the tree is no larger.
+    """Print a saved model: its costs, its tree or rules, and why a tree is no larger.
 
     Parameters
     ----------

@@ -1,10 +1,11 @@
 """The decision view: leaves that lead to the same action, taken together."""
 
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.paths import Clause, Path, paths
-from skewtree.tree.regions import everything
+from skewtree.tree.regions import is_everything
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
@@ -39,12 +40,26 @@ def groups(model: "Model", view: str) -> list[Group]:
     """The rules of a view, in reading order."""
     tree, final = model.tree, ends(model, view)
     below, found = leaves_below(model), paths(tree, model.schema)
+    if model.is_rule_set:
+        rules = [Group([leaf], found[leaf]) for leaf in tree.leaves.tolist()]
+        return _runs_merged(rules, model) if view == "decisions" else rules
     rules = [
         Group(below[node], found[node])
         for node in tree.preorder()
         if final[node] and not (node and final[tree.parent[node]])
     ]
-    while view == "decisions" and len(fewer := _joined(rules, model)) < len(rules):
+    return _merged(rules, model) if view == "decisions" else rules
+
+
+def _runs_merged(rules: list[Group], model: "Model") -> list[Group]:
+    """Ordered rules merge only within a run that has one answer. The last run is the default."""
+    *runs, last = (list(run) for _, run in groupby(rules, lambda r: model.answers[r.leaves[0]]))
+    default = Group([leaf for rule in last for leaf in rule.leaves], {})
+    return [*(rule for run in runs for rule in _merged(run, model)), default]
+
+
+def _merged(rules: list[Group], model: "Model") -> list[Group]:
+    while len(fewer := _joined(rules, model)) < len(rules):
         rules = fewer
     return rules
 
@@ -60,8 +75,11 @@ def _joined(rules: list[Group], model: "Model") -> list[Group]:
             for other in alike:
                 untouched = kept.get(other) is rules[other] and place in kept
                 if untouched and (union := rules[other].path[subject].joined(clause)):
-                    anything = Clause(everything(subject, model.schema), True)
-                    merged = {s: c for s, c in (path | {subject: union}).items() if c != anything}
+                    merged = path | {subject: union}
+                    if union == Clause(union.region, True) and is_everything(
+                        union.region, model.schema
+                    ):
+                        del merged[subject]
                     kept[other] = Group(rules[other].leaves + kept.pop(place).leaves, merged)
             alike.append(place)
     return list(kept.values())

@@ -13,14 +13,20 @@ from skewtree.data.table import Table
 from skewtree.explanation.tally import risk_class
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.parameters import limit
-from skewtree.tree.paths import Path, paths
+from skewtree.tree.paths import Path, are_disjoint, paths
 from skewtree.tree.prediction import Reach
 from skewtree.tree.regions import Subject, everything, fork, values_of
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 from skewtree.tree.wording import path_words, subject_words, value_words
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
+
+
+#: In a rule list, it is a reason too that the rules before did not take the row.
+_EARLIER: Subject = ()
+_NONE_EARLIER = "no earlier rule applies"
 
 
 def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataFrame:
@@ -29,7 +35,8 @@ def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataF
     reached, found = model.route(table), paths(tree, model.schema)
     columns = model.outputs(reached)
     leaves, at = np.unique(reached.leaves, return_inverse=True)
-    columns["rule"] = _text([path_words(found[leaf], model.schema) for leaf in leaves], at)
+    words = [path_words(found[leaf], model.schema, model.is_rule_set) for leaf in leaves]
+    columns["rule"] = _text(words, at)
     if tree.spreads:
         columns["leaf_share"] = _leaf_shares(reached)
     watched = np.full(table.n_rows, risk_class(model))
@@ -64,6 +71,8 @@ def _leaf_shares(reached: Reach) -> Floats:
 def _effects(model: "Model") -> list[dict[Subject, Floats]]:
     """By node. Each step's change in the values is credited to its subject, so they add up."""
     tree = model.tree
+    if isinstance(tree, RuleList):
+        return [{}, *(_rule_effects(tree, rule) for rule in tree.leaves.tolist())]
     effects: list[dict[Subject, Floats]] = [{}]
     for node in np.flatnonzero(tree.n_children).tolist():
         subject, above = fork(tree, node, model.schema).regions[0].subject, effects[node]
@@ -71,6 +80,17 @@ def _effects(model: "Model") -> list[dict[Subject, Floats]]:
             step = tree.values[child] - tree.values[node]
             effects.append(above | {subject: above.get(subject, 0) + step})
     return effects
+
+
+def _rule_effects(rules: RuleList, rule: int) -> dict[Subject, Floats]:
+    """The steps are the rule's clauses in turn, and then the loss of rows to earlier rules."""
+    subjects, shares = list(rules.conditions[rule]), [rules.values[0]]
+    for weights in rules.narrowing[rule]:
+        shares.append(weights / weights.sum() if weights.any() else shares[-1])
+    if rules.is_overlapped(rule) or not subjects:
+        subjects.append(_EARLIER)
+    steps = np.diff([*shares[: len(subjects)], rules.values[rule]], axis=0)
+    return dict(zip(subjects, steps, strict=True))
 
 
 def _ranked(
@@ -84,9 +104,9 @@ def _ranked(
     """A reason gives only the part of its clause that is true of the row."""
     effects, schema = _effects(model), model.schema
     pairs, at = np.unique(watched * len(found) + leaves, return_inverse=True)
-    subjects = {s: i for i, s in enumerate({s for path in found for s in path})}
+    subjects = {s: i for i, s in enumerate({s for moved in effects for s in moved})}
     states = np.array([_states(subject, table, schema) for subject in subjects])
-    most = len(range(max(map(len, found)))[:top])
+    most = len(range(max(map(len, effects)))[:top])
     words = np.full((most, len(pairs), 3), None)
     moves, places = (
         np.full((most, len(pairs)), np.nan),
@@ -97,7 +117,8 @@ def _ranked(
         for rank, (subject, move) in enumerate(
             sorted(moved.items(), key=lambda m: -abs(m[1]))[:top]
         ):
-            name, plain = subject_words(subject, schema), value_words(found[leaf][subject], schema)
+            name, clause = subject_words(subject, schema), found[leaf].get(subject)
+            plain = value_words(clause, schema) if clause else _NONE_EARLIER
             words[rank, pair] = plain, f"{name} is missing", f"{name} is unseen"
             moves[rank, pair], places[rank, pair] = move, subjects[subject]
     columns: dict[str, Any] = {}
@@ -110,6 +131,8 @@ def _ranked(
 
 def _states(subject: Subject, table: Table, schema: Schema) -> Integers:
     """For each row: 0 for an ordinary value, 1 for a missing one, and 2 for an unseen level."""
+    if subject == _EARLIER:
+        return np.zeros(table.n_rows, dtype=np.int8)
     values, has_levels = values_of(subject, table), everything(subject, schema).levels is not None
     return (np.isnan(values) + 2 * (has_levels & (values == UNSEEN))).astype(np.int8)
 
@@ -125,9 +148,13 @@ def _alternatives(
         shared = (lineage[:, : tree.depth[leaf] + 1] == lineage[leaf, : tree.depth[leaf] + 1]).sum(
             1
         )
-        distance = (1 / (1 + shared))[leaves]  # below 1, so that it only settles ties
+        if model.is_rule_set:
+            shared = len(tree) - np.abs(np.arange(len(tree)) - leaf)
+        failed = np.zeros(table.n_rows, dtype=np.int16)
         for clause in found[leaf].values():
-            distance += fails(clause)
+            failed += fails(clause)
+        # A row that meets a later rule must still escape its own. The fraction only settles ties.
+        distance = np.maximum(failed, model.is_rule_set) + (1 / (1 + shared))[leaves]
         better = (distance < least) & (labels != tree.labels[leaf])
         nearest[better], least[better] = leaf, distance[better]
 
@@ -135,13 +162,16 @@ def _alternatives(
     at = np.zeros(table.n_rows, dtype=np.int64)
     for leaf in np.unique(nearest[nearest >= 0]).tolist():
         rows = np.flatnonzero(nearest == leaf)
-        pattern = np.zeros(len(rows), dtype=np.int64)
+        pattern = pd.factorize(leaves[rows] * model.is_rule_set)[0]
         for clause in found[leaf].values():
             pattern = pd.factorize(2 * pattern + fails(clause)[rows])[0]
         at[rows] = len(texts) + pattern
         for row in rows[np.unique(pattern, return_index=True)[1]]:
             unmet = (clause for clause in found[leaf].values() if fails(clause)[row])
-            texts.append(" and ".join(value_words(clause, model.schema) for clause in unmet))
+            words, own = [value_words(clause, model.schema) for clause in unmet], leaves[row]
+            if model.is_rule_set and own < leaf and not are_disjoint(found[own], found[leaf]):
+                words.append(_NONE_EARLIER)
+            texts.append(" and ".join(words))
     other = np.where(nearest < 0, -1, tree.labels[nearest])
     return {
         "other_prediction": pd.array(model.classes.tolist()).take(other, allow_fill=True),

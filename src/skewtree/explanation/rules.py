@@ -8,9 +8,9 @@ import pandas as pd
 from skewtree.data.schema import spelling
 from skewtree.explanation.merging import groups
 from skewtree.explanation.tally import Tally
-from skewtree.export.text import row_count
+from skewtree.export.text import footnotes, row_count
 from skewtree.runtime.arrays import Floats
-from skewtree.tree.wording import path_words, quoted
+from skewtree.tree.wording import OTHERWISE, path_words, quoted
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
@@ -29,7 +29,7 @@ def rule_frame(model: "Model", seen: Tally, view: str) -> pd.DataFrame:
         if merged
         else {"leaf": first}
     )
-    columns["rule"] = [path_words(rule.path, model.schema) for rule in rules]
+    columns["rule"] = [path_words(rule.path, model.schema, model.is_rule_set) for rule in rules]
     columns["prediction"] = model.answers[first]
     names = [spelling(label) for label in model.classes.tolist()]
     # Merged leaves keep their own probabilities, so a merged rule has a range.
@@ -75,15 +75,17 @@ def _measures(a: Floats, f: Floats, b: Floats, n: Floats, k: int) -> dict[str, F
     }
 
 
-def rule_text(frame: pd.DataFrame, is_regression: bool) -> str:
+def rule_text(frame: pd.DataFrame, model: "Model") -> str:
     """The rules and their main figures, to read."""
-    parts = []
+    parts, (one, several) = [], ("Rule", "Rules") if model.is_rule_set else ("Leaf", "Leaves")
     for rule in frame.to_dict("records"):
-        title = f"Leaf {rule['leaf']}" if "leaf" in rule else f"Leaves {rule['leaves']}"
-        title = title if "," in title else title.replace("Leaves", "Leaf")
-        answer = f"{rule['prediction']:.6g}" if is_regression else quoted(rule["prediction"])
+        numbers = str(rule.get("leaf", rule.get("leaves")))
+        title = f"{several if ',' in numbers else one} {numbers}"
+        answer = f"{rule['prediction']:.6g}" if model.is_regression else quoted(rule["prediction"])
         figures = f"{row_count(rule['rows'])} rows ({rule['coverage']:.1%})"
         if rule["rows"] and "lift" in rule:
             figures += f", {rule['confidence']:.1%} right, lift {rule['lift']:.2f}"
-        parts.append(f"{title}: {figures}\n  if   {rule['rule']}\n  then {answer}")
+        words = f"if   {rule['rule']}\n  then" if rule["rule"] != OTHERWISE else "else"
+        parts.append(f"{title}: {figures}\n  {words} {answer}")
+    parts += footnotes(model.tree, False) if model.is_rule_set else []
     return "\n\n".join(parts)

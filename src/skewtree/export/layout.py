@@ -5,14 +5,16 @@ the subtree, so nothing can overlap.
 """
 
 import heapq
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from skewtree.export.lettering import LINE, SIZE, SMALL, shortened, text_width, wrapped
 from skewtree.export.text import arrival
 from skewtree.runtime.arrays import Floats
-from skewtree.tree.regions import fork
+from skewtree.tree.regions import Subject, fork
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
-from skewtree.tree.wording import subject_words
+from skewtree.tree.wording import clause_words, subject_words
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
@@ -22,6 +24,8 @@ BEND, GAP = 26, 12
 _WIDEST, _THINNEST, _ROW = 26, 1.5, 32
 #: Before the leaves, a label is stacked beyond the first width and wrapped beyond the second.
 _INLINE, _ROOM, _MOST_LINES = 105, 155, 10
+#: A rule list has one level, so its labels may be wide.
+_RULE_ROOM = 480
 
 
 #: Lines of text, each with a bold part and a plain part.
@@ -101,10 +105,22 @@ def lay_out(
 
 def _label(model: "Model", node: int, room: float) -> Label:
     tree, words = model.tree, arrival(model.tree, node, model.schema)
-    if node == 0:
+    if isinstance(tree, RuleList) and tree.conditions[node]:
+        return [
+            line
+            for subject, clause in tree.conditions[node].items()
+            for line in _lines(model, subject, clause_words(clause, model.schema), _RULE_ROOM)
+        ]
+    if node == 0 or isinstance(tree, RuleList):
         return [(words, "")]
     subject = fork(tree, tree.parent[node], model.schema).regions[0].subject
+    return _lines(model, subject, words, room)
+
+
+def _lines(model: "Model", subject: Subject, words: str, room: float) -> Label:
     name = subject_words(subject, model.schema)
+    if interval := re.fullmatch(rf"(.+?) < {re.escape(name)} <= (.+)", words):
+        words = f"{name} > {interval[1]} and ≤ {interval[2]}"
     rest = words.removeprefix(f"{name} ")
     rest = f"≤{rest[2:]}" if rest.startswith("<=") else rest
     rest = rest.removesuffix(" *") + "*" * rest.endswith(" *")

@@ -11,6 +11,7 @@ from skewtree.export.lettering import SIZE, shortened, text_width
 from skewtree.export.markup import INK, MUTED, box, text
 from skewtree.export.palette import BLUE, GREY, class_colours, tint
 from skewtree.export.text import percent, row_count
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
@@ -58,7 +59,9 @@ class LeafTable:
         if counts is not None and len(names) <= _MOST_COUNT_COLUMNS:
             for j, name in enumerate(names):
                 yield self._figures(name, map(row_count, counts[nodes, j]))
-        yield self._figures("node", map(self._number, nodes), MUTED)
+        yield self._figures(
+            "rule" if isinstance(self._tree, RuleList) else "node", map(self._number, nodes), MUTED
+        )
 
     def _figures(self, title: str, figures: Iterable[str], colour: str = INK) -> TableColumn:
         words = dict(zip(self._nodes, figures, strict=True))

@@ -4,7 +4,7 @@ The tree operators take one matrix of numbers, and have no surrogates, sums or m
 """
 
 import json
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,9 @@ from skewtree.export.names import unique_names
 from skewtree.export.refusals import require_one_leaf_a_row
 from skewtree.export.sql import holds_large_integers
 from skewtree.runtime.extras import optional
+from skewtree.tree.paths import Clause
 from skewtree.tree.regions import Region, Subject, fork
+from skewtree.tree.rule_list import RuleList
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
@@ -44,16 +46,9 @@ def graph_inputs(model: "Model") -> dict[int, Input]:
 def tree_onnx(model: "Model") -> bytes:
     require_one_leaf_a_row(model.tree, "ONNX")
     graph, tree = _Graph(model), model.tree
-    reached = {leaf: graph.constant(leaf) for leaf in tree.leaves.tolist()}
-    for node in tree.bottom_up():
-        ways, children = fork(tree, node, model.schema), tree.children(node)
-        reached[node] = reached[children[ways.missing or 0]]
-        for region, branch in reversed(ways.cases):
-            reached[node] = graph.add(
-                "Where", graph.holds(region), reached[children[branch]], reached[node]
-            )
+    reached = _first_rule(graph, tree) if isinstance(tree, RuleList) else _leaf(graph, model)
     leaves = graph.add(
-        "Expand", reached[0], graph.add("Shape", next(iter(graph.inputs.values())).name)
+        "Expand", reached, graph.add("Shape", next(iter(graph.inputs.values())).name)
     )
     for i in tree.used_columns if model.strict else ():
         if model.schema.columns[i].has_levels:  # a leaf that does not exist makes the run fail
@@ -63,6 +58,27 @@ def tree_onnx(model: "Model") -> bytes:
     return graph.finished(
         leaves, outputs | ({} if model.is_regression else {"probabilities": tree.values})
     )
+
+
+def _leaf(graph: "_Graph", model: "Model") -> str:
+    tree = model.tree
+    reached = {leaf: graph.constant(leaf) for leaf in tree.leaves.tolist()}
+    for node in tree.bottom_up():
+        ways, children = fork(tree, node, model.schema), tree.children(node)
+        reached[node] = reached[children[ways.missing or 0]]
+        for region, branch in reversed(ways.cases):
+            reached[node] = graph.add(
+                "Where", graph.holds(region), reached[children[branch]], reached[node]
+            )
+    return reached[0]
+
+
+def _first_rule(graph: "_Graph", rules: RuleList) -> str:
+    passes, reached = cache(graph.passes), graph.constant(len(rules) - 1)
+    for rule in range(len(rules) - 2, 0, -1):
+        met = reduce(partial(graph.add, "And"), map(passes, rules.conditions[rule].values()))
+        reached = graph.add("Where", met, graph.constant(rule), reached)
+    return reached
 
 
 class _Graph:
@@ -117,11 +133,21 @@ class _Graph:
             members = np.zeros(len(self._model.schema.columns[subject].levels) + 2, dtype=bool)
             members[list(levels)] = True
             return self.add("Gather", self.constant(members), value)
-        if low is not None:  # a split's regions have one bound at most
-            return self.add("Greater", value, self.constant(float(low)))
-        return self.add(
-            "LessOrEqual", value, self.constant(np.inf if high is None else float(high))
+        bounds = {"Greater": low, "LessOrEqual": np.inf if low is None and high is None else high}
+        tests = (
+            self.add(operator, value, self.constant(float(bound)))
+            for operator, bound in bounds.items()
+            if bound is not None
         )
+        return reduce(partial(self.add, "And"), tests)
+
+    def passes(self, clause: Clause) -> str:
+        inside, value = self.holds(clause.region), self.value(clause.region.subject)
+        if not clause.missing:
+            return inside
+        if clause.region.levels is None:
+            return self.add("Or", inside, self.add("IsNaN", value))
+        return self.add("Or", inside, self.add("Equal", value, self.constant(_MISSING)))
 
     def finished(self, leaves: str, by_node: dict[str, Any]) -> bytes:
         helper = self._onnx.helper

@@ -5,6 +5,7 @@ from importlib import resources
 from typing import TYPE_CHECKING, Any
 
 from skewtree.tree.regions import Region, fork
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import TIE
 from skewtree.tree.wording import printable
 
@@ -25,19 +26,20 @@ def tree_python(model: "Model") -> str:
     source = resources.files(__package__).joinpath("standalone.py").read_text(encoding="utf-8")
     source = re.sub(rf"(?m)^(({'|'.join(tables)}): .* = ).*$", filled, source)
     outline = "".join(f"# {printable(line)}\n" for line in model.to_text().split("\n"))
-    return f"{source}\n\n# The same tree, to read:\n{outline}"
+    return f"{source}\n\n# The same model, to read:\n{outline}"
 
 
 def _tables(model: "Model") -> dict[str, Any]:
     tree, names, rule = model.tree, model.schema.names, model.rule
 
-    def case(region: Region, child: int) -> tuple[Any, ...]:
+    def case(region: Region, outcome: int) -> tuple[Any, ...]:
         subject, low, high, levels = region
         read = names[subject] if isinstance(subject, int) else [(f, names[i]) for f, i in subject]
-        return read, low, high, levels and set(levels), child
+        return read, low, high, levels and set(levels), outcome
 
     splits, shares = {}, {}
-    for node in tree.bottom_up()[::-1]:
+    rules = tree.conditions[1:] if isinstance(tree, RuleList) else ()
+    for node in [] if rules else tree.bottom_up()[::-1]:
         ways, children = fork(tree, node, model.schema), tree.children(node)
         cases = [case(region, children[branch]) for region, branch in ways.cases]
         splits[node] = cases, None if ways.missing is None else children[ways.missing]
@@ -51,6 +53,10 @@ def _tables(model: "Model") -> dict[str, Any]:
             for column in map(model.schema.columns.__getitem__, tree.used_columns)
         },
         "SPLITS": splits,
+        "CONDITIONS": {
+            leaf: [case(clause.region, clause.missing) for clause in path.values()]
+            for leaf, path in enumerate(rules, 1)
+        },
         "LEAVES": {leaf: (answers[leaf], chances[leaf]) for leaf in tree.leaves.tolist()},
         "CLASSES": model.classes.tolist(),
         "STRICT": model.strict,

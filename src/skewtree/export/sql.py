@@ -1,4 +1,7 @@
-"""A tree as one SELECT, with a WHEN for each leaf: nested CASEs would overflow parsers."""
+"""A tree as one SELECT, with a WHEN for each leaf: nested CASEs would overflow parsers.
+
+A CASE takes the first WHEN that holds, so the same query serves a rule list.
+"""
 
 import math
 import re
@@ -13,7 +16,7 @@ from skewtree.export.names import unique_names
 from skewtree.export.refusals import require_one_leaf_a_row
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.paths import Clause, Proviso, paths
-from skewtree.tree.regions import Region, Subject, everything
+from skewtree.tree.regions import Region, Subject, is_everything
 from skewtree.tree.wording import threshold_words
 
 if TYPE_CHECKING:
@@ -104,7 +107,7 @@ class _Writer:
     def region(self, region: Region) -> str:
         subject, low, high, levels = region
         value = self._value(subject)
-        if region == everything(subject, self._schema):
+        if is_everything(region, self._schema):
             return f"{value} IS NOT NULL"
         column = (
             self._schema.columns[subject] if isinstance(subject, int) else Column("", "numeric")

@@ -1,4 +1,4 @@
-"""A decision tree exported by skewtree. It needs nothing but Python 3.11 or later.
+"""A decision tree or rule set exported by skewtree. It needs nothing but Python 3.11 or later.
 
     predict({"age": 31, "purpose": "car"})    # the decision, or a regression tree's number
     score({"age": 31, "purpose": "car"})      # the same with the leaf and the probabilities
@@ -14,6 +14,9 @@ COLUMNS: dict[str, Any] = {}
 #: By node: the cases to try in turn, and the next node if none holds (None: all, by SHARES).
 #: A case is (column or weighted sum, above, up to, level numbers, next node); -1 is any new level.
 SPLITS: dict[int, Any] = {}
+#: For a rule set, by leaf: the conditions of each rule. A row takes the first that it meets.
+#: A condition is as a case, and ends in whether a missing value passes.
+CONDITIONS: dict[int, Any] = {}
 #: By leaf: the prediction and the probabilities.
 LEAVES: dict[int, Any] = {}
 CLASSES: list[Any] = []
@@ -48,6 +51,9 @@ def score(row: Any) -> dict[str, Any]:
 
 
 def _descend(node: int, values: dict[str, float]) -> int:
+    for leaf, conditions in CONDITIONS.items():
+        if all(_holds(values, *condition) for condition in conditions):
+            return leaf
     while node in SPLITS:
         cases, otherwise = SPLITS[node]
         child = next((case[-1] for case in cases if _holds(values, *case[:-1])), otherwise)
@@ -57,14 +63,18 @@ def _descend(node: int, values: dict[str, float]) -> int:
     return node
 
 
-def _holds(values: dict[str, float], subject: Any, low: Any, high: Any, levels: Any) -> bool:
+def _holds(
+    values: dict[str, float], subject: Any, low: Any, high: Any, levels: Any, missing: bool = False
+) -> bool:
     if isinstance(subject, str):
         value = values[subject]
     else:
         value = _total(factor * values[name] for factor, name in subject)
+    if value != value:
+        return missing
     if levels is not None:
         return value in levels
-    return value == value and (low is None or value > low) and (high is None or value <= high)
+    return (low is None or value > low) and (high is None or value <= high)
 
 
 def _total(terms: Any) -> float:

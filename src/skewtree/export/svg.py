@@ -28,14 +28,18 @@ def tree_svg(model: "Model", seen: Tally, view: str, max_leaves: int | None, roo
     if (root := whole(given, "root", 0)) >= len(tree):
         raise SkewtreeError(f"root must be a node from 0 to {len(tree) - 1}, not {root}.")
     most = limit(given, "max_leaves", 2) or math.inf
+    if model.is_rule_set and (root or view != "leaves"):
+        raise SkewtreeError("A rule set has no branches to fold or to start from.")
     children = unfolded(tree, seen.rows, ends(model, view), most, root)
+    if model.is_rule_set and len(tree.leaves) > most:
+        children = {0: range(1, int(most) + 1)} | dict.fromkeys(range(1, int(most) + 1), range(0))
     lines = [node for node, below in children.items() if not below]
     table = LeafTable(model, seen, lines)
     captions = {node: _caption(node, seen, table) for node, below in children.items() if below}
     layout, found = lay_out(model, children, seen.rows, captions), paths(tree, model.schema)
 
     drawn = {
-        node: tooltip(f"Node {node}: {path_words(found[node], model.schema)}")
+        node: tooltip(f"Node {node}: {path_words(found[node], model.schema, node > 0)}")
         + _branch(layout, node, int(tree.parent[node]), table.colour(node), captions.get(node))
         for node in reversed(children)  # so that a fork covers the ends of its branches
     }
@@ -71,7 +75,9 @@ def tree_svg(model: "Model", seen: Tally, view: str, max_leaves: int | None, roo
         font_family=FONTS,
         font_size=SIZE,
         fill=INK,
-        aria_label=f"A decision tree with {counted(len(tree.leaves), 'leaf', 'leaves')}",
+        aria_label=f"A rule set with {model.size_words}"
+        if model.is_rule_set
+        else f"A decision tree with {counted(len(tree.leaves), 'leaf', 'leaves')}",
     )
     return Picture(f"{svg}\n")
 
@@ -132,5 +138,7 @@ def _notes(model: "Model", seen: Tally, layout: Layout, table: LeafTable) -> lis
     notes = [f"A branch is as wide as its rows; under it is {under}."] * (len(layout.x) > 1)
     if any(model.tree.n_children[node] and not below for node, below in layout.children.items()):
         notes.append("A dashed box stands for several leaves.")
+    if model.is_rule_set and (shown := len(layout.x) - 1) < model.get_n_leaves():
+        notes.append(f"These are the first {shown:,} of {model.get_n_leaves():,} rules.")
     marked = any(label[-1][1].endswith("*") for label in layout.labels.values())
     return notes + footnotes(model.tree, marked)

@@ -7,8 +7,9 @@ from typing import Any
 from skewtree.data.schema import Schema
 from skewtree.runtime.layout import aligned
 from skewtree.tree.conditions import IsMissing, Levels, Split
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
-from skewtree.tree.wording import branch_words, condition_words, quoted
+from skewtree.tree.wording import branch_words, condition_words, path_words, quoted
 
 #: With more classes than this, each leaf lists its own instead of every class having a column.
 _MOST_CLASS_COLUMNS = 3
@@ -40,7 +41,7 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
     with_counts = [] if wide else list(range(len(classes)))
     with_chance = [int(tree.weights[0].argmin())] if len(classes) == 2 else with_counts
     header = [
-        "node",
+        "rule" if isinstance(tree, RuleList) else "node",
         "rows",
         *(names[j] for j in with_counts),
         *(f"P({names[j]})" for j in with_chance),
@@ -48,14 +49,11 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
     lines = [[*header, "decision" if classes else "prediction", "condition"]]
     blank, marked = [""] * (len(header) + 1), False
     for node, stem, branch in _outline(tree):
-        counts, chances, split = (
-            tree.counts[node].tolist(),
-            tree.values[node].tolist(),
-            tree.splits[node],
-        )
+        counts, chances = tree.counts[node].tolist(), tree.values[node].tolist()
+        split, is_leaf = tree.splits[node], not tree.n_children[node]
         words = arrival(tree, node, schema)
         marked = marked or words.endswith(" *")
-        answer = f"{chances[0]:.6g}" if not classes else "" if split else names[tree.labels[node]]
+        answer = f"{chances[0]:.6g}" if not classes else names[tree.labels[node]] * is_leaf
         numbers = [
             *(row_count(counts[j]) for j in with_counts),
             *(probability(chances[j]) for j in with_chance),
@@ -71,7 +69,7 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
                     f"{stem}│  (if missing, the first branch is: {'; or else '.join(stand_ins)})",
                 ]
             )
-        if wide and not split:
+        if wide and is_leaf and any(counts):
             present = sorted((j for j, n in enumerate(counts) if n), key=lambda j: -counts[j])
             held = (
                 f"{row_count(counts[j])} {names[j]} (P {probability(chances[j])})" for j in present
@@ -83,6 +81,8 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
 
 def footnotes(tree: Tree, marked: bool) -> list[str]:
     """What the branches' words leave unsaid. `marked` is whether any has a star."""
+    if isinstance(tree, RuleList):
+        return ["A row takes the first rule that it meets, and is counted there."]
     notes = ["* Also takes missing values and levels that no branch names."] if marked else []
     if tree.spreads:
         notes = [note.replace("missing values and ", "") for note in notes]
@@ -96,6 +96,8 @@ def arrival(tree: Tree, node: int, schema: Schema) -> str:
     """What is true of the rows that come to a node from its parent."""
     if node == 0:
         return "all rows"
+    if isinstance(tree, RuleList):
+        return path_words(tree.conditions[node], schema, ordered=True)
     parent = int(tree.parent[node])
     split, position = tree.splits[parent], node - int(tree.first_child[parent])
     assert split is not None
@@ -115,8 +117,8 @@ def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:
     """Each node in reading order, with the lines drawn below it and those drawn before it."""
     stems = {0: ""}
     for node in tree.preorder():
-        if node == 0:
-            yield 0, "", ""
+        if node == 0 or isinstance(tree, RuleList):
+            yield node, "", ""
             continue
         parent = int(tree.parent[node])
         last = node == tree.children(parent)[-1]

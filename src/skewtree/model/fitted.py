@@ -17,8 +17,10 @@ from skewtree.model.format import Edit
 from skewtree.model.next_test import NextTest, next_tests, one_row
 from skewtree.model.views import Views
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.parameters import whole
+from skewtree.tree.regions import columns_of
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
@@ -30,8 +32,12 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model(Views):
-    """A tree with everything needed to use it on a new table. It holds no training rows."""
+    """A tree or a rule set, with everything needed to use it on a new table, and no training rows.
 
+    A rule set's leaves are its rules, numbered from 1 in the order in which they are tried.
+    """
+
+    #: A `RuleList` if `is_rule_set`.
     tree: Tree
     schema: Schema
     #: The labels in sorted order, which is the order of the probabilities. Empty for regression.
@@ -59,7 +65,7 @@ class Model(Views):
 
     def __repr__(self) -> str:
         kind = "regression" if self.is_regression else f"classes {self.classes.tolist()}"
-        return f"<Model with {self.get_n_leaves()} leaves, for {kind}>"
+        return f"<Model with {self.size_words}, for {kind}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -80,6 +86,18 @@ class Model(Views):
     @property
     def is_regression(self) -> bool:
         return len(self.classes) == 0
+
+    @property
+    def is_rule_set(self) -> bool:
+        """Whether it is an ordered list of rules, which has no splits, rather than a tree."""
+        return isinstance(self.tree, RuleList)
+
+    @property
+    def size_words(self) -> str:
+        if isinstance(self.tree, RuleList):
+            rules = counted(self.get_n_leaves(), "rule")
+            return f"{rules}, {counted(self.tree.n_conditions, 'condition')}"
+        return f"{counted(self.get_n_leaves(), 'leaf', 'leaves')}, depth {self.get_depth()}"
 
     @cached_property
     def answers(self) -> Array:
@@ -155,6 +173,10 @@ class Model(Views):
 
     def next_tests(self, X: Any, unavailable: Any = ()) -> "pd.DataFrame":
         """`next_test` for each row of a table."""
+        if self.is_rule_set:
+            raise SkewtreeError(
+                "A rule set puts its columns in no order. Only a tree has a next test."
+            )
         return next_tests(self, X, [unavailable] if isinstance(unavailable, str) else unavailable)
 
     def pruning_path(self) -> "pd.DataFrame":
@@ -205,7 +227,7 @@ class Model(Views):
     def superclasses(self, node: int) -> tuple[list[Any], list[Any]]:
         """The classes that a two-way split leans left and right: twoing's superclasses."""
         masses = self.tree.weights[self.tree.children(node)] * self.costs.class_costs
-        if len(masses) != 2:
+        if len(masses) != 2 or self.is_rule_set:
             raise SkewtreeError(f"Node {node} is not a two-way split.")
         left, right = masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
         return self.classes[(left >= right) & (left > 0)].tolist(), self.classes[
@@ -216,12 +238,23 @@ class Model(Views):
         return len(self.tree.leaves)
 
     def get_depth(self) -> int:
+        """For a rule set, the most conditions in one rule."""
+        if isinstance(self.tree, RuleList):
+            return max(map(len, self.tree.conditions))
         return int(self.tree.depth[-1])
 
     @property
     def feature_importances(self) -> Floats:
-        """Each column's share of the criterion's total gain; all 0 for a single leaf."""
+        """Each column's share of the criterion's total gain; all 0 for a single leaf.
+
+        A rule's gain is the information in its rows' classes, which its conditions share equally.
+        """
         totals = np.zeros(len(self.schema.columns))
+        if isinstance(self.tree, RuleList):
+            gains = _information(self.tree.weights * self.costs.class_costs).tolist()
+            for path, gain in zip(self.tree.conditions, gains, strict=True):
+                for columns in map(columns_of, path):
+                    totals[columns] += gain / len(path) / len(columns)
         for split, gain in zip(self.tree.splits, self.tree.gains.tolist(), strict=True):
             if split is not None:
                 totals[list(split.columns)] += gain / len(split.columns)
@@ -244,3 +277,10 @@ class Model(Views):
         from skewtree.model.file import save
 
         save(self, path)
+
+
+def _information(masses: Floats) -> Floats:
+    """Each node's mass, times the divergence of its class shares from the root's."""
+    expected = np.outer(masses.sum(axis=1), masses[0] / (masses[0].sum() or 1))
+    ratios = np.divide(masses, expected, out=np.ones(masses.shape), where=masses * expected > 0)
+    return np.maximum((masses * np.log2(ratios)).sum(axis=1), 0)

@@ -61,6 +61,21 @@ class Split(Part):
     spread: bool = False
 
 
+class Clause(Part, kw_only=True):
+    """One condition of a rule, on a column or on a weighted sum of columns."""
+
+    subject: str | Annotated[list[tuple[float, str]], Meta(min_length=1)]
+    #: The numbers or the levels that pass. With none of these, every value does.
+    above: float | None = None
+    up_to: float | None = None
+    levels: list[Level] | None = None
+    #: Whether levels that training never saw pass, and whether a missing value does.
+    unseen: bool = False
+    missing: bool = False
+    #: By class, the training weight that meets this condition and the rule's earlier ones.
+    weights: list[Amount]
+
+
 class Node(Part):
     counts: list[Amount]
     weights: list[Amount]
@@ -72,6 +87,8 @@ class Node(Part):
     locked: bool = False
     #: Whether a person set the decision.
     overridden: bool = False
+    #: In a rule set, every node after the first is a rule. The last has an empty list.
+    conditions: list[Clause] | None = None
 
 
 class Edit(Part):

@@ -11,11 +11,14 @@ import numpy as np
 from skewtree.costs.decisions import Rule
 from skewtree.costs.matrix import Costs
 from skewtree.costs.testing import Tariff
-from skewtree.data.schema import Schema, spelling
+from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.model import format as stored
 from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.tree.conditions import IsMissing, Levels, Linear, Split, Surrogate, Threshold
+from skewtree.tree.paths import Clause, Path
+from skewtree.tree.regions import Region, Subject, nothing
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 
@@ -39,8 +42,11 @@ def from_document(document: stored.Document) -> Model:
         _require(_all_differ(column.levels), f"column {column.name!r} repeats a level")
     classes = _classes(document.classes)
     k = len(classes)
+    is_rule_set = document.nodes[-1].conditions is not None
+    of_trees = document.other_sizes or document.edits or document.tests
+    _require(not (is_rule_set and of_trees), "a rule set has parts that only a tree can have")
     return Model(
-        tree=_tree(document.nodes, schema, k),
+        tree=(_rule_list if is_rule_set else _tree)(document.nodes, schema, k),
         schema=schema,
         classes=classes,
         target=document.target,
@@ -84,12 +90,12 @@ def _matrix(lines: list[list[float]], n_lines: int, width: int, what: str) -> Fl
 
 
 def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
-    reader, regression, k = _ConditionReader(schema), k == 0, max(k, 1)
+    reader = _ConditionReader(schema)
     splits: list[Split | None] = []
     expected = 1
     for number, node in enumerate(nodes):
         _require(number < expected, f"node {number} is not the child of any node")
-        _require(node.decision < k, f"the decision of node {number} is not a class")
+        _require(node.conditions is None, f"node {number} of a tree has a rule's conditions")
         _require(not (node.overridden and node.split), f"node {number} is overridden but no leaf")
         splits.append(split := reader.split(node.split) if node.split else None)
         if node.split and split:
@@ -98,11 +104,38 @@ def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
                 node.split.children == children and expected <= len(nodes),
                 f"the children of node {number} do not continue a tree in breadth-first order",
             )
+    return Tree(tuple(splits), *_figures(nodes, k))
+
+
+def _rule_list(nodes: list[stored.Node], schema: Schema, k: int) -> RuleList:
+    reader = _ConditionReader(schema)
+    _require(k, "a rule set has no classes")
+    _require(nodes[0].conditions is None, "a rule set does not start with the node of all rows")
+    _require(nodes[-1].conditions == [], "the last rule is not a default, without conditions")
+    for number, node in enumerate(nodes):
+        is_plain = not (node.split or node.locked or node.overridden)
+        is_rule = node.conditions or number in (0, len(nodes) - 1)
+        _require(is_plain and is_rule, f"node {number} is not a rule")
+    saved = [node.conditions or [] for node in nodes]
+    return RuleList(
+        (None,) * len(nodes),
+        *_figures(nodes, k),
+        conditions=tuple(map(reader.path, saved)),
+        narrowing=tuple(
+            _matrix([clause.weights for clause in each], len(each), k, "weights") for each in saved
+        ),
+    )
+
+
+def _figures(nodes: list[stored.Node], k: int) -> tuple[Array, Array, Array, Array, Array]:
+    """The arrays of a `Tree`."""
+    regression, k = k == 0, max(k, 1)
+    for number, node in enumerate(nodes):
+        _require(node.decision < k, f"the decision of node {number} is not a class")
     values = _matrix([node.values for node in nodes], len(nodes), k, "probabilities")
     sound = ((values >= 0) & (values <= 1 + 1e-9)).all() and np.allclose(values.sum(axis=1), 1)
     _require(sound or regression, "a node's probabilities are not shares of 1")
-    return Tree(
-        tuple(splits),
+    return (
         _matrix([node.counts for node in nodes], len(nodes), k, "counts"),
         _matrix([node.weights for node in nodes], len(nodes), k, "weights"),
         values,
@@ -113,7 +146,7 @@ def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
 
 class _ConditionReader:
     def __init__(self, schema: Schema) -> None:
-        self._columns = schema.columns
+        self._schema, self._columns = schema, schema.columns
         self._positions = {name: position for position, name in enumerate(schema.names)}
         self._codes = [
             {spelling(level): code for code, level in enumerate(column.levels)}
@@ -136,6 +169,42 @@ class _ConditionReader:
         _require(not surrogates or widths == {2}, "surrogates need two-way conditions")
         return split
 
+    def path(self, saved: list[stored.Clause]) -> Path:
+        clauses = [Clause(self._region(each), each.missing) for each in saved]
+        path = {clause.region.subject: clause for clause in clauses}
+        _require(len(path) == len(saved), "a rule has two conditions on one column")
+        return path
+
+    def _region(self, saved: stored.Clause) -> Region:
+        name, bounds = saved.subject, [at for at in (saved.above, saved.up_to) if at is not None]
+        subject: Subject
+        if not isinstance(name, str):
+            subject = tuple((factor, self._position(each, "numeric")) for factor, each in name)
+        else:
+            subject = self._position(name, *_ORDERED, *_WITH_LEVELS)
+        if saved.levels == [] and not (saved.unseen or bounds):
+            return nothing(subject, self._schema)
+        if isinstance(subject, int) and self._columns[subject].has_levels:
+            _require(saved.levels is not None and not bounds, f"a rule lists no levels of {name!r}")
+            codes = self._level_codes(subject, saved.levels or [])
+            return Region(subject, levels=frozenset(codes + [int(UNSEEN)] * saved.unseen))
+        _require(saved.levels is None and not saved.unseen, f"{name!r} has no levels")
+        for bound in bounds if isinstance(subject, int) else ():
+            self._threshold(str(name), bound)
+        return Region(subject, saved.above, saved.up_to)
+
+    def _threshold(self, name: str, value: float) -> Threshold:
+        position = self._position(name, *_ORDERED)
+        low, high = _RANGES.get(self._columns[position].kind, (-np.inf, np.inf))
+        _require(low <= value < high, f"a threshold of {name!r} is out of range")
+        return Threshold(position, value)
+
+    def _level_codes(self, position: int, levels: list[Any]) -> list[int]:
+        codes, name = self._codes[position], self._columns[position].name
+        known = all(spelling(level) in codes for level in levels) and _all_differ(levels)
+        _require(known, f"a split on {name!r} has unknown or repeated levels")
+        return [codes[spelling(level)] for level in levels]
+
     def _position(self, name: str, *kinds: str) -> int:
         _require(name in self._positions, f"a split uses the unknown column {name!r}")
         kind = self._columns[self._positions[name]].kind
@@ -143,25 +212,19 @@ class _ConditionReader:
         return self._positions[name]
 
     def _condition(self, saved: stored.Condition) -> Any:
-        ordered, with_levels = ("numeric", "boolean", "date"), ("nominal", "ordinal")
         if isinstance(saved, stored.Linear):
             columns = tuple(self._position(name, "numeric") for _, name in saved.terms)
             return Linear(columns, tuple(factor for factor, _ in saved.terms), saved.value)
         if isinstance(saved, stored.IsMissing):
-            return IsMissing(self._position(saved.column, *ordered, *with_levels))
+            return IsMissing(self._position(saved.column, *_ORDERED, *_WITH_LEVELS))
         if isinstance(saved, stored.Threshold):
-            position = self._position(saved.column, *ordered)
-            low, high = _RANGES.get(self._columns[position].kind, (-np.inf, np.inf))
-            _require(low <= saved.value < high, f"a threshold of {saved.column!r} is out of range")
-            return Threshold(position, saved.value)
-        position = self._position(saved.column, *with_levels)
-        codes, listed = self._codes[position], [level for group in saved.groups for level in group]
-        known = all(spelling(level) in codes for level in listed) and _all_differ(listed) and listed
-        _require(known, f"a split on {saved.column!r} has unknown or repeated levels")
-        groups = (
-            tuple(sorted(codes[spelling(level)] for level in group)) for group in saved.groups
-        )
+            return self._threshold(saved.column, saved.value)
+        position = self._position(saved.column, *_WITH_LEVELS)
+        listed = self._level_codes(position, [level for group in saved.groups for level in group])
+        _require(listed, f"a split on {saved.column!r} lists no level")
+        groups = (tuple(sorted(self._level_codes(position, group))) for group in saved.groups)
         return Levels(position, tuple(groups))
 
 
+_ORDERED, _WITH_LEVELS = ("numeric", "boolean", "date"), ("nominal", "ordinal")
 _RANGES = {"boolean": (0.0, 1.0), "date": (-(2.0**62), 2.0**62)}

@@ -26,6 +26,22 @@ _REASONS = {
     "pure": "all rows have one class",
     "no_gain": "no allowed split gains anything",
 }
+#: The findings that are one line of figures, as sentences.
+_ORIGINS = {
+    "simplification": [
+        "Simplified from a tree whose {leaves} leaves have {conditions} conditions between them."
+    ],
+    "fidelity": [
+        "Extracted from a network with {hidden_units} hidden units, whose activations fall into "
+        "{clusters} clusters.",
+        "The rules decide as the network does on {fidelity} of the training rows, and on "
+        "{least_fidelity} of those that it gives the class where they agree least.",
+    ],
+    "resampling": [
+        "Grown on {resampled_rows} resampled rows. Its counts, probabilities and decisions are "
+        "those of the real rows."
+    ],
+}
 _RULES = {
     "most_likely": ["The most probable class, whatever mistakes cost."],
     "theoretical": [
@@ -41,15 +57,16 @@ class _Parameters(dict[str, object]):
 
 def summary(model: Model) -> str:
     target = f" for {quoted(model.target)}" if model.target else ""
-    size = f"{counted(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
+    kind = "Rules" if model.is_rule_set else "Tree"
     parts = [
-        _section("Costs", cost_lines(model)),
-        _section("Decision", decision_lines(model)),
-        f"Tree{target}: {size}\n{model.to_text()}",
-        _section("Superclasses", _superclasses(model)),
-        _section("Edits, with the nodes as they were numbered then", edit_lines(model)),
-        _section("Why it is no larger", stop_lines(model)),
-        *(_finding(name, lines) for name, lines in model.findings.items()),
+        section("Costs", cost_lines(model)),
+        section("Decision", decision_lines(model)),
+        f"{kind}{target}: {model.size_words}\n{model.to_text()}",
+        section("Superclasses", _superclasses(model)),
+        section("Edits, with the nodes as they were numbered then", edit_lines(model)),
+        section("Why it is no larger", stop_lines(model)),
+        section("Origin", origin_lines(model)),
+        *(_finding(name, lines) for name, lines in model.findings.items() if name not in _ORIGINS),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -69,12 +86,26 @@ def decision_lines(model: Model) -> list[str]:
     ]
 
 
+def origin_lines(model: Model) -> list[str]:
+    """How the model came from another."""
+    return [
+        sentence.format_map(
+            _Parameters(
+                {k: f"{v:.1%}" if k.endswith("fidelity") else amount(v) for k, v in line.items()}
+            )
+        )
+        for name, sentences in _ORIGINS.items()
+        for line in model.findings.get(name, ())
+        for sentence in sentences
+    ]
+
+
 def edit_lines(model: Model) -> list[str]:
     locks = [f"Locked: {', '.join(map(str, sorted(model.locked)))}."] if model.locked else []
     return [f"{i}. {printable(edit.words)}" for i, edit in enumerate(model.edits, 1)] + locks
 
 
-def _section(title: str, lines: list[str]) -> str:
+def section(title: str, lines: list[str]) -> str:
     return "\n  ".join([title, *lines]) if lines else ""
 
 

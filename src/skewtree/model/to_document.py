@@ -3,10 +3,12 @@
 from collections.abc import Container
 from typing import Any
 
-from skewtree.data.schema import Schema
+from skewtree.data.schema import UNSEEN, Schema
 from skewtree.model import format as stored
 from skewtree.model.fitted import Model
 from skewtree.tree.conditions import Condition, IsMissing, Levels, Linear
+from skewtree.tree.paths import Clause
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 
@@ -40,10 +42,39 @@ def _nodes(
     lines = zip(*(array.tolist() for array in arrays), strict=True)
     return [
         stored.Node(
-            counts, weights, values, label, _split(tree, n, schema), n in locked, n in overridden
+            counts,
+            weights,
+            values,
+            label,
+            _split(tree, n, schema),
+            n in locked,
+            n in overridden,
+            _clauses(tree, n, schema),
         )
         for n, (counts, weights, values, label) in enumerate(lines)
     ]
+
+
+def _clauses(tree: Tree, node: int, schema: Schema) -> list[stored.Clause] | None:
+    if not (node and isinstance(tree, RuleList)):
+        return None
+    pairs = zip(tree.conditions[node].values(), tree.narrowing[node].tolist(), strict=True)
+    return [_clause(clause, weights, schema) for clause, weights in pairs]
+
+
+def _clause(clause: Clause, weights: list[float], schema: Schema) -> stored.Clause:
+    subject, low, high, codes = clause.region
+    saved = stored.Clause(subject="", missing=clause.missing, weights=weights)
+    if not isinstance(subject, int):
+        saved.subject = [(factor, schema.columns[column].name) for factor, column in subject]
+    else:
+        saved.subject, levels = schema.columns[subject].name, schema.columns[subject].levels
+    if codes is not None or clause.region.is_empty:
+        saved.levels = [levels[code] for code in sorted(codes or ()) if code != UNSEEN]
+        saved.unseen = UNSEEN in (codes or ())
+    else:
+        saved.above, saved.up_to = low, high
+    return saved
 
 
 def _tests(model: Model) -> list[stored.Test] | None:

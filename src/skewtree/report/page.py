@@ -8,12 +8,11 @@ import skewtree
 from skewtree.evaluation.validation import scored
 from skewtree.export.documents import Page
 from skewtree.export.text import row_count
-from skewtree.model.summary import cost_lines, decision_lines, edit_lines, stop_lines
+from skewtree.model.summary import cost_lines, decision_lines, edit_lines, origin_lines, stop_lines
 from skewtree.model.views import Views
 from skewtree.report import sections
 from skewtree.report.evidence import gather
 from skewtree.report.headline import headline, watched
-from skewtree.runtime.errors import counted
 from skewtree.runtime.parameters import limit
 from skewtree.tree.wording import printable, quoted
 
@@ -35,8 +34,11 @@ def report_page(
     classified = result and not model.is_regression
     page = _TEMPLATES.get_template("page.html").render(
         title=title
-        or "A decision tree" + (f" for “{quoted(model.target)}”" if model.target else ""),
-        size=f"{counted(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}",
+        or ("A rule set" if model.is_rule_set else "A decision tree")
+        + (f" for “{quoted(model.target)}”" if model.target else ""),
+        size=model.size_words,
+        rule_set=model.is_rule_set,
+        noun="rule set" if model.is_rule_set else "tree",
         n_rows=row_count(model.tree.counts[0].sum()),
         n_leaves=model.get_n_leaves(),
         regression=model.is_regression,
@@ -54,7 +56,7 @@ def report_page(
         has_training=train is not None,
         notices=list(map(printable, evidence.notices)),
         edits=edit_lines(model),
-        stops=stop_lines(model),
+        stops=stop_lines(model) + origin_lines(model),
         settings={key: printable(str(value)) for key, value in model.parameters.items()},
         version=skewtree.__version__,
     )

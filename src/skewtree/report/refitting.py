@@ -20,6 +20,8 @@ from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.tree.conditions import Split
+from skewtree.tree.regions import columns_of
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 SECONDS, MOST_RESAMPLES = 5.0, 100
@@ -146,7 +148,10 @@ def _resamples(training: Training, groups: Array | None, seed: int) -> Iterator[
 
 
 def columns_at(tree: Tree, names: list[str], depths: range) -> Counter[str]:
-    """1 for each column that the tree splits on at these depths."""
+    """1 for each column that the tree splits on at these depths, or has in these rules."""
+    if isinstance(tree, RuleList):
+        rules = tree.conditions[1:][depths.start : depths.stop]
+        return Counter({names[i] for path in rules for each in path for i in columns_of(each)})
     splits: Iterable[Split | None] = (
         split
         for split, depth in zip(tree.splits, tree.depth.tolist(), strict=True)

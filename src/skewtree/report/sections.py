@@ -162,6 +162,9 @@ def stability(model: Model, resampled: Resampled) -> dict[str, Any]:
         ours = columns_at(model.tree, model.schema.names, depths)
         return f"{sum(columns_at(tree, names, depths) == ours for tree in trees)} of {len(trees)}"
 
+    part, first, tiers = (
+        ("rule", "columns", "rules") if model.is_rule_set else ("split", "column", "levels")
+    )
     show = amount if model.is_regression else percent
     cards = [
         Card(
@@ -169,7 +172,7 @@ def stability(model: Model, resampled: Resampled) -> dict[str, Any]:
             show(float(np.mean(changes))),
             f"on average; from {show(min(changes))} to {show(max(changes))}",
         ),
-        Card("Same first split", same(range(1)), "refits start with the same column"),
-        Card("Same top splits", same(_TOP), "use the same columns in the top two levels"),
+        Card(f"Same first {part}", same(range(1)), f"refits start with the same {first}"),
+        Card(f"Same top {part}s", same(_TOP), f"use the same columns in the top two {tiers}"),
     ]
     return {"count": len(trees), "rough": len(trees) < _FEW_REFITS, "cards": cards}

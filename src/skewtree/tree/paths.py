@@ -8,6 +8,7 @@ from skewtree.data.schema import Schema
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Flags
 from skewtree.tree.regions import Region, Subject, fork, values_of
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 
@@ -30,6 +31,10 @@ class Clause(NamedTuple):
     provisos: tuple[Proviso, ...] = ()
     #: Whether a row with a missing value comes only in part.
     in_part: bool = False
+
+    @property
+    def is_impossible(self) -> bool:
+        return self.region.is_empty and not self.missing
 
     def within(self, other: "Clause") -> "Clause":
         region = self.region.within(other.region)
@@ -59,8 +64,22 @@ class Clause(NamedTuple):
 Path = dict[Subject, Clause]
 
 
+def narrowed(path: Path, clause: Clause) -> Path:
+    """The path with one more clause, merged with any on the same subject."""
+    earlier = path.get(subject := clause.region.subject)
+    return path | {subject: earlier.within(clause) if earlier else clause}
+
+
+def are_disjoint(first: Path, second: Path) -> bool:
+    """Whether two clauses show that no row can follow both paths."""
+    shared = (clause.within(second[s]) for s, clause in first.items() if s in second)
+    return any(clause.is_impossible for clause in shared)
+
+
 def paths(tree: Tree, schema: Schema) -> list[Path]:
-    """A path for each node."""
+    """A path for each node. In a rule list, a row takes the first of them that holds."""
+    if isinstance(tree, RuleList):
+        return list(tree.conditions)
     found: list[Path] = [{}]
     for node in np.flatnonzero(tree.n_children).tolist():
         regions, stand_ins, missing = fork(tree, node, schema)
@@ -69,8 +88,5 @@ def paths(tree: Tree, schema: Schema) -> list[Path]:
             if stand_ins:
                 cases = tuple((where, taken == branch) for where, taken in stand_ins)
                 clause = clause._replace(missing=True, provisos=(Proviso(cases, clause.missing),))
-            earlier = found[node].get(region.subject)
-            found.append(
-                found[node] | {region.subject: earlier.within(clause) if earlier else clause}
-            )
+            found.append(narrowed(found[node], clause))
     return found

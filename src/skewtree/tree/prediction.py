@@ -51,7 +51,7 @@ class Reach(NamedTuple):
         """A spread row gets the decision of its blended probabilities."""
         labels = tree.labels.take(self.leaves)
         if len(self.spread):
-            labels[self.spread] = _decide(self._blended(tree.values), rule)
+            labels[self.spread] = decide(self._blended(tree.values), rule)
         return labels
 
     def parts(self) -> tuple[Integers, Integers, Floats]:
@@ -63,15 +63,21 @@ class Reach(NamedTuple):
         return rows, leaves, shares
 
 
-def _decide(probabilities: Floats, rule: Rule) -> Integers:
+def decide(probabilities: Floats, rule: Rule) -> Integers:
+    """The label of each line of probabilities."""
     losses = probabilities @ rule.loss
     if rule.flagged >= 0:
         losses[:, rule.flagged] = np.inf
-    least = losses.min(axis=1, keepdims=True)
-    labels = np.where(losses <= least + TIE * np.abs(least), probabilities, -1).argmax(axis=1)
+    labels = cheapest(losses, probabilities)
     if rule.flagged >= 0:
         labels[probabilities[:, rule.flagged] >= rule.threshold] = rule.flagged
     return labels
+
+
+def cheapest(losses: Floats, shares: Floats) -> Integers:
+    """Of labels that tie, the one with the largest share wins, and then the first."""
+    least = losses.min(axis=1, keepdims=True)
+    return np.where(losses <= least + TIE * np.abs(least), shares, -1).argmax(axis=1)
 
 
 def reach(router: Router, table: Table, n_jobs: int | None = 1, rows: Array | None = None) -> Reach:

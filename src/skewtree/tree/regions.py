@@ -61,6 +61,10 @@ class Region(NamedTuple):
         return inside if self.high is None else inside & (values <= self.high)
 
 
+def columns_of(subject: Subject) -> list[int]:
+    return [subject] if isinstance(subject, int) else [column for _, column in subject]
+
+
 def values_of(subject: Subject, table: Table) -> Floats:
     if isinstance(subject, int):
         return table.columns[subject]
@@ -72,6 +76,17 @@ def everything(subject: Subject, schema: Schema) -> Region:
     if isinstance(subject, int) and (column := schema.columns[subject]).has_levels:
         return Region(subject, levels=frozenset(range(int(UNSEEN), len(column.levels))))
     return Region(subject)
+
+
+def nothing(subject: Subject, schema: Schema) -> Region:
+    has_levels = isinstance(subject, int) and schema.columns[subject].has_levels
+    return Region(subject, 0, 0, frozenset() if has_levels else None)
+
+
+def is_everything(region: Region, schema: Schema) -> bool:
+    if region.levels is None or not isinstance(region.subject, int):
+        return region.low is None and region.high is None
+    return len(region.levels) > len(schema.columns[region.subject].levels)
 
 
 class Fork(NamedTuple):
@@ -116,9 +131,7 @@ def condition_regions(condition: Condition, schema: Schema) -> list[Region]:
     if isinstance(condition, Levels):
         return [Region(condition.column, levels=frozenset(group)) for group in condition.groups]
     if isinstance(condition, IsMissing):
-        every = everything(condition.column, schema)
-        nothing = Region(condition.column, 0, 0, None if every.levels is None else frozenset())
-        return [every, nothing]
+        return [everything(condition.column, schema), nothing(condition.column, schema)]
     subject: Subject = (
         tuple(zip(condition.coefficients, condition.columns, strict=True))
         if isinstance(condition, Linear)

@@ -11,6 +11,8 @@ from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.compiling import cell, inlined, kernel, step
 from skewtree.runtime.threads import Threads
 from skewtree.tree.conditions import Condition, IsMissing, Levels, Split, Threshold
+from skewtree.tree.matching import Matcher
+from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 LEAF, THRESHOLD, LEVELS, IS_MISSING, LINEAR = range(5)
@@ -181,11 +183,14 @@ class Step:
 
 
 class Router:
-    """A tree made ready to route rows."""
+    """A tree or a rule list made ready to route rows."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self._routes = pack(tree.splits, tree.first_child.tolist(), tree.heaviest_branch.tolist())
+        self._matcher = Matcher(tree.conditions[1:-1]) if isinstance(tree, RuleList) else None
+        if self._matcher is None:
+            children, heaviest = tree.first_child.tolist(), tree.heaviest_branch.tolist()
+            self._routes = pack(tree.splits, children, heaviest)
 
     def descend(
         self,
@@ -195,6 +200,8 @@ class Router:
         start: Integers | int = 0,
     ) -> Integers:
         """The leaf that each row reaches from `start`, or the node that spreads it."""
+        if self._matcher is not None:
+            return 1 + self._matcher.first_met(table, rows, n_jobs)
         listed = _ALL_ROWS if rows is None else rows.astype(np.int64)
         nodes = np.full(table.n_rows if rows is None else len(rows), start, dtype=np.int64)
         if len(nodes) <= _FEW_ROWS:

@@ -8,8 +8,9 @@ import numpy as np
 from skewtree.data.schema import UNSEEN, Column, Schema, spelling
 from skewtree.tree.conditions import Condition, IsMissing, Levels, Split
 from skewtree.tree.paths import Clause, Path, Proviso
-from skewtree.tree.regions import Region, Subject, condition_regions, everything
+from skewtree.tree.regions import Region, Subject, condition_regions, is_everything
 
+OTHERWISE = "otherwise"
 _PLAIN = re.compile(r'[^\s,{}"]([^,{}"]*[^\s,{}"])?')
 
 
@@ -57,7 +58,7 @@ def region_words(region: Region, schema: Schema) -> str:
     subject, low, high, levels = region
     name = subject_words(subject, schema)
     column = schema.columns[subject] if isinstance(subject, int) else Column(name, "numeric")
-    if region == everything(subject, schema):
+    if is_everything(region, schema):
         return f"{name} is not missing"
     if levels is not None:
         return f"{name} {_set_words(levels, column)}"
@@ -116,7 +117,7 @@ def clause_words(clause: Clause, schema: Schema) -> str:
     if clause.region.is_empty:
         name = subject_words(clause.region.subject, schema)
         return f"{name} is {lacking if clause.missing else 'impossible'}"
-    if clause.missing and clause.region == everything(clause.region.subject, schema):
+    if clause.missing and is_everything(clause.region, schema):
         return f"{subject_words(clause.region.subject, schema)} has any value or is {lacking}"
     return region_words(clause.region, schema) + f" or {lacking}" * clause.missing
 
@@ -136,8 +137,8 @@ def _proviso_words(proviso: Proviso, schema: Schema) -> str:
     return f"{'; '.join(cases)}; else {'yes' if proviso.otherwise else 'no'}"
 
 
-def path_words(path: Path, schema: Schema) -> str:
-    """A rule's left-hand side."""
+def path_words(path: Path, schema: Schema, ordered: bool = False) -> str:
+    """A rule's left-hand side. Among `ordered` rules, one without conditions is the default."""
     clauses = [clause_words(clause, schema) for clause in path.values()]
     bracketed = (f"({words})" if " or " in words and clauses[1:] else words for words in clauses)
-    return " and ".join(bracketed) or "all rows"
+    return " and ".join(bracketed) or (OTHERWISE if ordered else "all rows")
