@@ -1,0 +1,1 @@
+"""Learning ordered rule lists: 1R, PRISM, a tree's rules simplified, and RX."""

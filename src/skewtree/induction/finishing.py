@@ -1,0 +1,141 @@
+"""From a learner's conditions to a rule list with counts, probabilities and decisions."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.costs.decisions import Decision, FittedDecision, MinCost, Rule
+from skewtree.growth.evidence import gather_evidence
+from skewtree.growth.learning import Learned
+from skewtree.growth.settings import Settings
+from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.threads import Threads
+from skewtree.tree.matching import Matcher
+from skewtree.tree.paths import Path
+from skewtree.tree.prediction import cheapest, decide
+from skewtree.tree.rule_list import RuleList
+from skewtree.tree.structure import Tree
+
+MOST_RULES = 100_000
+_HALVINGS = 40
+
+
+class Found(NamedTuple):
+    #: In order, without the default.
+    rules: list[Path]
+    findings: dict[str, list[dict[str, float]]]
+
+
+Finder = Callable[[Training, Threads], Found]
+
+
+def learn_rules(
+    training: Training,
+    find: Finder,
+    settings: Settings,
+    threads: Threads,
+    found: Found | None = None,
+) -> Learned:
+    """Of the settings, only the decision, the smoothing and the seed count.
+
+    `found` is what `find` gives for all the rows, if that is known already.
+    """
+
+    def finished(part: Training, rules: list[Path], rule: Rule | None) -> RuleList:
+        return rule_list(part, rules, settings.smoothing, settings.decision, rule, threads)
+
+    found = found or find(training, threads)
+    tree = finished(training, found.rules, None)
+    rule = fitted_rule(
+        training, tree, lambda part: finished(part, find(part, threads).rules, None), settings
+    )
+    tree = tree if rule is None else finished(training, found.rules, rule)
+    rule = rule or settings.decision.rule(training.costs)
+    return Learned(tree, rule, training.costs, {}, found.findings, np.arange(len(tree)))
+
+
+def fitted_rule(
+    training: Training, tree: Tree, regrow: Callable[[Training], Tree], settings: Settings
+) -> Rule | None:
+    """The rule of a decision that is set from predictions, or None for any other."""
+    if not isinstance(decision := settings.decision, FittedDecision):
+        return None
+    evidence = gather_evidence(training, tree, regrow, decision.out_of_fold, settings.seed)
+    return decision.fit(evidence, training.costs, training.classes, settings.seed)
+
+
+def check_count(n_rules: int, cure: str) -> None:
+    if n_rules > MOST_RULES:
+        raise SkewtreeError(f"This needs more than the limit of {MOST_RULES:,} rules. {cure}")
+
+
+def by_class(training: Training, groups: Integers, n_groups: int, weighted: bool = True) -> Floats:
+    """A line per group of rows: the weight of each class, or its rows."""
+    k, weights = len(training.classes), training.weights if weighted else None
+    sums = np.bincount(groups * k + training.labels, weights, n_groups * k)
+    return sums.reshape(n_groups, k).astype(np.float64)
+
+
+def label_costs(training: Training, groups: Integers, n_groups: int) -> Floats:
+    """A line per group of rows: what each label would cost it, beyond the right answers."""
+    if training.row_costs is None:
+        return by_class(training, groups, n_groups) @ training.costs.regret
+    costs = training.regrets().T * training.row_weights
+    return np.column_stack([np.bincount(groups, each, n_groups) for each in costs])
+
+
+def rule_list(
+    training: Training,
+    rules: Sequence[Path],
+    smoothing: float,
+    decision: Decision,
+    fitted: Rule | None,
+    threads: Threads,
+) -> RuleList:
+    """The rules and a default, labelled by the `fitted` rule, or else by the decision."""
+    matcher, k, n_nodes = Matcher(rules), len(training.classes), len(rules) + 2
+    nodes = 1 + matcher.first_met(training.table, training.rows, threads.count)
+    met = matcher.narrowing(training.table, training.rows, training.labels, training.weights, k)
+    counts, weights = (by_class(training, nodes, n_nodes, weighted) for weighted in (False, True))
+    costs = label_costs(training, nodes, n_nodes)
+    for sums in (counts, weights, costs):
+        sums[0] = sums.sum(axis=0)
+
+    # A rule that takes no training row goes by those that meet it, or else by all.
+    described, squares = weights.copy(), np.bincount(nodes, training.row_weights**2, n_nodes)
+    squares[0] = squares.sum()
+    for node in np.flatnonzero(squares == 0).tolist():
+        is_met = node <= len(rules) and met[node - 1][-1].any()
+        described[node] = met[node - 1][-1] if is_met else weights[0]
+        costs[node] = described[node] @ training.costs.regret
+        squares[node] = described[node].sum() * squares[0] / weights[0].sum()
+    totals = described.sum(axis=1, keepdims=True)
+    shares, effective_rows = described / totals, totals**2 / squares[:, None]
+    pull = smoothing / (effective_rows + smoothing) * (shares[0] - shares)
+
+    rule = fitted or decision.rule(training.costs)
+    if isinstance(decision, FittedDecision):  # its thresholds are set on smoothed probabilities
+        values = shares + pull
+        labels = decide(values if rule.flagged >= 0 else values * (shares > 0), rule)
+    elif training.row_costs is not None and decision == MinCost():
+        values, labels = shares + pull, cheapest(costs, shares)
+    else:
+        labels = decide(shares, rule)
+        values = _smoothed(shares, pull, labels, rule)
+    none = np.empty((0, k))
+    return RuleList(
+        (None,) * n_nodes, counts, weights, values, labels, np.zeros(n_nodes),
+        conditions=({}, *rules, {}), narrowing=(none, *met, none),
+    )  # fmt: skip
+
+
+def _smoothed(shares: Floats, pull: Floats, labels: Integers, rule: Rule) -> Floats:
+    """A rule is pulled less where more would change its decision."""
+    for _ in range(_HALVINGS):
+        if not (changed := decide(shares + pull, rule) != labels).any():
+            return shares + pull
+        pull[changed] /= 2
+    return shares + pull * ~changed[:, None]

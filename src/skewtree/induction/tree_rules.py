@@ -1,0 +1,26 @@
+"""A tree's leaves as rules, simplified."""
+
+from skewtree.growth.training import Training
+from skewtree.induction.finishing import Found
+from skewtree.induction.simplifying import Caution, Simplifier, steps_to
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.tree.paths import paths
+from skewtree.tree.structure import Tree
+
+MOST_LEAVES = 2_000
+
+
+def tree_rules(training: Training, tree: Tree, caution: Caution) -> Found:
+    if len(tree.leaves) > MOST_LEAVES:
+        raise SkewtreeError(
+            f"The tree has {len(tree.leaves):,} leaves, and at most {MOST_LEAVES:,} can be "
+            "simplified. Give it a max_leaves or a max_depth."
+        )
+    costs = training.regrets() * training.row_weights[:, None]
+    simplifier = Simplifier(training, costs, caution)
+    found, leaves = paths(tree, training.schema), tree.leaves.tolist()
+    rules = simplifier.simplified(
+        (steps_to(leaf, tree, found), int(tree.labels[leaf])) for leaf in leaves
+    )
+    sizes = {"leaves": len(leaves), "conditions": sum(len(found[leaf]) for leaf in leaves)}
+    return Found(rules, {"simplification": [dict(sizes)]})
