@@ -1,14 +1,14 @@
 """The options that choose and set up an estimator."""
 
 import dataclasses
-import inspect
 from pathlib import Path
 from typing import Any
 
 from cyclopts import Group, Parameter
 
 import skewtree
-from skewtree.runtime.errors import SkewtreeError, listing, suggestion
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.words import typed as typed
 
 GROUP = Group("Tree", sort_key=3)
 _RENAMED = {"jobs": "n_jobs", "seed": "random_state"}
@@ -22,8 +22,11 @@ class MethodOptions:
     ----------
     method
         `auto`, `tree`, `regression`, or a published method: imbtree_entropy, imbtree_auc, id3, c45,
-        cart, hddt or cc45. The options below change its settings. The default is `auto`, or `tree`
-        if an option is given that only it has, such as `--criterion`.
+        cart, hddt or cc45. A rule set: one_r, prism, tree_rules or rx. A tree on resampled rows:
+        oversampled, undersampled or smote. A baseline, which cannot be saved: naive_bayes, knn,
+        centroid, medoid, boundary, membership, logistic, network, forest or boosting. The options
+        below change its settings, and others follow its name, as in `rx:hidden_units=5`. The
+        default is `auto`, or `tree` if an option is given that only it has, such as `--criterion`.
     criterion
         entropy, gini, error, dkm, renyi:q, tsallis:q, sharma_mittal:q,r, sharma_taneja:a,b,
         kapur:a,b, symmetric_gini, hellinger, twoing, auc_local, auc_semi_global or auc_global.
@@ -96,11 +99,8 @@ class MethodOptions:
     seed: int = 0
 
     def estimator(self, cost: Any, kinds: dict[str, Any] | None, usual: str = "auto") -> Any:
-        methods = {
-            "auto": skewtree.AutoTreeClassifier,
-            "tree": skewtree.TreeClassifier,
-            "regression": skewtree.TreeRegressor,
-        } | skewtree.presets.PRESETS
+        from skewtree.baselines import catalogue
+
         own = {"method", "rising", "falling", "exponent", "test_costs"}
         given = {
             _RENAMED.get(key, key): value for key, value in vars(self).items() if key not in own
@@ -113,21 +113,13 @@ class MethodOptions:
         }
         given = {key: typed(value) for key, value in given.items() if value is not None}
 
-        def foreign(name: str) -> set[str]:
-            """The options that a method lacks. A preset takes them all."""
-            known = inspect.signature(methods[name]).parameters
-            return set() if "overrides" in known else given.keys() - known.keys()
-
-        name = self.method or ("tree" if foreign(usual) or self.exponent else usual)
-        name = name.lower().replace("-", "_")
-        if name not in methods:
-            raise SkewtreeError(
-                f"--method {self.method!r} is not known.{suggestion(name, methods)} "
-                f"Choose from {listing(methods)}."
-            )
-        for key in sorted(foreign(name)):
+        is_foreign = given.keys() - catalogue.parameters_of(catalogue.METHODS[usual])
+        name = self.method or ("tree" if is_foreign or self.exponent else usual)
+        method = catalogue.method_named(name, "--method")
+        given = catalogue.routed(method, given)
+        for key in sorted(given.keys() - catalogue.parameters_of(method)):
             raise SkewtreeError(f"--{key.replace('_', '-')} cannot be used with --method {name}.")
-        return methods[name](**given)
+        return catalogue.built(name, given, "--method")
 
     def _monotone(self) -> dict[str, int] | None:
         for column in set(self.rising or ()) & set(self.falling or ()):
@@ -142,17 +134,3 @@ class MethodOptions:
         if self.exponent:
             raise SkewtreeError("--exponent needs --test-costs.")
         return None
-
-
-def typed(value: Any) -> Any:
-    """A word from the command line as the number, truth value or None that it spells."""
-    if isinstance(value, list):
-        return [word for word in map(typed, value) if word is not None]
-    if not isinstance(value, str):
-        return value
-    for kind in (int, float):
-        try:
-            return kind(value)
-        except ValueError:
-            continue
-    return {"none": None, "true": True, "false": False}.get(value.lower(), value)

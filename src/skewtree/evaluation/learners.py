@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from skewtree.baselines.scoring import Baseline, Scorer, values_at
 from skewtree.costs.matrix import resolve_costs
 from skewtree.estimators.base import BaseClassifier, BaseTree
 from skewtree.evaluation.outcomes import Truth
@@ -21,7 +22,7 @@ from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import DataNotice, SkewtreeError, notify
 from skewtree.runtime.threads import Threads
-from skewtree.tree.prediction import reach
+from skewtree.tree.prediction import decide, reach
 from skewtree.tree.routing import Router
 
 #: Takes training rows and test rows.
@@ -39,10 +40,10 @@ def innermost(estimator: Any) -> tuple[Any, str]:
     return estimator, ""
 
 
-def own_model(estimator: Any) -> Model | None:
+def own_model(estimator: Any) -> Model | Scorer | None:
     found = innermost(estimator)[0]
-    found = getattr(found, "model_", found)
-    return found if isinstance(found, Model) else None
+    found = getattr(found, "scorer_" if isinstance(found, Baseline) else "model_", found)
+    return found if isinstance(found, Model | Scorer) else None
 
 
 def classes_of(model: Any) -> list[Any]:
@@ -52,7 +53,9 @@ def classes_of(model: Any) -> list[Any]:
 
 def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
     """A fitted model's answers for `X`, which holds these rows of the truth."""
-    leaves = getattr(innermost(model)[0], "get_n_leaves", lambda: np.nan)()
+    inner = innermost(model)[0]
+    has_leaves = hasattr(inner, "get_n_leaves") and not isinstance(inner, Baseline)
+    leaves = inner.get_n_leaves() if has_leaves else np.nan
     if truth.targets is not None:
         return Predictions(rows, np.asarray(model.predict(X), dtype=float), None, False, leaves)
     predicted, scores = truth.positions(model.predict(X)), None
@@ -66,7 +69,7 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
         scores = np.full((len(rows), len(truth.classes)), 0.0 if calibrated else given.min() - 1)
         scores[:, truth.positions(classes_of(model))] = given
     own, paid = own_model(model), None
-    if own is not None and own.tariff is not None:
+    if isinstance(own, Model) and own.tariff is not None:
         with warnings.catch_warnings(action="ignore", category=DataNotice):
             paid = own.test_costs(_as_the_tree_sees(model, X))
     return Predictions(rows, predicted, scores, calibrated, leaves, paid)
@@ -98,19 +101,26 @@ def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner
         notify(f"{type(inner).__name__} takes no weights, so they count only in the figures.")
 
     def learner(train: Integers, test: Integers) -> Predictions:
-        copy, part = clone(estimator), truth.take(train)
-        tree = innermost(copy)[0]
-        if isinstance(tree, BaseClassifier) and not isinstance(tree.cost, str):
-            # A split may lack a class that the costs name.
-            matrix = resolve_costs(tree.cost, truth.classes, truth.weights).matrix
-            present = np.ix_(*[np.unique(truth.labels[train])] * 2)
-            tree.cost = pd.DataFrame(matrix[present], part.classes, part.classes)
-        y = np.array(part.classes)[part.labels] if part.targets is None else part.targets
-        fitted = fitted_on(copy, _safe_indexing(X, train), y, part, weighted)
-        with warnings.catch_warnings(action="ignore", category=DataNotice):  # levels new to a fold
-            return ask(fitted, _safe_indexing(X, test), test, truth)
+        return answers_for(fitted_on_rows(estimator, X, truth, weighted, train), X, truth, test)
 
     return learner
+
+
+def fitted_on_rows(estimator: Any, X: Any, truth: Truth, weighted: bool, rows: Integers) -> Any:
+    copy, part = clone(estimator), truth.take(rows)
+    tree = innermost(copy)[0]
+    if isinstance(tree, BaseClassifier) and not isinstance(tree.cost, str):
+        # A split may lack a class that the costs name.
+        matrix = resolve_costs(tree.cost, truth.classes, truth.weights).matrix
+        present = np.ix_(*[np.unique(truth.labels[rows])] * 2)
+        tree.cost = pd.DataFrame(matrix[present], part.classes, part.classes)
+    y = np.array(part.classes)[part.labels] if part.targets is None else part.targets
+    return fitted_on(copy, _safe_indexing(X, rows), y, part, weighted)
+
+
+def answers_for(model: Any, X: Any, truth: Truth, rows: Integers) -> Predictions:
+    with warnings.catch_warnings(action="ignore", category=DataNotice):  # levels new to a fold
+        return ask(model, _safe_indexing(X, rows), rows, truth)
 
 
 def tree_predictions(learned: Learned, training: Training, rows: Integers) -> Predictions:
@@ -127,9 +137,22 @@ def tree_predictions(learned: Learned, training: Training, rows: Integers) -> Pr
 
 def tree_learner(estimator: BaseTree, training: Training, threads: Threads) -> Learner:
     """Grow each split's tree from one encoded table."""
+    if isinstance(estimator, Baseline):
+        return _baseline_learner(estimator, training, threads)
     grow = estimator._learner(training)
 
     def learner(train: Integers, test: Integers) -> Predictions:
         return tree_predictions(grow(training.subset(train), threads), training, test)
+
+    return learner
+
+
+def _baseline_learner(estimator: Baseline, training: Training, threads: Threads) -> Learner:
+    settings = estimator._settings(training)
+
+    def learner(train: Integers, test: Integers) -> Predictions:
+        chances, rule = estimator._learned(training.subset(train), settings, threads)
+        scores = chances(values_at(training, test))
+        return Predictions(test, decide(scores, rule), scores, True)
 
     return learner

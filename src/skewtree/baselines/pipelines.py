@@ -1,0 +1,317 @@
+"""Thin pipelines over scikit-learn's estimators, with our tables, costs and decisions.
+
+Each also takes `cost`, `decision`, `column_kinds`, `unseen`, `n_jobs` and `random_state`, as in
+`TreeClassifier`.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.neighbors import NearestNeighbors
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline
+
+from skewtree.baselines import adapters
+from skewtree.baselines.adapters import Answers, fitted, probabilities, tempered
+from skewtree.baselines.scoring import Baseline, Chances, Sample
+from skewtree.data.encoding import ColumnKinds
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.parameters import amount, choice, is_word, whole
+from skewtree.runtime.threads import one_blas_thread
+
+#: Beyond this many rows, a network is trained in batches.
+_MOST_FULL_BATCH_ROWS = 20_000
+_CALIBRATION_FOLDS = 3
+
+
+class Pipelined(Baseline):
+    @property
+    def pipeline_(self) -> Pipeline:
+        """The fitted scikit-learn pipeline. It takes encoded columns, and classes as positions."""
+        fitted: Any = self._fitted
+        return fitted.chances.inner.pipeline
+
+
+class Wrapped(Pipelined):
+    """Any scikit-learn classifier, on raw tables and with decisions that follow the costs.
+
+    Parameters
+    ----------
+    classifier : a scikit-learn classifier
+        One without `predict_proba` gets probabilities by calibrating its scores.
+    """
+
+    classifier: Any
+
+    def __init__(
+        self,
+        classifier: Any,
+        *,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    def _chances(self, sample: Sample) -> Chances:
+        given = self.classifier
+        if not isinstance(given, BaseEstimator) or not is_classifier(given):
+            raise SkewtreeError(f"classifier must be a scikit-learn classifier, not {given!r}.")
+        copy = clone(given)
+        if copy.get_params().get("random_state", 0) is None:
+            copy.set_params(random_state=sample.seed)
+        has_scores = hasattr(copy, "decision_function") and not hasattr(copy, "predict_proba")
+        if has_scores and np.bincount(sample.labels).min() >= _CALIBRATION_FOLDS:
+            copy = CalibratedClassifierCV(copy, cv=_CALIBRATION_FOLDS, ensemble=False)
+        pipeline = fitted(copy, sample)
+        if hasattr(copy, "predict_proba"):
+            return Answers(pipeline, probabilities)
+        return tempered(pipeline, adapters.margins, sample, np.ones(len(sample.priors)))
+
+
+class NearestNeighbours(Pipelined):
+    """The weighted shares of the classes among the k nearest training rows.
+
+    Parameters
+    ----------
+    k : int or "auto", default="auto"
+        "auto" is the square root of the rows, up to 100.
+    """
+
+    k: int | str
+
+    def __init__(
+        self,
+        k: int | str = "auto",
+        *,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    def _chances(self, sample: Sample) -> Chances:
+        n_rows = len(sample.labels)
+        usual = min(round(n_rows**0.5), 100)
+        k = usual if is_word(self.k, "auto") else whole(vars(self), "k", 1, " or 'auto'")
+        search = NearestNeighbors(n_neighbors=min(k, n_rows), n_jobs=sample.n_jobs)
+        pipeline = fitted(search, sample, weights=np.ones(n_rows))
+        return Answers(pipeline, adapters.Votes(sample.labels, sample.weights))
+
+
+class _Prototypes(BaseEstimator):
+    """scikit-learn's `NearestCentroid` takes no weights, and has no medoids."""
+
+    def __init__(self, centre: str) -> None:
+        self.centre = centre
+
+    def fit(self, X: Floats, y: Integers, sample_weight: Floats | None = None) -> Self:
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        classes = ((X[y == label], weights[y == label]) for label in range(y.max() + 1))
+        self.centroids_ = np.array(
+            [
+                adapters.medoid(rows, own) if self.centre == "medoid" else np.average(rows, 0, own)
+                for rows, own in classes
+            ]
+        )
+        return self
+
+
+class NearestCentroid(Pipelined):
+    """One point stands for each class. Under balanced costs, the nearest decides.
+
+    Parameters
+    ----------
+    centre : "mean" or "medoid", default="mean"
+        A medoid is the class's row with the least distance to its others.
+    """
+
+    def __init__(
+        self,
+        centre: str = "mean",
+        *,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    def _chances(self, sample: Sample) -> Chances:
+        pipeline = fitted(_Prototypes(choice(vars(self), "centre", ("mean", "medoid"))), sample)
+        return tempered(pipeline, adapters.nearness, sample, sample.priors)
+
+
+class Regression(Pipelined):
+    """Classification by regression on the columns.
+
+    Parameters
+    ----------
+    form : "logistic", "boundary" or "membership", default="logistic"
+        "boundary" divides the classes by least squares, each counting the same. "membership" fits
+        a linear function to each class's 0 or 1, and reads it as a probability.
+    penalty : float, default=1
+        The L2 penalty on the standardised columns' coefficients.
+    """
+
+    def __init__(
+        self,
+        form: str = "logistic",
+        *,
+        penalty: float = 1.0,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    def _chances(self, sample: Sample) -> Chances:
+        form = choice(vars(self), "form", ("logistic", "boundary", "membership"))
+        penalty, priors = max(amount(vars(self), "penalty"), 1e-8), sample.priors
+        if form == "membership":
+            target = np.eye(len(priors))[sample.labels]
+            return Answers(fitted(Ridge(penalty), sample, target), adapters.memberships)
+        if form == "boundary":
+            even = sample.weights / (len(priors) * priors[sample.labels])
+            pipeline = fitted(RidgeClassifier(penalty), sample, weights=even)
+            return tempered(pipeline, adapters.margins, sample, priors)
+        with one_blas_thread():
+            pipeline = fitted(LogisticRegression(C=1 / penalty, max_iter=500), sample)
+        return Answers(pipeline, probabilities)
+
+
+class NeuralNetwork(Pipelined):
+    """A network with one hidden layer of logistic units.
+
+    Parameters
+    ----------
+    hidden_units : int, default=16
+    decay : float, default=1
+        The L2 penalty.
+    max_iter : int, default=200
+    """
+
+    def __init__(
+        self,
+        hidden_units: int = 16,
+        *,
+        decay: float = 1.0,
+        max_iter: int = 200,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    @property
+    def n_iter_(self) -> int:
+        return int(self.pipeline_[-1].n_iter_)
+
+    def _chances(self, sample: Sample) -> Chances:
+        given, n_rows = vars(self), len(sample.labels)
+        network = MLPClassifier(
+            (whole(given, "hidden_units", 1),),
+            "logistic",
+            solver="lbfgs",
+            alpha=amount(given, "decay"),
+            max_iter=whole(given, "max_iter", 1),
+            random_state=sample.seed,
+        )
+        if n_rows > _MOST_FULL_BATCH_ROWS:  # each batch is charged the whole penalty
+            alpha = network.alpha * 512 / n_rows
+            network.set_params(solver="adam", batch_size=512, alpha=alpha, learning_rate_init=0.01)
+        with one_blas_thread():
+            return Answers(fitted(network, sample), probabilities)
+
+
+class RandomForest(Pipelined):
+    """A random forest: a ceiling on what a small tree can be expected to reach.
+
+    Parameters
+    ----------
+    n_trees : int, default=200
+    min_samples_leaf : int, default=3
+    """
+
+    def __init__(
+        self,
+        n_trees: int = 200,
+        *,
+        min_samples_leaf: int = 3,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    def _chances(self, sample: Sample) -> Chances:
+        forest = RandomForestClassifier(
+            whole(vars(self), "n_trees", 1),
+            criterion="entropy",
+            min_samples_leaf=whole(vars(self), "min_samples_leaf", 1),
+            n_jobs=sample.n_jobs,
+            random_state=sample.seed,
+        )
+        return Answers(fitted(forest, sample), probabilities)
+
+
+class GradientBoosting(Pipelined):
+    """Boosted trees: a second ceiling.
+
+    Parameters
+    ----------
+    n_trees : int, default=150
+        For each class, if there are more than two.
+    learning_rate : float, default=0.05
+    """
+
+    def __init__(
+        self,
+        n_trees: int = 150,
+        *,
+        learning_rate: float = 0.05,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    def _chances(self, sample: Sample) -> Chances:
+        n_rows = len(sample.labels)
+        boosting = HistGradientBoostingClassifier(
+            max_iter=whole(vars(self), "n_trees", 1),
+            learning_rate=self._share("learning_rate", 1),
+            # Costs act on the probabilities, which large trees on few rows would make too sure.
+            max_leaf_nodes=int(np.clip(n_rows**0.5 / 5, 4, 31)),
+            min_samples_leaf=int(np.clip(n_rows / 20, 1, 20)),
+            l2_regularization=5.0,
+            max_features=0.5,
+            early_stopping=False,
+            random_state=sample.seed,
+        )
+        return Answers(fitted(boosting, sample), probabilities)

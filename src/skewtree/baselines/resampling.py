@@ -1,0 +1,166 @@
+"""A tree grown on rows that imbalanced-learn has resampled."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skewtree.baselines.base import OnATree
+from skewtree.costs.decisions import Rule
+from skewtree.costs.matrix import Costs
+from skewtree.data.encoding import ColumnKinds
+from skewtree.data.table import Table
+from skewtree.growth.grower import Grower
+from skewtree.growth.learning import Learned
+from skewtree.growth.training import Training
+from skewtree.induction.clauses import usable_columns
+from skewtree.induction.finishing import fitted_rule
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.extras import optional
+from skewtree.runtime.parameters import choice
+from skewtree.runtime.threads import Threads
+from skewtree.search.binning import bin_table
+from skewtree.tree.structure import Tree
+
+_NEIGHBOURS = 5
+
+
+class ResampledTree(OnATree):
+    """A tree whose splits are chosen on resampled rows, in which the classes are of one size.
+
+    The resampling stands in for the costs during growth. The tree is then counted on the real
+    rows, which give its probabilities and decisions. `fit` resamples, so each fold does it anew.
+
+    Parameters
+    ----------
+    sampler : "smote", "over" or "under", default="smote"
+    tree : TreeClassifier, AutoTreeClassifier, mapping or None, default=None
+        How to grow the tree; its own costs and decision are not used. None is the default
+        `TreeClassifier`, and a mapping changes its parameters.
+    cost, decision, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+    """
+
+    _recorded = ("sampler",)
+
+    def __init__(
+        self,
+        sampler: str = "smote",
+        tree: Any = None,
+        *,
+        cost: Any = "balanced",
+        decision: Any = "min_cost",
+        column_kinds: ColumnKinds | None = None,
+        unseen: str = "default",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self._take(locals())
+
+    def _learner(self, training: Training) -> Callable[[Training, Threads], Learned]:
+        sampler, own = (
+            choice(vars(self), "sampler", ("smote", "over", "under")),
+            self._settings(training),
+        )
+        inner = self._inner(own.seed)
+        counting = dataclasses.replace(
+            inner._settings(training), decision=own.decision, guard=False, max_split_columns=1
+        )
+
+        def grown(part: Training, threads: Threads) -> Learned:
+            even = _resampled(part, sampler, own.seed, threads)
+            learned = inner._learner(even)(even, threads)
+            findings = {"resampling": [{"resampled_rows": len(even.rows)}]}
+            return learned._replace(findings=findings, other_sizes=())  # type: ignore[arg-type]
+
+        def counted(tree: Tree, part: Training, rule: Rule | None, threads: Threads) -> Tree:
+            grower = Grower(part, counting, threads)
+            grower.follow(tree.splits, tree.gains, tree.heaviest_branch.tolist())
+            return grower.draft(grower.children, counting, rule).tree
+
+        def learn(part: Training, threads: Threads) -> Learned:
+            def regrow(fold: Training) -> Tree:
+                return counted(grown(fold, threads).tree, fold, None, threads)
+
+            learned = grown(part, threads)
+            tree = counted(learned.tree, part, None, threads)
+            if (rule := fitted_rule(part, tree, regrow, own)) is not None:
+                tree = counted(learned.tree, part, rule, threads)
+            rule = rule or own.decision.rule(part.costs)
+            return learned._replace(tree=tree, rule=rule, costs=part.costs)
+
+        return learn
+
+
+def _resampled(training: Training, sampler: str, seed: int, threads: Threads) -> Training:
+    """With equal costs. A row keeps its weight beside others of its class."""
+    over = optional("imblearn.over_sampling", "resampling")
+    under = optional("imblearn.under_sampling", "resampling")
+    values, labels = training.table.take(training.rows).T, training.labels.astype(np.int64)
+    sizes, k = np.bincount(labels), len(training.classes)
+    weights = training.row_weights * sizes[labels] / training.class_weights[labels]
+    if np.count_nonzero(sizes) > 1:
+        if sampler == "smote":
+            values, labels = _with_synthetic_rows(training, values, labels, over, seed)
+            weights = np.pad(weights, (0, len(labels) - len(weights)), constant_values=1)
+        # After SMOTE, this copies the rows of those classes that had no neighbour.
+        kind = under.RandomUnderSampler if sampler == "under" else over.RandomOverSampler
+        drawn, labels = kind(random_state=seed).fit_resample(
+            np.arange(len(labels))[:, None], labels
+        )
+        values, weights = values[drawn[:, 0]], weights[drawn[:, 0]]
+    table = Table(np.ascontiguousarray(values.T), len(values))
+    return dataclasses.replace(
+        training,
+        table=table,
+        bins=bin_table(table, training.schema, threads),
+        prices=Costs("equal", 1 - np.eye(k)),
+        rows=np.arange(len(values), dtype=np.uint32),
+        labels=labels.astype(np.uint16),
+        weights=None if training.weights is None else weights,
+        row_costs=None,
+    )
+
+
+def _with_synthetic_rows(
+    training: Training, values: Floats, labels: Integers, over: Any, seed: int
+) -> tuple[Floats, Integers]:
+    """SMOTE on standardised numbers. Levels, and whether a number is missing, go by vote."""
+    columns, sizes = training.schema.columns, np.bincount(labels)
+    wanted = {int(j): int(sizes.max()) for j in np.flatnonzero((sizes > 1) & (sizes < sizes.max()))}
+    used = [i for i in usable_columns(training.schema) if np.isfinite(values[:, i]).any()]
+    if not (wanted and used):
+        return values, labels
+    numbers = [i for i in used if columns[i].kind in ("numeric", "date")]
+    levels = [i for i in used if i not in numbers]
+    known = np.isfinite(values[:, numbers])
+    gappy = np.flatnonzero(~known.all(axis=0))
+    size = np.maximum(np.abs(np.where(known, values[:, numbers], 0)).max(axis=0), 1e-300)
+    shrunk = np.where(known, values[:, numbers], np.nan) / size
+    centre, scale = np.nanmean(shrunk, axis=0), np.maximum(np.nanstd(shrunk, axis=0), 1e-300)
+    parts = np.nan_to_num((shrunk - centre) / scale), np.nan_to_num(values[:, levels], nan=-1)
+    matrix = np.column_stack([*parts, known[:, gappy]])
+
+    options = {
+        "sampling_strategy": wanted,
+        "k_neighbors": min(_NEIGHBOURS, int(sizes[list(wanted)].min()) - 1),
+        "random_state": seed,
+    }
+    if voted := list(range(len(numbers), matrix.shape[1])):
+        smote = over.SMOTENC(voted, **options) if numbers else over.SMOTEN(**options)
+    else:
+        smote = over.SMOTE(**options)
+    matrix, labels = smote.fit_resample(matrix, labels)
+    between, votes, has_value = np.split(
+        matrix[len(values) :].astype(np.float64), [len(numbers), len(used)], axis=1
+    )
+    between[:, gappy] = np.where(has_value > 0, between[:, gappy], np.nan)
+    made = np.full((len(between), values.shape[1]), np.nan)
+    made[:, numbers], made[:, levels] = (
+        (between * scale + centre) * size,
+        np.where(votes < 0, np.nan, votes),
+    )
+    dates = [i for i in numbers if columns[i].kind == "date"]
+    made[:, dates] = made[:, dates].round()
+    return np.vstack([values, made]), labels
