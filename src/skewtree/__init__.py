@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skewtree import costs, criteria, presets, pruning
+    from skewtree import baselines, costs, criteria, presets, pruning
     from skewtree.costs.testing import TestCosts
     from skewtree.data.reading import read_table
     from skewtree.data.writing import write_table
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from skewtree.estimators.automatic import AutoTreeClassifier
     from skewtree.estimators.classifier import TreeClassifier
     from skewtree.estimators.regressor import TreeRegressor
+    from skewtree.evaluation.comparison import Comparison, compare
     from skewtree.evaluation.results import Evaluation
     from skewtree.evaluation.tuning import Tuning, tune
     from skewtree.evaluation.validation import cross_validate, evaluate
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AutoTreeClassifier",
+    "Comparison",
     "DataNotice",
     "Editor",
     "Evaluation",
@@ -40,6 +42,8 @@ __all__ = [
     "TreeClassifier",
     "TreeRegressor",
     "Tuning",
+    "baselines",
+    "compare",
     "costs",
     "criteria",
     "cross_validate",
@@ -66,6 +70,8 @@ _HOMES = {
     "Evaluation": "evaluation.results",
     "cross_validate": "evaluation.validation",
     "evaluate": "evaluation.validation",
+    "Comparison": "evaluation.comparison",
+    "compare": "evaluation.comparison",
     "Tuning": "evaluation.tuning",
     "tune": "evaluation.tuning",
     "TestCosts": "costs.testing",

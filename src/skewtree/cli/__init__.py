@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import skewtree
 from skewtree.cli import (
+    compare,
     draw,
     evaluate,
     explain,
@@ -47,6 +48,7 @@ _COMMANDS: tuple[Any, ...] = (
     evaluate.evaluate,
     evaluate.cross_validate,
     tune.tune,
+    compare.compare,
     next_test.next_test,
     rules.rules,
     explain.explain,

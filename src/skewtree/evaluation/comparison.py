@@ -1,0 +1,246 @@
+"""`compare`: several methods on the same folds, ranked by cost."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
+
+from skewtree.baselines.scoring import Baseline
+from skewtree.data.encoding import ColumnKinds
+from skewtree.data.writing import write_table
+from skewtree.estimators.base import BaseClassifier
+from skewtree.evaluation.entrants import common_cost, entrant, named
+from skewtree.evaluation.learners import innermost
+from skewtree.evaluation.paired import half_width
+from skewtree.evaluation.predictions import Predictions
+from skewtree.evaluation.results import Evaluation
+from skewtree.evaluation.trials import Outcome, Trial, run_trials
+from skewtree.evaluation.validation import Study, plan
+from skewtree.export.figures import picture_format, save_figure
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.errors import SkewtreeError, notify
+from skewtree.runtime.parameters import is_word, seed
+from skewtree.runtime.progress import tracked
+from skewtree.runtime.threads import thread_count
+from skewtree.tree.wording import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COLUMNS = (
+    *("method", "kind", "cost", "cost_spread", "above_best", "low", "high"),
+    *("auc", "kappa", "size", "unit", "seconds", "error"),
+)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` found. Printing it gives the table in words.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A line per method, cheapest first and failures last. `above_best` is its cost less the
+        first line's, and `low` and `high` are the 95% interval of that. `size`, in its `unit`, is
+        the mean over folds, and `seconds` the median time to fit and test one.
+    evaluations : dict
+        By method, all its figures, as `cross_validate` gives them.
+    failures : dict
+        By method, what went wrong.
+    notes : tuple of str
+        What a reader must know to judge the table fairly.
+    """
+
+    table: pd.DataFrame
+    evaluations: dict[str, Evaluation]
+    failures: dict[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def best(self) -> str:
+        """The name of the cheapest method."""
+        return str(self.table["method"].iloc[0])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def summary(self) -> str:
+        from skewtree.evaluation.comparison_text import comparison_text
+
+        return comparison_text(self)
+
+    def plot(self) -> "Figure":
+        """Each method's cost, and its interval against the best, as a matplotlib figure."""
+        from skewtree.evaluation.comparison_plot import comparison_figure
+
+        return comparison_figure(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the plot as PNG, SVG or PDF, or the table as CSV, TSV, xlsx or Parquet."""
+        if picture_format(path):
+            save_figure(self.plot(), path)
+        else:
+            write_table(self.table, path)
+
+
+def compare(
+    estimators: Any = None,
+    X: Any = None,
+    y: Any = None,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    times: Any = None,
+    sample_weight: Any = None,
+    row_costs: Any = None,
+    cost: Any = None,
+    decision: Any = "min_cost",
+    column_kinds: ColumnKinds | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Cross-validate several classifiers on the same folds, and rank them by cost.
+
+    A method that fails is listed with its cause, and the others go on.
+
+    Parameters
+    ----------
+    estimators : list or mapping of names and classifiers, optional
+        Names are as for `--method`. By default a short list, so `compare(X, y)` is enough.
+    X, y : the table
+    cost : as in `TreeClassifier`, optional
+        All are ranked by it. It is also given to the named methods, and to our estimators that
+        have "balanced". By default it is the estimators' own, or "balanced".
+    decision, column_kinds : as in `TreeClassifier`
+        For the named methods.
+    n_jobs : int, optional
+        Processes; all cores by default. With 1, everything runs in this one.
+    progress : bool or None, default=None
+        None shows a bar in a terminal or a notebook.
+
+    The other parameters are those of `cross_validate`.
+    """
+    if y is None and (hasattr(estimators, "shape") or hasattr(estimators, "columns")):
+        estimators, X, y = None, estimators, X
+    if X is None or y is None:
+        raise SkewtreeError("compare needs a table and its labels: compare(estimators, X, y).")
+    given, number, processes = named(estimators), seed(random_state), thread_count(n_jobs)
+    cost = common_cost(given) if cost is None else cost
+    settings = {"decision": decision, "column_kinds": column_kinds, "random_state": number}
+    entrants = {name: entrant(each, cost, settings) for name, each in given.items()}
+    first = next(iter(entrants.values()))
+    study = plan(first, X, y, cv, groups, times, sample_weight, row_costs, cost, number)
+    if len(study.truth.classes) < 2:
+        raise SkewtreeError("Every row has the same class, so there is nothing to compare.")
+    trials = [
+        Trial(name, fold, estimator, study.X, study.truth, study.weighted, split)
+        for fold, split in enumerate(study.splits)
+        for name, estimator in entrants.items()
+    ]
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in entrants}
+    running = run_trials(trials, min(processes, len(trials)))
+    for outcome in sorted(
+        tracked(running, len(trials), "Comparing", progress), key=lambda o: o.fold
+    ):
+        outcomes[outcome.method].append(outcome)
+    for notice in dict.fromkeys(n for own in outcomes.values() for o in own for n in o.notices):
+        notify(printable(notice))
+    return _ranked(study, entrants, outcomes)
+
+
+def _ranked(
+    study: Study, entrants: Mapping[str, Any], outcomes: Mapping[str, list[Outcome]]
+) -> Comparison:
+    errors = {name: [o.error for o in own if o.answers is None] for name, own in outcomes.items()}
+    failures = {name: own[0] for name, own in errors.items() if own}
+    if len(failures) == len(entrants):
+        causes = "\n  ".join(printable(f"{name}: {cause}") for name, cause in failures.items())
+        raise SkewtreeError(f"Every method failed.\n  {causes}")
+    parts = {
+        name: [o.answers for o in own if o.answers is not None]
+        for name, own in outcomes.items()
+        if name not in failures
+    }
+    method = study.scheme.words()
+    found = {
+        name: Evaluation(study.truth, own, method, None, study.seed) for name, own in parts.items()
+    }
+    found = dict(sorted(found.items(), key=lambda item: item[1]["cost"]))
+    best = next(iter(found))
+
+    def paid(name: str, part: Predictions) -> Floats:
+        mistakes = study.truth.prices(part.rows)[np.arange(len(part.rows)), part.predicted]
+        return mistakes + (part.test_costs if "test_cost" in found[name].overall.index else 0)
+
+    lines = []
+    for name, result in found.items():
+        gaps = [
+            paid(name, a) - paid(best, b) for a, b in zip(parts[name], parts[best], strict=True)
+        ]
+        gap, reach = (
+            result["cost"] - found[best]["cost"],
+            half_width(gaps, study.truth.weights, study.splits),
+        )
+        sizes, own = [o.size for o in outcomes[name]], outcomes[name]
+        lines.append(
+            {
+                "method": name,
+                "kind": _kind(entrants[name], sizes[0].unit),
+                "cost": result["cost"],
+                "cost_spread": result.overall["spread"]["cost"],
+                **{"above_best": gap, "low": gap - reach, "high": gap + reach},
+                **{"auc": result["auc"], "kappa": result["kappa"]},
+                **{"size": np.mean([size.amount for size in sizes]), "unit": sizes[0].unit},
+                "seconds": np.median([o.seconds for o in own]),
+            }
+        )
+    lines += [{"method": name, "error": cause} for name, cause in failures.items()]
+    table = pd.DataFrame(lines, columns=list(COLUMNS))
+    table = table.astype(dict.fromkeys(("method", "kind", "unit", "error"), "string"))
+    return Comparison(table, found, failures, _notes(study, entrants, outcomes, found))
+
+
+def _is_ours(estimator: Any) -> bool:
+    return isinstance(innermost(estimator)[0], BaseClassifier)
+
+
+def _kind(estimator: Any, unit: str) -> str:
+    if not _is_ours(estimator) or isinstance(innermost(estimator)[0], Baseline):
+        return "other"
+    return "rules" if unit == "rules" else "tree"
+
+
+def _notes(
+    study: Study,
+    entrants: Mapping[str, Any],
+    outcomes: Mapping[str, list[Outcome]],
+    found: Mapping[str, Evaluation],
+) -> tuple[str, ...]:
+    inner, truth = {name: innermost(entrants[name])[0] for name in found}, study.truth
+    paying = [name for name in found if "test_cost" in found[name].overall.index]
+
+    def is_unpriced(name: str) -> bool:
+        if not _is_ours(inner[name]):
+            return truth.costs.kind != "equal"
+        return truth.costs.kind in ("balanced", "matrix") and is_word(inner[name].cost, "equal")
+
+    concerning: dict[str, Callable[[str], object]] = {
+        "Deciding without the costs": is_unpriced,
+        "Given the columns as numbers, after refusing them as they are": lambda name: any(
+            outcome.encoded for outcome in outcomes[name]
+        ),
+        "Fitted without the weights, which count only in the figures": lambda name: (
+            study.weighted and not has_fit_parameter(inner[name], "sample_weight")
+        ),
+        "Paying for tests, which the others get free": lambda name: (
+            name in paying and len(paying) < len(found)
+        ),
+        "With an AUC that one row a fold understates": lambda name: found[name].pools_scores,
+    }
+    listed = {words: ", ".join(filter(applies, found)) for words, applies in concerning.items()}
+    return tuple(f"{words}: {names}." for words, names in listed.items() if names)
