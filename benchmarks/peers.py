@@ -1,4 +1,4 @@
-"""Weka's J48 and R's rpart, run as programs. They need Debian's weka and r-cran-rpart.
+"""Weka's classifiers and R's rpart, run as programs. They need Debian's weka and r-cran-rpart.
 
 A tree is compared as nested tuples: a leaf is its class and its rows, and a split is its column,
 what else is known of it, and its children.
@@ -56,8 +56,8 @@ def _run(words, name, text):
         return subprocess.run(words, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
-def j48(X, y):
-    """J48's tree under its defaults, and the seconds that it reports for building it."""
+def weka(classifier, X, y):
+    """What one of Weka's classifiers prints, and the seconds that it reports for building."""
     table = X.assign(y=y)
     kinds = {
         name: "numeric"
@@ -73,14 +73,20 @@ def j48(X, y):
         "-Xss64m",
         "-cp",
         WEKA,
-        "weka.classifiers.trees.J48",
+        f"weka.classifiers.{classifier}",
         "-t",
         "t.arff",
         "-no-cv",
     ]
     out = _run(words, "t.arff", arff)
+    return out, float(re.search(r"build model: ([\d.]+)", out)[1])
+
+
+def j48(X, y):
+    """J48's tree under its defaults, and the seconds that it reports for building it."""
+    out, seconds = weka("trees.J48", X, y)
     lines = out.split("------------------")[1].split("Number of Leaves")[0].strip().splitlines()
-    return _j48_subtree(lines), float(re.search(r"build model: ([\d.]+)", out)[1])
+    return _j48_subtree(lines), seconds
 
 
 def _j48_subtree(lines):

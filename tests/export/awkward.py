@@ -103,6 +103,11 @@ def probes(model, X, random):
         for condition in (split.condition, *(each.condition for each in split.surrogates)):
             if isinstance(condition, Threshold):
                 cuts.setdefault(model.schema.columns[condition.column], []).append(condition.value)
+    for path in getattr(model.tree, "conditions", ()):
+        for (subject, low, high, levels), *_ in path.values():
+            if isinstance(subject, int) and levels is None and (low, high) != (None, None):
+                bounds = [at for at in (low, high) if at is not None]
+                cuts.setdefault(model.schema.columns[subject], []).extend(bounds)
     for column, values in cuts.items():
         at, step = random.choice(values, len(X)), random.integers(-1, 2, len(X))
         if column.kind == "numeric":
@@ -125,3 +130,24 @@ def chain():
     model = st.TreeRegressor(guard=False, min_samples_leaf=1, max_leaves=None, smoothing=0)
     model.fit(X, 1.1 ** np.arange(101))
     return model.model_, pd.concat([X, X.mask(X > 0)], ignore_index=True)
+
+
+RULE_KINDS = {
+    "one_r": st.baselines.OneR(),
+    "prism": st.baselines.Prism(3),
+    "prism_policy": st.baselines.Prism(8, decision="recall:7,0.8"),
+    "tree_rules": st.baselines.TreeRules(confidence=0.5),
+    "oblique": st.baselines.TreeRules({"max_split_columns": 3, "missing": "surrogate"}),
+    "rx": st.baselines.RX(decision="tuned:training"),
+}
+
+
+@cache
+def induced(kind):
+    """A rule set, and rows on which to compare its exports."""
+    place = list(RULE_KINDS).index(kind)
+    X, signal = table(random := np.random.default_rng(place), 300)
+    labels = LABELS[place % len(LABELS)]
+    y = np.array(labels, dtype=object)[pd.qcut(signal, len(labels), labels=False)].tolist()
+    model = RULE_KINDS[kind].fit(X, y).model_
+    return model, probes(model, X, random)

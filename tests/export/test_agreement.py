@@ -11,7 +11,7 @@ import skewtree as st
 from skewtree.explanation.merging import groups
 from skewtree.export.dialects import DIALECTS
 from skewtree.tree.conditions import IsMissing, Levels, Linear, Threshold
-from tests.export.awkward import KINDS, MARKUP, chain, grown
+from tests.export.awkward import KINDS, MARKUP, RULE_KINDS, chain, grown, induced
 from tests.tables import column, plain
 from tests.tree.handmade import ROWS, every_condition
 
@@ -46,6 +46,16 @@ def assert_exact_or_refused(check, model, X):
 def test_exports_agree_with_predict(check, kind):
     for seed in SEEDS:
         assert_exact_or_refused(check, *grown(kind, seed))
+
+
+@pytest.mark.parametrize("kind", RULE_KINDS)
+def test_a_rule_sets_exports_agree_with_predict(check, kind):
+    assert_exact_or_refused(check, *induced(kind))
+
+
+def test_a_rule_set_with_only_its_default(check):
+    X = column([1.0, 2.0])
+    assert check(st.baselines.Prism().fit(X, ["a", "a"]).model_, X)
 
 
 def test_the_awkward_trees_have_every_kind_of_split():
