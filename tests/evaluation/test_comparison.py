@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import skewtree as st
 from skewtree.baselines import NaiveBayes, OneR
 from skewtree.baselines.catalogue import SHORT_LIST
+from skewtree.runtime.threads import thread_count
 from tests.tables import EXAMPLE, credit
 
 COST = {"bad": {"good": 5}}
@@ -76,11 +77,10 @@ def test_a_failure_is_listed_and_the_rest_are_kept(compared):
     assert "The cheapest tree, tree, is" in str(compared) and "(always bad)" in str(compared)
 
 
+@pytest.mark.skipif(thread_count(2) < 2, reason="with one core, the crash would be of this process")
 def test_processes_give_the_same_and_survive_a_crash(compared):
     methods = {"deadly": Deadly(), "=bayes()": NaiveBayes()}
-    parallel = st.compare(
-        methods, *credit(), cost=COST, n_jobs=2 if os.cpu_count() > 1 else pytest.skip()
-    )
+    parallel = st.compare(methods, *credit(), cost=COST, n_jobs=2)
     assert "process died" in parallel.failures["deadly"]
     assert parallel.evaluations["=bayes()"].overall.equals(compared.evaluations["=bayes()"].overall)
 

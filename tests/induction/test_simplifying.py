@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 import skewtree as st
+from benchmarks.protocol import folds, protocol_sets
 from benchmarks.rules import n_conditions
 from skewtree.baselines import RX, TreeRules
 from skewtree.induction.network import clustered
-from tests.shared import needs_shared, shared_table
+from tests.shared import needs_shared
 from tests.tables import credit
 
 
@@ -32,9 +33,10 @@ def test_the_two_true_rules_are_all_that_is_left(kind, noise):
 def assert_shorter_and_no_dearer(tables):
     tree, shares, gaps = st.TreeClassifier(max_depth=8, max_leaves=None, guard=False), [], []
     for X, y in tables:
-        models = [each.fit(X[::2], y[::2]) for each in (tree, TreeRules())]
+        (train, test), X = folds(y)[0], pd.DataFrame(X)
+        models = [each.fit(X.iloc[train], y[train]) for each in (tree, TreeRules())]
         shares.append(n_conditions(models[1].model_) / n_conditions(models[0].model_))
-        gaps.append(models[0].score(X[1::2], y[1::2]) - models[1].score(X[1::2], y[1::2]))
+        gaps.append(np.subtract(*(each.score(X.iloc[test], y[test]) for each in models)))
     assert np.mean(shares) <= 0.5 and np.mean(gaps) <= 0
 
 
@@ -50,8 +52,7 @@ def test_rules_are_shorter_than_their_tree_and_no_dearer():
 @needs_shared
 @pytest.mark.filterwarnings("ignore::skewtree.DataNotice")
 def test_rules_are_shorter_and_no_dearer_on_public_tables():
-    names = ["pima_diabetes", "blood_transfusion", "mammography", "iranian_churn", "page_blocks"]
-    assert_shorter_and_no_dearer(map(shared_table, names))
+    assert_shorter_and_no_dearer((X, y) for _, X, y in protocol_sets())
 
 
 def test_a_higher_penalty_and_a_smaller_tree_give_fewer_conditions():

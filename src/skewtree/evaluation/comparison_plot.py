@@ -36,7 +36,7 @@ def comparison_figure(comparison: "Comparison") -> Figure:
         beside = {"xycoords": ("axes fraction", "data"), "va": "center", "color": _MUTED}
         gaps.annotate(size_words(line), (1.02, place), fontsize=9, **beside)
 
-    guide = {"color": _MUTED, "linestyle": "--", "linewidth": 1, "zorder": 0}
+    guide = {"color": _MUTED, "linestyle": "--", "linewidth": 1, "zorder": 2}
     key = [
         Line2D([], [], color=colour, marker=marker, linestyle="", label=_KIND_WORDS[kind])
         for kind, (colour, marker) in _KINDS.items()

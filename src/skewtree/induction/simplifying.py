@@ -65,6 +65,7 @@ class Simplifier:
         scale = stakes.mean() or 1
         #: A line per row: its stake, the square of that, and the cost of each label.
         self._amounts = np.column_stack([stakes / scale, (stakes / scale) ** 2, costs / scale])
+        self._mistakes = costs.sum(axis=0) / scale / np.maximum((costs > 0).sum(axis=0), 1)
         self._has_gaps = cache(lambda s: bool(np.isnan(values_of(s, self._table)[self.rows]).any()))
         self._flags: dict[Clause, Flags] = {}
 
@@ -114,12 +115,17 @@ class Simplifier:
         return np.column_stack([np.bincount(groups, each, n_groups) for each in columns])
 
     def estimates(self, sums: Floats, labels: Integers | int) -> Floats:
-        """C4.5's upper bound on each group's errors, in its effective rows, as a cost."""
+        """C4.5's upper bound on each group's errors, in its effective rows, as a cost.
+
+        The errors that it adds cost at least the label's usual mistake. Otherwise a few cheap rows
+        without a dear one among them would look safe.
+        """
         stakes, squares = sums[:, 0], sums[:, 1]
         filled = (stakes > TIE) & (squares > TIE**2)
         unit = np.divide(squares, stakes, out=np.ones(len(sums)), where=filled)
         errors = np.maximum(sums[np.arange(len(sums)), 2 + labels], 0) / unit
-        return self._bound.estimate(errors, np.maximum(stakes / unit, 1)) * unit * filled
+        added = self._bound.estimate(errors, np.maximum(stakes / unit, 1)) - errors
+        return (errors * unit + added * np.maximum(unit, self._mistakes[labels])) * filled
 
     def misses(self, clauses: Sequence[Clause]) -> tuple[Integers, Integers]:
         """The rows that fail at most one clause, and which: the number after the last if none."""
