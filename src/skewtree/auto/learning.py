@@ -122,13 +122,12 @@ def _searched(
     found: list[_Search] = []
 
     def steps() -> Iterator[None]:
-        values = training.table.take(training.rows[sample.positions])
         n_levels = np.maximum(
             np.diff(training.bins.first_level) - 1, training.bins.kinds == NOMINAL
         )
         stepped = np.array([column.has_levels for column in training.schema.columns])
         taught = teach(
-            values, sample.labels, sample.weights, n_levels, stepped, settings.seed, threads
+            sample.values, sample.labels, sample.weights, n_levels, stepped, settings.seed, threads
         )
         yield from [None] * 12
         if taught is not None:
@@ -154,7 +153,7 @@ def _graph(
     totals = training.class_weights[classes] * class_costs
     masses = shares * (len(shares) * totals / totals.sum())
     if training.row_costs is not None:
-        masses *= relative_costs(taught, sample, training)
+        masses *= relative_costs(taught, sample)
     objective = Objective(
         masses.sum(axis=0),
         costs.regret[classes] / class_costs[:, None],

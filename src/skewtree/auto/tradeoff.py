@@ -17,8 +17,7 @@ def tradeoff_line(tree: Tree, training: Training) -> dict[str, float]:
     if training.row_costs is None:
         regret = (weights * costs.regret.T[tree.labels[leaves]]).sum()
     else:
-        nodes = reach(Router(tree), training.table, rows=training.rows).leaves
-        regret = training.losses(tree, np.arange(len(nodes)), nodes).sum()
+        regret = training.summed(_regret, tree)
     tests = (
         0
         if training.tariff is None
@@ -33,3 +32,8 @@ def tradeoff_line(tree: Tree, training: Training) -> dict[str, float]:
         "training_cost": float(training.average_right_cost + (regret + tests) / weights.sum()),
         "training_auc": float(np.einsum("aj,abj,bj->", positives, wins, negatives)),
     }
+
+
+def _regret(part: Training, tree: Tree) -> float:
+    nodes = reach(Router(tree), part.table, rows=part.rows).leaves
+    return float(part.losses(tree, np.arange(len(nodes)), nodes).sum())

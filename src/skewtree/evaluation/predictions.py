@@ -4,10 +4,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from skewtree.evaluation.outcomes import Truth
 from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.pooling import cells_of
 
 
 class Predictions(NamedTuple):
@@ -43,12 +43,7 @@ class Cells:
         keys += [] if scores is None else list(scores.T)
         keys += [] if test_costs is None else [test_costs]
         keys += [] if truth.row_costs is None else list(truth.row_costs[rows].T)
-        cell = np.zeros(len(rows), dtype=np.int64)
-        for key in keys:
-            codes, distinct = pd.factorize(key, use_na_sentinel=False)
-            cell = pd.factorize(cell * len(distinct) + codes)[0] if len(distinct) > 1 else cell
-        example = np.empty(cell.max() + 1, dtype=np.int64)
-        example[cell] = np.arange(len(cell))
+        cell, example = cells_of(keys)
 
         self.n_classes, self.costs = len(truth.classes), truth.costs
         self.calibrated = all(part.calibrated for part in parts)

@@ -40,7 +40,7 @@ class Chooser:
         )
         kinds, self._levels = training.bins.kinds, np.diff(training.bins.first_level)
         self._multiway = (kinds == NOMINAL) & isinstance(settings.nominal, Multiway)
-        self._n_rows = len(training.rows)
+        self._n_rows = training.n_rows
         self.guard = Guard(training) if settings.guard else None
         #: Where scores are compared as they are, only the best of such columns need be found.
         self._rivals = self.guard.continuous if self.guard else np.ones(len(kinds), dtype=bool)

@@ -18,9 +18,9 @@ from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import compiled_formula
 from skewtree.search.groupings import Multiway
 from skewtree.search.ledger import ROWS
+from skewtree.search.nodes import Store
 from skewtree.search.scoring import SCORE_TIE, Judge
 from skewtree.search.searcher import Found, Request
-from skewtree.search.store import RowStore
 from skewtree.tree.conditions import Split
 from skewtree.tree.structure import TIE
 
@@ -59,7 +59,7 @@ class Paths:
 
 
 class Examiner:
-    def __init__(self, training: Training, settings: Settings, task: Task, store: RowStore) -> None:
+    def __init__(self, training: Training, settings: Settings, task: Task, store: Store) -> None:
         self._training, self._settings, self._task, self._store = training, settings, task, store
         self._chooser, self.paths = Chooser(training, settings, task), Paths()
         self.root_mass = float(task.mass(store.sums[0])) or 1.0

@@ -12,7 +12,7 @@ import numpy as np
 
 from skewtree.costs.decisions import Rule
 from skewtree.growth.examining import Examiner
-from skewtree.growth.interactions import LEAST_CLASS_ROWS, find_interaction
+from skewtree.growth.interactions import Interaction, find_interactions, telling_half
 from skewtree.growth.missing import Filling
 from skewtree.growth.offers import Offer, completed
 from skewtree.growth.settings import Settings
@@ -23,7 +23,6 @@ from skewtree.pruning.draft import Draft
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
 from skewtree.search.ledger import ROWS
-from skewtree.search.store import RowStore
 from skewtree.tree.conditions import Split
 from skewtree.tree.structure import Tree, breadth_first
 
@@ -52,7 +51,7 @@ class Grower:
         self._filling = Filling(training, threads) if settings.missing == "most_common" else None
         self._searched = self._filling.training if self._filling else training
         self.task = task = task_for(self._searched, settings)
-        self.store = RowStore(self._searched.bins, task.ledger, task.layout, task.width, threads)
+        self.store = self._searched.store(task.ledger, task.layout, task.width, threads)
         self.examiner = Examiner(self._searched, settings, task, self.store)
 
         self.offers: dict[int, Offer] = {}
@@ -84,13 +83,17 @@ class Grower:
 
         A node with no cut that reaches its floor is left undecided, with that as its best score.
         """
-        for node, best_score, offer, reason in self.examiner.verdicts(nodes, parameters, floors):
+        verdicts, interactions = self.examiner.verdicts(nodes, parameters, floors), {}
+        if self.settings.looks_ahead and self._searched.directions is None:
+            stuck = [each.node for each in verdicts if each.reason in ("guard", "no_gain")]
+            interactions = find_interactions(self._searched, self.task, self.store, stuck)
+        for node, best_score, offer, reason in verdicts:
             self.best_scores[node] = best_score
             self.offers.pop(node, None)
             if reason:
                 self.stops[node] = reason
-            if reason in ("guard", "no_gain") and self.settings.looks_ahead:
-                offer = self._look_ahead(node)
+            if node in interactions:
+                offer = self._look_ahead(node, interactions[node])
             if offer:
                 self.offers[node] = (
                     offer if self.settings.missing == "learn" else self._routed(offer)
@@ -158,20 +161,11 @@ class Grower:
             elif sums[ROWS] < least:
                 self.stops[node] = "min_samples_leaf"
 
-    def _look_ahead(self, node: int) -> Offer | None:
+    def _look_ahead(self, node: int, interaction: Interaction) -> Offer | None:
         """A split that is worthless alone, if it opens the way to a strong one."""
         training, rows = self._searched, self.store.rows_of(node)
-        if len(rows) < 2 * LEAST_CLASS_ROWS or training.directions is not None:
-            return None
-        interaction = find_interaction(
-            training, rows, self.task.contrasts(training.positions(rows))[0]
-        )
-        if interaction is None:
-            return None
         # The pair's first column shows where to cut it in the half that the second picks out.
-        half = training.at_these_prices().subset(
-            training.positions(np.sort(rows[interaction.half]))
-        )
+        half = training.at_these_prices().subset(training.per_part(telling_half, rows, interaction))
         kinds = half.bins.kinds * (np.arange(len(half.bins.kinds)) == interaction.column)
         inner = Grower(
             dataclasses.replace(half, bins=half.bins._replace(kinds=kinds)),
@@ -182,7 +176,7 @@ class Grower:
         if (offer := inner.offers.get(0)) is None:
             return None
         share = inner.examiner.root_mass / self.examiner.root_mass
-        split = completed(offer.split, 0, training.table, rows)
+        [split] = completed([offer.split], [0], training, [rows])
         if self.settings.missing in ("surrogate", "fractional") and not split.orders_values:
             return None
         return Offer(
@@ -198,12 +192,13 @@ class Grower:
         """
         level = range(1)
         while nodes := [node for node in level if splits[node] is not None]:
-            for node in nodes:
-                split = splits[node]
-                assert split is not None
-                split = completed(
-                    split, heaviest[node], self._searched.table, self.store.rows_of(node)
-                )
+            made = completed(
+                list(filter(None, splits[level.start : level.stop])),
+                [heaviest[node] for node in nodes],
+                self._searched,
+                [self.store.rows_of(node) for node in nodes],
+            )
+            for node, split in zip(nodes, made, strict=True):
                 split = self._filling.routed(split) if self._filling else split
                 self.offers[node] = Offer(split, float(gains[node]), 0.0)
             self.split(nodes, to_search=False)

@@ -51,16 +51,27 @@ def continuous_tries(n_rows: Floats) -> Floats:
 
 def _count_cuts(training: Training) -> Integers:
     """How many cuts each column offers, up to `MOST_CUTS`."""
+    values = training.summed(_some_values, combine=_distinct)
+    return np.minimum((values[:, 1:] > values[:, :-1]).sum(axis=1), MOST_CUTS)
+
+
+def _some_values(part: Training) -> Floats:
+    """An ascending line for each ordered column, with all its values or more than `MOST_CUTS`."""
     import pandas as pd
 
-    head = np.sort(training.table.take(training.rows[:_SCREEN]), axis=1)
-    cuts: Integers = np.minimum((head[:, 1:] > head[:, :-1]).sum(axis=1), MOST_CUTS)
-    if len(training.rows) > _SCREEN:
-        whole = len(training.rows) == training.table.n_rows
-        for column in np.flatnonzero(
-            (cuts < MOST_CUTS) & (training.bins.kinds == ORDERED)
-        ).tolist():
-            values = training.table.columns[column]
-            values = pd.unique(values if whole else values[training.rows])
-            cuts[column] = min(max(int((values == values).sum()) - 1, 0), MOST_CUTS)
-    return cuts
+    head = np.sort(part.table.take(part.rows[:_SCREEN]), axis=1)
+    if len(part.rows) > _SCREEN:
+        few = (head[:, 1:] > head[:, :-1]).sum(axis=1) < MOST_CUTS
+        whole = len(part.rows) == part.table.n_rows
+        for column in np.flatnonzero(few & (part.bins.kinds == ORDERED)).tolist():
+            values = part.table.columns[column]
+            values = pd.unique(values if whole else values[part.rows])[:_SCREEN]
+            head[column] = np.nan
+            head[column, : len(values)] = np.sort(values)
+    return head
+
+
+def _distinct(parts: list[Floats]) -> Floats:
+    values = np.sort(np.hstack(parts), axis=1)
+    values[:, 1:][values[:, 1:] == values[:, :-1]] = np.nan
+    return np.sort(values, axis=1)[:, : MOST_CUTS + 1]

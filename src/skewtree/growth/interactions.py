@@ -1,19 +1,24 @@
 """Looking one split ahead, for pairs of columns that matter only together, as in XOR."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from skewtree.growth.sampling import Thinned, thinned
 from skewtree.growth.significance import chi_square_surprise
+from skewtree.growth.tasks import Task
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import one_blas_thread
 from skewtree.search.binning import NOMINAL, ORDERED
+from skewtree.search.ledger import ROWS
+from skewtree.search.nodes import Store
 
 #: Only a strong interaction is worth two splits: the chance of finding one in noise.
 LEVEL = 0.002
 #: A class with fewer rows cannot make a pair that convincing.
-LEAST_CLASS_ROWS = 12
+_LEAST_CLASS_ROWS = 12
 _MOST_CLASS_ROWS = 2000
 #: The screen takes time in the square of this.
 _MOST_QUESTIONS = 600
@@ -23,18 +28,35 @@ _LEAST_SHARE = 0.1
 class Interaction(NamedTuple):
     #: The column to split first.
     column: int
-    #: Those of the node's rows in which that column should show its effect.
-    half: Flags
+    #: It should show its effect in the rows that say yes to this question on another column.
+    other: int
+    pivot: float
 
 
-def find_interaction(training: Training, rows: Array, labels: Array) -> Interaction | None:
-    """The strongest pair of yes-or-no questions on two columns, if it is convincing."""
-    by_class = [rows[labels == label] for label in np.flatnonzero(np.bincount(labels))]
-    by_class = [own[:: len(own) // _MOST_CLASS_ROWS + 1] for own in by_class]
-    by_class = [own for own in by_class if len(own) >= LEAST_CLASS_ROWS]
-    if len(by_class) < 2 or len(training.bins.kinds) > _MOST_QUESTIONS:
-        return None
-    values = training.table.take(np.concatenate(by_class))
+def find_interactions(
+    training: Training, task: Task, store: Store, nodes: Sequence[int]
+) -> dict[int, Interaction]:
+    """Each node's strongest pair of yes-or-no questions on two columns, if it is convincing."""
+    nodes = [node for node in nodes if store.sums[node, ROWS] >= 2 * _LEAST_CLASS_ROWS]
+    if not nodes or len(training.bins.kinds) > _MOST_QUESTIONS:
+        return {}
+    samples = thinned(training, task, store, nodes, _MOST_CLASS_ROWS, _LEAST_CLASS_ROWS)
+    return {
+        node: found
+        for node, sample in zip(nodes, samples, strict=True)
+        if sample and (found := _strongest_pair(sample, training))
+    }
+
+
+def telling_half(part: Training, rows: Array, interaction: Interaction) -> Array:
+    """The positions of those of a node's rows in which the first column should show its effect."""
+    _, column, pivot = interaction
+    yes = _answers(part.table.columns[column][rows], pivot, part.bins.kinds[column] == NOMINAL)
+    return part.positions(np.sort(rows[yes]))
+
+
+def _strongest_pair(sample: Thinned, training: Training) -> Interaction | None:
+    values, sizes = sample.values, [size for size in np.bincount(sample.labels).tolist() if size]
     columns, pivots = _questions(values, training.bins.kinds)
     nominal = training.bins.kinds[columns] == NOMINAL
     answers = _answers(values[columns], pivots[:, None], nominal[:, None]).astype(np.float32)
@@ -43,14 +65,13 @@ def find_interaction(training: Training, rows: Array, labels: Array) -> Interact
     if len(usable) < 2:
         return None
 
-    statistic = _product_statistic(answers[usable] - shares[usable, None], list(map(len, by_class)))
+    statistic = _product_statistic(answers[usable] - shares[usable, None], sizes)
     statistic[columns[usable, None] >= columns[usable]] = 0
     first, second = usable[list(np.unravel_index(statistic.argmax(), statistic.shape))]
     tries = len(usable) * (len(usable) - 1) / 2
-    if chi_square_surprise(statistic.max(), len(by_class) - 1) < np.log(tries / LEVEL):
+    if chi_square_surprise(statistic.max(), len(sizes) - 1) < np.log(tries / LEVEL):
         return None
-    half = _answers(training.table.columns[columns[second]][rows], pivots[second], nominal[second])
-    return Interaction(int(columns[first]), half)
+    return Interaction(int(columns[first]), int(columns[second]), float(pivots[second]))
 
 
 def _questions(values: Floats, kinds: Array) -> tuple[Array, Floats]:
@@ -69,7 +90,7 @@ def _questions(values: Floats, kinds: Array) -> tuple[Array, Floats]:
     return np.concatenate(columns), np.concatenate(pivots)
 
 
-def _answers(values: Floats, pivots: Floats, nominal: Flags) -> Flags:
+def _answers(values: Floats, pivots: Floats | float, nominal: Flags) -> Flags:
     return np.where(nominal, values == pivots, values > pivots)
 
 

@@ -180,11 +180,9 @@ def _with_surrogates(draft: Draft, settings: Settings, everywhere: bool) -> Tree
     tree, grower = draft.tree, draft.grower
     if settings.missing != "surrogate":
         return tree
-    lacking = {
-        c
-        for c in tree.used_columns
-        if everywhere or np.isnan(grower.training.table.columns[c]).any()
-    }
+    lacking = set(tree.used_columns)
+    if not everywhere:
+        lacking = grower.training.summed(_lacking_values, lacking, combine=_union)
     pairs = list(zip(draft.origins.tolist(), tree.splits, strict=True))
     grower.find_surrogates(
         [node for node, split in pairs if split and lacking.intersection(split.columns)]
@@ -192,3 +190,11 @@ def _with_surrogates(draft: Draft, settings: Settings, everywhere: bool) -> Tree
     return dataclasses.replace(
         tree, splits=tuple(split and grower.offers[node].split for node, split in pairs)
     )
+
+
+def _lacking_values(part: Training, columns: set[int]) -> set[int]:
+    return {column for column in columns if np.isnan(part.table.columns[column]).any()}
+
+
+def _union(parts: list[set[int]]) -> set[int]:
+    return set().union(*parts)

@@ -8,6 +8,7 @@ import numpy as np
 
 from skewtree.data.table import Table
 from skewtree.growth.training import Training
+from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import IGNORED, bin_table
@@ -16,15 +17,33 @@ from skewtree.tree.conditions import Levels, Split, Threshold
 
 def complete_rows(training: Training) -> Training:
     """The rows that have a value in every column that has any."""
-    complete = np.ones(len(training.rows), dtype=bool)
-    for values, kind in zip(training.table.columns, training.bins.kinds, strict=True):
-        if kind != IGNORED and (known := ~np.isnan(values)[training.rows]).any():
-            complete &= known
-    if not complete.any():
+    searched = np.flatnonzero(training.bins.kinds != IGNORED)
+    filled = searched[training.summed(_have_values, searched) > 0]
+    positions = training.per_part(_complete, filled)
+    count = training.summed(_count, positions)
+    if not count:
         raise SkewtreeError(
             "missing='drop' leaves no rows: each lacks a value. Use missing='learn'."
         )
-    return training if complete.all() else training.subset(np.flatnonzero(complete))
+    return training if count == training.n_rows else training.subset(positions)
+
+
+def _have_values(part: Training, columns: Integers) -> Integers:
+    def has_value(values: Floats) -> bool:
+        return any(not np.isnan(values[rows]).all() for rows in (part.rows[:64], part.rows))
+
+    return np.array([has_value(part.table.columns[column]) for column in columns], dtype=np.int64)
+
+
+def _complete(part: Training, columns: Integers) -> Integers:
+    lacking = np.zeros(part.table.n_rows, dtype=bool)
+    for column in columns:
+        lacking |= np.isnan(part.table.columns[column])
+    return np.flatnonzero(~lacking[part.rows])
+
+
+def _count(_: Training, positions: Integers) -> int:
+    return len(positions)
 
 
 class Filling:

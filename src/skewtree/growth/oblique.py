@@ -6,12 +6,12 @@ import numpy as np
 
 from skewtree.data.table import Table
 from skewtree.growth.directions import find_directions
+from skewtree.growth.sampling import Thinned, thinned
 from skewtree.growth.tasks import Task
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array
-from skewtree.search.binning import unbinned
+from skewtree.search.nodes import Store
 from skewtree.search.searcher import Found, Request
-from skewtree.search.store import RowStore
 from skewtree.tree.conditions import Linear
 
 DIRECTIONS = 4
@@ -30,43 +30,42 @@ def combinable_columns(training: Training) -> Array:
 
 def search_directions(
     nodes: Sequence[int],
-    store: RowStore,
+    store: Store,
     training: Training,
     task: Task,
     request: Request,
     most_columns: int,
 ) -> tuple[list[list[Linear]], Found]:
     """Each node's directions, whose thresholds are yet to be set, and the best cut along each."""
-    usable, table = combinable_columns(training), training.table
-    projections = np.zeros((DIRECTIONS, table.n_rows))
-    directions = []
-    for node in nodes:
-        rows = store.rows_of(node)
-        directions.append(_directions_for(rows, usable, training, task, most_columns))
-        for projection, linear in zip(projections, directions[-1], strict=False):
-            with np.errstate(all="ignore"):  # in the order, and with the overflows, of routing
-                for column, factor in zip(linear.columns, linear.coefficients, strict=True):
-                    projection[rows] += factor * table.columns[column][rows]
-    projected, judge = Table(projections, table.n_rows), request.judge
+    usable, judge = combinable_columns(training), request.judge
+    directions = [
+        _directions_for(sample, usable, most_columns) if sample else []
+        for sample in thinned(training, task, store, nodes, _MOST_CLASS_ROWS)
+    ]
+    projected = training.per_part(_projected, directions, [store.rows_of(node) for node in nodes])
     free = judge._replace(
         directions=np.zeros(DIRECTIONS if len(judge.directions) else 0, dtype=np.int64)
     )
-    batches = list(store.search(nodes, Request(free, np.arange(DIRECTIONS)), unbinned(projected)))
+    columns = training.other_columns(projected, DIRECTIONS)
+    batches = list(store.search(nodes, Request(free, np.arange(DIRECTIONS)), columns))
     return directions, Found(*map(np.concatenate, zip(*batches, strict=True)))
 
 
-def _directions_for(
-    rows: Array, usable: Array, training: Training, task: Task, most_columns: int
-) -> list[Linear]:
-    labels, masses = task.contrasts(training.positions(rows))
-    picked, by_class = [], []
-    for label in np.flatnonzero(np.bincount(labels)).tolist():
-        members = np.flatnonzero(labels == label)
-        picked.append(members[:: len(members) // _MOST_CLASS_ROWS + 1])
-        by_class.append(np.zeros((len(picked[-1]), labels.max() + 1)))
-        by_class[-1][:, label] = masses[picked[-1]] * len(members) / len(picked[-1])
-    values = training.table.take(rows[np.concatenate(picked)])[usable]
-    found = find_directions(values, np.concatenate(by_class), most_columns, DIRECTIONS)
+def _projected(part: Training, directions: list[list[Linear]], rows: list[Array]) -> Table:
+    table = part.table
+    projections = np.zeros((DIRECTIONS, table.n_rows))
+    for linears, own in zip(directions, rows, strict=True):
+        for projection, linear in zip(projections, linears, strict=False):
+            with np.errstate(all="ignore"):  # in the order, and with the overflows, of routing
+                for column, factor in zip(linear.columns, linear.coefficients, strict=True):
+                    projection[own] += factor * table.columns[column][own]
+    return Table(projections, table.n_rows)
+
+
+def _directions_for(sample: Thinned, usable: Array, most_columns: int) -> list[Linear]:
+    by_class = np.zeros((len(sample.labels), sample.labels.max() + 1))
+    by_class[np.arange(len(by_class)), sample.labels] = sample.masses
+    found = find_directions(sample.values[usable], by_class, most_columns, DIRECTIONS)
     return [
         Linear(tuple(usable[list(columns)].tolist()), factors, 0.0) for columns, factors in found
     ]

@@ -1,12 +1,13 @@
 """The split that a node offers: a cut that the search found, as a condition on the schema."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from skewtree.data.schema import Schema
-from skewtree.data.table import Table
+from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.search.binning import Bins
 from skewtree.search.ledger import ROWS
@@ -84,17 +85,38 @@ def linear_split_at(cut: Any, direction: Linear) -> Split | None:
     return Split(condition, None if side < 0 else int(side))
 
 
-def completed(split: Split, heaviest: int, table: Table, rows: Array) -> Split:
-    """A split that was found on other rows, with a branch named for each of these."""
-    condition, missing = split.condition, split.missing
-    if isinstance(condition, Levels):
-        values = table.columns[condition.column][rows]
-        present = np.flatnonzero(np.bincount(values[values >= 0].astype(np.intp))).tolist()
-        if new := set(present).difference(*condition.groups):
-            groups = list(condition.groups)
-            groups[heaviest] = tuple(sorted(new.union(groups[heaviest])))
-            condition = Levels(condition.column, tuple(groups))
-    if missing is None and not split.spread:
-        lacking = Step(Split(condition, spread=True)).branches(table, rows) == SPREAD
-        missing = heaviest if lacking.any() else None
+def completed(
+    splits: Sequence[Split], heaviest: Sequence[int], training: Training, rows: list[Array]
+) -> list[Split]:
+    """Splits that were found on other rows, with a branch named for each of their `rows`."""
+    strays = training.summed(_strays, splits, rows, combine=_all_strays)
+    return list(map(_with_branches_for, splits, strays, heaviest))
+
+
+def _strays(part: Training, splits: Sequence[Split], rows: list[Array]) -> list[set[int]]:
+    """For each split, the levels that it has no branch for, and `SPREAD` for a missing value."""
+    found = []
+    for split, own in zip(splits, rows, strict=True):
+        condition, strays = split.condition, set()
+        if isinstance(condition, Levels):
+            values = part.table.columns[condition.column][own]
+            present = np.flatnonzero(np.bincount(values[values >= 0].astype(np.intp))).tolist()
+            strays = set(present).difference(*condition.groups)
+        if split.missing is None and not split.spread:
+            branches = Step(Split(condition, spread=True)).branches(part.table, own)
+            strays |= {SPREAD} if (branches == SPREAD).any() else set()
+        found.append(strays)
+    return found
+
+
+def _all_strays(parts: list[list[set[int]]]) -> list[set[int]]:
+    return [set().union(*each) for each in zip(*parts, strict=True)]
+
+
+def _with_branches_for(split: Split, strays: set[int], heaviest: int) -> Split:
+    condition, missing = split.condition, heaviest if SPREAD in strays else split.missing
+    if isinstance(condition, Levels) and (new := strays - {SPREAD}):
+        groups = list(condition.groups)
+        groups[heaviest] = tuple(sorted(new.union(groups[heaviest])))
+        condition = Levels(condition.column, tuple(groups))
     return msgspec.structs.replace(split, condition=condition, missing=missing)

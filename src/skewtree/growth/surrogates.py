@@ -9,13 +9,13 @@ import numpy as np
 
 from skewtree.growth.offers import split_at
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.compiling import compiled_formula
 from skewtree.runtime.threads import Threads
 from skewtree.search.labelling import Labelling
-from skewtree.search.ledger import MASSES, class_ledger, sums_of
+from skewtree.search.ledger import MASSES, Layout, Ledger, class_ledger
 from skewtree.search.scoring import Judge
-from skewtree.search.searcher import Request, Searcher
+from skewtree.search.searcher import Request
 from skewtree.tree.conditions import Levels, Split, Surrogate, Threshold
 from skewtree.tree.routing import SPREAD, Step
 from skewtree.tree.structure import TIE
@@ -37,40 +37,62 @@ def with_surrogates(
     splits: Sequence[Split], rows: Sequence[Array], training: Training, threads: Threads
 ) -> list[Split]:
     """The splits with their surrogates, and with the majority's branch for rows that have none."""
-    batches = np.cumsum([len(own) for own in rows]) // _BATCH_ROWS
+    if not splits:
+        return []
+    batches = np.cumsum(training.summed(_sizes, list(rows))) // _BATCH_ROWS
     done: list[Split] = []
-    for batch in (
-        np.split(np.arange(len(splits)), np.flatnonzero(np.diff(batches)) + 1) if splits else ()
-    ):
+    for batch in np.split(np.arange(len(splits)), np.flatnonzero(np.diff(batches)) + 1):
         done += _search([splits[i] for i in batch], [rows[i] for i in batch], training, threads)
     return done
+
+
+def _sizes(_: Training, rows: list[Array]) -> Integers:
+    return np.array([len(own) for own in rows])
+
+
+def _routed(part: Training, splits: list[Split], rows: list[Array]) -> list[tuple[Array, Array]]:
+    """For each split, the rows that it has an answer for, and their branches."""
+    routed = []
+    for split, own in zip(splits, rows, strict=True):
+        branches = Step(Split(split.condition, spread=True)).branches(part.table, own)
+        routed.append((own[branches != SPREAD], branches[branches != SPREAD]))
+    return routed
+
+
+def _branch_weights(part: Training, routed: list[tuple[Array, Array]]) -> Floats:
+    weights = (part.row_weights[part.positions(rows)] for rows, _ in routed)
+    return np.array(
+        [np.bincount(own[1], each, 2) for own, each in zip(routed, weights, strict=True)]
+    )
+
+
+def _ledger(
+    part: Training, whole: Floats | None, routed: list[tuple[Array, Array]], majorities: list[int]
+) -> tuple[Ledger, Layout]:
+    """As class 1, the majority gets the levels that tie."""
+    entries = np.concatenate([rows for rows, _ in routed])
+    labels = [own[1] == majority for own, majority in zip(routed, majorities, strict=True)]
+    each = None if part.weights is None else part.weights[part.positions(entries)]
+    return class_ledger(
+        entries, np.concatenate(labels, dtype=np.uint16), np.ones(2), each, None, whole=whole
+    )
+
+
+def _ends(_: Training, routed: list[tuple[Array, Array]]) -> list[int]:
+    return np.cumsum([len(rows) for rows, _ in routed]).tolist()
 
 
 def _search(
     splits: list[Split], rows: list[Array], training: Training, threads: Threads
 ) -> list[Split]:
-    known, labels, majorities = [], [], []
-    for split, own in zip(splits, rows, strict=True):
-        branches = Step(Split(split.condition, spread=True)).branches(training.table, own)
-        known.append(own[branches != SPREAD])
-        branches = branches[branches != SPREAD]
-        weights = np.bincount(branches, training.row_weights[training.positions(known[-1])], 2)
-        majorities.append(int(weights[1] > weights[0] * (1 + TIE)))
-        labels.append(
-            branches == majorities[-1]
-        )  # as class 1, the majority gets the levels that tie
-    entries = np.concatenate(known)
-    each = None if training.weights is None else training.weights[training.positions(entries)]
-    ledger, layout = class_ledger(
-        entries, np.concatenate(labels, dtype=np.uint16), np.ones(2), each, None
-    )
-    ends = np.cumsum([len(own) for own in known])
-    spans = np.column_stack([np.append(0, ends[:-1]), ends, 0 * ends])
-    totals = np.array(
-        [sums_of(ledger, start, stop, layout.width) for start, stop, _ in spans.tolist()]
-    )
+    routed = training.per_part(_routed, splits, rows)
+    weights = training.summed(_branch_weights, routed)
+    majorities = (weights[:, 1] > weights[:, 0] * (1 + TIE)).astype(int).tolist()
+    ledger, layout = training.ledger(_ledger, routed, majorities)
+    ends = training.per_part(_ends, routed)
+    store = training.store(ledger, layout, layout.masses.stop, threads, ends)
 
-    masses = layout.masses.read(totals)
+    masses = layout.masses.read(store.sums)
     by_majority = masses[:, 1] / masses.sum(axis=1) * (1 + TIE)
     unlabelled = Labelling(MASSES, layout.masses.units, -1, np.empty((0, 0)), -1, 0.0)
     judge = Judge(
@@ -80,9 +102,7 @@ def _search(
     )  # fmt: skip
     request = Request(judge, np.arange(len(training.bins.kinds)), floors=by_majority)
     done = []
-    for found in Searcher(training.bins, layout.masses.stop, threads).search(
-        ledger, np.arange(len(splits)), spans, totals, request
-    ):
+    for found in store.search(range(len(splits)), request):
         for line, node in enumerate(found.nodes.tolist()):
             scores, split = found.cuts["score"][line], splits[node]
             surrogates: list[Surrogate] = []

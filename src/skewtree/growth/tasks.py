@@ -10,7 +10,7 @@ from skewtree.growth.settings import Settings
 from skewtree.growth.significance import chi_square_surprise, surprise
 from skewtree.growth.training import Training
 from skewtree.pruning.significance import Statistics
-from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.arrays import Floats, Integers
 from skewtree.search.labelling import Labelled, Labelling, label_nodes, labelling_for
 from skewtree.search.ledger import (
     DIVISIBLE,
@@ -65,10 +65,6 @@ class Task:
         """For stopping rules. The search knows only rows and masses, so classes go by those."""
         raise NotImplementedError
 
-    def contrasts(self, positions: Array) -> tuple[Array, Floats]:
-        """For rough looks at a node's rows: a class for each, and its mass."""
-        raise NotImplementedError
-
     def describe(
         self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None
     ) -> Description:
@@ -88,13 +84,30 @@ def task_for(training: Training, settings: Settings) -> Task:
     return kind(training, settings, DIVISIBLE if settings.missing == "fractional" else 1)
 
 
+def _class_ledger(
+    part: Training, whole: Floats | None, class_costs: Floats, row: int
+) -> tuple[Ledger, Layout]:
+    regrets = None if part.row_costs is None else part.regrets()
+    return class_ledger(part.rows, part.labels, class_costs, part.weights, regrets, row, whole)
+
+
+def _number_ledger(
+    part: Training, whole: Floats | None, centre: float, row: int
+) -> tuple[Ledger, Layout]:
+    assert part.targets is not None
+    return number_ledger(part.rows, part.targets - centre, part.weights, row, whole)
+
+
+def _furthest(part: Training, centre: float) -> float:
+    assert part.targets is not None
+    low, high = part.targets.min(initial=centre), part.targets.max(initial=centre)
+    return float(max(high - centre, centre - low))
+
+
 class Classification(Task):
     def __init__(self, training: Training, settings: Settings, row: int) -> None:
         self._training, self._decision, costs = training, settings.decision, training.costs
-        regrets = None if training.row_costs is None else training.regrets()
-        self.ledger, layout = class_ledger(
-            training.rows, training.labels, costs.class_costs, training.weights, regrets, row
-        )
+        self.ledger, layout = training.ledger(_class_ledger, costs.class_costs, row)
         self.layout, self.scorer = layout, settings.criterion.scorer(costs)
         self.scored = layout.weights if settings.criterion.reads_weights else layout.masses
         labels_children = settings.avoids or training.directions is not None
@@ -137,11 +150,6 @@ class Classification(Task):
         errors = rows * self.error(both) / np.maximum(masses.sum(axis=1), 1e-300)
         return Statistics(counts[:-1], errors[:-1], errors[-1])
 
-    def contrasts(self, positions: Array) -> tuple[Array, Floats]:
-        training = self._training
-        labels = training.labels[positions]
-        return labels, training.row_weights[positions] * training.costs.class_costs[labels]
-
     def label(
         self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None = None
     ) -> Labelled:
@@ -170,14 +178,10 @@ class Regression(Task):
     """Targets are held less their median, so that a large offset costs no digits."""
 
     def __init__(self, training: Training, settings: Settings, row: int) -> None:
-        assert training.targets is not None
-        self._training, self._targets = training, training.targets
-        middle = len(self._targets) // 2
-        self._centre = float(np.partition(self._targets, middle)[middle])
-        centred = self._targets - self._centre
-        self.ledger, self.layout = number_ledger(training.rows, centred, training.weights, row)
+        self._centre = centre = training.middle_target()
+        self.ledger, self.layout = training.ledger(_number_ledger, centre, row)
         self.scored, self.width = self.layout.masses, self.layout.masses.stop
-        noise = max((1e-11 * float(np.abs(centred).max())) ** 2, 1e-300)
+        noise = max((1e-11 * training.summed(_furthest, centre, combine=max)) ** 2, 1e-300)
         self.scorer = settings.criterion.scorer(training.costs)._replace(noise=noise)
         self.labelling = Labelling(MASSES, self.scored.units, -1, np.empty((0, 0)), -1, 0.0)
 
@@ -207,10 +211,8 @@ class Regression(Task):
         errors = self.error(both) * counts[:, 0] / self.mass(both)
         return Statistics(counts[:-1], errors[:-1], errors[-1])
 
-    def contrasts(self, positions: Array) -> tuple[Array, Floats]:
-        weights = self._training.row_weights[positions]
-        gaps = self._targets[positions] - np.average(self._targets[positions], weights=weights)
-        return (gaps > 0).astype(np.uint16), weights * np.abs(gaps)
+    def targets_mean(self, sums: Integers) -> Floats:
+        return self.mean(sums) + self._centre
 
     def describe(
         self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None

@@ -16,12 +16,14 @@ from skewtree.tree.structure import TIE, Tree
 
 def held_out_losses(tree: Tree, training: Training, positions: Array) -> Floats:
     """What the held-out rows in each node would lose if it were a leaf: the sum, and of squares."""
-    owners, nodes, shares = reach(
-        Router(tree), training.table, rows=training.rows[positions]
-    ).parts()
+    return training.at_these_prices().summed(_losses, tree, positions)
+
+
+def _losses(part: Training, tree: Tree, positions: Array) -> Floats:
+    owners, nodes, shares = reach(Router(tree), part.table, rows=part.rows[positions]).parts()
     sums = np.zeros((2, len(tree)))
     while len(nodes):
-        losses = training.losses(tree, positions[owners], nodes)
+        losses = part.losses(tree, positions[owners], nodes)
         sums += [np.bincount(nodes, shares * each, len(tree)) for each in (losses, losses * losses)]
         owners, nodes, shares = (each[nodes > 0] for each in (owners, tree.parent[nodes], shares))
     return sums
@@ -111,10 +113,9 @@ class CostComplexity(Pruning):
                 sums, held_out_losses(draft.tree, training, positions), strict=True
             ):
                 total += losses[0] - _along_path(alphas, draft.tree.saved(losses), prices)
-        spread = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / len(training.rows), 0))
-        return np.maximum(
-            sums[0], 0
-        ) / training.row_weights.sum(), spread / training.row_weights.sum()
+        spread = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / training.n_rows, 0))
+        weight = training.class_weights.sum()
+        return np.maximum(sums[0], 0) / weight, spread / weight
 
 
 @dataclasses.dataclass(frozen=True)

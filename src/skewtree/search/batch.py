@@ -67,11 +67,12 @@ class Workspace(NamedTuple):
 
 def new_workspace(bins: Bins, n_classes: int, width: int, sortable: int) -> Workspace:
     n_levels = int((bins.first_level[1:] - bins.first_level[:-1]).max()) + 1
-    lines, block = max(RUN, n_levels) + 1, min(COLUMN_BLOCK, len(bins.kinds))
+    n_bins, block = int(bins.n_bins.max()), min(COLUMN_BLOCK, len(bins.kinds))
+    lines, codes = max(RUN, n_levels, n_bins) + 1, max(n_bins, MOST_BINS) + 1
     return Workspace(
-        np.empty((block, int(bins.n_bins.max()) + 1, width), dtype=np.int64),
-        np.empty((block, MOST_BINS + 1)),
-        np.empty(MOST_BINS + 1, dtype=np.bool_),
+        np.empty((block, n_bins + 1, width), dtype=np.int64),
+        np.empty((block, codes)),
+        np.empty(codes, dtype=np.bool_),
         np.empty((lines, width), dtype=np.int64),
         np.empty(lines),
         np.empty((n_levels, width), dtype=np.int64),

@@ -41,27 +41,42 @@ class Bins(NamedTuple):
 
 
 def bin_table(table: Table, schema: Schema, threads: Threads) -> Bins:
-    n_rows, n_columns = table.n_rows, len(schema.columns)
+    sample = table.take(rows_to_sample(table.n_rows))
+    return with_codes(choose_bins(sample, schema, table.n_rows), table, threads)
+
+
+def rows_to_sample(n_rows: int) -> Integers:
+    size = min(n_rows, _SAMPLE)
+    return np.arange(size) * n_rows // size
+
+
+def choose_bins(sample: Floats, schema: Schema, n_rows: int) -> Bins:
+    """Bins without any rows. `sample` has a line per column, and gets sorted."""
+    n_columns = len(schema.columns)
     by_name = {"ignore": IGNORED, "nominal": NOMINAL}
     kinds = np.array([by_name.get(column.kind, ORDERED) for column in schema.columns])
     n_levels = np.array([len(column.levels) + 1 for column in schema.columns]) * (kinds == NOMINAL)
-    # Few rows get few bins: an almost empty histogram costs more than the sorting that it saves.
-    most_bins = min(max(n_rows // 16, 4), MOST_BINS)
-    size = min(n_rows, _SAMPLE)
-    sample = table.take(np.arange(size) * n_rows // size)
-    sample.sort(axis=1)
-
     bins = Bins(
-        table.locations,
+        np.zeros((n_columns, 2), dtype=np.int64),
         kinds,
-        np.empty((n_columns, n_rows), dtype=np.uint8),
+        np.empty((n_columns, 0), dtype=np.uint8),
         np.zeros(n_columns, dtype=np.int64),
         np.full((n_columns, MOST_BINS + 1), np.nan),
         np.full((n_columns, MOST_BINS + 1), np.inf),
         np.concatenate(([0], n_levels.cumsum())),
     )
-    _choose_edges(bins, sample, most_bins)
-    guides = np.zeros((n_columns, _CELLS_A_BIN * most_bins), dtype=np.uint8)
+    sample.sort(axis=1)
+    # Few rows get few bins: an almost empty histogram costs more than the sorting that it saves.
+    _choose_edges(bins, sample, min(max(n_rows // 16, 4), MOST_BINS))
+    return bins
+
+
+def with_codes(chosen: Bins, table: Table, threads: Threads) -> Bins:
+    """The bins, holding the rows of a table."""
+    n_rows, n_columns = table.n_rows, len(chosen.kinds)
+    codes = np.empty((n_columns, n_rows), dtype=np.uint8)
+    bins = Bins(table.locations, chosen.kinds, codes, *chosen[3:])
+    guides = np.zeros((n_columns, _CELLS_A_BIN * max(int(bins.n_bins.max()), 1)), dtype=np.uint8)
     grids = np.zeros((n_columns, 2))
     _lay_grids(bins, grids, guides)
 

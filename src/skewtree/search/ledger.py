@@ -31,6 +31,10 @@ class Ledger(NamedTuple):
     channels: Integers
     by_class: Integers
 
+    def terms_below(self, width: int) -> int:
+        """How many of the terms go to the first `width` channels."""
+        return int(self.channels.searchsorted(width))
+
 
 class Block(NamedTuple):
     """Consecutive channels, and what one unit is worth in each."""
@@ -60,6 +64,8 @@ class Layout(NamedTuple):
     width: int
     #: What a whole row adds to `ROWS`.
     row: int
+    #: What these rows bring to the totals from which the units were chosen.
+    totals: Floats = np.empty(0)
 
 
 @inlined
@@ -86,30 +92,37 @@ def sums_of(ledger: Ledger, start: int, stop: int, width: int) -> Integers:
 
 
 class Terms:
-    """Collects the terms of a ledger, giving each the next free channels."""
+    """Collects the terms of a ledger, giving each the next free channels.
 
-    def __init__(self, labels: Array, n_classes: int, row: int) -> None:
-        self._labels, self._n_classes = labels, n_classes
+    If the rows are only a part of a table, `whole` is the sum of the `totals` of all its parts.
+    """
+
+    def __init__(self, labels: Array, n_classes: int, row: int, whole: Floats | None) -> None:
+        self._labels, self._n_classes, self._whole = labels, n_classes, whole
+        self.totals = np.empty(0)
         self._amounts = [np.full(len(labels), row)]
         self._channels, self._by_class, self.width = [ROWS], [0], 1
 
     def per_class(self, values: Floats) -> Block:
         """Each row's value goes to the channel of its class."""
-        units = _units(np.bincount(self._labels, values, self._n_classes))
+        units = units_for(self._of_whole(np.bincount(self._labels, values, self._n_classes)))
         return Block(self._add(values / units[self._labels], self._n_classes, 1), units)
 
     def per_column(self, columns: list[Floats], one_unit: bool = False) -> Block:
         """A channel for each column of values."""
-        totals = np.array([np.abs(values).sum() for values in columns])
-        units = _units(np.full(len(totals), totals.max()) if one_unit else totals)
+        totals = self._of_whole(np.array([np.abs(values).sum() for values in columns]))
+        units = units_for(np.full(len(totals), totals.max()) if one_unit else totals)
         starts = [
             self._add(values / unit, 1, 0) for values, unit in zip(columns, units, strict=True)
         ]
         return Block(starts[0], units)
 
+    def _of_whole(self, own: Floats) -> Floats:
+        start, self.totals = len(self.totals), np.concatenate((self.totals, own))
+        return own if self._whole is None else self._whole[start : len(self.totals)]
+
     def _add(self, scaled: Floats, size: int, by_class: int) -> int:
-        # Rounded up, so that however small a weight is, its row's class stays present.
-        self._amounts.append(np.ceil(scaled, out=scaled).astype(np.int64))
+        self._amounts.append(rounded_up(scaled))
         self._channels.append(self.width)
         self._by_class.append(by_class)
         self.width += size
@@ -120,9 +133,19 @@ class Terms:
         return Ledger(rows.astype(np.uint32), self._labels.astype(np.uint16), *terms)
 
 
-def _units(totals: Floats) -> Floats:
-    """Powers of two, so that whole weights are exact, that leave each total under 2^62."""
-    return np.array([math.ldexp(1, max(math.frexp(total)[1] - 61, -1022)) for total in totals])
+def units_for(totals: Floats) -> Floats:
+    """Powers of two, so that whole weights are exact, that leave each total under 2^62.
+
+    Weights often add up to 1, give or take a last digit that depends on their order. The factor
+    keeps such a total away from the point where the unit changes.
+    """
+    exponents = (math.frexp(total * 1.000123)[1] for total in totals.tolist())
+    return np.array([math.ldexp(1, max(exponent - 61, -1022)) for exponent in exponents])
+
+
+def rounded_up(scaled: Floats) -> Integers:
+    """Up, so that however small a weight is, its row's class stays present. It spoils `scaled`."""
+    return np.ceil(scaled, out=scaled).astype(np.int64)
 
 
 def class_ledger(
@@ -132,6 +155,7 @@ def class_ledger(
     weights: Floats | None,
     regrets: Floats | None,
     row: int = 1,
+    whole: Floats | None = None,
 ) -> tuple[Ledger, Layout]:
     """`regrets` are per-row costs beyond the right answer's; they replace `class_costs`."""
     n_classes = len(class_costs)
@@ -143,7 +167,7 @@ def class_ledger(
         return Ledger(rows.astype(np.uint32), labels.astype(np.uint16), amounts, none, none), layout
 
     # The search reads a prefix of the terms: masses always, weights and regrets to label children.
-    terms, ones = Terms(labels, n_classes, row), np.ones(len(rows))
+    terms, ones = Terms(labels, n_classes, row, whole), np.ones(len(rows))
     each = ones if weights is None else weights
     by_label = None
     if regrets is not None:
@@ -158,20 +182,20 @@ def class_ledger(
         masses = Block(weighed.start, weighed.units * class_costs)
         squares = Block(squared.start, squared.units * class_costs**2)
     return terms.ledger(rows), Layout(
-        masses, weighed, counts, squares, squared, by_label, terms.width, row
+        masses, weighed, counts, squares, squared, by_label, terms.width, row, terms.totals
     )
 
 
 def number_ledger(
-    rows: Array, values: Floats, weights: Floats | None, row: int = 1
+    rows: Array, values: Floats, weights: Floats | None, row: int, whole: Floats | None
 ) -> tuple[Ledger, Layout]:
     """For regression the "masses" are the weight, the weighted sum and the sum of squares."""
-    terms = Terms(np.zeros(len(rows), dtype=np.uint16), 1, row)
+    terms = Terms(np.zeros(len(rows), dtype=np.uint16), 1, row, whole)
     each = np.ones(len(rows)) if weights is None else weights
     moments = terms.per_column([each, each * values, each * values * values])
     weighed = Block(MASSES, moments.units[:1])
     squared = weighed if weights is None else terms.per_column([weights**2])
     counts = Block(ROWS, np.array([1 / row]))
     return terms.ledger(rows), Layout(
-        moments, weighed, counts, squared, squared, None, terms.width, row
+        moments, weighed, counts, squared, squared, None, terms.width, row, terms.totals
     )

@@ -31,6 +31,19 @@ class Request(NamedTuple):
     #: For each node, the score below which cuts are not looked for.
     floors: Floats | None = None
 
+    def for_lines(self, lines: slice | Integers) -> "Request":
+        """The request for some of its nodes."""
+        judge = self.judge
+        if judge.avoid:
+            judge = judge._replace(priors=judge.priors[lines])
+        if len(judge.directions):
+            judge = judge._replace(limits=judge.limits[lines])
+        if judge is self.judge and self.floors is None:
+            return self
+        return self._replace(
+            judge=judge, floors=None if self.floors is None else self.floors[lines]
+        )
+
 
 class Found(NamedTuple):
     """The best cut of each column of some nodes. See `Batch` for the arrays."""
@@ -48,40 +61,46 @@ class Searcher:
     def __init__(self, bins: Bins, width: int, threads: Threads) -> None:
         self.bins, self.width, self._threads = bins, width, threads
         self._workspaces: dict[int, Workspace] = {}
+        self._n_levels = int(bins.first_level[-1])
         self._binned_from = (int(bins.n_bins.max()) + 1) * (width + 2) // (width + 20)
 
     def search(
         self, ledger: Ledger, nodes: Integers, spans: Integers, totals: Integers, request: Request
     ) -> Iterator[Found]:
         """The best cut in each group of columns, for a batch of the nodes at a time."""
-        n_columns, n_levels, width = len(request.groups), int(self.bins.first_level[-1]), self.width
-        tabulated = 0 if isinstance(request.nominal, Ordered) else n_levels
-        each = n_columns * (CUT.itemsize + 16 * width) + n_levels + 8 * width * tabulated
-        size, judge = max(1, _BATCH_BYTES // each), request.judge
+        size, n_terms = self.batch_size(request), ledger.terms_below(self.width)
         for first in range(0, len(nodes), size):
             part = slice(first, first + size)
-            some = nodes[part]
-            batch = Batch(
-                int(ledger.channels.searchsorted(width)),
-                spans[part],
-                totals[part],
-                self._binned_from,
-                request.groups,
-                np.zeros((len(some), n_columns)),
-                np.zeros((len(some), n_columns), dtype=CUT),
-                np.zeros((len(some), n_columns, 2, width), dtype=np.int64),
-                np.zeros((len(some), n_levels), dtype=np.int8),
-                np.zeros((len(some), tabulated, width), dtype=np.int64),
-                not isinstance(request.nominal, Multiway),
-            )
-            if request.floors is not None:
-                batch.floors[:] = request.floors[part, None]
-            if judge.avoid or len(judge.directions):
-                request = request._replace(
-                    judge=judge._replace(priors=judge.priors[part], limits=judge.limits[part])
-                )
-            self._search(ledger, batch, request)
-            yield Found(some, batch.cuts, batch.children, batch.sides, batch.tables)
+            own = request.for_lines(part)
+            batch = self.new_batch(n_terms, spans[part], totals[part], own)
+            self._search(ledger, batch, own)
+            yield Found(nodes[part], batch.cuts, batch.children, batch.sides, batch.tables)
+
+    def _tabulated(self, request: Request) -> int:
+        return 0 if isinstance(request.nominal, Ordered) else self._n_levels
+
+    def batch_size(self, request: Request) -> int:
+        each = len(request.groups) * (CUT.itemsize + 16 * self.width) + self._n_levels
+        return max(1, _BATCH_BYTES // (each + 8 * self.width * self._tabulated(request)))
+
+    def new_batch(self, n_terms: int, spans: Integers, totals: Integers, request: Request) -> Batch:
+        n_nodes, n_columns = len(spans), len(request.groups)
+        batch = Batch(
+            n_terms,
+            spans,
+            totals,
+            self._binned_from,
+            request.groups,
+            np.zeros((n_nodes, n_columns)),
+            np.zeros((n_nodes, n_columns), dtype=CUT),
+            np.zeros((n_nodes, n_columns, 2, self.width), dtype=np.int64),
+            np.zeros((n_nodes, self._n_levels), dtype=np.int8),
+            np.zeros((n_nodes, self._tabulated(request), self.width), dtype=np.int64),
+            not isinstance(request.nominal, Multiway),
+        )
+        if request.floors is not None:
+            batch.floors[:] = request.floors[:, None]
+        return batch
 
     def _search(self, ledger: Ledger, batch: Batch, request: Request) -> None:
         judge, sizes = request.judge, batch.spans[:, 1] - batch.spans[:, 0]
@@ -102,13 +121,14 @@ class Searcher:
                     )
                     batch.cuts[:, start:end] = 0
                 if batch.tables.shape[1]:
-                    self._group_levels(batch, request, start, end, work)
+                    self.group_levels(batch, request, start, end, work)
 
         self._threads.share(task, len(batch.groups), steps * len(batch.groups))
 
-    def _group_levels(
+    def group_levels(
         self, batch: Batch, request: Request, first: int, stop: int, work: Workspace
     ) -> None:
+        """Try the groupings that start from the level sums in `batch.tables`."""
         judge, nominal = request.judge, request.nominal
         if isinstance(nominal, Subset):
             try_subsets(judge, batch, self.bins, first, stop, nominal.levels, work)
