@@ -29,13 +29,18 @@ def convert(raw: Raw, column: Column) -> Floats:
     return values
 
 
-def check_nothing_merged(raw: Raw, values: Floats, name: str) -> None:
-    """Refuse integers or timestamps that differ but have become the same float."""
+def may_merge(raw: Raw, values: Floats) -> bool:
+    """Whether integers or timestamps are too fine for their floats to be sure to differ."""
     if raw.form == "levels" or raw.values.dtype.kind not in "iuM" or raw.values.itemsize < 8:
-        return
+        return False
     largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
     nanoseconds = raw.values.dtype == "M8[ns]" and (raw.values.view(np.int64) % 1000).any()
-    if not (largest >= _EXACT_INTEGERS or nanoseconds):
+    return bool(largest >= _EXACT_INTEGERS or nanoseconds)
+
+
+def check_nothing_merged(raw: Raw, values: Floats, name: str) -> None:
+    """Refuse integers or timestamps that differ but have become the same float."""
+    if not may_merge(raw, values):
         return
     known = ~np.isnan(values)
     if len(np.unique(values[known])) < len(np.unique(raw.values[known])):

@@ -12,7 +12,7 @@ from skewtree.data.conversion import (
     has_zone,
     levels_present,
 )
-from skewtree.data.identifiers import is_identifier, may_number_rows
+from skewtree.data.identifiers import identifier_notice, is_identifier, may_number_rows
 from skewtree.data.limits import check_levels
 from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema, spelling
 from skewtree.data.sources import Raw, Source, open_source
@@ -35,17 +35,13 @@ def encode_for_fitting(
     source: Source, kinds: ColumnKinds | None, skip_identifiers: bool, rows: Array | None = None
 ) -> Encoded:
     """Infer each column's meaning and encode it. `rows` keeps only those rows."""
-    n_rows, n_columns = source.shape
-    if n_rows == 0 or n_columns == 0:
-        what = "0 rows" if n_rows == 0 else "0 feature(s)"
-        raise SkewtreeError(
-            f"The table has {what} (shape={source.shape}) while a minimum of 1 is required."
-        )
+    check_shape(source.shape)
+    n_columns = source.shape[1]
     names = source.names or [f"x{i}" for i in range(n_columns)]
-    given = _kinds_by_position(kinds, names)
+    given = kinds_by_position(kinds, names)
     skip_identifiers = skip_identifiers and n_columns > 1
     if rows is not None:
-        source = _only_rows(source, rows)
+        source = only_rows(source, rows)
 
     # A float matrix is used as it stands; only the columns that might be special are opened.
     values: Any = [None] * n_columns
@@ -63,14 +59,21 @@ def encode_for_fitting(
             continue
         raw = source.column(i)
         if kind is None and skip_identifiers and is_identifier(raw, names[i]):
-            notices.append(
-                f"Column {names[i]!r} looks like a row number or an ID, so the tree does not use "
-                "it. To use it, give it a kind."
-            )
-        else:
-            columns[i], values[i] = _encoded(raw, names[i], kind)
+            notices.append(identifier_notice(names[i]))
+            continue
+        raw = as_levels(raw) if wants_levels(kind) else raw
+        columns[i] = column_for(raw, names[i], kind)
+        values[i] = encoded_as(raw, columns[i])
     schema = Schema(tuple(columns), named=source.names is not None)
     return Encoded(schema, Table(values, source.shape[0]), notices)
+
+
+def check_shape(shape: tuple[int, int]) -> None:
+    if 0 in shape:
+        what = "0 rows" if shape[0] == 0 else "0 feature(s)"
+        raise SkewtreeError(
+            f"The table has {what} (shape={shape}) while a minimum of 1 is required."
+        )
 
 
 def encode_for_predicting(
@@ -123,7 +126,7 @@ def _positions(
     return None
 
 
-def _only_rows(source: Source, rows: Array) -> Source:
+def only_rows(source: Source, rows: Array) -> Source:
     def column(i: int) -> Raw:
         raw = source.column(i)
         missing = None if raw.missing is None else raw.missing[rows]
@@ -145,7 +148,7 @@ def column_position(key: object, names: Sequence[str], option: str) -> int:
     )
 
 
-def _kinds_by_position(kinds: ColumnKinds | None, names: list[str]) -> dict[int, Any]:
+def kinds_by_position(kinds: ColumnKinds | None, names: list[str]) -> dict[int, Any]:
     if kinds is None:
         return {}
     if not isinstance(kinds, Mapping):
@@ -159,25 +162,34 @@ def _kinds_by_position(kinds: ColumnKinds | None, names: list[str]) -> dict[int,
     return {column_position(key, names, "column_kinds"): kind for key, kind in kinds.items()}
 
 
-def _encoded(raw: Raw, name: str, kind: str | Sequence[Level] | None) -> tuple[Column, Floats]:
+def wants_levels(kind: object) -> bool:
+    """Whether a column of this given kind must reach `column_for` through `as_levels`."""
+    return isinstance(kind, str) and kind in ("nominal", "ordinal")
+
+
+def column_for(raw: Raw, name: str, kind: str | Sequence[Level] | None) -> Column:
+    """A column's meaning: the given `kind`, or the one that its type implies."""
     if kind is None:
         kind = raw.form if raw.form != "levels" else "ordinal" if raw.ordered else "nominal"
         if kind == "nominal":
             _refuse_stray_text(raw, name)
     if not isinstance(kind, str):
-        column = Column(name, "ordinal", _checked_levels(list(kind), name))
-    elif kind in ("nominal", "ordinal"):
-        raw = as_levels(raw)
-        column = Column(name, cast(Kind, kind), _levels(raw, name, kind == "ordinal"))
-    else:
-        column = Column(name, cast(Kind, kind), zoned=kind == "date" and _is_zoned(raw))
+        return Column(name, "ordinal", _checked_levels(list(kind), name))
+    if wants_levels(kind):
+        return Column(name, cast(Kind, kind), _levels(raw, name, kind == "ordinal"))
+    return Column(name, cast(Kind, kind), zoned=kind == "date" and _is_zoned(raw))
+
+
+def encoded_as(raw: Raw, column: Column) -> Floats:
+    """Training values. Unlike in prediction, every one must find its own place."""
     values = convert(raw, column)
     if column.kind == "ordinal" and (stray := values == UNSEEN).any():
         raise SkewtreeError(
-            f"The order given for column {name!r} leaves out {listing(_levels_at(raw, stray))}."
+            f"The order given for column {column.name!r} leaves out "
+            f"{listing(_levels_at(raw, stray))}."
         )
-    check_nothing_merged(raw, values, name)
-    return column, values
+    check_nothing_merged(raw, values, column.name)
+    return values
 
 
 def _is_zoned(raw: Raw) -> bool:

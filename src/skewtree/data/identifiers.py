@@ -28,13 +28,35 @@ def is_identifier(raw: Raw, name: str) -> bool:
     if raw.form == "levels":
         if raw.ordered or len(raw.levels) < _LEAST_ROWS:
             return False
-        return len(levels_present(raw)) >= max(0.95 * np.count_nonzero(values >= 0), _LEAST_ROWS)
-    if raw.form != "numeric" or len(set(values[:_LEAST_ROWS].tolist())) < _LEAST_ROWS:
-        return False
-    if not may_number_rows(values):
-        return False
+        return nearly_all_differ(len(levels_present(raw)), int(np.count_nonzero(values >= 0)))
+    return (
+        starts_like_a_count(raw)
+        and spans_like_a_count(float(values.min()), float(values.max()), len(values), name)
+        and whole_and_different(values)
+    )
+
+
+def nearly_all_differ(n_levels: int, n_known: int) -> bool:
+    return n_levels >= max(0.95 * n_known, _LEAST_ROWS)
+
+
+def starts_like_a_count(raw: Raw) -> bool:
+    head = raw.values[:_LEAST_ROWS]
+    differ = raw.form == "numeric" and len(set(head.tolist())) == len(head)
+    return differ and bool(may_number_rows(head))
+
+
+def spans_like_a_count(low: float, high: float, n_rows: int, name: str) -> bool:
     # Chance would repeat a value long before it filled half of a range.
-    dense = float(values.max()) - float(values.min()) < 2 * len(values)
-    if not (dense or _ID_NAME.search(name)):
-        return False
+    return n_rows >= _LEAST_ROWS and bool(high - low < 2 * n_rows or _ID_NAME.search(name))
+
+
+def whole_and_different(values: Array) -> bool:
     return bool((values == np.round(values)).all() and np.diff(np.sort(values)).all())
+
+
+def identifier_notice(name: str) -> str:
+    return (
+        f"Column {name!r} looks like a row number or an ID, so the tree does not use it. To use "
+        "it, give it a kind."
+    )

@@ -2,6 +2,7 @@
 
 from skewtree.runtime.errors import SkewtreeError
 
+MOST_ROWS = 2**31 - 1
 MOST_COLUMNS = 100_000
 MOST_LEVELS = 100_000
 #: Characters in a line of a text file.

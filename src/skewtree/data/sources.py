@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from skewtree.data.lazy import is_lazy
 from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 
@@ -46,6 +47,8 @@ def open_source(table: Any) -> Source:
     if not isinstance(table, list | tuple | np.ndarray):
         import narwhals.stable.v2 as nw
 
+        if is_lazy(table):
+            raise SkewtreeError("This needs a table in memory, not a Dask one. Compute it first.")
         frame = nw.from_native(table, pass_through=True)
         if isinstance(frame, nw.LazyFrame):
             raise SkewtreeError("X is a lazy frame. Collect it first.")

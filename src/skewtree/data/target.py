@@ -1,5 +1,6 @@
 """The target and the row weights, checked and encoded."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,10 @@ def target_name(y: Any) -> str | None:
     return name if isinstance(name, str) and name else None
 
 
-def encode_labels(y: Any, n_rows: int) -> Labels:
+def encode_labels(y: Any, n_rows: int, among: float | None = None) -> Labels:
+    """If these are only some rows of a table, `among` is how many it has."""
+    if isinstance(y, Labels):
+        return y
     name = target_name(y) or "y"
     opened = open_rows(y, name, n_rows)
     raw = as_levels(opened)
@@ -41,7 +45,7 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
         )
     present = np.flatnonzero(np.bincount(raw.values, minlength=len(raw.levels)))
     levels = [raw.levels[i] for i in present.tolist()]
-    _check_classes(levels, raw, name)
+    _check_classes(levels, raw, name, among or n_rows)
     text = bool(levels) and isinstance(levels[0], str)
     own_type = opened.values.dtype if opened.form == "numeric" else None
     classes = np.array(levels, dtype=object if text else own_type)
@@ -51,7 +55,20 @@ def encode_labels(y: Any, n_rows: int) -> Labels:
     return Labels(classes[order], code_of[raw.values])
 
 
-def _check_classes(levels: list[Any], raw: Raw, name: str) -> None:
+def joined_labels(parts: Sequence[Array], name: str | None, n_rows: float) -> Labels:
+    """The labels of several arrays of classes, one after another, from a table of `n_rows`."""
+    import pandas as pd
+
+    joined = pd.Series(np.concatenate(parts), name=name)
+    if len({isinstance(label, str) for label in joined}) > 1:
+        raise SkewtreeError(
+            f"The target {name or 'y'!r} is text in some partitions and numbers in others. Give "
+            "all labels one type."
+        )
+    return encode_labels(joined, len(joined), n_rows)
+
+
+def _check_classes(levels: list[Any], raw: Raw, name: str, n_rows: float) -> None:
     numbers = [level for level in levels if not isinstance(level, str)]
     if numbers and len(numbers) < len(levels):
         is_text = np.array([isinstance(level, str) for level in raw.levels])[raw.values]
@@ -60,7 +77,7 @@ def _check_classes(levels: list[Any], raw: Raw, name: str) -> None:
             f"numbers, in {rows_named(np.flatnonzero(~is_text))}. Give all labels one type."
         )
     fraction = next((value for value in numbers if not float(value).is_integer()), None)
-    if fraction is not None or len(numbers) > max(50, len(raw.values) / 2):
+    if fraction is not None or len(numbers) > max(50, n_rows / 2):
         sign = (
             f"{len(numbers):,} different numbers" if fraction is None else f"the value {fraction}"
         )
@@ -105,14 +122,20 @@ def encode_numbers(y: Any, n_rows: int) -> Floats:
     return values
 
 
-def encode_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
+def some_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """The weights of only some rows of a table, which may all be zero."""
     weights = finite_numbers(sample_weight, "sample_weight", n_rows)
     if (weights < 0).any():
         raise SkewtreeError(
             f"Weights cannot be negative, but are in {rows_named(np.flatnonzero(weights < 0))}."
         )
+    return weights
+
+
+def encode_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = some_weights(sample_weight, n_rows)
     if not weights.any():
         raise SkewtreeError("Every weight is zero, so there are no rows to use.")
     if weights.max() > 1e60 or weights.max() < 1e-60:

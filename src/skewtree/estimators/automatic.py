@@ -10,10 +10,11 @@ from skewtree.auto.learning import MOST_COLUMNS, MOST_LEAVES, learn_automaticall
 from skewtree.data.encoding import ColumnKinds
 from skewtree.estimators.base import BaseClassifier
 from skewtree.estimators.classifier import TreeClassifier
-from skewtree.estimators.preparation import Prepared
+from skewtree.estimators.preparation import Prepared, placed
 from skewtree.growth.learning import Learned
 from skewtree.growth.training import Training
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.parameters import is_word, limit
 from skewtree.runtime.threads import Threads
 
 _RECORDED = ("decision", "max_leaves", "max_depth", "min_samples_leaf", "max_split_columns", "seed")
@@ -81,14 +82,11 @@ class AutoTreeClassifier(BaseClassifier):
             raise SkewtreeError(
                 "monotone cannot be used with row_costs here. TreeClassifier takes both."
             )
+        if not is_word(self.max_leaves, "auto"):
+            _check_leaves(limit(vars(self), "max_leaves", 1))
         prepared = super()._prepare(X, y, sample_weight, row_costs, threads)
-        leaves, columns = prepared.settings.max_leaves, len(prepared.training.schema.columns)
-        if leaves is None or leaves > MOST_LEAVES:
-            raise SkewtreeError(
-                f"The automatic method takes at most {MOST_LEAVES} leaves, not {leaves}. "
-                "For larger trees use TreeClassifier, or --method tree."
-            )
-        if columns > MOST_COLUMNS:
+        _check_leaves(prepared.settings.max_leaves)
+        if (columns := len(prepared.training.schema.columns)) > MOST_COLUMNS:
             raise SkewtreeError(
                 f"The automatic method takes at most {MOST_COLUMNS:,} columns, not {columns:,}. "
                 "Drop some, or use TreeClassifier, or --method tree."
@@ -100,10 +98,11 @@ class AutoTreeClassifier(BaseClassifier):
         return lambda part, threads: learn_automatically(part, settings, threads)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, row_costs: Any) -> Self:
-        with Threads(self.n_jobs) as threads:
-            prepared = self._prepare(X, y, sample_weight, row_costs, threads)
+        with Threads(self.n_jobs) as threads, placed(X, self.n_jobs, self.progress) as table:
+            prepared = self._prepare(table, y, sample_weight, row_costs, threads)
+            progress = self.progress if table is X else False  # a cluster shows its own
             learned = learn_automatically(
-                prepared.training, prepared.settings, threads, True, self.progress
+                prepared.training, prepared.settings, threads, True, progress
             )
         record = prepared.settings.record()
         return self._keep(prepared, learned, {name: record[name] for name in _RECORDED})
@@ -117,3 +116,11 @@ class AutoTreeClassifier(BaseClassifier):
         other = copy.copy(self)
         other.model_ = self._fitted.with_leaves(leaves)
         return other
+
+
+def _check_leaves(leaves: int | None) -> None:
+    if leaves is None or leaves > MOST_LEAVES:
+        raise SkewtreeError(
+            f"The automatic method takes at most {MOST_LEAVES} leaves, not {leaves}. "
+            "For larger trees use TreeClassifier, or --method tree."
+        )

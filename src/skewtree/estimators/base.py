@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from skewtree.estimators.preparation import Prepared, one_column, prepare
+from skewtree.estimators.preparation import Elsewhere, Prepared, one_column, placed, prepare
 from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_truth
 from skewtree.growth.combinations import check_combination
 from skewtree.growth.learning import Learned, learn
@@ -43,7 +44,8 @@ class BaseTree(Views, BaseEstimator):
         given = self._parameters()
         settings, test_costs = parse_settings(given)
         check_combination(settings, given, row_costs is not None)
-        prepared = prepare(X, y, sample_weight, row_costs, given, settings, test_costs, threads)
+        read = X.prepare if isinstance(X, Elsewhere) else partial(prepare, X)
+        prepared = read(y, sample_weight, row_costs, given, settings, test_costs, threads)
         for notice in prepared.notices:
             notify(notice)
         return prepared
@@ -52,7 +54,7 @@ class BaseTree(Views, BaseEstimator):
         given = self._parameters()
         settings = parse_settings(given)[0]
         check_combination(settings, given, training.row_costs is not None)
-        return settings.for_table(training.classes, len(training.rows))
+        return settings.for_table(training.classes, training.n_rows)
 
     def _learner(self, training: Training) -> Callable[[Training, Threads], Learned]:
         """What grows this estimator's tree on any part of these rows."""
@@ -60,8 +62,8 @@ class BaseTree(Views, BaseEstimator):
         return lambda part, threads: learn(part, settings, threads)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, row_costs: Any) -> Self:
-        with Threads(self.n_jobs) as threads:
-            prepared = self._prepare(X, y, sample_weight, row_costs, threads)
+        with Threads(self.n_jobs) as threads, placed(X, self.n_jobs) as table:
+            prepared = self._prepare(table, y, sample_weight, row_costs, threads)
             learned = learn(prepared.training, prepared.settings, threads)
         return self._keep(prepared, learned, prepared.settings.record())
 

@@ -1,6 +1,8 @@
 """What a user passes to `fit`, checked, encoded and binned once."""
 
+import dataclasses
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,8 @@ from skewtree.costs.matrix import NO_COSTS, resolve_costs
 from skewtree.costs.rows import encode_row_costs
 from skewtree.costs.testing import TestCosts
 from skewtree.data.encoding import column_position, encode_for_fitting
+from skewtree.data.lazy import is_lazy
+from skewtree.data.limits import MOST_ROWS
 from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, encode_weights, target_name
@@ -19,10 +23,9 @@ from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
+from skewtree.runtime.extras import optional
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
-
-MOST_ROWS = 2**31 - 1
 
 
 class Prepared(NamedTuple):
@@ -33,10 +36,42 @@ class Prepared(NamedTuple):
     notices: list[str]
 
 
-def one_column(y: Any) -> Any:
-    """The target as a vector, warning as scikit-learn does if it came as a one-column table."""
+class Elsewhere:
+    """A table whose rows stay on a cluster."""
+
+    def prepare(
+        self,
+        y: Any,
+        sample_weight: Any,
+        row_costs: Any,
+        given: Mapping[str, Any],
+        settings: Settings,
+        test_costs: TestCosts | None,
+        threads: Threads,
+    ) -> Prepared:
+        raise NotImplementedError
+
+
+def placed(X: Any, n_jobs: int | None, progress: bool | None = None) -> AbstractContextManager[Any]:
+    """A table in memory as it is, or a Dask one as `Elsewhere` until the block ends."""
+    if not is_lazy(X):
+        return nullcontext(X)
+    optional("distributed", "dask")
+    from skewtree.cluster.preparation import on_cluster
+
+    return on_cluster(X, n_jobs, progress)
+
+
+def require_target(y: Any) -> None:
     if y is None:
         raise SkewtreeError("This estimator requires y to be passed, but the target y is None.")
+
+
+def one_column(y: Any) -> Any:
+    """The target as a vector, warning as scikit-learn does if it came as a one-column table."""
+    require_target(y)
+    if is_lazy(y):
+        raise SkewtreeError("y is a Dask collection, but X is not. Give both in the same form.")
     if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
         return column_or_1d(np.asarray(y), warn=True)
     return y
@@ -76,21 +111,35 @@ def prepare(
         weights, targets = weights[kept], None if targets is None else targets[kept]
 
     schema, table, notices = encode_for_fitting(source, given["column_kinds"], settings.guard, kept)
-    classes = labels.classes.tolist()
-    class_weights = np.bincount(labels.codes, weights).astype(np.float64)
     training = Training(
         schema,
         table,
         bin_table(table, schema, threads),
-        classes,
-        resolve_costs(given["cost"], classes, class_weights) if classes else NO_COSTS,
+        labels.classes.tolist(),
+        NO_COSTS,
         np.arange(table.n_rows, dtype=np.uint32),
         labels.codes,
         weights,
         row_costs,
         targets,
-        test_costs.by_position(schema.names) if test_costs else None,
-        _directions(given["monotone"], schema, classes),
+    )
+    read = Prepared(training, settings, labels.classes, target_name(y), notices)
+    return with_parameters(read, given, test_costs)
+
+
+def with_parameters(
+    read: Prepared, given: Mapping[str, Any], test_costs: TestCosts | None
+) -> Prepared:
+    """A table that has been read, with the prices and limits that name its classes and columns."""
+    settings, notices = read.settings, read.notices
+    schema, classes, n_rows = read.training.schema, read.training.classes, read.training.n_rows
+    training = dataclasses.replace(
+        read.training,
+        prices=resolve_costs(given["cost"], classes, np.ones(len(classes)))
+        if classes
+        else NO_COSTS,
+        tariff=test_costs.by_position(schema.names) if test_costs else None,
+        directions=_directions(given["monotone"], schema, classes),
     )
     if settings.max_split_columns > 1 and len(combinable_columns(training)) > MOST_COLUMNS:
         raise SkewtreeError(
@@ -98,11 +147,9 @@ def prepare(
         )
     if len(classes) == 1:
         notices.append(f"Every row has the class {classes[0]!r}, so there is nothing to learn.")
-    if settings.missing == "drop" and (dropped := table.n_rows - len(complete_rows(training).rows)):
-        notices.append(f"missing='drop' leaves out {counted(dropped, 'row')} of {table.n_rows:,}.")
-    return Prepared(
-        training, settings.for_table(classes, table.n_rows), labels.classes, target_name(y), notices
-    )
+    if settings.missing == "drop" and (dropped := n_rows - complete_rows(training).n_rows):
+        notices.append(f"missing='drop' leaves out {counted(dropped, 'row')} of {n_rows:,}.")
+    return read._replace(training=training, settings=settings.for_table(classes, n_rows))
 
 
 def _directions(monotone: Any, schema: Schema, classes: list[Any]) -> Integers | None:

@@ -26,6 +26,8 @@ from skewtree.search.store import RowStore
 from skewtree.tree.structure import Tree
 
 Result = TypeVar("Result")
+#: The fields with a line for each row in use.
+ROW_FIELDS = ("rows", "labels", "weights", "row_costs", "targets")
 
 
 class ByPart(NamedTuple):
@@ -159,11 +161,12 @@ class Training:
 
     def subset(self, positions: Array) -> "Training":
         """Some of these rows, by their position among them."""
-        lines = ("rows", "labels", "weights", "row_costs", "targets")
         return dataclasses.replace(
             self,
             **{
-                name: each[positions] for name in lines if (each := getattr(self, name)) is not None
+                name: each[positions]
+                for name in ROW_FIELDS
+                if (each := getattr(self, name)) is not None
             },
         )
 

@@ -1,9 +1,13 @@
-"""A progress bar on standard error."""
+"""Progress, on standard error."""
 
+import logging
+import time
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 Item = TypeVar("Item")
+_LOG = logging.getLogger("skewtree")
+_SECONDS_BETWEEN_LOGS = 5
 
 
 def tracked(items: Iterable[Item], total: int, title: str, shown: bool | None) -> Iterable[Item]:
@@ -17,3 +21,47 @@ def tracked(items: Iterable[Item], total: int, title: str, shown: bool | None) -
     if console.is_terminal or console.is_jupyter:
         return track(items, title, total=total, console=console, transient=True)
     return track(items, title, total=total, console=console) if shown else items
+
+
+class Status:
+    """What a long job of unknown length is doing.
+
+    A person sees one line that changes. Otherwise it is logged every few seconds, at the INFO
+    level, which the commands print. `shown` is as in `tracked`.
+    """
+
+    def __init__(self, shown: bool | None = None) -> None:
+        self._shown, self._logged = shown, -float("inf")
+        self._line: Any = None
+
+    def __enter__(self) -> Self:
+        from rich import progress
+        from rich.console import Console
+
+        console = Console(stderr=True)
+        if self._shown is not False and (console.is_terminal or console.is_jupyter):
+            self._line = progress.Progress(
+                progress.SpinnerColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                progress.TimeElapsedColumn(),
+                console=console,
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._task = self._line.add_task("Starting", total=None)
+            self._line.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._line is not None:
+            self._line.stop()
+
+    def show(self, text: str, done: int = 0, total: int = 0, notable: bool = False) -> None:
+        """What is `notable` is logged however recent the last message is."""
+        text += f": {done / total:.0%}" if done else ""
+        due = self._shown is not False and time.monotonic() > self._logged + _SECONDS_BETWEEN_LOGS
+        if self._line is not None:
+            self._line.update(self._task, description=text)
+        if notable or (due and self._line is None):
+            self._logged = time.monotonic()
+            _LOG.info("%s.", text)

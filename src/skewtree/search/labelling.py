@@ -130,12 +130,16 @@ def label_estimates(
         weights = slice(labelling.weights_at, labelling.weights_at + estimates.shape[1])
         sums = sums.copy()
         sums[:, weights] = np.maximum(sums[:, weights], 1)  # no class is absent, so none is avoided
-    priors, labels = (
-        np.column_stack([estimates, np.zeros(len(sums))]),
-        np.empty(len(sums), dtype=np.int64),
-    )
-    _label_each(labelling, sums, priors, labels, np.empty((3, estimates.shape[1])))
+    priors = np.column_stack([estimates, np.zeros(len(sums))])
+    labels = label_each(labelling, sums, priors)
     return priors[:, :-1].copy(), labels
+
+
+def label_each(labelling: Labelling, sums: Integers, priors: Floats) -> Integers:
+    """Labels for nodes that have a prior each, in which they leave their probabilities."""
+    labels = np.empty(len(sums), dtype=np.int64)
+    _label_each(labelling, sums, priors, labels, np.empty((3, priors.shape[1] - 1)))
+    return labels
 
 
 class Labelled(NamedTuple):

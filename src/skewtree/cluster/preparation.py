@@ -1,0 +1,110 @@
+"""What a user passes to `fit` as Dask collections: checked, encoded and binned on the workers."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from skewtree.cluster.encoding import Target, encoded_table, part_of, target_facts
+from skewtree.cluster.messages import OPENED, SHELF
+from skewtree.cluster.opening import Plan, open_partition
+from skewtree.cluster.partitions import partitions_of
+from skewtree.cluster.refusals import check_for_cluster
+from skewtree.cluster.schema import infer_columns
+from skewtree.cluster.shards import Shards, shards_on_cluster
+from skewtree.cluster.training import ClusterTraining, chosen_bins
+from skewtree.costs.matrix import NO_COSTS
+from skewtree.costs.testing import TestCosts
+from skewtree.data.encoding import check_shape, column_position, kinds_by_position, wants_levels
+from skewtree.data.lazy import is_frame
+from skewtree.data.schema import Schema
+from skewtree.data.sources import open_source
+from skewtree.data.table import Table
+from skewtree.data.target import encode_weights, joined_labels, target_name
+from skewtree.estimators.preparation import Elsewhere, Prepared, require_target, with_parameters
+from skewtree.growth.settings import Settings
+from skewtree.runtime.errors import counted
+from skewtree.runtime.parameters import is_word
+from skewtree.runtime.threads import Threads
+
+
+@contextmanager
+def on_cluster(X: Any, n_jobs: int | None, progress: bool | None) -> Iterator[Elsewhere]:
+    with shards_on_cluster(n_jobs, progress) as shards:
+        yield _OnCluster(X, shards)
+
+
+class _OnCluster(Elsewhere):
+    def __init__(self, X: Any, shards: Shards) -> None:
+        self._X, self._shards = X, shards
+
+    def prepare(
+        self,
+        y: Any,
+        sample_weight: Any,
+        row_costs: Any,
+        given: Mapping[str, Any],
+        settings: Settings,
+        test_costs: TestCosts | None,
+        threads: Threads,
+    ) -> Prepared:
+        X, shards = self._X, self._shards
+        check_for_cluster(settings)
+        require_target(y)
+        partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
+        declared = open_source(X._meta).names if is_frame(X) else None
+        names = [f"x{i}" for i in range(X.shape[1])] if declared is None else declared
+        kinds = kinds_by_position(given["column_kinds"], names)
+        _check_column_names(given, test_costs, names)
+        ignored = {position for position, kind in kinds.items() if is_word(kind, "ignore")}
+        levelled = {position for position, kind in kinds.items() if wants_levels(kind)}
+        plan = Plan(declared, len(names), ignored, levelled, "cost" in given)
+        check_shape((sum(shards.load(partitions, partial(open_partition, plan))), len(names)))
+
+        sizes, target = self._target(target_name(y), plan.classifies)
+        check_for_cluster(settings, len(target.classes))
+        n_rows = sum(sizes)
+        shards.status.show(f"Binning {counted(n_rows, 'row')}")
+        columns, notices = infer_columns(shards, names, kinds, settings.guard, n_rows)
+        schema = Schema(tuple(columns), named=declared is not None)
+        table = shards.keep(encoded_table, SHELF, OPENED, schema)
+        bins = chosen_bins(shards, table, schema, sizes)
+        parts = shards.keep(part_of, SHELF, OPENED, table, schema, bins, target)
+        shards.drop(OPENED)
+
+        def no_rows(kept: bool) -> Any:
+            return np.empty(0) if kept else None
+
+        training = ClusterTraining(
+            schema, Table([], 0), bins, target.classes.tolist(), NO_COSTS, np.empty(0), np.empty(0),
+            *map(no_rows, (sample_weight is not None, row_costs is not None, not plan.classifies)),
+            shards=shards, parts=parts, table_sizes=sizes,
+        )  # fmt: skip
+        read = Prepared(training, settings, target.classes, target_name(y), notices)
+        prepared = with_parameters(read, given, test_costs)
+        shards.status.show(f"Fitting {counted(n_rows, 'row')}")
+        return prepared
+
+    def _target(self, name: str | None, classifies: bool) -> tuple[list[int], Target]:
+        """Each partition's rows of some weight, and the classes of them all."""
+        facts = self._shards.gathered(target_facts, OPENED)
+        sizes, heaviest, present, every = map(list, zip(*facts, strict=True))
+        encode_weights(heaviest, len(heaviest))
+        if not classifies:
+            return sizes, Target(np.empty(0), [])
+        classes, all_classes = (
+            joined_labels(each, name, max(sum(sizes), 1)).classes for each in (present, every)
+        )
+        return sizes, Target(classes, all_classes.tolist())
+
+
+def _check_column_names(
+    given: Mapping[str, Any], tests: TestCosts | None, names: list[str]
+) -> None:
+    """A mistyped name should not cost the reading of the table."""
+    if tests:
+        tests.by_position(names)
+    for key in given["monotone"] if isinstance(given["monotone"], Mapping) else ():
+        column_position(key, names, "monotone")

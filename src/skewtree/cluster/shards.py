@@ -1,0 +1,178 @@
+"""The client's side: partitions that stay on the workers, steps for them, and questions.
+
+Every change to a partition is a step in one journal. Steps cost no round trip: they travel with
+the next question. So a partition that is lost with its worker is simply loaded again and given the
+whole journal.
+"""
+
+import itertools
+import logging
+import pickle
+import uuid
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask
+
+from skewtree.cluster import worker
+from skewtree.cluster.connecting import current_client
+from skewtree.cluster.messages import (
+    SHELF,
+    Each,
+    Errand,
+    Failure,
+    Held,
+    Lazy,
+    Question,
+    Receipt,
+    Step,
+    packed,
+)
+from skewtree.cluster.tasks import check_workers, failures_explained, results_of
+from skewtree.runtime.errors import SkewtreeError, counted
+from skewtree.runtime.progress import Status
+
+#: At the DEBUG level it has a record for each round trip.
+_LOG = logging.getLogger("skewtree.cluster")
+#: How often partitions are loaded again for the sake of one question.
+_MOST_RELOADS = 4
+
+
+class Remote:
+    """Something that each partition holds for as long as this object lives."""
+
+    def __init__(self, number: int, journal: list[bytes]) -> None:
+        self._number = number
+        weakref.finalize(self, journal.append, packed(Step(number, None)))
+
+    def __reduce__(self) -> tuple[type[Held], tuple[int]]:
+        return Held, (self._number,)
+
+
+class Shards:
+    """One job's partitions. Arguments may be `Remote`, `Held`, `Lazy`, `Each` or lists of them."""
+
+    def __init__(self, client: Any, status: Status) -> None:
+        self.status, self._client, self._job = status, client, uuid.uuid4().hex
+        self._journal: list[bytes] = []
+        #: How many of the steps every partition has taken.
+        self._taken = 0
+        self._numbers, self._loads = itertools.count(SHELF.number + 1), itertools.count()
+        self._futures: dict[int, Any] = {}
+        #: Those of the partitions that have rows, in order.
+        self._receipts: dict[int, Receipt] = {}
+
+    def load(self, partitions: list[Any], read: Callable[..., tuple[Any, Receipt]]) -> list[int]:
+        """Have `read(shelf, partition)` give each its `OPENED`. The sizes leave out zeros."""
+        self._partitions, self._read = partitions, read
+        check_workers(self._client, self.status)
+        self._client.register_plugin(worker.Keeper())
+        receipts = self._load(list(range(len(partitions))), "Reading")
+        self._receipts = {number: own for number, own in enumerate(receipts) if own.n_rows}
+        return [receipt.n_rows for receipt in self._receipts.values()]
+
+    def _load(self, numbers: list[int], title: str) -> list[Receipt]:
+        name, load = f"skewtree-load-{self._job}{next(self._loads):04x}", dask.delayed(worker.load)
+        tasks = [
+            load(self._partitions[n], self._job, n, self._read, dask_key_name=(name, n))
+            for n in numbers
+        ]
+        self._futures |= zip(numbers, futures := self._client.compute(tasks), strict=True)
+        title = f"{title} {counted(len(numbers), 'partition')}"
+        return results_of(futures, lambda done: self.status.show(title, done, len(numbers)))
+
+    def close(self) -> None:
+        while self._futures:
+            self._futures.popitem()[1].release()
+
+    def each(self, items: Any) -> Each:
+        """An argument of which the partitions, in order, get one item each."""
+        return Each(dict(zip(self._receipts, items, strict=True)))
+
+    def keep(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A `Remote` for each partition's result."""
+        self._journal.append(packed(Step(number := next(self._numbers), Lazy(function, arguments))))
+        return Remote(number, self._journal)
+
+    def change(self, function: Callable[..., None], *arguments: Any) -> None:
+        self._journal.append(packed(Step(None, Lazy(function, arguments))))
+
+    def drop(self, thing: Held) -> None:
+        self._journal.append(packed(Step(thing.number, None)))
+
+    def gathered(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        results: dict[int, Any] = {}
+        for answer in self._ask(Question(Lazy(function, arguments))):
+            results |= answer
+        return [results[number] for number in self._receipts]
+
+    def summed(
+        self,
+        function: Callable[..., Any],
+        *arguments: Any,
+        combine: Callable[[list[Any]], Any] = sum,
+        accumulates: bool = False,
+    ) -> Any:
+        """Each worker sends one result for all its partitions. See `Question`."""
+        total = None
+        for answer in self._ask(Question(Lazy(function, arguments), combine, accumulates)):
+            total = answer if total is None else combine([total, answer])
+        return total
+
+    def _ask(self, question: Question) -> Iterator[Any]:
+        """Answers that together speak for each partition once."""
+        missing, stop = set(self._receipts), len(self._journal)
+        for attempt in range(_MOST_RELOADS + 2):
+            if attempt > 1:  # by the second try, Dask might have computed them again by itself
+                self.status.show("A worker was lost. Its rows are being read again", notable=True)
+                self._load(sorted(missing), "Reading again")
+            first, wanted = (0, missing) if attempt else (self._taken, None)
+            errand = Errand(self._job, wanted, first, self._journal[first:stop], question)
+            failures = []
+            for reply in self._round_trip(errand):
+                if type(reply) is Failure:
+                    failures.append(reply)
+                elif reply.receipts and missing.issuperset(reply.receipts):
+                    self._check_unchanged(reply.receipts)
+                    missing.difference_update(reply.receipts)
+                    yield reply.answer
+            if failures:
+                raise min(failures, key=lambda failure: failure.partition).error
+            if not missing:
+                self._taken = stop
+                return
+        raise SkewtreeError(
+            f"Workers were lost {_MOST_RELOADS + 1} times in a row, most likely for want of "
+            "memory. Make the partitions smaller, or give the workers more."
+        )
+
+    def _round_trip(self, errand: Errand) -> Iterator[Any]:
+        message = packed(errand)
+        replies = list(self._client.run(worker.answer, message, on_error="return").values())
+        for error in replies:  # an OSError is a worker that has gone
+            if isinstance(error, Exception) and not isinstance(error, OSError):
+                raise error
+        replies = [reply for reply in replies if not isinstance(reply, OSError)]
+        sizes = len(message) * len(replies), sum(map(len, replies))
+        _LOG.debug("%s: %d bytes out, %d back", errand.question.call.function.__name__, *sizes)
+        while replies:
+            yield pickle.loads(replies.pop())
+
+    def _check_unchanged(self, receipts: dict[int, Receipt]) -> None:
+        for number in (n for n, receipt in receipts.items() if receipt != self._receipts[n]):
+            raise SkewtreeError(
+                f"Partition {number} was lost with its worker, and had other rows when it was "
+                "computed again. Write the table to Parquet first, and leave its files alone."
+            )
+
+
+@contextmanager
+def shards_on_cluster(n_jobs: int | None, progress: bool | None) -> Iterator[Shards]:
+    with current_client(n_jobs) as client, Status(progress) as status, failures_explained():
+        shards = Shards(client, status)
+        try:
+            yield shards
+        finally:
+            shards.close()

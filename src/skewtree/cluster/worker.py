@@ -1,0 +1,169 @@
+"""A worker's side: it holds partitions, takes the client's steps on each, and answers questions.
+
+Dask decides where a partition is loaded, and for how long it stays: it is dropped when the task
+that loaded it is released, as happens when a fit ends or its client goes away.
+"""
+
+import asyncio
+import pickle
+import threading
+import traceback
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from distributed import WorkerPlugin, get_worker
+
+import skewtree
+from skewtree.cluster.messages import (
+    OPENED,
+    SHELF,
+    Each,
+    Errand,
+    Failure,
+    Held,
+    Lazy,
+    Question,
+    Receipt,
+    Reply,
+    Step,
+    packed,
+)
+from skewtree.cluster.partitions import Partition, located
+from skewtree.cluster.spilling import Disk, Shelf
+from skewtree.runtime.errors import SkewtreeError
+
+
+class Shard:
+    """A partition on a worker, with all that the steps so far have made of it."""
+
+    def __init__(
+        self, job: str, number: int, place: str, receipt: Receipt, opened: Any, shelf: Shelf
+    ) -> None:
+        self.job, self.number, self.place, self.receipt = job, number, place, receipt
+        self.things = {OPENED.number: opened, SHELF.number: shelf}
+        self.steps_taken, self.shelf, self.lock = 0, shelf, threading.Lock()
+
+    def value(self, argument: Any) -> Any:
+        kind = type(argument)
+        if kind is Held:
+            return self.things[argument.number]
+        if kind is Each:
+            return argument.values[self.number]
+        if kind is Lazy:
+            return argument.function(*map(self.value, argument.arguments))
+        return list(map(self.value, argument)) if kind is list else argument
+
+    def catch_up(self, first: int, steps: Sequence[Step]) -> None:
+        for number, call in steps[self.steps_taken - first :]:
+            result = self.value(call)
+            if number is not None and call is None:
+                del self.things[number]
+            elif number is not None:
+                self.things[number] = result
+            self.steps_taken += 1
+
+
+class Keeper(WorkerPlugin):
+    """Holds shards under the keys of the tasks that loaded them."""
+
+    name = "skewtree"
+    idempotent = True
+
+    def setup(self, worker: Any) -> None:
+        self.shards: dict[Any, Shard] = {}
+        self.disks: weakref.WeakValueDictionary[str, Disk] = weakref.WeakValueDictionary()
+
+    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+        if finish in ("released", "forgotten"):
+            self.shards.pop(key, None)
+
+
+def version() -> str:
+    return skewtree.__version__
+
+
+def load(
+    partition: Partition,
+    job: str,
+    number: int,
+    read: Callable[[Shelf, Partition], tuple[Any, Receipt]],
+) -> Receipt | SkewtreeError:
+    """A Dask task. Bad input is returned: raised, it would also fill the worker's log."""
+    worker = get_worker()
+    keeper, place = worker.plugins[Keeper.name], partition.place(number)
+    disk = Disk(worker.local_directory, worker.memory_manager.memory_limit)
+    shelf = Shelf(keeper.disks.setdefault(job, disk))
+    try:
+        opened, receipt = read(shelf, partition)
+    except SkewtreeError as error:
+        return located(error, place)
+    shelf.rest()
+    if receipt.n_rows:
+        keeper.shards[worker.get_current_task()] = Shard(job, number, place, receipt, opened, shelf)
+    return receipt
+
+
+async def answer(errand: bytes, dask_worker: Any) -> bytes:
+    """For `Client.run`, which calls it on the worker's event loop. That must stay free."""
+    keeper = dask_worker.plugins.get(Keeper.name)
+    shards = list(keeper.shards.values()) if keeper else []
+    return await asyncio.to_thread(_answer, errand, shards, dask_worker.state.nthreads)
+
+
+def _answer(message: bytes, held: list[Shard], n_threads: int) -> bytes:
+    errand: Errand = pickle.loads(message)
+    # A shard that was loaded anew cannot follow these steps. The client will send them all.
+    ready = {
+        shard.number: shard
+        for shard in held
+        if shard.job == errand.job
+        and shard.steps_taken >= errand.first_step
+        and (errand.wanted is None or shard.number in errand.wanted)
+    }
+    if not ready:
+        return packed(Reply({}, None))
+    steps, question = list(map(pickle.loads, errand.steps)), errand.question
+    shards, count = [ready[number] for number in sorted(ready)], min(n_threads, len(ready))
+
+    def work(thread: int) -> Any:
+        found: Any = None
+        for shard in shards[thread::count]:
+            try:
+                with shard.lock:
+                    shard.catch_up(errand.first_step, steps)
+                    found = _with_shard(found, shard, question)
+            except Exception as error:
+                return Failure(shard.number, _for_the_client(error, shard.place))
+            finally:
+                shard.shelf.rest()
+        return found
+
+    with ThreadPoolExecutor(count) as pool:
+        results = list(pool.map(work, range(count))) if count > 1 else [work(0)]
+    if failures := [result for result in results if type(result) is Failure]:
+        return packed(min(failures, key=lambda failure: failure.partition))
+    receipts = {shard.number: shard.receipt for shard in shards}
+    if question.combine is None:
+        return packed(Reply(receipts, {n: r for result in results for n, r in result.items()}))
+    return packed(Reply(receipts, question.combine(results) if count > 1 else results[0]))
+
+
+def _with_shard(found: Any, shard: Shard, question: Question) -> Any:
+    function, arguments = question.call
+    if question.accumulates:
+        return function(found, *map(shard.value, arguments))
+    result = shard.value(question.call)
+    if question.combine is None:
+        found = found or {}
+        found[shard.number] = result
+        return found
+    return question.combine([result] if found is None else [found, result])
+
+
+def _for_the_client(error: Exception, place: str) -> Exception:
+    if isinstance(error, SkewtreeError):
+        return located(error, place)
+    error.add_note(f"On a worker, in {place}:\n{traceback.format_exc()}")
+    return error
