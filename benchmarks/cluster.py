@@ -13,6 +13,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -20,9 +21,11 @@ import numpy as np
 import pandas as pd
 import psutil
 from distributed import Client, LocalCluster, wait
+from sklearn.base import clone
 
 from benchmarks.timing import machine, race, report, seconds
 from skewtree import TreeClassifier
+from skewtree.model.file import model_json
 
 FILE_ROWS, COLUMNS, MOST_ROWS, WORKERS, DEPTH = 250_000, 20, 50_000_000, 2, 8
 TREES = {
@@ -95,20 +98,30 @@ def peak_memory(pids):
         watcher.join()
 
 
-def capped_fits(folder, n_rows, rounds):
+def forget_files(folder):
+    """Drop them from the system's cache, where a table larger than memory could not be."""
+    for path in folder.glob("*.parquet"):
+        with path.open("rb") as stream:
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    time.sleep(3)
+
+
+def capped_fits(folder, n_rows):
     """The workers together may use a quarter of the largest table's size as float64."""
     times = {}
     with cluster(folder, MOST_ROWS * COLUMNS * 8 // 4 // WORKERS) as client:
         pids = [os.getpid(), *client.run(os.getpid).values()]
-        for name, tree in TREES.items():
+        for (name, tree), files in product(TREES.items(), ("files on disk", "at once again")):
+            if files == "files on disk":
+                forget_files(folder)
             with peak_memory(pids) as peaks:
-                fit = {name: lambda tree=tree: tree.fit(*table(folder, n_rows))}
-                times |= race(fit, rounds, patience=20)
+                start = time.perf_counter()
+                tree.fit(*table(folder, n_rows))
+                taken = times[f"{name}, {files}"] = time.perf_counter() - start
             assert tree.model_.tree.counts[0].sum() == n_rows
             assert set(client.run(os.getpid).values()) == set(pids[1:]), "a worker was restarted"
             print(
-                f"{n_rows:,} rows, {name}: {seconds(times[name])}, "
-                f"{times[name] / n_rows * 1e9:.0f} ns a row, {tree.get_n_leaves()} leaves; peak MB: "
+                f"{n_rows:,} rows, {name}, {files}: {seconds(taken)}. Peak MB: "
                 f"client {peaks[0] / 1e6:.0f}, workers {(peaks[1:] / 1e6).round().tolist()}",
                 flush=True,
             )
@@ -116,13 +129,14 @@ def capped_fits(folder, n_rows, rounds):
 
 
 def scaling(folder):
-    """Each size gets a client process and a cluster of its own."""
-    times = []
+    """Each size gets a new client process and cluster, once the kernels have been compiled."""
+    with cluster(folder):
+        times = []
     for n_rows in (MOST_ROWS // 10, MOST_ROWS):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            times.append(pool.submit(capped_fits, folder, n_rows, 3).result())
-    for name in TREES:
-        print(f"Time per row, {name}: {times[1][name] / times[0][name] / 10:.2f}x")
+            times.append(pool.submit(capped_fits, folder, n_rows).result())
+    for name, small in times[0].items():
+        print(f"Time per row, {name}: {times[1][name] / small / 10:.2f}x")
 
 
 def xgboost(folder, n_rows=10_000_000):
@@ -151,6 +165,10 @@ def xgboost(folder, n_rows=10_000_000):
         report(f"{n_rows:,} rows from Parquet", race(from_files, 3, patience=15))
         wait(held := client.persist(list(table(folder, n_rows))))
         report(f"{n_rows:,} rows in memory", race(contenders(lambda: held), 3, patience=15))
+        X, y = client.gather(client.compute(held))
+    for name, tree in TREES.items():
+        same = model_json(clone(tree).fit(X, y).model_) == model_json(tree.model_)
+        print(f"The same model file as in one process, {name}: {same}")
 
 
 def traffic(folder, n_rows=10_000_000):

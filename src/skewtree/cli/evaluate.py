@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Group, Parameter
 
 import skewtree
+from skewtree.cli.cluster import ClusterOptions, cluster_for
 from skewtree.cli.folds import FoldOptions
 from skewtree.cli.methods import MethodOptions
 from skewtree.cli.prices import Cells, CostOptions, nested
@@ -67,6 +68,7 @@ def evaluate(
     table: TableOptions | None = None,
     costs: CostOptions | None = None,
     results: ResultOptions | None = None,
+    cluster: ClusterOptions | None = None,
 ) -> None:
     """Score a saved model on a test table, without refitting it.
 
@@ -75,21 +77,21 @@ def evaluate(
     model
         A file that `fit --out` wrote. Its target and costs are used unless others are given.
     data
-        The test table.
+        The test table, or a folder of Parquet files.
     """
     results = results or ResultOptions()
     results.check(model, data, costs.cost_file if costs else None)
     loaded = skewtree.load(model)
-    rows = read_rows(data, table or TableOptions(), model=loaded)
     cost, cell_weights = (
         (costs or CostOptions()).given(),
         nested(results.cell_weight, "--cell-weight"),
     )
-    results.report(
-        skewtree.evaluate(
+    with cluster_for(data, cluster) as client:
+        rows = read_rows(data, table or TableOptions(), model=loaded, lazily=client is not None)
+        evaluation = skewtree.evaluate(
             loaded, rows.X, rows.y, **rows.extras, cost=cost, cell_weights=cell_weights
         )
-    )
+    results.report(evaluation)
 
 
 def cross_validate(
@@ -102,13 +104,14 @@ def cross_validate(
     method: MethodOptions | None = None,
     folds: FoldOptions | None = None,
     results: ResultOptions | None = None,
+    cluster: ClusterOptions | None = None,
 ) -> None:
     """Estimate how a method does on new rows, with every figure and its spread.
 
     Parameters
     ----------
     data
-        The table.
+        The table, or a folder of Parquet files.
     """
     method, folds, results = (
         method or MethodOptions(),
@@ -116,14 +119,18 @@ def cross_validate(
         results or ResultOptions(),
     )
     results.check(data, method.test_costs, costs.cost_file if costs else None)
-    rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
-    evaluation = skewtree.cross_validate(
-        method.estimator((costs or CostOptions()).given(), rows.kinds),
-        rows.X,
-        rows.y,
-        **folds.arguments(rows),
-        cell_weights=nested(results.cell_weight, "--cell-weight"),
-        random_state=method.seed,
-        progress=None,
-    )
+    with cluster_for(data, cluster, method.jobs) as client:
+        rows = read_rows(
+            data, table or TableOptions(), columns, aside=folds.columns, lazily=data.is_dir()
+        )
+        evaluation = skewtree.cross_validate(
+            method.estimator((costs or CostOptions()).given(), rows.kinds),
+            rows.X,
+            rows.y,
+            **folds.arguments(rows),
+            cell_weights=nested(results.cell_weight, "--cell-weight"),
+            random_state=method.seed,
+            progress=None,
+            client=client,
+        )
     results.report(evaluation)

@@ -1,8 +1,10 @@
 """`skewtree fit`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import skewtree
+from skewtree.cli.cluster import ClusterOptions, cluster_for
 from skewtree.cli.folds import FoldOptions
 from skewtree.cli.guiding import GuideOptions, guided
 from skewtree.cli.methods import MethodOptions
@@ -22,44 +24,57 @@ def fit(
     method: MethodOptions | None = None,
     folds: FoldOptions | None = None,
     guide: GuideOptions | None = None,
+    cluster: ClusterOptions | None = None,
 ) -> None:
     """Fit a tree, print it, and estimate its cost on new rows.
 
     Parameters
     ----------
     data
-        The table.
+        The table, or a folder of Parquet files, which may be larger than memory.
     out
         Where to save the model, as JSON.
     """
     method, folds = method or MethodOptions(), folds or FoldOptions()
     guide = (guide or GuideOptions()).checked(data)
     check_output(out, data, method.test_costs, costs.cost_file if costs else None)
-    rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
-    usual = "tree" if guide.interactive else "auto"
-    estimator = method.estimator((costs or CostOptions()).given(), rows.kinds, usual)
-    if rows.extras["row_costs"] and isinstance(estimator, skewtree.TreeRegressor):
-        raise SkewtreeError("--row-cost cannot be used with --method regression.")
-    estimator.fit(
-        rows.X, rows.y, **{name: given for name, given in rows.extras.items() if given is not None}
-    )
-    edited = guided(estimator, rows, guide) if guide.interactive else None
-    parts = [(edited or estimator).describe()]
-    if edited:
-        parts.append(
-            "Cross-validation cannot repeat your choices, so there is no held-out figure.\n"
-            "Test the tree on other rows with `skewtree evaluate`."
+    estimates = folds.cv.lower() not in ("0", "none") and not guide.interactive
+    if guide.interactive and cluster and cluster.scheduler:
+        raise SkewtreeError(
+            "--interactive cannot be used with --scheduler: it needs the rows here."
         )
-    elif folds.cv.lower() not in ("0", "none"):
-        held_out = skewtree.cross_validate(
-            estimator,
-            rows.X,
-            rows.y,
-            **folds.arguments(rows),
-            random_state=method.seed,
-            progress=None,
-        )
-        parts.append(held_out.summary(brief=True))
-    if out:
+    with nullcontext() if guide.interactive else cluster_for(data, cluster, method.jobs) as client:
+        lazily = client is not None
+        rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns, lazily=lazily)
+        usual = "tree" if guide.interactive else "auto"
+        estimator = method.estimator((costs or CostOptions()).given(), rows.kinds, usual)
+        if rows.extras["row_costs"] and isinstance(estimator, skewtree.TreeRegressor):
+            raise SkewtreeError("--row-cost cannot be used with --method regression.")
+        if lazily and estimates:  # what the folds would refuse is refused before the fit
+            from skewtree.cluster.validation import scheme_for_cluster
+
+            scheme_for_cluster(folds.cv, folds.group, folds.time)
+        extras = {name: given for name, given in rows.extras.items() if given is not None}
+        estimator.fit(rows.X, rows.y, **extras)
+        edited = guided(estimator, rows, guide) if guide.interactive else None
+        parts = [(edited or estimator).describe()]
+        if edited:
+            parts.append(
+                "Cross-validation cannot repeat your choices, so there is no held-out figure.\n"
+                "Test the tree on other rows with `skewtree evaluate`."
+            )
+        if out and lazily:  # a long fit is kept even if the folds are then interrupted
+            estimator.save(out)
+        if estimates:
+            held_out = skewtree.cross_validate(
+                estimator,
+                rows.X,
+                rows.y,
+                **folds.arguments(rows),
+                random_state=method.seed,
+                progress=None,
+            )
+            parts.append(held_out.summary(brief=True))
+    if out and not lazily:
         (edited or estimator).save(out)
     print("\n\n".join(parts))

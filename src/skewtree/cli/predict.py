@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import skewtree
+from skewtree.cli.cluster import ClusterOptions, cluster_for
 from skewtree.cli.scoring import write_scored
 from skewtree.cli.tables import FileOptions, check_output
 
@@ -15,6 +16,7 @@ def predict(
     out: Path | None = None,
     keep: list[str] | None = None,
     file: FileOptions | None = None,
+    cluster: ClusterOptions | None = None,
 ) -> None:
     """Write each row's decision, leaf and probabilities, in the order of the table.
 
@@ -23,7 +25,8 @@ def predict(
     model
         A file that `fit --out` wrote.
     data
-        A table with the columns that the tree uses, or `-` for standard input.
+        A table with the columns that the tree uses, a folder of Parquet files, or `-` for standard
+        input.
     out
         A .csv, .tsv, .xlsx or .parquet file; CSV on standard output by default.
     keep
@@ -31,4 +34,5 @@ def predict(
     """
     check_output(out, model, data)
     loaded = skewtree.load(model)
-    write_scored(loaded, loaded.predict_frame, data, file, keep, out)
+    with cluster_for(data, cluster) as client:
+        write_scored(loaded, loaded.predict_frame, data, file, keep, out, client)

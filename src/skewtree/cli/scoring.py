@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,21 +29,37 @@ def write_scored(
     file: FileOptions | None,
     keep: list[str] | None,
     out: Path | None,
+    client: Any = None,
 ) -> None:
+    """With a Dask `client`, its workers read and score the rows."""
     from skewtree.data.unseen import one_unseen_notice
 
-    def scored() -> Iterator[Any]:
-        for features, kept in feature_chunks(model, data, file, keep or ()):
-            results = score(features)
-            if clashes := [name for name in kept if name in results]:
-                raise SkewtreeError(
-                    f"--keep {listing(clashes)} would clash with the output's own columns. "
-                    "Rename it in the table."
-                )
-            yield kept.join(results) if keep else results
-
+    scored = partial(_scored, model, score, file, keep or [])
     with one_unseen_notice():
-        write_frames(scored(), out)
+        if client is None:
+            write_frames(scored(data), out)
+        else:
+            from skewtree.cluster.files import each_piece
+
+            in_the_way = out is None and sys.stdout.isatty()
+            write_frames(each_piece(client, data, scored, False if in_the_way else None), out)
+
+
+def _scored(
+    model: "skewtree.Model",
+    score: Callable[[Any], Any],
+    file: FileOptions | None,
+    keep: list[str],
+    data: Any,
+) -> Iterator[Any]:
+    for features, kept in feature_chunks(model, data, file, keep):
+        results = score(features)
+        if clashes := [name for name in kept if name in results]:
+            raise SkewtreeError(
+                f"--keep {listing(clashes)} would clash with the output's own columns. "
+                "Rename it in the table."
+            )
+        yield kept.join(results) if keep else results
 
 
 def write_frames(frames: Iterable[Any], out: Path | None) -> None:

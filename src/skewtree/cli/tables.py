@@ -131,8 +131,20 @@ class Rows(NamedTuple):
     aside: dict[str, Any]
 
 
+def _read(path: Path, lazily: bool, **options: Any) -> Any:
+    if not lazily:
+        return skewtree.read_table(path, **options)
+    from skewtree.cluster.files import read_lazily
+
+    return read_lazily(path, **options)
+
+
 def read_columns(
-    path: Path, file: FileOptions, columns: ColumnOptions | None, needed: list[str]
+    path: Path,
+    file: FileOptions,
+    columns: ColumnOptions | None,
+    needed: list[str],
+    lazily: bool = False,
 ) -> tuple["pd.DataFrame", dict[str, Any]]:
     """A table with the chosen columns and those `needed` for other jobs, and the given kinds."""
     from skewtree.data.files.words import find_name
@@ -141,17 +153,22 @@ def read_columns(
     kinds: dict[str, Any] = dict(columns.kind or ())
     for name, levels in columns.order or ():
         kinds[name] = [level.strip() for level in next(csv.reader([levels], skipinitialspace=True))]
-    table = skewtree.read_table(
+    table = _read(
         path,
+        lazily,
         kinds=kinds,
         columns=columns.keep and [*columns.keep, *needed],
         drop=[name for name in columns.drop or () if find_name(name, needed) is None],
         **file.given(),
     )
-    # An order of levels is already in the column's type.
-    kinds |= {name: "ordinal" for name, _ in columns.order or ()}
     found = {find_name(name, list(table)): kind for name, kind in kinds.items()}
-    return table, {name: kind for name, kind in found.items() if name is not None}
+
+    def kind_of(name: str) -> Any:
+        """Read from text, a column has the given order of levels in its type."""
+        in_type = getattr(table[name].dtype, "ordered", False) and not lazily
+        return "ordinal" if in_type and not isinstance(found[name], str) else found[name]
+
+    return table, {name: kind_of(name) for name in found if name is not None}
 
 
 def _read_for_model(
@@ -161,18 +178,19 @@ def _read_for_model(
     target: str | None,
     needed: list[str],
     refit: bool,
+    lazily: bool,
 ) -> "pd.DataFrame":
     """Only the columns that matter, with the target's labels spelled as the model's are."""
     from skewtree.data.schema import Column, Schema
 
     schema, labels = model.schema, tuple(model.classes.tolist())
     if not schema.named:
-        return skewtree.read_table(path, **file.given())
+        return _read(path, lazily, **file.given())
     used = [schema.columns[i].name for i in model.tree.used_columns]
     used = [column.name for column in schema.columns if column.kind != "ignore"] if refit else used
     if target and labels and isinstance(labels[0], str):
         schema = Schema((*schema.columns, Column(target, "nominal", labels)))
-    return skewtree.read_table(path, schema=schema, columns=[*used, *needed], **file.given())
+    return _read(path, lazily, schema=schema, columns=[*used, *needed], **file.given())
 
 
 def read_rows(
@@ -182,10 +200,12 @@ def read_rows(
     model: "Model | None" = None,
     aside: dict[str, str | None] | None = None,
     refit: bool = False,
+    lazily: bool = False,
 ) -> Rows:
     """A labelled table. Columns with another job, and those in `aside`, are kept out of `X`.
 
     With a model, `X` has the columns that its tree uses, or for a `refit` all that it could have.
+    Read `lazily`, the rows are Dask collections.
     """
     from skewtree.data.files.words import column_named
 
@@ -195,9 +215,9 @@ def read_rows(
     needed = [name for name in named if name is not None]
     kinds: dict[str, Any] = {}
     if model:
-        table = _read_for_model(path, options, model, target, needed, refit)
+        table = _read_for_model(path, options, model, target, needed, refit, lazily)
     else:
-        table, kinds = read_columns(path, options, columns, needed)
+        table, kinds = read_columns(path, options, columns, needed, lazily)
     taken: list[str] = []
 
     def take(name: str | None, option: str) -> Any:
@@ -206,7 +226,7 @@ def read_rows(
         taken.append(column_named(name, list(table), option))
         return table[taken[-1]]
 
-    if (target := target or table.attrs.get("target")) is None:
+    if (target := target or (None if lazily else table.attrs.get("target"))) is None:
         raise SkewtreeError(
             f"Name the column to predict with --target. {path} has {listing(table.columns, 30)}."
         )

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import skewtree
+from skewtree.cli.cluster import ClusterOptions, cluster_for
 from skewtree.cli.folds import FoldOptions
 from skewtree.cli.methods import MethodOptions, typed
 from skewtree.cli.prices import CostOptions
@@ -33,13 +34,14 @@ def tune(
     costs: CostOptions | None = None,
     method: MethodOptions | None = None,
     folds: FoldOptions | None = None,
+    cluster: ClusterOptions | None = None,
 ) -> None:
     """Search settings by cross-validation, and estimate the winner's cost on other folds.
 
     Parameters
     ----------
     data
-        The table.
+        The table, or a folder of Parquet files. It must fit in memory.
     grid
         `NAME=VALUE VALUE ...` for each parameter, as in `--grid max_depth=2 4 6 criterion=gini
         renyi:2`. By default, four leaf budgets, two leaf sizes and, without --method,
@@ -60,24 +62,30 @@ def tune(
     check_output(results, data, method.test_costs, costs.cost_file if costs else None)
     if out and results and out.resolve() == results.resolve():
         raise SkewtreeError("--out and --results must be different files.")
-    rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
-    estimator = method.estimator((costs or CostOptions()).given(), rows.kinds, usual="tree")
-    free = [
-        name for name in DEFAULT_GRID if getattr(method, name) is None and hasattr(estimator, name)
-    ]
-    if method.method != "tree" or method.gain_ratio or method.nominal:
-        # A published method is its criterion, and these options do not go with every criterion.
-        free = [name for name in free if name != "criterion"]
-    tuning = skewtree.tune(
-        estimator,
-        parse_grid(grid) if grid else {name: DEFAULT_GRID[name] for name in free},
-        rows.X,
-        rows.y,
-        **folds.arguments(rows),
-        outer=typed(outer),
-        by=by,
-        random_state=method.seed,
-    )
+    with cluster_for(data, cluster, method.jobs) as client:
+        rows = read_rows(
+            data, table or TableOptions(), columns, aside=folds.columns, lazily=data.is_dir()
+        )
+        estimator = method.estimator((costs or CostOptions()).given(), rows.kinds, usual="tree")
+        free = [
+            name
+            for name in DEFAULT_GRID
+            if getattr(method, name) is None and hasattr(estimator, name)
+        ]
+        if method.method != "tree" or method.gain_ratio or method.nominal:
+            # A published method is its criterion, and these options do not go with every criterion.
+            free = [name for name in free if name != "criterion"]
+        tuning = skewtree.tune(
+            estimator,
+            parse_grid(grid) if grid else {name: DEFAULT_GRID[name] for name in free},
+            rows.X,
+            rows.y,
+            **folds.arguments(rows),
+            outer=typed(outer),
+            by=by,
+            random_state=method.seed,
+            client=client,
+        )
     if results:
         from skewtree.data.writing import write_table
 

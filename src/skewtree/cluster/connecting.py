@@ -40,12 +40,8 @@ def connected(scheduler: str, n_jobs: int | None = None) -> Iterator[Any]:
 def current_client(n_jobs: int | None = None) -> Iterator[Any]:
     """The user's client, or else one for a worker that runs on this process's own threads."""
     distributed = optional("distributed", "dask")
-    try:
-        client = distributed.default_client()
-    except ValueError:
-        client = None
-    if client is not None:
-        yield checked(client)
+    if (client := users_client()) is not None:
+        yield client
         return
     # Processes would need the user's script to guard its main code. Kernels release the GIL.
     with (
@@ -53,6 +49,16 @@ def current_client(n_jobs: int | None = None) -> Iterator[Any]:
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+def users_client() -> Any:
+    """Dask's current client, which as a rule is the last one made, or None."""
+    distributed = optional("distributed", "dask")
+    try:
+        client = distributed.Client.current()
+    except ValueError:
+        return None
+    return checked(client)
 
 
 def checked(client: Any) -> Any:

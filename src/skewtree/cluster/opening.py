@@ -9,7 +9,6 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from skewtree.cluster.messages import Receipt
 from skewtree.cluster.partitions import Partition
@@ -97,7 +96,6 @@ def open_partition(plan: Plan, shelf: Shelf, partition: Partition) -> tuple[Open
     labels = labels._replace(codes=shelf.kept(labels.codes, CODES))
     lines = map(kept, (targets, weights, row_costs))
     opened = Opened(source.shape[0], columns, labels, all_classes, *lines, priced)  # type: ignore
-    pa.default_memory_pool().release_unused()  # or what the last partition took stays taken
     return opened, Receipt(n_rows, digest)
 
 

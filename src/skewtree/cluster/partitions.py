@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from skewtree.data.files.folder import Folder
 from skewtree.data.lazy import ORIGIN, is_frame, is_lazy, whole_rows
 from skewtree.runtime.errors import SkewtreeError
 
@@ -17,8 +18,12 @@ class Partition:
     y: Any = None
     sample_weight: Any = None
     row_costs: Any = None
+    others: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def place(self, number: int) -> str:
+        """For messages. `X` may be a frame, an array or a piece of a `Folder`."""
+        if isinstance(self.X, Folder):
+            return self.X.origin
         return getattr(self.X, "attrs", {}).get(ORIGIN) or f"partition {number}"
 
 
@@ -39,8 +44,8 @@ def partitions_of(X: Any, **others: Any) -> list[Any]:
             named |= {(name, label): column for label, column in given.items()}
         elif given is not None:
             named[name, None] = given
-    for (name, _), given in named.items():
-        _check_cut_alike(name, given, X)
+    for (name, label), given in named.items():
+        _check_cut_alike(label if name == "others" else name, given, X)
     join, collections = partial(_joined, list(named)), list(map(whole_rows, named.values()))
     if not all(map(is_frame, collections)):
         blocks = (each.to_delayed() for each in collections)

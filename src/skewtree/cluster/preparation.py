@@ -63,7 +63,8 @@ class _OnCluster(Elsewhere):
         plan = Plan(declared, len(names), ignored, levelled, "cost" in given)
         check_shape((sum(shards.load(partitions, partial(open_partition, plan))), len(names)))
 
-        sizes, target = self._target(target_name(y), plan.classifies)
+        name = target_name(y) if is_frame(y) else None  # an array's name is that of its tasks
+        sizes, target = self._target(name, plan.classifies)
         check_for_cluster(settings, len(target.classes))
         n_rows = sum(sizes)
         shards.status.show(f"Binning {counted(n_rows, 'row')}")
@@ -82,7 +83,7 @@ class _OnCluster(Elsewhere):
             *map(no_rows, (sample_weight is not None, row_costs is not None, not plan.classifies)),
             shards=shards, parts=parts, table_sizes=sizes,
         )  # fmt: skip
-        read = Prepared(training, settings, target.classes, target_name(y), notices)
+        read = Prepared(training, settings, target.classes, name, notices)
         prepared = with_parameters(read, given, test_costs)
         shards.status.show(f"Fitting {counted(n_rows, 'row')}")
         return prepared

@@ -5,6 +5,7 @@ names: they vanish with their last array, or with the process.
 """
 
 import mmap
+import os
 import tempfile
 import threading
 import weakref
@@ -28,6 +29,8 @@ class _File:
     def __init__(self, folder: str, size: int) -> None:
         self.stream = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(self, self.stream.close)
+        if hasattr(os, "posix_fallocate"):  # writing to blocks that exist is quicker
+            os.posix_fallocate(self.stream.fileno(), 0, size)
         self.stream.truncate(size)
         self.map, self.used = mmap.mmap(self.stream.fileno(), size), 0
 

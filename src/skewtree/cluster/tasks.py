@@ -20,7 +20,7 @@ from skewtree.runtime.progress import Status
 
 Result = TypeVar("Result")
 _POLL_SECONDS = 0.005
-#: Partitions are submitted in groups of this many for each thread, two groups at a time.
+#: Where results are large, partitions are submitted in groups of this many for each thread.
 _GROUP = 2
 
 
@@ -83,19 +83,30 @@ def result_of(future: Any) -> Any:
 
 
 def mapped(
-    client: Any, function: Callable[[Partition], Result], partitions: list[Any], title: str
+    client: Any,
+    function: Callable[[Partition], Result],
+    partitions: list[Any],
+    title: str,
+    progress: bool | None = None,
+    few: bool = False,
 ) -> Iterator[Result]:
-    """`function` of each partition, in order. Only a few results exist at a time."""
-    with Status() as status, failures_explained():
-        size = _GROUP * check_workers(client, status)
+    """`function` of each partition, in order. With `few`, only some results exist at a time."""
+    running: deque[Any] = deque()
+    with Status(progress) as status, failures_explained():
+        n_threads = check_workers(client, status)
+        size = _GROUP * n_threads if few else len(partitions)
         call, title = dask.delayed(_call), f"{title} {counted(len(partitions), 'partition')}"
-        tasks = (call(function, partition, number) for number, partition in enumerate(partitions))
-        running: deque[Any] = deque()
-        for done in range(len(partitions)):
-            status.show(title, done, len(partitions))
-            while len(running) <= size and (group := list(islice(tasks, size))):
-                running += client.compute(group)
-            yield result_of(running.popleft())
+        task = dask.delayed(function)  # in the graph once, however large a model it holds
+        tasks = (call(task, partition, number) for number, partition in enumerate(partitions))
+        try:
+            for done in range(len(partitions)):
+                status.show(title, done, len(partitions))
+                while len(running) <= size and (group := list(islice(tasks, size))):
+                    running += client.compute(group)
+                yield result_of(running.popleft())
+        finally:
+            for future in running:
+                future.release()
 
 
 def _call(function: Callable[[Partition], Any], partition: Partition, number: int) -> Any:

@@ -12,6 +12,7 @@ import pyarrow as pa
 from skewtree.data.files.body import idle_columns, without_sums
 from skewtree.data.files.cells import emptied, joined, trimmed
 from skewtree.data.files.companions import data_file
+from skewtree.data.files.folder import Folder
 from skewtree.data.files.formats import Sheet
 from skewtree.data.files.header import BY_POSITION
 from skewtree.data.files.meaning import WholeColumn, reader_for, series
@@ -28,7 +29,7 @@ _WORTH_THREADS = 10_000
 
 
 def read_table(
-    path: str | os.PathLike[str], *, schema: Schema | None = None, **options: Any
+    path: str | os.PathLike[str] | Folder, *, schema: Schema | None = None, **options: Any
 ) -> pd.DataFrame:
     """A table file as a pandas frame, whose types carry each column's kind.
 
@@ -39,7 +40,7 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        `-` is standard input.
+        `-` is standard input. A folder of Parquet files is one table.
     schema : Schema, optional
         A model's `schema`. Its columns are read as they were in training.
     sheet : str, int or a list of them, optional
@@ -84,7 +85,7 @@ class Chunk(NamedTuple):
 
 
 def read_chunks(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Folder,
     schema: Schema,
     used: Sequence[int],
     keep: Sequence[str] = (),
@@ -108,7 +109,7 @@ def read_chunks(
                 _frame({names[i]: values for i, values in zip(kept, arrays, strict=True)}, n_rows),
             )
 
-        if isinstance(source, Parquet):
+        if not isinstance(source, Sheet):
             for table in source.tables([source.names[i] for i in {*columns, *kept} or {0}]):
                 features = {i: table[source.names[i]] for i in columns}
                 yield chunk(features, [table[source.names[i]] for i in kept], len(table))
@@ -127,14 +128,27 @@ def read_chunks(
 
 @contextmanager
 def _opened(
-    path: str | os.PathLike[str], options: ReadOptions, schema: Schema | None
-) -> Iterator[Sheet | Parquet]:
-    path = data_file(Path(path))
-    name = "standard input" if str(path) == "-" else path
-    try:
+    path: str | os.PathLike[str] | Folder, options: ReadOptions, schema: Schema | None
+) -> Iterator[Sheet | Parquet | Folder]:
+    if isinstance(path, Folder):
+        with reading(path.root):
+            yield path
+        return
+    with reading(path := data_file(Path(path))):
+        if str(path) != "-" and path.is_dir():
+            yield Folder.found(path)
+            return
         with open_bytes(path) as stream:
             expected = schema.names if schema else []
             yield Parquet(stream) if is_parquet(stream) else Sheet(stream, path, options, expected)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Errors in the block name the path."""
+    name = "standard input" if str(path) == "-" else path
+    try:
+        yield
     except OSError as error:
         raise SkewtreeError(f"Cannot read {name}: {error.strerror or error}.") from error
     except SkewtreeError as error:

@@ -21,12 +21,15 @@ class Unseen:
         count, earlier = self.columns.get(name, (0, []))
         self.columns[name] = count + n_rows, sorted({*earlier, *levels}, key=str)[: _SHOWN + 1]
 
+    def include(self, other: "Unseen") -> None:
+        for name, (n_rows, levels) in other.columns.items():
+            self.add(name, n_rows, levels)
+
     def report(self, strict: bool) -> None:
         if not self.columns:
             return
         if not strict and (pool := _POOL.get()) is not None:
-            for name, (n_rows, levels) in self.columns.items():
-                pool.add(name, n_rows, levels)
+            pool.include(self)
             return
         parts = (
             f"{counted(n_rows, 'row')} in column {name!r} "
@@ -43,11 +46,18 @@ _POOL: ContextVar[Unseen | None] = ContextVar("unseen", default=None)
 
 
 @contextmanager
-def one_unseen_notice() -> Iterator[None]:
-    """Count over all the predictions in the block, for a table that is scored in chunks."""
+def unseen_gathered() -> Iterator[Unseen]:
+    """The new levels of all the predictions in the block, in place of their notices."""
     token = _POOL.set(pool := Unseen())
     try:
-        yield
+        yield pool
     finally:
         _POOL.reset(token)
+
+
+@contextmanager
+def one_unseen_notice() -> Iterator[None]:
+    """Count over all the predictions in the block, for a table that is scored in chunks."""
+    with unseen_gathered() as pool:
+        yield
     pool.report(strict=False)

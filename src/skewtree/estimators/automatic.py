@@ -40,6 +40,8 @@ class AutoTreeClassifier(BaseClassifier):
         None shows a bar for a long fit, in a terminal or a notebook.
     """
 
+    _fits_on_cluster = True
+
     def __init__(
         self,
         max_leaves: int | str = "auto",

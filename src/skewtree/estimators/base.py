@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from skewtree.data.lazy import is_lazy
 from skewtree.estimators.preparation import Elsewhere, Prepared, one_column, placed, prepare
 from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_truth
 from skewtree.growth.combinations import check_combination
@@ -28,6 +29,8 @@ from skewtree.runtime.threads import Threads
 class BaseTree(Views, BaseEstimator):
     n_jobs: int | None
     unseen: str
+    #: Whether it reads training rows only in the ways that work on a Dask table.
+    _fits_on_cluster = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -161,6 +164,7 @@ class BaseClassifier(ClassifierMixin, BaseTree):
         Parameters
         ----------
         X : table
+            With a Dask frame or array, the other arguments are Dask collections cut like it.
         y : one label per row
         sample_weight : one number per row, optional
             Only their ratios matter. A row of weight 0 is as if absent.
@@ -175,7 +179,15 @@ class BaseClassifier(ClassifierMixin, BaseTree):
         This is accuracy under equal costs and balanced accuracy under balanced ones, so a grid
         search that maximises it minimises your costs.
         """
-        model, predicted = self._fitted, self.predict(X)
+        model = self._fitted
+        if is_lazy(X):
+            from skewtree.evaluation.validation import model_on_cluster
+
+            truth, answers = model_on_cluster(self, X, y, sample_weight, row_costs, model.costs)
+            return cost_weighted_accuracy(
+                truth, model.classes[answers.predicted], answers.test_costs
+            )
+        predicted = self.predict(X)
         truth = read_truth(
             one_column(y),
             len(predicted),

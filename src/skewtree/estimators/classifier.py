@@ -10,8 +10,8 @@ from skewtree.estimators.base import BaseClassifier
 class TreeClassifier(BaseClassifier):
     """A small decision tree for rare classes and unequal costs, with exact splits.
 
-    Tables may be NumPy arrays or pandas, polars or Arrow frames, with numbers, text, ordered
-    categories, booleans, dates and missing values as they are.
+    Tables may be NumPy arrays or pandas, polars or Arrow frames, or Dask ones, with numbers, text,
+    ordered categories, booleans, dates and missing values as they are.
 
     Parameters
     ----------
@@ -79,6 +79,8 @@ class TreeClassifier(BaseClassifier):
     feature_names_in_ : ndarray
         Only if the table had column names.
     """
+
+    _fits_on_cluster = True
 
     def __init__(
         self,

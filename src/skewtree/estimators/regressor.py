@@ -6,6 +6,7 @@ from typing import Any, Self
 from sklearn.base import RegressorMixin
 
 from skewtree.data.encoding import ColumnKinds
+from skewtree.data.lazy import is_lazy
 from skewtree.estimators.base import BaseTree
 
 
@@ -16,6 +17,8 @@ class TreeRegressor(RegressorMixin, BaseTree):
     `cp` is a share of the root's squared error, and `min_gain` a fall in variance. `pruning` may be
     "cost_complexity", "reduced_error", "chi_square" or "mdl". `score` is R squared.
     """
+
+    _fits_on_cluster = True
 
     def __init__(
         self,
@@ -57,3 +60,11 @@ class TreeRegressor(RegressorMixin, BaseTree):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the tree. Only the weights' ratios matter; a row of weight 0 is as if absent."""
         return self._fit(X, y, sample_weight, None)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared."""
+        if not is_lazy(X):
+            return float(super().score(X, y, sample_weight))
+        from skewtree.evaluation.validation import evaluate
+
+        return float(evaluate(self._fitted, X, y, sample_weight=sample_weight)["r2"])

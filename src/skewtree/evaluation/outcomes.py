@@ -21,6 +21,9 @@ class Truth(NamedTuple):
     row_costs: Floats | None
     #: For regression, which has no classes.
     targets: Floats | None = None
+    #: For the lines of tallies: how many rows share each weight, and their targets' variance.
+    sizes: Array | None = None
+    scatter: Floats | None = None
 
     def prices(self, rows: Array | slice = slice(None)) -> Floats:
         """A line per row: the cost of predicting each class."""
@@ -46,7 +49,7 @@ class Truth(NamedTuple):
     def positions(self, predicted: Any) -> Array:
         """Predicted labels as positions in `classes`."""
         classes = list(self.classes)
-        positions = _positions(encode_labels(predicted, len(predicted)), classes)
+        positions = label_positions(encode_labels(predicted, len(predicted), np.inf), classes)
         if len(classes) > len(self.classes):
             raise SkewtreeError(
                 f"The model predicts {listing(classes[len(self.classes) :])}, which is no class."
@@ -54,7 +57,7 @@ class Truth(NamedTuple):
         return positions
 
 
-def _positions(labels: Labels, classes: list[Any]) -> Array:
+def label_positions(labels: Labels, classes: list[Any]) -> Array:
     """Codes in `classes`, to which labels that it lacks are appended."""
     known = {spelling(label): i for i, label in enumerate(classes)}
     places = []
@@ -82,7 +85,7 @@ def read_truth(
         return Truth(
             [], np.zeros(n_rows, dtype=np.int64), weights, costs, None, encode_numbers(y, n_rows)
         )
-    labels = _positions(encode_labels(y, n_rows), classes)
+    labels = label_positions(encode_labels(y, n_rows), classes)
     if labels.min() >= known and len(classes) > known + 1:
         raise SkewtreeError(
             f"None of the labels {listing(classes[known:])} is a class of the model, which knows "

@@ -39,7 +39,9 @@ class Cells:
         # An error rate is in no currency, so the prices of tests cannot be added to it.
         priced = truth.costs.kind not in ("balanced", "equal")
         test_costs = _joined([part.test_costs for part in parts]) if priced else None
-        keys = [predicted, truth.labels[rows], truth.weights[rows]]
+        sizes = None if truth.sizes is None else truth.sizes[rows]
+        weights = truth.weights[rows] if sizes is None else truth.weights[rows] / sizes
+        keys = [predicted, truth.labels[rows], weights]
         keys += [] if scores is None else list(scores.T)
         keys += [] if test_costs is None else [test_costs]
         keys += [] if truth.row_costs is None else list(truth.row_costs[rows].T)
@@ -47,9 +49,9 @@ class Cells:
 
         self.n_classes, self.costs = len(truth.classes), truth.costs
         self.calibrated = all(part.calibrated for part in parts)
-        self.sizes = np.bincount(cell)
+        self.sizes = np.bincount(cell, sizes).astype(np.int64, copy=False)
         self.labels, self.predicted = truth.labels[rows[example]], predicted[example]
-        self.row_weights = truth.weights[rows[example]]
+        self.row_weights = weights[example]
         self.prices = truth.prices(rows[example])
         self.scores = None if scores is None else scores[example]
         self.test_costs = None if test_costs is None else test_costs[example]

@@ -2,8 +2,9 @@
 
 import dataclasses
 import pickle
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ from skewtree.estimators.classifier import TreeClassifier
 from skewtree.evaluation.figures import measure
 from skewtree.evaluation.grid import families, family_costs, held_out_prices, is_summable
 from skewtree.evaluation.learners import Learner, any_learner, fitted_on, tree_learner
-from skewtree.evaluation.predictions import Cells
+from skewtree.evaluation.predictions import Cells, Predictions
 from skewtree.evaluation.regression import regression_figures
 from skewtree.evaluation.results import Scores, frame_for
 from skewtree.evaluation.splitting import Given, Pair, make_splits, parse_scheme
-from skewtree.evaluation.validation import Study, plan, scored
+from skewtree.evaluation.validation import Study, client_for, plan, scored
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, suggestion
@@ -106,6 +107,7 @@ def tune(
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    client: Any = None,
 ) -> Tuning:
     """Search a grid by cross-validation, refit the winner, and estimate how it will do.
 
@@ -127,6 +129,7 @@ def tune(
 
     The other parameters are those of `cross_validate`.
     """
+    client = client_for(client, X)
     study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
     if by not in (goals := GOALS if study.truth.classes else REGRESSION_GOALS):
         raise SkewtreeError(
@@ -145,11 +148,9 @@ def tune(
     with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:
         search = _Search([clone(estimator).set_params(**point) for point in points], study, by)
         rounds = [study.splits, *(_inside(study, train) for train, _ in outer_splits)]
-        figures, *inner = search.run(rounds, threads, progress)
-        parts = [
-            search.learner(int(_ranked(each, by)[0]), threads)(*pair)
-            for each, pair in zip(inner, outer_splits, strict=True)
-        ]
+        figures, *inner = search.run(rounds, threads, progress, client)
+        winners = [int(_ranked(each, by)[0]) for each in inner]
+        parts = search.test(list(zip(winners, outer_splits, strict=True)), threads, client)
     order = _ranked(figures, by)
     table = pd.DataFrame(points, dtype=object).assign(
         **{
@@ -214,6 +215,15 @@ class _Search:
     def __init__(self, estimators: list[Any], study: Study, by: str) -> None:
         self.estimators, self._study, self._by = estimators, study, by
         self._trainings: dict[bytes, Training] = {}
+        self._rounds: list[list[Pair]] = []
+        self._jobs_made: list[Job] = []
+        self._lock = threading.Lock()
+        # Another library's estimator may not be safe in threads, and has its own n_jobs.
+        self._ours = isinstance(estimators[0], BaseTree)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker encodes the table for itself: an encoded one holds addresses."""
+        return _Search, (self.estimators, self._study, self._by), {"_rounds": self._rounds}
 
     def _training(self, estimator: BaseTree, threads: Threads) -> Training:
         key = pickle.dumps([getattr(estimator, name, None) for name in _OF_THE_TABLE])
@@ -228,29 +238,49 @@ class _Search:
         return any_learner(estimator, study.X, study.truth, study.weighted)
 
     def run(
-        self, rounds: list[list[Pair]], threads: Threads, progress: bool | None
+        self, rounds: list[list[Pair]], threads: Threads, progress: bool | None, client: Any
     ) -> list[Floats]:
         """For each round, an array by split and point of the figure and the leaves."""
-        jobs = self._jobs(threads)
+        self._rounds, self._jobs_made = rounds, self._jobs(threads)
         found = [np.empty((len(splits), len(self.estimators), 2)) for splits in rounds]
         work = [
-            (figures[i], pair, job)
-            for figures, splits in zip(found, rounds, strict=True)
-            for i, pair in enumerate(splits)
-            for job in jobs
+            (turn, split, job)
+            for turn, splits in enumerate(rounds)
+            for split in range(len(splits))
+            for job in range(len(self._jobs_made))
         ]
-
-        def do(item: tuple[Floats, Pair, Job]) -> None:
-            line, pair, (points, run) = item
-            line[points] = run(pair)
-
-        # Another library's estimator may not be safe in threads, and has its own n_jobs.
-        ours = isinstance(self.estimators[0], BaseTree)
-        for _ in tracked(
-            threads.each(do, work) if ours else map(do, work), len(work), "Tuning", progress
-        ):
-            pass
+        results: Iterable[Any]
+        if client is None:
+            results = threads.each(self._do, work) if self._ours else map(self._do, work)
+        else:
+            results = self._farmed(client, _Search._do, work)
+        results = tracked(results, len(work), "Tuning", progress)
+        for (points, figures), (turn, split, _) in zip(results, work, strict=True):
+            found[turn][split, points] = figures
         return found
+
+    def _do(self, item: tuple[int, int, int]) -> tuple[list[int], list[tuple[float, float]]]:
+        with self._lock:
+            self._jobs_made = self._jobs_made or self._jobs(Threads())
+        turn, split, job = item
+        points, run = self._jobs_made[job]
+        return points, run(self._rounds[turn][split])
+
+    def test(
+        self, tests: list[tuple[int, Pair]], threads: Threads, client: Any
+    ) -> list[Predictions]:
+        """Each point's answers on its split."""
+        if client is not None and tests:
+            return list(self._farmed(client, _Search._test, tests))
+        return [self._test(test, threads) for test in tests]
+
+    def _test(self, test: tuple[int, Pair], threads: Threads | None = None) -> Predictions:
+        return self.learner(test[0], threads or Threads())(*test[1])
+
+    def _farmed(self, client: Any, method: Any, items: Sequence[Any]) -> Iterable[Any]:
+        from skewtree.cluster.farming import farmed
+
+        return farmed(client, method, self, items, alone=not self._ours)
 
     def _jobs(self, threads: Threads) -> list[Job]:
         if self._by != "cost" or type(self.estimators[0]) is not TreeClassifier:

@@ -1,6 +1,7 @@
 """`evaluate` and `cross_validate`."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import _safe_indexing, indexable
 
 from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
+from skewtree.data.lazy import is_lazy
 from skewtree.data.target import encode_labels
 from skewtree.estimators.base import BaseClassifier, BaseTree
 from skewtree.estimators.preparation import one_column
@@ -33,10 +35,12 @@ from skewtree.evaluation.splitting import (
     make_splits,
     parse_scheme,
 )
+from skewtree.evaluation.tallies import as_rows
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Flags
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
+from skewtree.runtime.extras import optional
 from skewtree.runtime.parameters import seed
 from skewtree.runtime.progress import tracked
 from skewtree.runtime.threads import Threads
@@ -57,7 +61,7 @@ def evaluate(
     Parameters
     ----------
     model : a `Model`, or any fitted scikit-learn classifier or regressor
-    X, y : the test rows
+    X, y : the test rows, in memory or as Dask collections
     sample_weight, row_costs : as in `TreeClassifier.fit`
     cost : as in `TreeClassifier`, optional
         By default the model's own costs, or "balanced" if it has none.
@@ -70,22 +74,26 @@ def evaluate(
         raise SkewtreeError(
             f"evaluate needs a fitted model, and {type(model).__name__} is not one."
         )
-    classes, own, n_rows = classes_of(model), own_model(model), _n_rows(X)
+    classes, own = classes_of(model), own_model(model)
     if cost is None and own is not None:
         costs = own.costs
         if costs.kind == "rows" and row_costs is None:
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
     else:
         costs = _costs(cost, classes)
-    truth = read_truth(one_column(y), n_rows, classes, costs, sample_weight, row_costs)
+    if is_lazy(X):
+        truth, answers = model_on_cluster(model, X, y, sample_weight, row_costs, costs)
+    else:
+        truth = read_truth(one_column(y), _n_rows(X), classes, costs, sample_weight, row_costs)
+        answers = ask(model, X, np.arange(len(truth.labels)), truth)
     if new := truth.classes[len(classes) :]:
         notify(
             f"The model never saw the labels {listing(new)}, so their rows all count as mistakes."
         )
-    answers = ask(model, X, np.arange(n_rows), truth)
     if not truth.weights.all():
         answers = answers.take(truth.weights > 0)
-    return scored(truth, [answers], f"a test on {counted(len(answers.rows), 'row')}", cell_weights)
+    n_rows = len(answers.rows) if truth.sizes is None else int(truth.sizes.sum())
+    return scored(truth, [answers], f"a test on {counted(n_rows, 'row')}", cell_weights)
 
 
 def cross_validate(
@@ -103,6 +111,7 @@ def cross_validate(
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: bool | None = False,
+    client: Any = None,
 ) -> Any:
     """Fit copies of an estimator on parts of a table, and score them on the rest.
 
@@ -110,6 +119,7 @@ def cross_validate(
     ----------
     estimator : any scikit-learn classifier or regressor
     X, y : the table
+        A Dask table stays on the workers for our trees, and is collected for other estimators.
     cv : int, str, a scikit-learn splitter or pairs of rows, default=5
         A number of folds, which are stratified unless `groups` or `times` is given, or one of
         "stratified:folds", "repeated:folds,repeats", "holdout:share",
@@ -126,13 +136,35 @@ def cross_validate(
         Threads for our trees, all cores by default. For other estimators, processes, 1 by default.
     progress : bool, default=False
         Show a bar on standard error. None shows it only in a terminal or a notebook.
+    client : dask.distributed.Client, optional
+        The fits are spread over its workers, each of which gets the whole table.
     """
+    threads = Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs)
+    if is_lazy(X) and getattr(estimator, "_fits_on_cluster", False):
+        optional("distributed", "dask")
+        from skewtree.cluster.validation import fold_tallies, scheme_for_cluster
+
+        scheme, number = scheme_for_cluster(cv, groups, times), seed(random_state)
+        with threads, client.as_current() if client else nullcontext():
+            classes, tallies = fold_tallies(
+                estimator, X, y, sample_weight, row_costs, scheme, number, threads, progress
+            )
+        costs = _costs(getattr(estimator, "cost", None) if cost is None else cost, classes)
+        return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, number)
+    client = client_for(client, X)
     study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
-    with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:
-        if isinstance(estimator, BaseTree):
+    with threads:
+        if client is not None:
+            from skewtree.cluster.farming import farmed
+
+            if isinstance(estimator, BaseTree):
+                study.training(estimator, threads)  # for its errors and notices
+            folds, ours = range(len(study.splits)), isinstance(estimator, BaseTree)
+            answers: Iterator[Any] = farmed(client, _one_fold, (estimator, study), folds, not ours)
+        elif isinstance(estimator, BaseTree):
             training = study.training(estimator, threads)
             learner = tree_learner(estimator, training, threads)
-            answers: Iterator[Any] = (learner(*pair) for pair in study.splits)
+            answers = (learner(*pair) for pair in study.splits)
         else:
             from sklearn.utils.parallel import Parallel, delayed
 
@@ -142,6 +174,36 @@ def cross_validate(
             )
         parts = list(tracked(answers, len(study.splits), "Cross-validating", progress))
     return scored(study.truth, parts, study.scheme.words(), cell_weights, study.seed)
+
+
+def _one_fold(shared: tuple[Any, "Study"], fold: int) -> Predictions:
+    estimator, study = shared
+    if isinstance(estimator, BaseTree):
+        learner = tree_learner(estimator, study.training(estimator, Threads()), Threads())
+    else:
+        learner = any_learner(estimator, study.X, study.truth, study.weighted)
+    return learner(*study.splits[fold])
+
+
+def client_for(client: Any, X: Any) -> Any:
+    """The client whose workers run the fits: the given one, or for a Dask table the user's."""
+    if client is None and not is_lazy(X):
+        return None
+    from skewtree.cluster.connecting import checked, users_client
+
+    return users_client() if client is None else checked(client)
+
+
+def model_on_cluster(
+    model: Any, X: Any, y: Any, sample_weight: Any, row_costs: Any, costs: Costs
+) -> tuple[Truth, Predictions]:
+    """For a Dask table, with a line for each kind of row."""
+    optional("distributed", "dask")
+    from skewtree.cluster.scoring import tally_on_cluster
+
+    lines = tally_on_cluster(model, X, y, sample_weight, row_costs)
+    truth, [answers] = as_rows([lines], classes_of(model), costs)
+    return truth, answers
 
 
 def scored(
@@ -193,6 +255,13 @@ def plan(
         raise SkewtreeError(
             f"{type(estimator).__name__} is not a scikit-learn classifier or regressor."
         )
+    if is_lazy(X):
+        optional("distributed", "dask")
+        from skewtree.cluster.farming import collected
+
+        whole = collected(X, y, sample_weight, row_costs, groups=groups, times=times)
+        X, y, sample_weight, row_costs = whole.X, whole.y, whole.sample_weight, whole.row_costs
+        groups, times = whole.others.get("groups"), whole.others.get("times")
     # Folds take rows by position, which a mapping and some sparse formats cannot do.
     X = pd.DataFrame(X) if isinstance(X, dict) else indexable(X)[0] if issparse(X) else X
     n_rows, y, inner = _n_rows(X), one_column(y), innermost(estimator)[0]

@@ -32,14 +32,18 @@ class Parquet:
         check_unpacked(sum(sizes), packed)
         if len(set(names)) < len(names):
             raise SkewtreeError("The names of its columns repeat. Give each its own.")
+        self.schema, self.group_sizes = self._file.schema_arrow, [g.num_rows for g in groups]
         self.names = [name for name in names if not re.fullmatch(r"__index_level_\d+__", name)]
 
-    def tables(self, names: Sequence[str]) -> Iterator[pa.Table]:
-        """These columns, some rows at a time. There is always one table, if only an empty one."""
+    def tables(self, names: Sequence[str], groups: Sequence[int] = ()) -> Iterator[pa.Table]:
+        """These columns, some rows at a time. There is always one table, if only an empty one.
+
+        With `groups`, only those row groups are read.
+        """
         with _damage_reported():
             if not self._file.metadata.num_rows:
                 yield self._file.schema_arrow.empty_table().select(names)
-            for group in range(self._file.num_row_groups):
+            for group in groups or range(self._file.num_row_groups):
                 for batch in self._file.iter_batches(ROWS_AT_A_TIME, [group], names, False):
                     batch.validate(full=True)
                     yield pa.Table.from_batches([batch]).select(names)

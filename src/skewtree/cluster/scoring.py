@@ -1,0 +1,65 @@
+"""Testing a model on a Dask table: each partition sends its tally, and the client adds them."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skewtree.cluster.connecting import current_client
+from skewtree.cluster.partitions import Partition, partitions_of
+from skewtree.cluster.tasks import mapped
+from skewtree.costs.matrix import NO_COSTS
+from skewtree.costs.rows import encode_row_costs
+from skewtree.data.lazy import only_used
+from skewtree.data.sources import open_source
+from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
+from skewtree.data.unseen import Unseen, unseen_gathered
+from skewtree.estimators.preparation import require_target
+from skewtree.evaluation.learners import ask, classes_of
+from skewtree.evaluation.outcomes import Truth, label_positions
+from skewtree.evaluation.tallies import added, tally
+from skewtree.model.fitted import Model
+from skewtree.runtime.errors import SkewtreeError
+
+
+def tally_on_cluster(
+    model: Any, X: Any, y: Any, sample_weight: Any, row_costs: Any
+) -> pd.DataFrame:
+    require_target(y)
+    if row_costs is not None and not classes_of(model):
+        raise SkewtreeError("row_costs cannot be used with a numeric target.")
+    if isinstance(own := getattr(model, "model_", model), Model):
+        X = only_used(X, own.schema, own.tree.used_columns)
+    partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
+    total, unseen = pd.DataFrame(), Unseen()
+    with current_client() as client:
+        for lines, new in mapped(client, partial(_tally, model), partitions, "Scoring"):
+            total = added([total, lines]) if len(lines) else total
+            unseen.include(new)
+    unseen.report(strict=False)
+    return total
+
+
+def _tally(model: Any, partition: Partition) -> tuple[pd.DataFrame, Unseen]:
+    n_rows, classes = len(partition.X), classes_of(model)
+    if n_rows == 0:
+        open_rows(partition.y, "y", 0)
+        return pd.DataFrame(), Unseen()
+    given, none = partition.sample_weight, np.zeros(n_rows, dtype=np.int64)
+    weights = np.ones(n_rows) if given is None else some_weights(given, n_rows)
+    targets = None if classes else encode_numbers(partition.y, n_rows)
+    truth = Truth(classes, none, weights, NO_COSTS, None, targets)
+    with unseen_gathered() as unseen:
+        answers = ask(model, partition.X, np.arange(n_rows), truth)
+    return tally(_labelled(truth, partition) if classes else truth, answers), unseen
+
+
+def _labelled(truth: Truth, partition: Partition) -> Truth:
+    """With the model's classes first, and then any that only the test rows have."""
+    classes, costs = list(truth.classes), partition.row_costs
+    if costs is not None and len(names := open_source(costs).names or ()) > len(classes):
+        label_positions(Labels(np.array(names, dtype=object), truth.labels), classes)
+    labels = label_positions(encode_labels(partition.y, len(truth.labels), np.inf), classes)
+    costs = None if costs is None else encode_row_costs(costs, classes, labels)
+    return truth._replace(classes=classes, labels=labels, row_costs=costs)
