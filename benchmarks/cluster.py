@@ -13,6 +13,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -55,8 +56,9 @@ def write(folder):
         write_file(folder, number)
 
 
-def table(folder, n_rows):
+def table(folder, n_rows, persist=False):
     frame = dd.read_parquet([folder / f"part.{n}.parquet" for n in range(n_rows // FILE_ROWS)])
+    frame = frame.persist() if persist else frame
     return frame.drop(columns="y"), frame["y"]
 
 
@@ -148,8 +150,9 @@ def xgboost(folder, n_rows=10_000_000):
 
     def contenders(read):
         def boosted(matrix):
+            """It persists X and y apart, which without this reads the files twice, and fails."""
             return lambda: dxgb.train(
-                client, parameters, matrix(client, *read()), num_boost_round=1, coll_cfg=loopback
+                client, parameters, matrix(client, *read(persist=True)), num_boost_round=1, coll_cfg=loopback
             )
 
         return {
@@ -160,12 +163,12 @@ def xgboost(folder, n_rows=10_000_000):
         }
 
     with cluster(folder) as client:
-        race(contenders(lambda: table(folder, 8 * FILE_ROWS)), 1)
-        from_files = contenders(lambda: table(folder, n_rows))
+        race(contenders(partial(table, folder, 8 * FILE_ROWS)), 1)
+        from_files = contenders(partial(table, folder, n_rows))
         report(f"{n_rows:,} rows from Parquet", race(from_files, 3, patience=15))
-        wait(held := client.persist(list(table(folder, n_rows))))
-        report(f"{n_rows:,} rows in memory", race(contenders(lambda: held), 3, patience=15))
-        X, y = client.gather(client.compute(held))
+        wait(held := [each.persist() for each in table(folder, n_rows, persist=True)])
+        report(f"{n_rows:,} rows in memory", race(contenders(lambda **_: held), 3, patience=15))
+        X, y = (each.compute() for each in held)
     for name, tree in TREES.items():
         same = model_json(clone(tree).fit(X, y).model_) == model_json(tree.model_)
         print(f"The same model file as in one process, {name}: {same}")
