@@ -152,7 +152,11 @@ def xgboost(folder, n_rows=10_000_000):
         def boosted(matrix):
             """It persists X and y apart, which without this reads the files twice, and fails."""
             return lambda: dxgb.train(
-                client, parameters, matrix(client, *read(persist=True)), num_boost_round=1, coll_cfg=loopback
+                client,
+                parameters,
+                matrix(client, *read(persist=True)),
+                num_boost_round=1,
+                coll_cfg=loopback,
             )
 
         return {

@@ -1,10 +1,9 @@
 import logging
 
+import distributed
 import pytest
 
 from skewtree.cluster import refining, store
-
-distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture(scope="package")

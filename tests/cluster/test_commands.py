@@ -45,10 +45,14 @@ def test_fit_predict_and_evaluate(command, there):
 
 
 @pytest.mark.usefixtures("files")
-def test_tune_and_cross_validate(command, there):
+def test_tune_compare_and_cross_validate(command, there):
     options = *TREE, "--grid", "max_leaves=2", 4, "--cv", 2, "--outer", "none"
     here = command("tune", "whole.parquet", *options)
     assert command("tune", "loans", *options, *there)[:2] == (0, here.out)
+    compared = command(
+        "compare", "loans", "--target", "class", "--method", "tree", "one_r", "--cv", 2, *there
+    )
+    assert compared.status == 0 and "one_r" in compared.out and "Collecting" in compared.err
     here = command("cross-validate", "whole.parquet", *TREE)
     assert command("cross-validate", "whole.parquet", *TREE, *there)[:2] == (0, here.out)
 

@@ -141,6 +141,33 @@ def test_fits_are_spread_over_the_workers(client):
         st.tune(st.TreeClassifier(), grid, X, y, client="somewhere")
 
 
+class Unreadable(LogisticRegression):
+    def __setstate__(self, state):
+        raise ImportError("not installed there")
+
+
+def test_compare_on_the_workers_goes_on_after_a_failure(client):
+    X, y = credit()
+    X = X.select_dtypes("number").rank(pct=True)
+    here = st.compare({"tree": "tree", "linear": LogisticRegression()}, X, y, cv=2, n_jobs=1)
+    methods = {"tree": "tree", "linear": Witness(), "odd": Unreadable()}
+    there = st.compare(methods, X, y, cv=2, client=client)
+    assert there.failures == {"odd": "ImportError: not installed there"}
+    pd.testing.assert_frame_equal(*(own.table[:2].drop(columns="seconds") for own in (there, here)))
+
+
+def test_other_methods_predict_lazily_but_are_fitted_in_memory():
+    X, y = credit()
+    for method in (st.baselines.OneR(), st.baselines.NaiveBayes()):
+        with pytest.raises(st.SkewtreeError, match=f"{type(method).__name__} cannot be fitted on"):
+            method.fit(*lazily(X, y))
+        method.fit(X, y)
+        assert method.predict(*lazily(X)).compute().tolist() == method.predict(X).tolist()
+        assert st.evaluate(method, *lazily(X, y))["auc"] == pytest.approx(
+            st.evaluate(method, X, y)["auc"]
+        )
+
+
 def test_a_table_too_large_to_collect(monkeypatch):
     monkeypatch.setattr(farming, "MEMORY_LIMIT", 1000)
     with pytest.raises(st.SkewtreeError, match="whole table in memory"):

@@ -12,6 +12,7 @@ from skewtree.costs.decisions import Evidence, FittedDecision, Rule
 from skewtree.costs.matrix import Costs
 from skewtree.costs.wording import cost_sentences
 from skewtree.data.encoding import encode_for_predicting
+from skewtree.data.lazy import is_lazy, map_rows
 from skewtree.data.schema import Schema
 from skewtree.growth.evidence import FOLDS
 from skewtree.growth.settings import Settings
@@ -64,10 +65,14 @@ class Scorer:
         return table_values(X, self.schema, self.strict, self.name)
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
+        if is_lazy(X):
+            return map_rows(X, self.predict_proba, self.classes.tolist())
         values = self.values(X)
         return self.chances(values) if len(values) else np.empty((0, len(self.classes)))
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
+        if is_lazy(X):
+            return map_rows(X, self.predict, "prediction")
         return self.classes[decide(self.predict_proba(X), self.rule)]
 
     def describe(self) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import skewtree
+from skewtree.cli.cluster import ClusterOptions, cluster_for
 from skewtree.cli.folds import FoldOptions
 from skewtree.cli.prices import CostOptions
 from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
@@ -29,13 +30,14 @@ def compare(
     columns: ColumnOptions | None = None,
     costs: CostOptions | None = None,
     folds: FoldOptions | None = None,
+    cluster: ClusterOptions | None = None,
 ) -> None:
     """Rank trees, rule sets and other classifiers by cost, on the same folds.
 
     Parameters
     ----------
     data
-        The table.
+        The table, or a folder of Parquet files. It must fit in memory.
     method
         The methods, named as for `fit`, or `all`. By default: auto, tree, tree_rules, one_r,
         naive_bayes, logistic, forest and boosting. A method may have settings, as in
@@ -58,18 +60,22 @@ def compare(
         raise SkewtreeError(f"--out must end in one of {', '.join(_TABLES)}, not {out}.")
     if plot and not picture_format(plot):
         raise SkewtreeError(f"--plot must end in .png, .svg or .pdf, not {plot}.")
-    rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns)
-    comparison = skewtree.compare(
-        method,
-        rows.X,
-        rows.y,
-        **folds.arguments(rows),
-        cost=(costs or CostOptions()).given(),
-        decision=decision,
-        column_kinds=rows.kinds,
-        random_state=seed,
-        n_jobs=jobs,
-    )
+    with cluster_for(data, cluster, jobs) as client:
+        rows = read_rows(
+            data, table or TableOptions(), columns, aside=folds.columns, lazily=data.is_dir()
+        )
+        comparison = skewtree.compare(
+            method,
+            rows.X,
+            rows.y,
+            **folds.arguments(rows),
+            cost=(costs or CostOptions()).given(),
+            decision=decision,
+            column_kinds=rows.kinds,
+            random_state=seed,
+            n_jobs=jobs,
+            client=client,
+        )
     print(comparison.summary())
     for output in filter(None, (out, plot)):
         comparison.save(output)

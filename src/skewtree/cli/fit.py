@@ -39,15 +39,19 @@ def fit(
     guide = (guide or GuideOptions()).checked(data)
     check_output(out, data, method.test_costs, costs.cost_file if costs else None)
     estimates = folds.cv.lower() not in ("0", "none") and not guide.interactive
-    if guide.interactive and cluster and cluster.scheduler:
+    cost, usual = (costs or CostOptions()).given(), "tree" if guide.interactive else "auto"
+    scheduler = cluster.scheduler if cluster else None
+    if guide.interactive and scheduler:
         raise SkewtreeError(
             "--interactive cannot be used with --scheduler: it needs the rows here."
         )
-    with nullcontext() if guide.interactive else cluster_for(data, cluster, method.jobs) as client:
+    here = guide.interactive or (
+        data.is_dir() and not scheduler and not method.estimator(cost, None)._fits_on_cluster
+    )
+    with nullcontext() if here else cluster_for(data, cluster, method.jobs) as client:
         lazily = client is not None
         rows = read_rows(data, table or TableOptions(), columns, aside=folds.columns, lazily=lazily)
-        usual = "tree" if guide.interactive else "auto"
-        estimator = method.estimator((costs or CostOptions()).given(), rows.kinds, usual)
+        estimator = method.estimator(cost, rows.kinds, usual)
         if rows.extras["row_costs"] and isinstance(estimator, skewtree.TreeRegressor):
             raise SkewtreeError("--row-cost cannot be used with --method regression.")
         if lazily and estimates:  # what the folds would refuse is refused before the fit

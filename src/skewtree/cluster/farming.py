@@ -4,12 +4,14 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
+from functools import cached_property
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 import pandas as pd
 from dask.sizeof import sizeof
-from distributed import KilledWorker
+from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
 
 from skewtree.cluster.connecting import checked, current_client
@@ -25,10 +27,20 @@ _ALONE = threading.Lock()
 
 
 class _Parcel:
-    """Dask would take a tuple or a list apart."""
+    """Dask sends it whole, and it is opened only by a task, whose failure that would then be."""
 
     def __init__(self, contents: Any) -> None:
-        self.contents = contents
+        self._packed = cloudpickle.dumps(contents)
+
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"_packed": self._packed}
+
+    def __sizeof__(self) -> int:
+        return len(self._packed)
+
+    @cached_property
+    def contents(self) -> Any:
+        return cloudpickle.loads(self._packed)
 
 
 def farmed(
@@ -37,12 +49,12 @@ def farmed(
     shared: Any,
     items: Sequence[Any],
     alone: bool = False,
-    if_fatal: Callable[[Any], Any] | None = None,
+    if_failed: Callable[[Any, Exception], Any] | None = None,
 ) -> Iterator[Any]:
     """`function(shared, item)` for each item, in order. `shared` goes to each worker once.
 
-    With `alone`, a process runs one at a time. `if_fatal` gives the result of an item that kills
-    every worker that tries it.
+    With `alone`, a process runs one at a time. `if_failed` gives the result of an item that raises
+    an error, or kills every worker that tries it.
     """
     done = 0
     with failures_explained():
@@ -53,7 +65,7 @@ def farmed(
             futures = client.map(_run, rest, parcel=parcel, alone=alone, pure=False)
             try:
                 for future in futures:
-                    yield _result(future, items[done], if_fatal)
+                    yield _result(future, items[done], if_failed)
                     done += 1
                 return
             except CancelledError:  # every copy of the parcel went down with its worker
@@ -64,13 +76,13 @@ def farmed(
                     future.release()
 
 
-def _result(future: Any, item: Any, if_fatal: Callable[[Any], Any] | None) -> Any:
+def _result(future: Any, item: Any, if_failed: Callable[[Any, Exception], Any] | None) -> Any:
     try:
         return future.result()
-    except KilledWorker:
-        if if_fatal is None:
+    except Exception as error:
+        if if_failed is None or isinstance(error, CancelledError | CommClosedError):
             raise
-        return if_fatal(item)
+        return if_failed(item, error)
 
 
 def _run(item: _Parcel, parcel: _Parcel, alone: bool) -> Any:

@@ -1,6 +1,7 @@
 """The row store whose rows are on the workers."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
@@ -13,7 +14,7 @@ from skewtree.cluster.shards import Remote, Shards
 from skewtree.cluster.spilling import LEDGERS, Shelf
 from skewtree.data.table import Table
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Array, Flags, Floats, Integers
+from skewtree.runtime.arrays import Array, Flags, Floats, Integers, batches
 from skewtree.runtime.errors import counted
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import Bins
@@ -94,10 +95,9 @@ class ClusterStore(Nodes):
         few = n_rows <= _FEW_ROWS
         numbers = np.where(few, n_rows * (len(bins.kinds) + width), first_lines(bins)[-1] * width)
         room = 8 * numbers / _BATCH_BYTES + 1 / searcher.batch_size(request)
-        starts = np.flatnonzero(np.diff(room.cumsum() // 1)) + 1
         title = f"Searching {len(listed):,} of {counted(self._leaves, 'leaf', 'leaves')}"
-        for lines in np.split(np.arange(len(listed)), starts) if len(listed) else ():
-            self._shards.status.show(title, int(lines[0]), len(listed))
+        for lines in starmap(slice, batches(room, 1)):
+            self._shards.status.show(title, lines.start, len(listed))
             some, own, small = listed[lines], request.for_lines(lines), few[lines]
             batch = searcher.new_batch(0, np.zeros((len(some), 3), np.int64), self.sums[some], own)
             found = Found(some, batch.cuts, batch.children, batch.sides, batch.tables)

@@ -43,10 +43,17 @@ def row_regret(row_costs: Floats, labels: Array) -> Floats:
     return row_costs - row_costs[np.arange(len(labels)), labels][:, None]
 
 
-def average_costs(row_costs: Floats, labels: Array, weights: Floats | None) -> Costs:
+def average_costs(row_costs: Floats, labels: Array, weights: Floats) -> Costs:
     """The matrix that charges each class what its rows cost on average."""
+    class_weights = np.bincount(labels, weights, row_costs.shape[1])
+    return averaged(total_costs(row_costs, labels, weights), class_weights)
+
+
+def total_costs(row_costs: Floats, labels: Array, weights: Floats) -> Floats:
+    """By truth and prediction."""
     n_classes = row_costs.shape[1]
-    weights = np.ones(len(labels)) if weights is None else weights
-    totals = np.array([np.bincount(labels, weights * costs, n_classes) for costs in row_costs.T])
-    class_weights = np.bincount(labels, weights, n_classes)
-    return Costs("rows", totals.T / np.where(class_weights > 0, class_weights, 1)[:, None])
+    return np.array([np.bincount(labels, weights * costs, n_classes) for costs in row_costs.T]).T
+
+
+def averaged(totals: Floats, class_weights: Floats) -> Costs:
+    return Costs("rows", totals / np.where(class_weights > 0, class_weights, 1)[:, None])

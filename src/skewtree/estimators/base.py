@@ -22,7 +22,7 @@ from skewtree.model.fitted import Model
 from skewtree.model.next_test import NextTest
 from skewtree.model.views import Views
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.errors import notify
+from skewtree.runtime.errors import SkewtreeError, notify
 from skewtree.runtime.threads import Threads
 
 
@@ -47,6 +47,11 @@ class BaseTree(Views, BaseEstimator):
         given = self._parameters()
         settings, test_costs = parse_settings(given)
         check_combination(settings, given, row_costs is not None)
+        if is_lazy(X) and not self._fits_on_cluster:
+            raise SkewtreeError(
+                f"{type(self).__name__} cannot be fitted on a Dask table: it needs all its rows in "
+                "memory. Compute the table, or a sample of it, first."
+            )
         read = X.prepare if isinstance(X, Elsewhere) else partial(prepare, X)
         prepared = read(y, sample_weight, row_costs, given, settings, test_costs, threads)
         for notice in prepared.notices:

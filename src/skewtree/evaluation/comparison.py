@@ -18,8 +18,8 @@ from skewtree.evaluation.learners import innermost
 from skewtree.evaluation.paired import half_width
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.results import Evaluation
-from skewtree.evaluation.trials import Outcome, Trial, run_trials
-from skewtree.evaluation.validation import Study, plan
+from skewtree.evaluation.trials import Outcome, Trial, run_trials, run_trials_on
+from skewtree.evaluation.validation import Study, client_for, plan
 from skewtree.export.figures import picture_format, save_figure
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, notify
@@ -103,6 +103,7 @@ def compare(
     random_state: Any = 0,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    client: Any = None,
 ) -> Comparison:
     """Cross-validate several classifiers on the same folds, and rank them by cost.
 
@@ -134,6 +135,7 @@ def compare(
     settings = {"decision": decision, "column_kinds": column_kinds, "random_state": number}
     entrants = {name: entrant(each, cost, settings) for name, each in given.items()}
     first = next(iter(entrants.values()))
+    client = client_for(client, X)
     study = plan(first, X, y, cv, groups, times, sample_weight, row_costs, cost, number)
     if len(study.truth.classes) < 2:
         raise SkewtreeError("Every row has the same class, so there is nothing to compare.")
@@ -143,7 +145,8 @@ def compare(
         for name, estimator in entrants.items()
     ]
     outcomes: dict[str, list[Outcome]] = {name: [] for name in entrants}
-    running = run_trials(trials, min(processes, len(trials)))
+    processes = min(processes, len(trials))
+    running = run_trials(trials, processes) if client is None else run_trials_on(client, trials)
     for outcome in sorted(
         tracked(running, len(trials), "Comparing", progress), key=lambda o: o.fold
     ):

@@ -13,6 +13,7 @@ from sklearn.utils import _safe_indexing
 
 from skewtree.baselines.scoring import Baseline, Scorer, values_at
 from skewtree.costs.matrix import resolve_costs
+from skewtree.data.unseen import unseen_gathered
 from skewtree.estimators.base import BaseClassifier, BaseTree
 from skewtree.evaluation.outcomes import Truth
 from skewtree.evaluation.predictions import Predictions
@@ -61,7 +62,7 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
     predicted, scores = truth.positions(model.predict(X)), None
     calibrated = hasattr(model, "predict_proba")
     if calibrated or hasattr(model, "decision_function"):
-        with warnings.catch_warnings(action="ignore", category=DataNotice):  # given once already
+        with unseen_gathered():  # new levels have been counted once already
             given = np.asarray(model.predict_proba(X) if calibrated else model.decision_function(X))
         given = np.column_stack([-given, given]) if given.ndim == 1 else given
         if given.shape[1] != len(classes_of(model)):
@@ -70,7 +71,7 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
         scores[:, truth.positions(classes_of(model))] = given
     own, paid = own_model(model), None
     if isinstance(own, Model) and own.tariff is not None:
-        with warnings.catch_warnings(action="ignore", category=DataNotice):
+        with unseen_gathered():
             paid = own.test_costs(_as_the_tree_sees(model, X))
     return Predictions(rows, predicted, scores, calibrated, leaves, paid)
 

@@ -25,6 +25,8 @@ from skewtree.induction.design import Design
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
+_DIED = "Its process died: it crashed, or ran out of memory."
+
 
 class Trial(NamedTuple):
     method: str
@@ -118,10 +120,28 @@ def run_trials(trials: Sequence[Trial], processes: int) -> Iterator[Outcome]:
             if isinstance(error, pickle.PicklingError):
                 yield from (run_trial(waiting.pop(key)) for key in lost)
             else:
-                words = "Its process died: it crashed, or ran out of memory."
-                yield from (Outcome(*waiting.pop(key)[:2], None, words) for key in lost)
+                yield from (Outcome(*waiting.pop(key)[:2], None, _DIED) for key in lost)
 
 
 def _mapped(trials: Sequence[Trial], processes: int) -> Iterator[Outcome]:
     pool = Parallel(processes, return_as="generator_unordered", batch_size=1)
     return pool(delayed(run_trial)(trial) for trial in trials)
+
+
+def run_trials_on(client: Any, trials: Sequence[Trial]) -> Iterator[Outcome]:
+    """The same on a Dask cluster. The trials' one table goes to each worker once."""
+    from distributed import KilledWorker
+
+    from skewtree.cluster.farming import farmed
+
+    def failed(item: tuple[str, int, Any], error: Exception) -> Outcome:
+        return Outcome(*item[:2], None, _DIED if isinstance(error, KilledWorker) else cause(error))
+
+    by_fold = {trial.fold: trial._replace(estimator=None) for trial in trials}
+    # One at a time in a process: warnings are caught for all its threads at once.
+    return farmed(client, _on_a_worker, by_fold, [trial[:3] for trial in trials], True, failed)
+
+
+def _on_a_worker(by_fold: dict[int, Trial], item: tuple[str, int, Any]) -> Outcome:
+    method, fold, estimator = item
+    return run_trial(by_fold[fold]._replace(method=method, estimator=estimator))

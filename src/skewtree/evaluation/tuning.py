@@ -253,7 +253,7 @@ class _Search:
         if client is None:
             results = threads.each(self._do, work) if self._ours else map(self._do, work)
         else:
-            results = self._farmed(client, _Search._do, work)
+            results = self._farmed(client, _Search._do, self, work)
         results = tracked(results, len(work), "Tuning", progress)
         for (points, figures), (turn, split, _) in zip(results, work, strict=True):
             found[turn][split, points] = figures
@@ -270,17 +270,14 @@ class _Search:
         self, tests: list[tuple[int, Pair]], threads: Threads, client: Any
     ) -> list[Predictions]:
         """Each point's answers on its split."""
-        if client is not None and tests:
-            return list(self._farmed(client, _Search._test, tests))
-        return [self._test(test, threads) for test in tests]
+        if client is None or not tests:
+            return [self.learner(point, threads)(*pair) for point, pair in tests]
+        return list(self._farmed(client, _test, (self, tests), range(len(tests))))
 
-    def _test(self, test: tuple[int, Pair], threads: Threads | None = None) -> Predictions:
-        return self.learner(test[0], threads or Threads())(*test[1])
-
-    def _farmed(self, client: Any, method: Any, items: Sequence[Any]) -> Iterable[Any]:
+    def _farmed(self, client: Any, task: Any, shared: Any, items: Sequence[Any]) -> Iterable[Any]:
         from skewtree.cluster.farming import farmed
 
-        return farmed(client, method, self, items, alone=not self._ours)
+        return farmed(client, task, shared, items, alone=not self._ours)
 
     def _jobs(self, threads: Threads) -> list[Job]:
         if self._by != "cost" or type(self.estimators[0]) is not TreeClassifier:
@@ -324,3 +321,8 @@ class _Search:
             return family_costs(training.subset(pair[0]), family, pair[1], prices, Threads())
 
         return points, run
+
+
+def _test(shared: tuple[_Search, list[tuple[int, Pair]]], number: int) -> Predictions:
+    search, (point, pair) = shared[0], shared[1][number]
+    return search.learner(point, Threads())(*pair)

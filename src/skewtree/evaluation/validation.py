@@ -140,8 +140,8 @@ def cross_validate(
         The fits are spread over its workers, each of which gets the whole table.
     """
     threads = Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs)
+    client = client_for(client, X)
     if is_lazy(X) and getattr(estimator, "_fits_on_cluster", False):
-        optional("distributed", "dask")
         from skewtree.cluster.validation import fold_tallies, scheme_for_cluster
 
         scheme, number = scheme_for_cluster(cv, groups, times), seed(random_state)
@@ -151,7 +151,6 @@ def cross_validate(
             )
         costs = _costs(getattr(estimator, "cost", None) if cost is None else cost, classes)
         return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, number)
-    client = client_for(client, X)
     study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
     with threads:
         if client is not None:

@@ -12,7 +12,6 @@ from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import one_blas_thread
 from skewtree.search.binning import NOMINAL, ORDERED
-from skewtree.search.ledger import ROWS
 from skewtree.search.nodes import Store
 
 #: Only a strong interaction is worth two splits: the chance of finding one in noise.
@@ -37,7 +36,10 @@ def find_interactions(
     training: Training, task: Task, store: Store, nodes: Sequence[int]
 ) -> dict[int, Interaction]:
     """Each node's strongest pair of yes-or-no questions on two columns, if it is convincing."""
-    nodes = [node for node in nodes if store.sums[node, ROWS] >= 2 * _LEAST_CLASS_ROWS]
+    if nodes and task.layout.row == 1:  # whole rows: the sums show which nodes have too few
+        counts = task.layout.counts.read(store.sums[list(nodes)]).tolist()
+        seconds = (sorted(own)[-2] if training.classes[1:] else own[0] / 2 for own in counts)
+        nodes = [node for node, n in zip(nodes, seconds, strict=True) if n >= _LEAST_CLASS_ROWS]
     if not nodes or len(training.bins.kinds) > _MOST_QUESTIONS:
         return {}
     samples = thinned(training, task, store, nodes, _MOST_CLASS_ROWS, _LEAST_CLASS_ROWS)

@@ -10,7 +10,7 @@ import numpy as np
 
 from skewtree.growth.tasks import Regression, Task
 from skewtree.growth.training import ByPart, Training
-from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.arrays import Array, Floats, Integers, batches
 from skewtree.search.ledger import ROWS
 from skewtree.search.nodes import Store
 
@@ -34,15 +34,14 @@ def thinned(
     """At most `most` rows of each class that has `least`. None where there are not two of those."""
     k, sums = max(len(training.classes), 2), store.sums[list(nodes)]
     sizes = np.minimum(sums[:, ROWS] / task.layout.row, most * k) * len(training.schema.columns)
-    batches = np.flatnonzero(np.diff(sizes.cumsum() // _BATCH_VALUES)) + 1
-    for start, stop in zip([0, *batches], [*batches, len(nodes)], strict=True):
+    for start, stop in batches(sizes, _BATCH_VALUES):
         means = task.targets_mean(sums[start:stop]) if isinstance(task, Regression) else None
         rows = [store.rows_of(node) for node in nodes[start:stop]]
         classed = training.per_part(_classed, rows, means, task.layout.row > 1)
         by_part = np.array(training.gathered(_counts, classed, k))
         counts = by_part.sum(axis=0)
         steps = (counts // most + 1) * (counts >= least)
-        steps *= np.count_nonzero(steps, axis=1, keepdims=True) > 1
+        steps *= (steps > 0).sum(axis=1, keepdims=True) > 1
         if not steps.any():
             yield from [None] * len(rows)
             continue

@@ -9,7 +9,7 @@ import numpy as np
 
 from skewtree.growth.offers import split_at
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.arrays import Array, Floats, Integers, batches
 from skewtree.runtime.compiling import compiled_formula
 from skewtree.runtime.threads import Threads
 from skewtree.search.labelling import Labelling
@@ -37,12 +37,9 @@ def with_surrogates(
     splits: Sequence[Split], rows: Sequence[Array], training: Training, threads: Threads
 ) -> list[Split]:
     """The splits with their surrogates, and with the majority's branch for rows that have none."""
-    if not splits:
-        return []
-    batches = np.cumsum(training.summed(_sizes, list(rows))) // _BATCH_ROWS
     done: list[Split] = []
-    for batch in np.split(np.arange(len(splits)), np.flatnonzero(np.diff(batches)) + 1):
-        done += _search([splits[i] for i in batch], [rows[i] for i in batch], training, threads)
+    for start, stop in batches(training.summed(_sizes, list(rows)), _BATCH_ROWS) if splits else ():
+        done += _search(list(splits[start:stop]), list(rows[start:stop]), training, threads)
     return done
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from skewtree.costs.matrix import Costs
-from skewtree.costs.rows import row_regret
+from skewtree.costs.rows import averaged, row_regret, total_costs
 from skewtree.costs.testing import Tariff
 from skewtree.data.schema import Schema
 from skewtree.data.table import Table
@@ -123,8 +123,7 @@ class Training:
     @cached_property
     def costs(self) -> Costs:
         if self.row_costs is not None:
-            weights = np.where(self.class_weights > 0, self.class_weights, 1)
-            return Costs("rows", self.summed(_total_costs) / weights[:, None])
+            return averaged(self.summed(_total_costs), self.class_weights)
         if self.prices.kind != "balanced":
             return self.prices
         return self.prices.for_weights(self.class_weights)
@@ -206,10 +205,8 @@ def _weigh_in_units(part: Training, units: Floats) -> Integers:
 
 
 def _total_costs(part: Training) -> Floats:
-    """By truth and prediction."""
     assert part.row_costs is not None
-    weighted = (part.row_weights * costs for costs in part.row_costs.T)
-    return np.array([np.bincount(part.labels, each, len(part.classes)) for each in weighted]).T
+    return total_costs(part.row_costs, part.labels, part.row_weights)
 
 
 def _deal(part: Training, n_folds: int, seed: int, before: Integers, sizes: Integers) -> Array:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from skewtree.costs.decisions import Rule
 from skewtree.costs.matrix import Costs
 from skewtree.costs.testing import Tariff
 from skewtree.data.encoding import encode_for_predicting
+from skewtree.data.lazy import is_lazy, map_rows, only_used
 from skewtree.data.schema import Schema, spelling
 from skewtree.data.table import Table
 from skewtree.model.format import Edit
@@ -120,11 +121,23 @@ class Model(Views):
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
         """The number of the leaf that each row reaches, or that takes most of it."""
+        if is_lazy(X):
+            return self._lazily(self.apply, X, "leaf")
         return self.reach(X, n_jobs).leaves
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
-        """The decision for each row, in the labels' own type, or the predicted number."""
+        """The decision for each row, in the labels' own type, or the predicted number.
+
+        For a Dask table, this and the other predictions are lazy Dask collections.
+        """
+        if is_lazy(X):
+            return self._lazily(self.predict, X, "prediction")
         return self._predictions(self.reach(X, n_jobs))
+
+    def _lazily(self, method: Any, X: Any, name: Any) -> Any:
+        """Dask brings the threads, so each partition gets one."""
+        used = only_used(X, self.schema, self.tree.used_columns)
+        return map_rows(used, partial(method, n_jobs=1), name)
 
     def _predictions(self, reached: "Reach") -> Array:
         if self.is_regression or not len(reached.spread):
@@ -135,12 +148,16 @@ class Model(Views):
         """The probability of each class in `classes`. Costs do not tilt them."""
         if self.is_regression:
             raise SkewtreeError("A regression tree has no probabilities.")
+        if is_lazy(X):
+            return self._lazily(self.predict_proba, X, self.classes.tolist())
         return self.reach(X, n_jobs).mean_of(self.tree.values)
 
     def predict_frame(self, X: Any, n_jobs: int | None = None) -> "pd.DataFrame":
         """A line per row, with its `prediction`, its `leaf` and a `p_` column for each class."""
         import pandas as pd
 
+        if is_lazy(X):
+            return self._lazily(self.predict_frame, X, None)
         columns = self.outputs(self.reach(X, n_jobs))
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
