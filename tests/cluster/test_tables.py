@@ -129,7 +129,7 @@ def test_faults_are_named():
         ((X, labels), "y is a Dask collection, but X is not"),
         ((lazy, None), "requires y"),
         ((lazy, cut(y, [0, 200])), "2 partitions, but y has 1"),
-        ((lazy, cut(y, [0, 90, 200])), "In partition 0: The table has 100 rows, but y has 90"),
+        ((lazy, cut(y, [0, 90, 200])), "The table has 100 rows, but y has (90|110)"),
         ((lazy, from_pieces([y[:100], y[100:].astype(str)])), "text in some partitions"),
         ((lazy, cut(X.x, HALVES)), "looks continuous"),
         ((lazy, labels, cut(y * 0, HALVES)), "Every weight is zero"),

@@ -1,6 +1,7 @@
 """Finding a Dask cluster, or starting one on this machine."""
 
 import logging
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -81,4 +82,10 @@ def _on_loopback(n_workers: int, n_threads: int, processes: bool) -> Any:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.CRITICAL,
+        preload=[__name__] if processes else [],
     )
+
+
+def dask_setup(_: Any) -> None:
+    """Dask calls this in our worker processes. Ctrl-C is for the client, which ends them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

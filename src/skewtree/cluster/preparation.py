@@ -33,72 +33,69 @@ from skewtree.runtime.threads import Threads
 @contextmanager
 def on_cluster(X: Any, n_jobs: int | None, progress: bool | None) -> Iterator[Elsewhere]:
     with shards_on_cluster(n_jobs, progress) as shards:
-        yield _OnCluster(X, shards)
+        yield Elsewhere(partial(_prepare, shards, X))
 
 
-class _OnCluster(Elsewhere):
-    def __init__(self, X: Any, shards: Shards) -> None:
-        self._X, self._shards = X, shards
+def _prepare(
+    shards: Shards,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    row_costs: Any,
+    given: Mapping[str, Any],
+    settings: Settings,
+    test_costs: TestCosts | None,
+    threads: Threads,
+) -> Prepared:
+    check_for_cluster(settings)
+    require_target(y)
+    partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
+    declared = open_source(X._meta).names if is_frame(X) else None
+    names = [f"x{i}" for i in range(X.shape[1])] if declared is None else declared
+    kinds = kinds_by_position(given["column_kinds"], names)
+    _check_column_names(given, test_costs, names)
+    ignored = {position for position, kind in kinds.items() if is_word(kind, "ignore")}
+    levelled = {position for position, kind in kinds.items() if wants_levels(kind)}
+    plan = Plan(declared, len(names), ignored, levelled, "cost" in given)
+    check_shape((sum(shards.load(partitions, partial(open_partition, plan))), len(names)))
 
-    def prepare(
-        self,
-        y: Any,
-        sample_weight: Any,
-        row_costs: Any,
-        given: Mapping[str, Any],
-        settings: Settings,
-        test_costs: TestCosts | None,
-        threads: Threads,
-    ) -> Prepared:
-        X, shards = self._X, self._shards
-        check_for_cluster(settings)
-        require_target(y)
-        partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
-        declared = open_source(X._meta).names if is_frame(X) else None
-        names = [f"x{i}" for i in range(X.shape[1])] if declared is None else declared
-        kinds = kinds_by_position(given["column_kinds"], names)
-        _check_column_names(given, test_costs, names)
-        ignored = {position for position, kind in kinds.items() if is_word(kind, "ignore")}
-        levelled = {position for position, kind in kinds.items() if wants_levels(kind)}
-        plan = Plan(declared, len(names), ignored, levelled, "cost" in given)
-        check_shape((sum(shards.load(partitions, partial(open_partition, plan))), len(names)))
+    name = target_name(y) if is_frame(y) else None  # an array's name is that of its tasks
+    sizes, target = _target(shards, name, plan.classifies)
+    n_rows = sum(sizes)
+    check_for_cluster(settings, len(target.classes), n_rows)
+    shards.status.show(f"Binning {counted(n_rows, 'row')}")
+    columns, notices = infer_columns(shards, names, kinds, settings.guard, n_rows)
+    schema = Schema(tuple(columns), named=declared is not None)
+    table = shards.keep(encoded_table, SHELF, OPENED, schema)
+    bins = chosen_bins(shards, table, schema, sizes)
+    parts = shards.keep(part_of, SHELF, OPENED, table, schema, bins, target)
+    shards.drop(OPENED)
 
-        name = target_name(y) if is_frame(y) else None  # an array's name is that of its tasks
-        sizes, target = self._target(name, plan.classifies)
-        check_for_cluster(settings, len(target.classes))
-        n_rows = sum(sizes)
-        shards.status.show(f"Binning {counted(n_rows, 'row')}")
-        columns, notices = infer_columns(shards, names, kinds, settings.guard, n_rows)
-        schema = Schema(tuple(columns), named=declared is not None)
-        table = shards.keep(encoded_table, SHELF, OPENED, schema)
-        bins = chosen_bins(shards, table, schema, sizes)
-        parts = shards.keep(part_of, SHELF, OPENED, table, schema, bins, target)
-        shards.drop(OPENED)
+    def no_rows(kept: bool) -> Any:
+        return np.empty(0) if kept else None
 
-        def no_rows(kept: bool) -> Any:
-            return np.empty(0) if kept else None
+    training = ClusterTraining(
+        schema, Table([], 0), bins, target.classes.tolist(), NO_COSTS, np.empty(0), np.empty(0),
+        *map(no_rows, (sample_weight is not None, row_costs is not None, not plan.classifies)),
+        shards=shards, parts=parts, table_sizes=sizes,
+    )  # fmt: skip
+    read = Prepared(training, settings, target.classes, name, notices)
+    prepared = with_parameters(read, given, test_costs)
+    shards.status.show(f"Fitting {counted(n_rows, 'row')}")
+    return prepared
 
-        training = ClusterTraining(
-            schema, Table([], 0), bins, target.classes.tolist(), NO_COSTS, np.empty(0), np.empty(0),
-            *map(no_rows, (sample_weight is not None, row_costs is not None, not plan.classifies)),
-            shards=shards, parts=parts, table_sizes=sizes,
-        )  # fmt: skip
-        read = Prepared(training, settings, target.classes, name, notices)
-        prepared = with_parameters(read, given, test_costs)
-        shards.status.show(f"Fitting {counted(n_rows, 'row')}")
-        return prepared
 
-    def _target(self, name: str | None, classifies: bool) -> tuple[list[int], Target]:
-        """Each partition's rows of some weight, and the classes of them all."""
-        facts = self._shards.gathered(target_facts, OPENED)
-        sizes, heaviest, present, every = map(list, zip(*facts, strict=True))
-        encode_weights(heaviest, len(heaviest))
-        if not classifies:
-            return sizes, Target(np.empty(0), [])
-        classes, all_classes = (
-            joined_labels(each, name, max(sum(sizes), 1)).classes for each in (present, every)
-        )
-        return sizes, Target(classes, all_classes.tolist())
+def _target(shards: Shards, name: str | None, classifies: bool) -> tuple[list[int], Target]:
+    """Each partition's rows of some weight, and the classes of them all."""
+    facts = shards.gathered(target_facts, OPENED)
+    sizes, heaviest, present, every = map(list, zip(*facts, strict=True))
+    encode_weights(heaviest, len(heaviest))
+    if not classifies:
+        return sizes, Target(np.empty(0), [])
+    classes, all_classes = (
+        joined_labels(each, name, max(sum(sizes), 1)).classes for each in (present, every)
+    )
+    return sizes, Target(classes, all_classes.tolist())
 
 
 def _check_column_names(

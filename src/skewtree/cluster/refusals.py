@@ -4,12 +4,15 @@ from skewtree.criteria import Impurity
 from skewtree.growth.settings import Settings
 from skewtree.pruning import ErrorBased
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.search.ledger import DIVISIBLE
 
+#: The parts of more rows than this could overflow a node's sum.
+_MOST_DIVISIBLE = 2**62 // DIVISIBLE
 _IN_ONE_PLACE = "every value of a column in one place"
 
 
-def check_for_cluster(settings: Settings, n_classes: int = 2) -> None:
-    """Some impurities are concave for only two classes, so ask again once those are known."""
+def check_for_cluster(settings: Settings, n_classes: int = 2, n_rows: int = 0) -> None:
+    """Ask again once the table is read: some impurities are concave for two classes only."""
     criterion = settings.criterion
     if isinstance(criterion, Impurity) and not criterion.is_concave(max(n_classes, 2)):
         many = f" for {n_classes} classes" if n_classes > 2 else ""
@@ -29,6 +32,10 @@ def check_for_cluster(settings: Settings, n_classes: int = 2) -> None:
             "missing='most_common'",
             f"to find the most common value it needs {_IN_ONE_PLACE}",
             "Use missing='learn', or fill the gaps first",
+        )
+    if settings.missing == "fractional" and n_rows > _MOST_DIVISIBLE:
+        raise SkewtreeError(
+            f"missing='fractional' takes at most {_MOST_DIVISIBLE:,} rows, not {n_rows:,}."
         )
     for rule in settings.pruning:
         if isinstance(rule, ErrorBased) and rule.raising == "raise":

@@ -59,8 +59,9 @@ def results_of(futures: Sequence[Any], show: Callable[[int], None]) -> list[Any]
     while pending:
         show(len(futures) - len(pending))
         time.sleep(_POLL_SECONDS)
-        for failed in (future for future in pending if future.status == "error"):
-            result_of(failed)
+        for future in pending:
+            if future.status == "error" or future.type is SkewtreeError:
+                result_of(future)  # which raises it
         pending = [future for future in pending if not future.done()]
     results = futures[0].client.gather(list(futures)) if futures else []
     for error in (result for result in results if isinstance(result, SkewtreeError)):

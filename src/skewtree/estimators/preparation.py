@@ -1,7 +1,7 @@
 """What a user passes to `fit`, checked, encoded and binned once."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -36,20 +36,11 @@ class Prepared(NamedTuple):
     notices: list[str]
 
 
-class Elsewhere:
+class Elsewhere(NamedTuple):
     """A table whose rows stay on a cluster."""
 
-    def prepare(
-        self,
-        y: Any,
-        sample_weight: Any,
-        row_costs: Any,
-        given: Mapping[str, Any],
-        settings: Settings,
-        test_costs: TestCosts | None,
-        threads: Threads,
-    ) -> Prepared:
-        raise NotImplementedError
+    #: Takes the arguments of the function `prepare` that follow `X`.
+    prepare: Callable[..., Prepared]
 
 
 def placed(X: Any, n_jobs: int | None, progress: bool | None = None) -> AbstractContextManager[Any]:
