@@ -1,26 +1,40 @@
 import logging
+from contextlib import ExitStack
+from functools import cache
 
 import distributed
 import pytest
 
 from skewtree.cluster import refining, store
 
+_running = ExitStack()
 
-@pytest.fixture(scope="package")
+
+@cache
+def _shared_client():
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        silence_logs=logging.CRITICAL,
+    )
+    _running.callback(_shared_client.cache_clear)
+    return _running.enter_context(distributed.Client(_running.enter_context(cluster)))
+
+
+@pytest.fixture
 def client():
     """Two worker processes on loopback, shared by all these tests."""
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=2,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
+    return _shared_client()
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Left running, it would be the default client of other folders' tests."""
+    if nextitem is None or nextitem.path.parent != item.path.parent:
+        _running.close()
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ def fit(
     method, folds = method or MethodOptions(), folds or FoldOptions()
     guide = (guide or GuideOptions()).checked(data)
     check_output(out, data, method.test_costs, costs.cost_file if costs else None)
-    estimates = folds.cv.lower() not in ("0", "none") and not guide.interactive
+    estimates = folds.cv.lower() not in ("0", "none")
     cost, usual = (costs or CostOptions()).given(), "tree" if guide.interactive else "auto"
     scheduler = cluster.scheduler if cluster else None
     if guide.interactive and scheduler:
@@ -69,7 +69,7 @@ def fit(
             )
         if out and lazily:  # a long fit is kept even if the folds are then interrupted
             estimator.save(out)
-        if estimates:
+        if estimates and not edited:
             held_out = skewtree.cross_validate(
                 estimator,
                 rows.X,

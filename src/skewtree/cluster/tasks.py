@@ -59,10 +59,13 @@ def results_of(futures: Sequence[Any], show: Callable[[int], None]) -> list[Any]
     while pending:
         show(len(futures) - len(pending))
         time.sleep(_POLL_SECONDS)
+        waiting = []
         for future in pending:
-            if future.status == "error" or future.type is SkewtreeError:
+            if not future.done():
+                waiting.append(future)
+            elif future.status != "finished" or future.type is SkewtreeError:
                 result_of(future)  # which raises it
-        pending = [future for future in pending if not future.done()]
+        pending = waiting
     results = futures[0].client.gather(list(futures)) if futures else []
     for error in (result for result in results if isinstance(result, SkewtreeError)):
         raise error
