@@ -45,7 +45,8 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].__module__.startswith("skewtree."):
+        module = started.data["dispatcher"].__module__ or ""  # a function from `exec` has none
+        if not self.announced and module.startswith("skewtree."):
             self.announced = True
             logging.getLogger("skewtree").info(
                 "Compiling for this machine. That takes some seconds, and only happens once."
