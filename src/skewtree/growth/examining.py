@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skewtree.criteria import Entropy
+from skewtree.search.counted import counting_for
 from skewtree.criteria.auc import WholeTreeAUC
 from skewtree.growth.choosing import Chooser
 from skewtree.growth.guard import continuous_tries
@@ -86,6 +88,8 @@ class Examiner:
             judge = judge._replace(
                 least_share=share * (1 - 1e-7), least_cap=int(_QUINLAN_ROWS * row), counts_cuts=True
             )
+        if settings.criterion == Entropy() and not len(task.layout.totals):  # plain counts
+            judge = judge._replace(counting=counting_for(task.scored.units))
         if training.directions is not None:
             judge = judge._replace(directions=training.directions)
         self.least_rows = judge.least_rows

@@ -7,7 +7,7 @@ the missing values and a column's last bin has the whole node.
 from numba import uint64
 
 from skewtree.runtime.arrays import Array, Integers
-from skewtree.runtime.compiling import kernel, merged
+from skewtree.runtime.compiling import inlined, kernel, merged
 from skewtree.search.binning import Bins
 from skewtree.search.ledger import MASSES, ROWS, Ledger
 
@@ -21,11 +21,27 @@ def count_codes(
     if n_terms == 0:
         for i in range(len(rows)):
             sums[codes[rows[i]], uint64(MASSES) + uint64(labels[i])] += 1
-    for term in range(n_terms):
-        amounts = ledger.amounts[term, start:stop]
+    for term in range(0, n_terms, 2):  # two at a time, as finding a row's code is the dear part
+        other = min(term + 1, n_terms - 1)
+        firsts, seconds = ledger.amounts[term, start:stop], ledger.amounts[other, start:stop]
         base, by_class = uint64(ledger.channels[term]), uint64(ledger.by_class[term])
+        other_base, other_by_class = uint64(ledger.channels[other]), uint64(ledger.by_class[other])
         for i in range(len(rows)):
-            sums[codes[rows[i]], base + by_class * uint64(labels[i])] += amounts[i]
+            code, label = codes[rows[i]], uint64(labels[i])
+            sums[code, base + by_class * label] += firsts[i]
+            sums[code, other_base + other_by_class * label] += seconds[i] * (other - term)
+
+
+@inlined
+def _accumulate(sums: Integers, n_bins: int, width: int, plain: bool) -> None:
+    for code in range(n_bins + 1):
+        rows = 0
+        for channel in range(width):
+            if code:
+                sums[code, channel] += sums[uint64(code - 1), channel]
+            rows += sums[code, channel] if channel != ROWS else 0
+        if plain:
+            sums[code, ROWS] = rows
 
 
 @kernel
@@ -39,14 +55,10 @@ def fill_histogram(
         if n_bins == 0:
             continue
         codes, sums = bins.codes[first + place], histogram[place]
-        for code in range(n_bins + 1):
-            for channel in range(width):
-                sums[code, channel] = 0
+        for i in range((n_bins + 1) * width):  # the lines follow on from each other
+            sums[0, i] = 0
         count_codes(codes, ledger, n_terms, start, stop, sums)
-        for channel in range(width):
-            running = 0
-            for code in range(n_bins + 1):
-                running += sums[code, channel]
-                sums[code, channel] = running
-                if n_terms == 0 and channel != ROWS:
-                    sums[code, ROWS] += running
+        if width == 3:  # two classes, with the loop over channels unrolled
+            _accumulate(sums, n_bins, 3, n_terms == 0)
+        else:
+            _accumulate(sums, n_bins, width, n_terms == 0)

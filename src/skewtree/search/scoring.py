@@ -4,9 +4,11 @@ from math import log2
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import call_formula, inlined, step
+from skewtree.search.counted import Counting, entropy_mass
 from skewtree.search.labelling import Labelling, label_of
 from skewtree.search.ledger import MASSES
 
@@ -46,6 +48,7 @@ class Judge(NamedTuple):
     #: With monotone constraints, each column's sign and the range that each node's means keep to.
     directions: Integers = np.empty(0, dtype=np.int64)
     limits: Floats = np.empty((0, 0))
+    counting: Counting = Counting()
 
 
 @inlined
@@ -58,7 +61,9 @@ def mass_of(judge: Judge, sums: Integers) -> float:
 
 @inlined
 def impurity_mass(judge: Judge, k: int, masses: Floats, line: int, first: int) -> float:
-    """Mass times impurity. The masses are turned into shares."""
+    """Mass times impurity. It may spoil the masses."""
+    if judge.counting.logs:
+        return entropy_mass(judge.counting, k, masses, line, first)
     total = 0.0
     for j in range(k):
         total += masses[line, first + j]
@@ -109,7 +114,7 @@ def read_cut(
     """Put the masses of the cut `sums[at] - held` in `masses[line]`; give its gain's divisor."""
     left_mass = right_mass = 0.0
     for j in range(k):
-        left = sums[at, MASSES + j] - held[MASSES + j]
+        left = sums[uint64(at), MASSES + j] - held[MASSES + j]
         masses[line, j] = left * judge.mass_units[j]
         masses[line, k + j] = (total[MASSES + j] - left) * judge.mass_units[j]
         left_mass += masses[line, j]

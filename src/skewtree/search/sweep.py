@@ -8,9 +8,11 @@ at a corner of that box, so most ranges are ruled out without being opened.
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint64
 
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import call_formula, inlined, merged, step
+from skewtree.search.counted import added_entropy
 from skewtree.search.ledger import ROWS
 from skewtree.search.scoring import (
     SCORE_TIE,
@@ -81,13 +83,24 @@ def _best_by_class(judge: Judge, masses: Floats, impurity: float, mass: float) -
     for each class of the range, holding that class's rows, which do best all on one side.
     """
     k, inside, after = len(judge.mass_units), 0.0, 0.0
+    left_mass = right_mass = 0.0
     for j in range(k):
         masses[0, j], masses[0, k + j] = masses[_LOW, j], masses[_HIGH, k + j]
         inside += masses[_HIGH, j] - masses[_LOW, j]
+        left_mass, right_mass = left_mass + masses[0, j], right_mass + masses[0, k + j]
     left, right = impurity_mass(judge, k, masses, 0, 0), impurity_mass(judge, k, masses, 0, k)
+    counting, to_left, to_right = judge.counting, 0.0, 0.0
+    if counting.logs:  # entropy is a sum over classes, of which only one changes
+        to_left = left + right + added_entropy(counting, left_mass, 0, inside)
+        to_right = left + right + added_entropy(counting, right_mass, 0, inside)
     for added in range(k):
         share = (masses[_HIGH, added] - masses[_LOW, added]) / inside
-        if share > 0:
+        if share > 0 and counting.logs:
+            after += share * min(
+                to_left - added_entropy(counting, masses[_LOW, added], added, inside),
+                to_right - added_entropy(counting, masses[_HIGH, k + added], added, inside),
+            )
+        elif share > 0:
             for j in range(k):
                 masses[0, j] = masses[_LOW, j] + inside * (j == added)
                 masses[0, k + j] = masses[_HIGH, k + j] + inside * (j == added)
@@ -107,60 +120,66 @@ def _sweep(
     best, best_score, best_gain = 0, 0.0, 0.0
     floor *= 1 - 2 * SCORE_TIE
 
+    # A range this short is quicker to go through than to bound. Bins must each get a ceiling.
+    short = 1 if len(ceilings) > 0 else last if not judge.convex else 12 if judge.bound else 4
+    crowded = 4 if judge.counting.logs else 8 * k
+
     # Ranges are opened widest first, so the floor rises early. The first two are only the ends.
     ranges[0, 0], ranges[0, 1] = 0, 0
     ranges[1, 0], ranges[1, 1] = last, last
     ranges[2, 0], ranges[2, 1] = 0, last
-    taken, waiting = 0, 3
+    taken, waiting = 2 * int(short == last > 1), 3
     while taken < waiting:
-        low, high = ranges[taken, 0], ranges[taken, 1]
+        low, high = ranges[uint64(taken), 0], ranges[uint64(taken), 1]
         taken += 1
+        first, stop = low, low + 1
         if low < high:
-            if sums[high, ROWS] < fewest or sums[low, ROWS] > most:
+            below, up_to = sums[uint64(low), ROWS], sums[uint64(high), ROWS]
+            if up_to < fewest or below > most or up_to == below:
                 continue
-            if sums[high, ROWS] == sums[low, ROWS]:
-                continue
-            ceiling = np.inf
-            if judge.convex and (high - low > (8 if judge.bound else 3) or len(ceilings) > 0):
+            first, stop, ceiling = low + 1, high, np.inf
+            if judge.convex and (high - low > short or len(ceilings) > 0):
                 divisor = min(
                     read_cut(judge, k, sums, low, held, total, masses, _LOW),
                     read_cut(judge, k, sums, high, held, total, masses, _HIGH),
                 )
                 ceiling = _best_inside(judge, k, masses, impurity, mass)
                 # A bin with many rows is worth a closer look before it is sorted.
-                crowded = high - low == 1 and sums[high, ROWS] - sums[low, ROWS] > 8 * k
-                if k > 2 and not judge.direct and crowded and ceiling >= floor * divisor:
+                closer = k > 2 and not judge.direct and high - low == 1 and up_to - below > crowded
+                if closer and ceiling >= floor * divisor:
                     ceiling = min(ceiling, _best_by_class(judge, masses, impurity, mass))
-                ceiling = max(ceiling, max(gains[low], gains[high]))
+                ceiling = max(ceiling, max(gains[uint64(low)], gains[uint64(high)]))
                 if ceiling <= judge.noise or ceiling + judge.noise < floor * divisor:
                     continue
                 ceiling = (ceiling + judge.noise) / divisor
-            if high - low == 1:
-                if len(ceilings) > 0:
-                    ceilings[high] = max(ceilings[high], ceiling)
+            if high - low > short:
+                first = (low + high) >> 1
+                stop = first + 1
+                ranges[uint64(waiting), 0], ranges[uint64(waiting), 1] = low, first
+                ranges[uint64(waiting + 1), 0], ranges[uint64(waiting + 1), 1] = first, high
+                waiting += 2
+            elif len(ceilings) > 0:
+                ceilings[high] = max(ceilings[high], ceiling)
+        for at in range(first, stop):
+            divisor = read_cut(judge, k, sums, at, held, total, masses, 0)
+            gain = gains[uint64(at)] = gain_of(judge, k, masses, impurity, mass)
+            if not (gain >= floor * divisor and gain > judge.noise and low < high):
                 continue
-        at = (low + high) // 2
-        divisor = read_cut(judge, k, sums, at, held, total, masses, 0)
-        gain = gains[at] = gain_of(judge, k, masses, impurity, mass)
-        if low == high:
-            continue
-        ranges[waiting, 0], ranges[waiting, 1] = low, at
-        ranges[waiting + 1, 0], ranges[waiting + 1, 1] = at, high
-        waiting += 2
-        score = gain / divisor
-        if not (gain > judge.noise and score >= floor and fewest <= sums[at, ROWS] <= most):
-            continue
-        lower_tie = at < best and score >= best_score * (1 - SCORE_TIE)
-        if score <= best_score * (1 + SCORE_TIE) and not lower_tie:
-            continue
-        if judge.avoid or len(judge.directions):
-            for channel in range(sums.shape[1]):
-                scratch.children[0, channel] = sums[at, channel] - held[channel]
-                scratch.children[1, channel] = total[channel] - scratch.children[0, channel]
-            if not allowed(judge, cuts.node, cuts.direction, scratch.children, scratch.labelling):
+            score = gain / divisor
+            lower_tie = at < best and score >= best_score * (1 - SCORE_TIE)
+            if score <= best_score * (1 + SCORE_TIE) and not lower_tie:
                 continue
-        best, best_score, best_gain = at, score, gain
-        floor = max(floor, score * (1 - 2 * SCORE_TIE))
+            if not fewest <= sums[at, ROWS] <= most:
+                continue
+            if judge.avoid or len(judge.directions):
+                children = scratch.children
+                for channel in range(sums.shape[1]):
+                    children[0, channel] = sums[at, channel] - held[channel]
+                    children[1, channel] = total[channel] - children[0, channel]
+                if not allowed(judge, cuts.node, cuts.direction, children, scratch.labelling):
+                    continue
+            best, best_score, best_gain = at, score, gain
+            floor = max(floor, score * (1 - 2 * SCORE_TIE))
     return best, best_score, best_gain
 
 

@@ -1,0 +1,68 @@
+"""Entropy where every row counts one, so that a logarithm is a look-up.
+
+A mass is then a count times its class's unit. Most of a fit's time goes into nodes whose counts
+are small, and there this is several times as quick as the general formula, which it equals.
+"""
+
+from functools import cache
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.compiling import float_at, inlined, step
+
+_TABULATED = 1 << 16
+_BITS = 1 / log(2)
+
+
+class Counting(NamedTuple):
+    #: The address of the table of logarithms, or 0 where the general formula is to be used.
+    logs: int = 0
+    #: Whether all classes have one unit, so that their total is a count too.
+    even: bool = False
+    #: A line per class: one over its unit, and its unit's logarithm.
+    units: Floats = np.empty((0, 2))
+
+
+@cache
+def _logs() -> Floats:
+    return np.log(np.maximum(np.arange(_TABULATED), 1))
+
+
+def counting_for(mass_units: Floats) -> Counting:
+    listed = mass_units.tolist()
+    units = np.array([(1 / unit, log(unit)) if unit else (0.0, 0.0) for unit in listed])
+    return Counting(_logs().ctypes.data, len(set(listed)) == 1, units)
+
+
+@inlined
+def _log(counting: Counting, mass: float, j: int) -> float:
+    count = np.int64(mass * counting.units[j, 0] + 0.5)
+    if count < _TABULATED:
+        return float_at(counting.logs + 8 * count) + counting.units[j, 1]
+    return log(mass)
+
+
+@inlined
+def entropy_mass(counting: Counting, k: int, masses: Floats, line: int, first: int) -> float:
+    """Mass times entropy: `M log M - sum m log m`."""
+    total = inner = 0.0
+    for j in range(k):
+        mass = masses[line, uint64(first + j)]
+        total += mass
+        inner += mass * _log(counting, mass, j)
+    if total <= 0:
+        return 0.0
+    return (total * (_log(counting, total, 0) if counting.even else log(total)) - inner) * _BITS
+
+
+@step
+def added_entropy(counting: Counting, mass: float, j: int, more: float) -> float:
+    """What `m log m` rises by, in bits, when a mass in class `j`'s units gets `more`."""
+    after = mass + more
+    if counting.even:
+        return (after * _log(counting, after, j) - mass * _log(counting, mass, j)) * _BITS
+    return (after * log(after) - (mass * log(mass) if mass > 0 else 0.0)) * _BITS
