@@ -316,7 +316,8 @@ def test_a_report_does_not_pass_off_a_refit_as_the_edited_tree(editor):
         (lambda e: e.apply(Editor(e.model, *credit()).lock(1)), "not a candidate"),
         (lambda e: Editor(e.model, credit()[0], np.arange(1000) % 2), "classes are 0, 1"),
         (lambda e: Editor(e.model, credit()[0].iloc[:, 1:], credit()[1]), "lacks columns"),
-        (lambda e: Editor("model.json", *credit()), "Only a skewtree tree"),
+        (lambda e: Editor("model.json", *credit()), "can be edited, not str"),
+        (lambda e: Editor(st.baselines.OneR().fit(*credit()).model_, *credit()), "not OneR"),
     ],
 )
 def test_a_refused_edit_names_its_cause_and_changes_nothing(editor, edit, message):

@@ -23,7 +23,7 @@ from skewtree.growth.oblique import combinable_columns
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.progress import tracked
+from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.search.binning import NOMINAL
 from skewtree.tree.structure import Tree
@@ -54,7 +54,7 @@ def learn_automatically(
     settings: Settings,
     threads: Threads,
     every_size: bool = False,
-    progress: bool | None = False,
+    progress: Shown = False,
 ) -> Learned:
     """With `every_size`, the best trees of the other sizes come along."""
     with one_blas_thread():
@@ -108,7 +108,7 @@ def learn_automatically(
 
 
 def _searched(
-    training: Training, settings: Settings, threads: Threads, progress: bool | None
+    training: Training, settings: Settings, threads: Threads, progress: Shown
 ) -> _Search | None:
     assert settings.max_leaves is not None
     sample = draw_sample(training, settings.seed)

@@ -27,11 +27,12 @@ from skewtree.estimators.preparation import Elsewhere, Prepared, require_target,
 from skewtree.growth.settings import Settings
 from skewtree.runtime.errors import counted
 from skewtree.runtime.parameters import is_word
+from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 
 
 @contextmanager
-def on_cluster(X: Any, n_jobs: int | None, progress: bool | None) -> Iterator[Elsewhere]:
+def on_cluster(X: Any, n_jobs: int | None, progress: Shown) -> Iterator[Elsewhere]:
     with shards_on_cluster(n_jobs, progress) as shards:
         yield Elsewhere(partial(_prepare, shards, X))
 

@@ -32,7 +32,7 @@ from skewtree.cluster.messages import (
 )
 from skewtree.cluster.tasks import check_workers, failures_explained, results_of
 from skewtree.runtime.errors import SkewtreeError, counted
-from skewtree.runtime.progress import Status
+from skewtree.runtime.progress import Shown, Status
 
 #: At the DEBUG level it has a record for each round trip.
 _LOG = logging.getLogger("skewtree.cluster")
@@ -169,7 +169,7 @@ class Shards:
 
 
 @contextmanager
-def shards_on_cluster(n_jobs: int | None, progress: bool | None) -> Iterator[Shards]:
+def shards_on_cluster(n_jobs: int | None, progress: Shown) -> Iterator[Shards]:
     with current_client(n_jobs) as client, Status(progress) as status, failures_explained():
         shards = Shards(client, status)
         try:

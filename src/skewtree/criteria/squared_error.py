@@ -37,32 +37,24 @@ def squared_error_bound(sums: Floats, k: int, _: Floats) -> float:
     """The lower of two bounds on a cut that takes some of a range's rows.
 
     At best those rows cost nothing on either side. And by Cauchy and Schwarz their sum is within
-    `sqrt(weight * scatter) / 2` of their share of the range's, which leaves four corners to try.
+    `sqrt(weight * scatter) / 2` of their share of the range's, so the best is at one of its ends.
     """
-    left_weight, left_sum, right_weight, right_sum = sums[0], sums[1], sums[9], sums[10]
-    weight, total = sums[6] - sums[0], sums[7] - sums[1]
-    if weight <= 0:
+    left, inside, right = sums[0], sums[6] - sums[0], sums[9]
+    if inside <= 0:
         return inf
-    # The margin covers the rounding of both differences.
-    scatter = max(sums[8] - sums[2] - total * total / weight, 0.0) + 1e-12 * (sums[8] + sums[11])
-    apart = (left_weight + weight) * _between(left_weight, left_sum, weight, total) + scatter
-    bound = apart / (sums[6] + right_weight) + _between(sums[6], sums[7], right_weight, right_sum)
-    if left_weight <= 0 or right_weight <= 0:
-        return bound
-    reach, best = sqrt(weight * scatter) / 2, 0.0
-    for corner in range(4):
-        taken, shift = corner & 1, reach if corner & 2 else -reach
-        moved = taken * total + shift
-        best = max(
-            best,
-            _between(
-                left_weight + taken * weight,
-                left_sum + moved,
-                right_weight + (1 - taken) * weight,
-                right_sum + total - moved,
-            ),
-        )
-    return min(bound, best)
+    total, whole = sums[7] - sums[1], sums[6] + right
+    # The margin covers the rounding of every difference here.
+    scatter = max(sums[8] - sums[2] - total * total / inside, 0.0) + 1e-12 * (sums[8] + sums[11])
+    # With sums taken about the node's mean, a cut gains its left sum squared over both weights.
+    mean = (sums[7] + sums[10]) / whole
+    low, high = sums[1] - left * mean, sums[7] - sums[6] * mean
+    apart = scatter + (high - low) ** 2 / inside
+    apart += (low * low / left if left > 0 else 0.0) + (high * high / right if right > 0 else 0.0)
+    if left <= 0 or right <= 0:
+        return apart / whole
+    reach = sqrt(inside * scatter) / 2
+    at_low = (abs(low) + reach) ** 2 / (left * (inside + right))
+    return min(apart / whole, max(at_low, (abs(high) + reach) ** 2 / (sums[6] * right)))
 
 
 @dataclass(frozen=True)

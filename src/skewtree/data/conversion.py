@@ -88,7 +88,7 @@ def _microseconds(dates: Array) -> Floats:
 
 
 def _looked_up(raw: Raw, by_level: Sequence[float]) -> Floats:
-    return np.array([*by_level, np.nan])[raw.values]
+    return np.array([*by_level, np.nan]).take(raw.values)
 
 
 def _level_codes(raw: Raw, column: Column) -> Floats:

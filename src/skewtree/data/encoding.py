@@ -1,7 +1,8 @@
 """A user's table to encoded columns: inferring a schema to fit, or following one to predict."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple, cast, get_args
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from skewtree.data.table import Table, blank
 from skewtree.data.unseen import Unseen
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named, suggestion
+from skewtree.runtime.threads import Threads
 
+Result = TypeVar("Result")
 #: A kind, or the levels of an ordinal column in their order, by column name or position.
 ColumnKinds = Mapping[Any, str | Sequence[Level]]
 
@@ -32,7 +35,11 @@ class Encoded(NamedTuple):
 
 
 def encode_for_fitting(
-    source: Source, kinds: ColumnKinds | None, skip_identifiers: bool, rows: Array | None = None
+    source: Source,
+    kinds: ColumnKinds | None,
+    skip_identifiers: bool,
+    rows: Array | None = None,
+    n_jobs: int | None = 1,
 ) -> Encoded:
     """Infer each column's meaning and encode it. `rows` keeps only those rows."""
     check_shape(source.shape)
@@ -52,18 +59,20 @@ def encode_for_fitting(
         special = sorted({*given, *suspects})
         values = list(values) if special else values
     columns = [Column(name, "numeric") for name in names]
-    notices = []
-    for i in special:
-        columns[i], values[i] = Column(names[i], "ignore"), blank(source.shape[0])
-        if isinstance(kind := given.get(i), str) and kind == "ignore":
-            continue
-        raw = source.column(i)
-        if kind is None and skip_identifiers and is_identifier(raw, names[i]):
+    unused, notices = blank(source.shape[0]), []
+
+    def encoded(i: int) -> tuple[Column, Floats]:
+        if not (isinstance(kind := given.get(i), str) and kind == "ignore"):
+            raw = source.column(i)
+            if not (kind is None and skip_identifiers and is_identifier(raw, names[i])):
+                raw = as_levels(raw) if wants_levels(kind) else raw
+                column = column_for(raw, names[i], kind)
+                return column, encoded_as(raw, column)
+        return Column(names[i], "ignore"), unused
+
+    for i, (columns[i], values[i]) in _by_column(encoded, special, n_jobs):
+        if columns[i].kind == "ignore" and i not in given:
             notices.append(identifier_notice(names[i]))
-            continue
-        raw = as_levels(raw) if wants_levels(kind) else raw
-        columns[i] = column_for(raw, names[i], kind)
-        values[i] = encoded_as(raw, columns[i])
     schema = Schema(tuple(columns), named=source.names is not None)
     return Encoded(schema, Table(values, source.shape[0]), notices)
 
@@ -77,7 +86,12 @@ def check_shape(shape: tuple[int, int]) -> None:
 
 
 def encode_for_predicting(
-    table: Any, schema: Schema, used: Collection[int], strict: bool, owner: str
+    table: Any,
+    schema: Schema,
+    used: Collection[int],
+    strict: bool,
+    owner: str,
+    n_jobs: int | None = 1,
 ) -> Table:
     """Encode the `used` columns as in training. `strict` refuses levels that are new."""
     source = open_source(table)
@@ -88,14 +102,34 @@ def encode_for_predicting(
         return Table(np.require(source.matrix, np.float64, "A").T, n_rows)
     values = [blank(n_rows)] * len(schema.columns)
     unseen = Unseen()
-    for i in used:
-        column = schema.columns[i]
+
+    def encoded(i: int) -> tuple[Floats, int, list[Any]]:
         raw = source.column(i if positions is None else positions[i])
-        values[i] = convert(raw, column)
-        if column.has_levels and (new := values[i] == UNSEEN).any():
-            unseen.add(column.name, int(new.sum()), _levels_at(raw, new))
+        found = convert(raw, schema.columns[i])
+        if schema.columns[i].has_levels and (new := found == UNSEEN).any():
+            return found, int(new.sum()), _levels_at(raw, new)
+        return found, 0, []
+
+    for i, (values[i], n_new, levels) in _by_column(encoded, list(used), n_jobs):
+        if n_new:
+            unseen.add(schema.columns[i].name, n_new, levels)
     unseen.report(strict)
     return Table(values, n_rows)
+
+
+def _by_column(
+    work: Callable[[int], Result], columns: Sequence[int], n_jobs: int | None
+) -> Iterator[tuple[int, Result]]:
+    """On threads, once the first columns have shown that the work is worth them."""
+    start, done = time.perf_counter(), 0
+    while done < len(columns):
+        yield columns[done], work(columns[done])
+        done += 1
+        if (each := (time.perf_counter() - start) / done) > 2e-4 and each * len(
+            columns[done:]
+        ) > 2e-3:
+            yield from zip(columns[done:], Threads(n_jobs).each(work, columns[done:]), strict=True)
+            return
 
 
 def _levels_at(raw: Raw, rows: Array) -> list[Any]:

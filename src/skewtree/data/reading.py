@@ -78,6 +78,12 @@ def read_table(
         return _frame({names[i]: series(table[source.names[i]]) for i in wanted}, len(table))
 
 
+def column_names(path: str | os.PathLike[str], schema: Schema, **options: Any) -> list[str]:
+    """As the file spells them, reading only its top."""
+    with _opened(path, ReadOptions(**options), schema) as source:
+        return source.names
+
+
 class Chunk(NamedTuple):
     features: pd.DataFrame
     #: The columns to pass on, as the file has them.

@@ -110,6 +110,8 @@ def _array_source(array: Array) -> Source:
 
 
 def _pandas_source(frame: Any) -> Source:
+    import pandas as pd
+
     names = _checked_names(frame.columns.tolist())
     # pandas has no public way to ask whether `to_numpy` would copy; one block never does.
     blocks = frame._mgr.blocks
@@ -117,6 +119,11 @@ def _pandas_source(frame: Any) -> Source:
     labels = frame.columns
 
     def column(i: int) -> Raw:
+        values = frame._get_column_array(i)  # a series would take longer than a small column
+        if type(values) is np.ndarray and values.dtype.kind in "fiub":
+            return _array_column(values, names[i])
+        if isinstance(values, pd.arrays.ArrowStringArray):
+            return _text_column(values.__arrow_array__())
         return _pandas_column(frame[labels[i]], names[i])
 
     return Source(frame.shape, names, column, frame.to_numpy() if whole else None)
@@ -167,6 +174,14 @@ def _pandas_column(series: Any, name: str) -> Raw:
         floats = series.to_numpy(dtype=np.float64, na_value=np.nan)
         return Raw("boolean" if dtype.kind == "b" else "numeric", floats)
     return _object_column(series.astype(object), name)
+
+
+def _text_column(text: Any) -> Raw:
+    """From an Arrow array, which is encoded without holding Python's lock."""
+    coded = text.dictionary_encode()
+    coded = coded.combine_chunks() if hasattr(coded, "combine_chunks") else coded
+    codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+    return Raw("levels", codes.to_numpy(), levels=coded.dictionary.to_pylist())
 
 
 def _object_column(series: Any, name: str) -> Raw:
@@ -237,8 +252,9 @@ def _narwhals_column(series: Any) -> Raw:
     # polars' own Categorical has no order that a user chose; its Enum does.
     declared = dtype == nw.Enum or not series.implementation.is_polars()
     ordered = declared and nw.is_ordered_categorical(series)
-    text = series.cast(nw.String)
-    found = series.cat.get_categories().cast(nw.String) if ordered else text.unique().drop_nulls()
-    levels = found.to_list()
+    text = series if dtype == nw.String else series.cast(nw.String)
+    if not ordered:
+        return _text_column(text.to_arrow())
+    levels = series.cat.get_categories().cast(nw.String).to_list()
     codes = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
-    return Raw("levels", codes.fill_null(-1).to_numpy(), levels=levels, ordered=ordered)
+    return Raw("levels", codes.fill_null(-1).to_numpy(), levels=levels, ordered=True)

@@ -39,7 +39,7 @@ class Unseen:
         found = f"Levels that training never saw: {'; '.join(parts)}."
         if strict:
             raise SkewtreeError(f"{found} This model was fitted with unseen='error'.")
-        notify(f"{found} Each follows the branch with the most training weight.")
+        notify(f"{found} In a tree, each follows the branch with the most training weight.")
 
 
 _POOL: ContextVar[Unseen | None] = ContextVar("unseen", default=None)

@@ -32,6 +32,7 @@ from skewtree.runtime.parameters import flag, limit
 from skewtree.runtime.threads import Threads
 from skewtree.tree.wording import quoted
 
+_EDITABLE = {"TreeClassifier", "AutoTreeClassifier", "TreeRegressor"}
 Regrow = bool | Sequence[int]
 
 
@@ -370,14 +371,26 @@ def _regrown(others: Sequence[int]) -> str:
     return f", and regrew below {listing(others)}" if others else ""
 
 
+def require_editable(tree: Any) -> None:
+    """Rule sets and resampled trees are models too, but growth cannot take them up."""
+    is_model = isinstance(tree, Model)
+    names = (
+        [tree.parameters.get("estimator")] if is_model else [k.__name__ for k in type(tree).mro()]
+    )
+    if _EDITABLE.isdisjoint(names):
+        raise SkewtreeError(
+            f"Only a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor can be "
+            f"edited, not {names[0]}."
+        )
+
+
 def _fitted(tree: Any, X: Any, y: Any, weights: Any, row_costs: Any) -> tuple[Model, BaseTree]:
     """The model, and an estimator that reads a table's columns as the model does."""
+    require_editable(tree)
     if isinstance(tree, BaseTree) and not hasattr(tree, "model_"):
         extras = {} if row_costs is None else {"row_costs": row_costs}
         tree = clone(tree).fit(X, y, weights, **extras)
     model = getattr(tree, "model_", tree)
-    if not isinstance(model, Model) or not isinstance(tree, Model | BaseTree):
-        raise SkewtreeError(f"Only a skewtree tree can be edited, not {type(tree).__name__}.")
     estimator = estimator_of(model, dict.fromkeys(model.schema.names, ()), row_costs)
     if hasattr(tree, "criterion"):  # a function of the user's is not in the record
         estimator.set_params(criterion=tree.criterion)

@@ -10,6 +10,7 @@ import numpy as np
 from skewtree.data.schema import Column, Schema
 from skewtree.data.table import Table
 from skewtree.editing.gains import ranking
+from skewtree.growth.choosing import Chooser
 from skewtree.growth.examining import Candidate, Examiner
 from skewtree.growth.grower import Grower
 from skewtree.growth.offers import ordered_split, split_at
@@ -40,12 +41,12 @@ class Surveyor(Examiner):
     """Examines one leaf of a grower's scaffold."""
 
     def __init__(self, grower: Grower, node: int) -> None:
-        super().__init__(grower._searched, grower.settings, grower.task, grower.store)
+        super().__init__(grower.searched, grower.settings, grower.task, grower.store)
         self.paths, self._node = grower.examiner.paths, node
         self._ranking = ranking(grower, grower.first_leaves)  # the request holds its address
-        self._chooser._rivals[:] = False  # so that every column is searched and tested
+        self._chooser = Chooser(grower.searched, grower.settings, grower.task, every_column=True)
         self._asked = self._request_for([node], self._ranking, None)._replace(
-            groups=np.arange(len(grower.training.bins.kinds))
+            groups=self._chooser.groups
         )
 
     def by_column(self) -> list[Option]:

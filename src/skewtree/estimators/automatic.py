@@ -15,6 +15,7 @@ from skewtree.growth.learning import Learned
 from skewtree.growth.training import Training
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.parameters import is_word, limit
+from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 
 _RECORDED = ("decision", "max_leaves", "max_depth", "min_samples_leaf", "max_split_columns", "seed")
@@ -36,8 +37,9 @@ class AutoTreeClassifier(BaseClassifier):
     min_samples_leaf : int, default=1
         The fewest real rows in a leaf.
     random_state : int, RandomState or None, default=0
-    progress : bool or None, default=None
-        None shows a bar for a long fit, in a terminal or a notebook.
+    progress : bool, callable or None, default=None
+        None shows a bar for a long fit, in a terminal or a notebook. A function is told the share
+        that is done.
     """
 
     _fits_on_cluster = True
@@ -57,7 +59,7 @@ class AutoTreeClassifier(BaseClassifier):
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
-        progress: bool | None = None,
+        progress: Shown = None,
     ) -> None:
         self.max_leaves = max_leaves
         self.cost = cost

@@ -24,6 +24,7 @@ from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.extras import optional
+from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
 
@@ -43,7 +44,7 @@ class Elsewhere(NamedTuple):
     prepare: Callable[..., Prepared]
 
 
-def placed(X: Any, n_jobs: int | None, progress: bool | None = None) -> AbstractContextManager[Any]:
+def placed(X: Any, n_jobs: int | None, progress: Shown = None) -> AbstractContextManager[Any]:
     """A table in memory as it is, or a Dask one as `Elsewhere` until the block ends."""
     if not is_lazy(X):
         return nullcontext(X)
@@ -101,7 +102,9 @@ def prepare(
         labels = labels.take(kept) if targets is None else labels._replace(codes=labels.codes[kept])
         weights, targets = weights[kept], None if targets is None else targets[kept]
 
-    schema, table, notices = encode_for_fitting(source, given["column_kinds"], settings.guard, kept)
+    schema, table, notices = encode_for_fitting(
+        source, given["column_kinds"], settings.guard, kept, threads.count
+    )
     training = Training(
         schema,
         table,

@@ -18,7 +18,8 @@ from skewtree.runtime.errors import SkewtreeError, listing
 def estimator_of(model: Model, X: Any, row_costs: Any) -> BaseTree:
     """For a table with some or all of the model's columns."""
     record, name = model.parameters, str(model.parameters.get("estimator"))
-    kind = getattr(skewtree, name) if name in skewtree.__all__ else None
+    homes = (skewtree, skewtree.baselines)
+    kind = next((getattr(home, name) for home in homes if name in home.__all__), None)
     if not (isinstance(kind, type) and issubclass(kind, BaseTree)):
         raise SkewtreeError("The model does not record an estimator that can be fitted again.")
     classes, columns = model.classes.tolist(), open_source(X).names or model.schema.names

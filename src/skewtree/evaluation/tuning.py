@@ -26,7 +26,7 @@ from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, suggestion
 from skewtree.runtime.layout import aligned
-from skewtree.runtime.progress import tracked
+from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads
 
 #: The figures that a search can go by, and whether more is better.
@@ -106,7 +106,7 @@ def tune(
     cost: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
-    progress: bool | None = None,
+    progress: Shown = None,
     client: Any = None,
 ) -> Tuning:
     """Search a grid by cross-validation, refit the winner, and estimate how it will do.
@@ -125,7 +125,7 @@ def tune(
         Or accuracy, balanced_accuracy, kappa, auc, auc_by_size, auc_by_cost, average_precision
         or brier. A regressor's cost is its squared error, and it also has mae.
     progress : bool or None, default=None
-        None shows a bar in a terminal or a notebook.
+        None shows a bar in a terminal or a notebook. A function is told the share that is done.
 
     The other parameters are those of `cross_validate`.
     """
@@ -238,7 +238,7 @@ class _Search:
         return any_learner(estimator, study.X, study.truth, study.weighted)
 
     def run(
-        self, rounds: list[list[Pair]], threads: Threads, progress: bool | None, client: Any
+        self, rounds: list[list[Pair]], threads: Threads, progress: Shown, client: Any
     ) -> list[Floats]:
         """For each round, an array by split and point of the figure and the leaves."""
         self._rounds, self._jobs_made = rounds, self._jobs(threads)

@@ -32,7 +32,10 @@ class Branches(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, training: Training, settings: Settings, task: Task) -> None:
+    def __init__(
+        self, training: Training, settings: Settings, task: Task, every_column: bool = False
+    ) -> None:
+        """With `every_column`, each has its best cut found and tested, even if it cannot win."""
         self._task, self._bins, self._quinlan = (
             task,
             training.bins,
@@ -44,7 +47,7 @@ class Chooser:
         self.guard = Guard(training) if settings.guard else None
         #: Where scores are compared as they are, only the best of such columns need be found.
         self._rivals = self.guard.continuous if self.guard else np.ones(len(kinds), dtype=bool)
-        if self._quinlan or training.tariff is not None:
+        if every_column or self._quinlan or training.tariff is not None:
             self._rivals = np.zeros(len(kinds), dtype=bool)
         self.groups = np.where(self._rivals, self._rivals.argmax(), np.arange(len(kinds)))
 
@@ -80,7 +83,8 @@ class Chooser:
         if self.guard is None:
             return scores
         tested = (scores > 0) & ~self._rivals
-        best = np.arange(len(scores)), first_best(scores * self._rivals)
+        rivals = scores * self._rivals
+        best = np.arange(len(scores)), first_best(rivals, rivals.max(axis=1))
         tested[best] = scores[best] > 0
         merits = np.zeros(scores.shape)
         for lines, columns, children in self._branches(found, tested):

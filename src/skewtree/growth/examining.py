@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.criteria import Entropy
-from skewtree.search.counted import counting_for
 from skewtree.criteria.auc import WholeTreeAUC
 from skewtree.growth.choosing import Chooser
 from skewtree.growth.guard import continuous_tries
@@ -18,6 +17,7 @@ from skewtree.growth.tasks import Classification, Task
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import compiled_formula
+from skewtree.search.counted import counting_for
 from skewtree.search.groupings import Multiway
 from skewtree.search.ledger import ROWS
 from skewtree.search.nodes import Store
@@ -106,16 +106,17 @@ class Examiner:
         request = self._request_for(nodes, parameters, floors)
         verdicts: list[Verdict] = []
         for found in self._store.search(nodes, request):
-            listed, sums = found.nodes.tolist(), self._store.sums[found.nodes]
+            listed, sums = found.nodes.tolist(), self._store.sums.take(found.nodes, axis=0)
             scores = self._chooser.scores(found, sums)
-            candidates = self._best_columns(found, sums, scores)
+            highest = scores.max(axis=1)
+            candidates = self._best_columns(found, sums, scores, highest)
             if self._oblique:
                 self._try_directions(
                     listed, sums, candidates, self._request_for(listed, parameters, None)
                 )
             lines = zip(
                 listed,
-                scores.max(axis=1).tolist(),
+                highest.tolist(),
                 candidates,
                 self._task.mass(sums).tolist(),
                 strict=True,
@@ -135,6 +136,8 @@ class Examiner:
         self, nodes: Sequence[int], parameters: Floats | None, floors: Floats | None
     ) -> Request:
         judge, store = self._request.judge, self._store
+        if parameters is None and floors is None and not judge.avoid and not len(judge.directions):
+            return self._request
         if parameters is not None:
             judge = judge._replace(parameters=parameters.ctypes.data)
         if judge.avoid:
@@ -148,32 +151,27 @@ class Examiner:
             judge = judge._replace(limits=np.array([self.paths.limits[node] for node in nodes]))
         return self._request._replace(judge=judge, floors=floors)
 
-    def _best_columns(self, found: Found, sums: Integers, scores: Floats) -> list[Candidate | None]:
+    def _best_columns(
+        self, found: Found, sums: Integers, scores: Floats, highest: Floats
+    ) -> list[Candidate | None]:
         merits, tariff = self._chooser.merits(found, sums, scores), self._training.tariff
         if tariff is not None:
             prices = np.array(
                 [tariff.after(self.paths.paid[node]) for node in found.nodes.tolist()]
             )
             merits = merits * tariff.factors(prices, self._settings.exponent)
-        columns = first_best(merits)
-        chosen, candidates = (np.arange(len(columns)), columns), []
-        lines = zip(
-            columns.tolist(),
-            *(a[chosen].tolist() for a in (merits, scores, found.cuts["gain"])),
-            strict=True,
-        )
-        for line, (column, merit, score, gain) in enumerate(lines):
-            split = (
-                split_at(found, line, column, self._training.schema, self._training.bins)
-                if merit
-                else None
-            )
-            children = (
-                self._chooser.children(found, line, column)
-                if merit and self._weighs_children
-                else sums
-            )
-            candidates.append(Candidate(split, merit, score, gain, children) if split else None)
+        columns = first_best(merits, highest if merits is scores else merits.max(axis=1))
+        schema, bins, gains = self._training.schema, self._training.bins, found.cuts["gain"]
+        candidates: list[Candidate | None] = [None] * len(columns)
+        for line, column in enumerate(columns.tolist()):
+            if merit := merits.item(line, column):
+                candidates[line] = Candidate(
+                    split_at(found, line, column, schema, bins),
+                    merit,
+                    scores.item(line, column),
+                    gains.item(line, column),
+                    self._chooser.children(found, line, column) if self._weighs_children else sums,
+                )
         return candidates
 
     def _try_directions(
@@ -228,16 +226,12 @@ class Examiner:
             return Verdict(node, best_score, None, reason)
         share = 1 if isinstance(settings.criterion, WholeTreeAUC) else mass / self.root_mass
         gain = share * candidate.gain**settings.criterion.priority_power
-        lacks_values = (
-            self._request.judge.known_only
-            and candidate.children[:, ROWS].sum() < self._store.sums[node, ROWS]
+        lacks_values = self._request.judge.known_only and bool(
+            candidate.children[:, ROWS].sum() < self._store.sums[node, ROWS]
         )
-        priority = gain * self._price_factor(node, candidate.split.columns)
-        return Verdict(
-            node,
-            best_score,
-            Offer(candidate.split, gain, priority, lacks_values=bool(lacks_values)),
-        )
+        priced = self._training.tariff is not None
+        priority = gain * self._price_factor(node, candidate.split.columns) if priced else gain
+        return Verdict(node, best_score, Offer(candidate.split, gain, priority, True, lacks_values))
 
     def _objection(self, node: int, candidate: Candidate) -> str:
         task, children, sums = self._task, candidate.children, self._store.sums

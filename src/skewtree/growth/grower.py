@@ -49,10 +49,10 @@ class Grower:
     ) -> None:
         self.training, self.settings, self.scaffold = training, settings, scaffold
         self._filling = Filling(training, threads) if settings.missing == "most_common" else None
-        self._searched = self._filling.training if self._filling else training
-        self.task = task = task_for(self._searched, settings)
-        self.store = self._searched.store(task.ledger, task.layout, task.width, threads)
-        self.examiner = Examiner(self._searched, settings, task, self.store)
+        self.searched = self._filling.training if self._filling else training
+        self.task = task = task_for(self.searched, settings)
+        self.store = self.searched.store(task.ledger, task.layout, task.width, threads)
+        self.examiner = Examiner(self.searched, settings, task, self.store)
 
         self.offers: dict[int, Offer] = {}
         #: Why a node offers no split: the name of a parameter or rule, "pure" or "no_gain".
@@ -84,9 +84,9 @@ class Grower:
         A node with no cut that reaches its floor is left undecided, with that as its best score.
         """
         verdicts, interactions = self.examiner.verdicts(nodes, parameters, floors), {}
-        if self.settings.looks_ahead and self._searched.directions is None:
+        if self.settings.looks_ahead and self.searched.directions is None:
             stuck = [each.node for each in verdicts if each.reason in ("guard", "no_gain")]
-            interactions = find_interactions(self._searched, self.task, self.store, stuck)
+            interactions = find_interactions(self.searched, self.task, self.store, stuck)
         for node, best_score, offer, reason in verdicts:
             self.best_scores[node] = best_score
             self.offers.pop(node, None)
@@ -163,7 +163,7 @@ class Grower:
 
     def _look_ahead(self, node: int, interaction: Interaction) -> Offer | None:
         """A split that is worthless alone, if it opens the way to a strong one."""
-        training, rows = self._searched, self.store.rows_of(node)
+        training, rows = self.searched, self.store.rows_of(node)
         # The pair's first column shows where to cut it in the half that the second picks out.
         half = training.at_these_prices().subset(training.per_part(telling_half, rows, interaction))
         kinds = half.bins.kinds * (np.arange(len(half.bins.kinds)) == interaction.column)
@@ -195,7 +195,7 @@ class Grower:
             made = completed(
                 list(filter(None, splits[level.start : level.stop])),
                 [heaviest[node] for node in nodes],
-                self._searched,
+                self.searched,
                 [self.store.rows_of(node) for node in nodes],
             )
             for node, split in zip(nodes, made, strict=True):

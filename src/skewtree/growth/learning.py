@@ -90,12 +90,12 @@ class _Fit:
         self.findings: dict[str, list[dict[str, float]]] = {}
         self._earlier: Sequence[Pruning] = ()
 
-    def grown(self) -> Draft:
+    def grown(self, only_a_stump: bool = False) -> Draft:
         settings, budget = self._settings, self._settings.max_leaves
         nodes = grow(
             self._grower,
             budget * OVERGROWTH if budget and settings.prunes else budget,
-            settings.max_depth,
+            min(settings.max_depth, 1) if only_a_stump else settings.max_depth,
         )
         return self._grower.draft(nodes, settings, self.rule)
 
@@ -106,7 +106,11 @@ class _Fit:
         return draft
 
     def finished(self) -> Learned:
-        settings, costs, grown = self._settings, self.training.costs, self.grown()
+        settings, costs = self._settings, self.training.costs
+        replaced = bool(settings.pruning) and settings.pruning[0].regrows
+        # A look-ahead split needs its children, and the competition the whole tree's cost.
+        needed = settings.looks_ahead or self.training.tariff or self._grower.scaffold
+        grown = self.grown(only_a_stump=replaced and not needed)
         draft = self.pruned(grown, settings.pruning)
         if settings.max_leaves and len(draft.tree.leaves) > settings.max_leaves:
             draft = self._cut_back(draft, settings.max_leaves)

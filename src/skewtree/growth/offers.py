@@ -30,9 +30,9 @@ class Offer(NamedTuple):
     lacks_values: bool = False
 
 
-def first_best(scores: Floats) -> Integers:
-    """In each line, the first column that ties with the best."""
-    return (scores >= scores.max(axis=1, keepdims=True) * (1 - SCORE_TIE)).argmax(axis=1)
+def first_best(scores: Floats, highest: Floats) -> Integers:
+    """In each line, the first column that ties with the line's `highest`."""
+    return (highest * (1 - SCORE_TIE) <= scores.T).argmax(axis=0)
 
 
 def split_at(found: Found, line: int, position: int, schema: Schema, bins: Bins) -> Split:
@@ -65,15 +65,14 @@ def ordered_split(
 
 def _level_split(position: int, sides: Array) -> Split:
     """`sides` has each level's branch plus one, or 0, and last that of missing values."""
-    groups: list[list[int]] = [[] for _ in range(sides.max())]
-    present = sides[:-1].nonzero()[0]
-    for level, side in zip(present.tolist(), sides[present].tolist(), strict=True):
+    present, missing = sides[:-1].nonzero()[0], sides.item(-1)
+    branches = sides[present].tolist()
+    groups: list[list[int]] = [[] for _ in range(max([missing, *branches]))]
+    for level, side in zip(present.tolist(), branches, strict=True):
         groups[side - 1].append(level)
     if len(groups) == 2 and not all(groups):
         return Split(IsMissing(position))
-    return Split(
-        Levels(position, tuple(map(tuple, groups))), int(sides[-1]) - 1 if sides[-1] else None
-    )
+    return Split(Levels(position, tuple(map(tuple, groups))), missing - 1 if missing else None)
 
 
 def linear_split_at(cut: Any, direction: Linear) -> Split | None:

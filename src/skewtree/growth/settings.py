@@ -61,8 +61,9 @@ class Settings:
     @property
     def looks_ahead(self) -> bool:
         """The guard's look-ahead makes splits that any of these limits would refuse."""
-        limited = self.cp or self.min_gain or any(rule.during_growth for rule in self.pruning)
-        return self.guard and not limited
+        return self.guard and not (
+            self.cp or self.min_gain or any(rule.during_growth for rule in self.pruning)
+        )
 
     def for_table(self, classes: Sequence[Any], n_rows: int) -> "Settings":
         leaves = max(AUTO_LEAVES, len(classes)) if self.max_leaves == 0 else self.max_leaves

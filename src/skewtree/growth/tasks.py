@@ -122,7 +122,7 @@ class Classification(Task):
         return counts.count(0) >= len(counts) - 1
 
     def mass(self, sums: Integers) -> Floats:
-        return self.scored.read(sums).sum(axis=-1)
+        return np.add.reduce(self.scored.read(sums), axis=-1)
 
     def error(self, sums: Integers) -> Floats:
         masses = self.layout.masses.read(sums)

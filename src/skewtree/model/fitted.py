@@ -107,12 +107,14 @@ class Model(Views):
 
     def reach(self, X: Any, n_jobs: int | None = None) -> "Reach":
         """The leaves that each row reaches: several, if a missing value spreads it."""
-        return self.route(self.encode(X), n_jobs)
+        return self.route(self.encode(X, n_jobs), n_jobs)
 
-    def encode(self, X: Any) -> Table:
+    def encode(self, X: Any, n_jobs: int | None = 1) -> Table:
         """The columns that the tree uses, as it reads them."""
         owner = self.parameters.get("estimator", "the model")
-        return encode_for_predicting(X, self.schema, self.tree.used_columns, self.strict, owner)
+        return encode_for_predicting(
+            X, self.schema, self.tree.used_columns, self.strict, owner, n_jobs
+        )
 
     def route(self, table: Table, n_jobs: int | None = None) -> "Reach":
         from skewtree.tree.prediction import reach

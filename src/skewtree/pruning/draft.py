@@ -67,6 +67,8 @@ class Pruning(Strategy):
     for_regression: ClassVar[bool] = False
     #: Whether the result is always a top part of the tree that it was given.
     only_cuts: ClassVar[bool] = True
+    #: Whether it grows a tree of its own, and asks only whether the one given has a split.
+    regrows: ClassVar[bool] = False
 
     @property
     def during_growth(self) -> bool:

@@ -125,6 +125,7 @@ class ReducedError(Pruning):
     name = "reduced_error"
     for_regression = True
     only_cuts = False
+    regrows = True
 
     def prune(self, draft: Draft, grounds: Grounds) -> Draft:
         if len(draft.tree) == 1:

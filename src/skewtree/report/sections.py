@@ -19,7 +19,7 @@ from skewtree.report.evidence import Evidence
 from skewtree.report.headline import Card, share
 from skewtree.report.refitting import Resampled, columns_at, mean_by_leaf
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.tree.wording import clause_words, quoted
+from skewtree.tree.wording import clause_parts, quoted
 
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20
 
@@ -40,7 +40,7 @@ def rule_lines(model: Model, evidence: Evidence, most: int) -> list[dict[str, An
             part = own.weights[leaf, label] / (own.weight[leaf] or np.nan)
         line = {
             "leaf": leaf,
-            "clauses": [_marked(clause_words(c, model.schema)) for c in path.values()],
+            "clauses": [clause_parts(c, model.schema) for c in path.values()],
             "answer": answer,
             "colour": colour,
             "fill": tint(colour, 0.16),
@@ -51,12 +51,6 @@ def rule_lines(model: Model, evidence: Evidence, most: int) -> list[dict[str, An
             line["kept"] = share(evidence.resampled.kept[leaf])
         lines.append(line)
     return lines
-
-
-def _marked(words: str) -> tuple[str, str]:
-    """A clause, and its ending about missing and unseen values, which is set more quietly."""
-    main = words.removesuffix(" or missing").removesuffix(" or unseen")
-    return main, words[len(main) :]
 
 
 def _held_out_by_leaf(model: Model, evidence: Evidence) -> dict[int, list[str]]:

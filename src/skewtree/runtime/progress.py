@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, TypeVar
 
 Item = TypeVar("Item")
@@ -10,10 +10,16 @@ _LOG = logging.getLogger("skewtree")
 _SECONDS_BETWEEN_LOGS = 5
 
 
-def tracked(items: Iterable[Item], total: int, title: str, shown: bool | None) -> Iterable[Item]:
+#: A function is told the share of the work that is done, in place of a bar.
+Shown = bool | Callable[[float], None] | None
+
+
+def tracked(items: Iterable[Item], total: int, title: str, shown: Shown) -> Iterable[Item]:
     """The items, with a bar that leaves nothing behind. None shows it only to a person."""
     if shown is False:
         return items
+    if callable(shown):
+        return _reported(items, total, shown)
     from rich.console import Console
     from rich.progress import track
 
@@ -23,6 +29,12 @@ def tracked(items: Iterable[Item], total: int, title: str, shown: bool | None) -
     return track(items, title, total=total, console=console) if shown else items
 
 
+def _reported(items: Iterable[Item], total: int, tell: Callable[[float], None]) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        tell(min(done / total, 1))
+        yield item
+
+
 class Status:
     """What a long job of unknown length is doing.
 
@@ -30,7 +42,7 @@ class Status:
     level, which the commands print. `shown` is as in `tracked`.
     """
 
-    def __init__(self, shown: bool | None = None) -> None:
+    def __init__(self, shown: Shown = None) -> None:
         self._shown, self._logged = shown, -float("inf")
         self._line: Any = None
 

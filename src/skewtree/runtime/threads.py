@@ -69,6 +69,17 @@ def give_up_if_abandoned() -> None:
             raise CancelledError
 
 
+@contextmanager
+def abandoned_on(signal: threading.Event) -> Iterator[None]:
+    """Once the signal is set, work that this thread does in the block gives up."""
+    earlier = getattr(_worker, "signals", ())
+    _worker.signals = (*earlier, signal)
+    try:
+        yield
+    finally:
+        _worker.signals = earlier
+
+
 class _Pool(ThreadPoolExecutor):
     """On leaving, it abandons its running tasks and those of any pools within them."""
 
@@ -115,7 +126,8 @@ class Threads:
 
     def share(self, task: Callable[[int, int, int], object], items: int, steps: float) -> None:
         """Call `task(thread, start, stop)` on ranges that cover `items`, `steps` of work in all."""
-        parts = min(self.count, items, int(steps // _WORTH_A_THREAD))
+        worth = _WORTH_A_THREAD if self._pool else 2 * _WORTH_A_THREAD  # threads must first start
+        parts = min(self.count, items, int(steps // worth))
         if parts < 2:
             task(0, 0, items)
             return

@@ -41,7 +41,8 @@ class Bins(NamedTuple):
 
 
 def bin_table(table: Table, schema: Schema, threads: Threads) -> Bins:
-    sample = table.take(rows_to_sample(table.n_rows))
+    few = table.n_rows <= _SAMPLE
+    sample = np.array(table.columns, order="C") if few else table.take(rows_to_sample(table.n_rows))
     return with_codes(choose_bins(sample, schema, table.n_rows), table, threads)
 
 
@@ -67,7 +68,7 @@ def choose_bins(sample: Floats, schema: Schema, n_rows: int) -> Bins:
     )
     sample.sort(axis=1)
     # Few rows get few bins: an almost empty histogram costs more than the sorting that it saves.
-    _choose_edges(bins, sample, min(max(n_rows // 16, 4), MOST_BINS))
+    _choose_edges(bins, sample, min(max(n_rows // 16, 4), MOST_BINS), sample.shape[1] == n_rows)
     return bins
 
 
@@ -97,7 +98,7 @@ def unbinned(table: Table) -> Bins:
 
 
 @kernel
-def _choose_edges(bins: Bins, sample: Floats, most_bins: int) -> None:
+def _choose_edges(bins: Bins, sample: Floats, most_bins: int, has_every_row: bool) -> None:
     edges = bins.edges
     for column in range(len(sample)):
         if bins.kinds[column] == NOMINAL:
@@ -109,6 +110,18 @@ def _choose_edges(bins: Bins, sample: Floats, most_bins: int) -> None:
         while known and values[known - 1] != values[known - 1]:
             known -= 1
         count, isolated = 0, False
+        for i in range(1, known if has_every_row else 0):
+            count += values[i] != values[i - 1]
+        if has_every_row and known and count < min(2 * most_bins, MOST_BINS):
+            count = 0  # few values get a bin each, and the column is never sorted
+            for i in range(known):
+                if i == known - 1 or values[i] != values[i + 1]:
+                    edges[column, count] = values[i] if i < known - 1 else np.inf
+                    bins.only_value[column, count + 1] = values[i]
+                    count += 1
+            bins.n_bins[column] = count
+            continue
+        count = 0
         for pick in range(1, most_bins if known else 0):
             value = values[pick * known // most_bins]
             if count == 0 or value > edges[column, count - 1]:

@@ -203,12 +203,20 @@ def search_columns(
             if bins.kinds[column] == ORDERED and bins.n_bins[column]:
                 sums = histogram[column - first, : bins.n_bins[column] + 1]
                 ceilings = work.ceilings[column - first, : len(sums)]
+                # Every bin is opened to count a column's cuts, or if none needs sorting.
+                opens_all = True
                 for code in range(1, len(sums)):
-                    # To count a column's cuts, every bin must be opened.
-                    counted = judge.counts_cuts and sums[code, ROWS] != sums[code - 1, ROWS]
-                    ceilings[code] = np.inf if counted else -1.0
-                _copy(sums, MISSING, work.held, ABSENT)
-                _try(judge, batch, node, column, sums, _EDGES, ceilings, work)
+                    value, empty = (
+                        bins.only_value[column, code],
+                        sums[code, ROWS] == sums[code - 1, ROWS],
+                    )
+                    opens_all &= empty | (value == value)
+                    ceilings[code] = -1.0 if empty else np.inf
+                if not (opens_all or judge.counts_cuts):
+                    for code in range(len(sums)):
+                        ceilings[code] = -1.0
+                    _copy(sums, MISSING, work.held, ABSENT)
+                    _try(judge, batch, node, column, sums, _EDGES, ceilings, work)
 
         for column in range(first, stop):
             if bins.kinds[column] == IGNORED:

@@ -5,7 +5,7 @@ are small, and there this is several times as quick as the general formula, whic
 """
 
 from functools import cache
-from math import log
+from math import log2
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from skewtree.runtime.arrays import Floats
 from skewtree.runtime.compiling import float_at, inlined, step
 
 _TABULATED = 1 << 16
-_BITS = 1 / log(2)
 
 
 class Counting(NamedTuple):
@@ -29,12 +28,12 @@ class Counting(NamedTuple):
 
 @cache
 def _logs() -> Floats:
-    return np.log(np.maximum(np.arange(_TABULATED), 1))
+    return np.log2(np.maximum(np.arange(_TABULATED), 1))
 
 
 def counting_for(mass_units: Floats) -> Counting:
     listed = mass_units.tolist()
-    units = np.array([(1 / unit, log(unit)) if unit else (0.0, 0.0) for unit in listed])
+    units = np.array([(1 / unit, log2(unit)) if unit else (0.0, 0.0) for unit in listed])
     return Counting(_logs().ctypes.data, len(set(listed)) == 1, units)
 
 
@@ -43,7 +42,7 @@ def _log(counting: Counting, mass: float, j: int) -> float:
     count = np.int64(mass * counting.units[j, 0] + 0.5)
     if count < _TABULATED:
         return float_at(counting.logs + 8 * count) + counting.units[j, 1]
-    return log(mass)
+    return log2(mass)
 
 
 @inlined
@@ -56,7 +55,7 @@ def entropy_mass(counting: Counting, k: int, masses: Floats, line: int, first: i
         inner += mass * _log(counting, mass, j)
     if total <= 0:
         return 0.0
-    return (total * (_log(counting, total, 0) if counting.even else log(total)) - inner) * _BITS
+    return total * (_log(counting, total, 0) if counting.even else log2(total)) - inner
 
 
 @step
@@ -64,5 +63,5 @@ def added_entropy(counting: Counting, mass: float, j: int, more: float) -> float
     """What `m log m` rises by, in bits, when a mass in class `j`'s units gets `more`."""
     after = mass + more
     if counting.even:
-        return (after * _log(counting, after, j) - mass * _log(counting, mass, j)) * _BITS
-    return (after * log(after) - (mass * log(mass) if mass > 0 else 0.0)) * _BITS
+        return after * _log(counting, after, j) - mass * _log(counting, mass, j)
+    return after * log2(after) - (mass * log2(mass) if mass > 0 else 0.0)

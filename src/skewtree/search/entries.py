@@ -63,7 +63,7 @@ class Entries(Nodes):
     ) -> None:
         ledger, unused, parents = self.ledger, [0] * len(jobs), self.spans[jobs[:, 0]]
         routes, sizes = pack(list(splits.values()), unused, unused), parents[:, 1] - parents[:, 0]
-        n_rows = int(sizes.sum())
+        n_rows = sum(sizes.tolist())
         spare, branches = self.scratch = self.scratch or (
             Ledger(*map(np.empty_like, ledger)),
             np.empty(len(ledger.rows), dtype=np.int32),

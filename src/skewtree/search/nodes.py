@@ -60,8 +60,9 @@ class Nodes:
         """Number each node's children. Their sums start at zero."""
         families = {}
         for node, split in splits.items():
-            families[node] = range(len(self.parents), len(self.parents) + split.n_branches)
+            first = len(self.parents)
             self.parents += [node] * split.n_branches
+            families[node] = range(first, len(self.parents))
         self._sums = with_room(self._sums, len(self.parents))
         return families
 

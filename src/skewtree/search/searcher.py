@@ -103,9 +103,9 @@ class Searcher:
         return batch
 
     def _search(self, ledger: Ledger, batch: Batch, request: Request) -> None:
-        judge, sizes = request.judge, batch.spans[:, 1] - batch.spans[:, 0]
-        per_node = 500 * len(judge.mass_units) * (10 if judge.bound else 1)
-        steps = int(sizes.sum()) + per_node * len(sizes)
+        judge, sizes = request.judge, [stop - start for start, stop, _ in batch.spans.tolist()]
+        per_class = 1500 if judge.bound else 200 if judge.counting.logs else 500
+        steps = sum(sizes) + per_class * len(judge.mass_units) * len(sizes)
         # Ctrl-C is heard only between calls, so a call that must sort every row gets few columns.
         sorts_all = not judge.convex or judge.counts_cuts
         block = min(max((_CALL_STEPS if sorts_all else 32 * _CALL_STEPS) // steps, 1), COLUMN_BLOCK)
@@ -117,7 +117,7 @@ class Searcher:
                 work = self._workspace(thread, judge, min(len(ledger.rows), _FIRST_SORTER))
                 while not search_columns(judge, batch, self.bins, ledger, start, end, work):
                     work = self._workspace(
-                        thread, judge, min(4 * work.sorter.pairs.shape[1], int(sizes.max()))
+                        thread, judge, min(4 * work.sorter.pairs.shape[1], max(sizes))
                     )
                     batch.cuts[:, start:end] = 0
                 if batch.tables.shape[1]:

@@ -20,7 +20,7 @@ LEAF, THRESHOLD, LEVELS, IS_MISSING, LINEAR = range(5)
 SPREAD = -1
 _MISSING, _UNLISTED = -1, -2
 #: Rows that advance together, so that the processor overlaps their memory reads.
-_BLOCK = 64
+_BLOCK = 128
 _FEW_ROWS = 10_000
 _ALL_ROWS = np.empty(0, dtype=np.int64)
 
@@ -133,8 +133,8 @@ def branch_of(routes: Routes, split: int, locations: Integers, row: int) -> int:
     test = routes.tests[uint64(split)]
     if test.kind == THRESHOLD:  # the common case, without a call
         value = cell(locations, test.column, row)
-        if value == value:
-            return int(value > test.value)
+        if test.surrogate == 0 or value == value:
+            return int(value > test.value) + int(value != value) * test.missing
     return _general_branch(routes, split, locations, row)
 
 
@@ -147,25 +147,35 @@ def _descend(
     rows: Integers,
     first: int,
     nodes: Integers,
+    moving: Integers,
 ) -> None:
     """Move each row from its node in `nodes` to a leaf, or to a split that spreads it.
 
-    With empty `rows`, the rows are those from `first` on.
+    With empty `rows`, the rows are those from `first` on. `moving` has room for a block.
     """
     routes = Routes(tests, keys, entries)
     for start in range(0, len(nodes), _BLOCK):
-        block = nodes[start : start + _BLOCK]
-        moved = True
-        while moved:
-            moved = False
-            for i in range(len(block)):
-                test = tests[uint64(block[i])]
-                if test.kind != LEAF:
-                    row = first + start + i
-                    branch = branch_of(routes, block[i], locations, rows[row] if len(rows) else row)
-                    if branch != SPREAD:
-                        block[i] = test.child + branch
-                        moved = True
+        count = 0
+        for place in range(start, min(start + _BLOCK, len(nodes))):
+            moving[uint64(count)] = place
+            count += tests[uint64(nodes[place])].kind != LEAF
+        while count:  # the list shrinks without a jump, which the processor could not foresee
+            listed, count = count, 0
+            for i in range(listed):
+                place = moving[i]
+                node, row = (
+                    nodes[uint64(place)],
+                    rows[uint64(place)] if len(rows) else first + place,
+                )
+                branch = branch_of(routes, node, locations, row)
+                if branch != SPREAD:
+                    node = nodes[uint64(place)] = tests[uint64(node)].child + branch
+                    moving[uint64(count)] = place
+                    count += tests[uint64(node)].kind != LEAF
+
+
+def _block() -> Integers:
+    return np.empty(_BLOCK, dtype=np.int64)
 
 
 class Step:
@@ -178,7 +188,7 @@ class Step:
     def branches(self, table: Table, rows: Array) -> Integers:
         """The branch of each row, or `SPREAD`."""
         nodes = np.zeros(len(rows), dtype=np.int64)
-        _descend(*self._routes, table.locations, rows.astype(np.int64), 0, nodes)
+        _descend(*self._routes, table.locations, rows.astype(np.int64), 0, nodes, _block())
         return nodes - 1
 
 
@@ -205,11 +215,11 @@ class Router:
         listed = _ALL_ROWS if rows is None else rows.astype(np.int64)
         nodes = np.full(table.n_rows if rows is None else len(rows), start, dtype=np.int64)
         if len(nodes) <= _FEW_ROWS:
-            _descend(*self._routes, table.locations, listed, 0, nodes)
+            _descend(*self._routes, table.locations, listed, 0, nodes, _block())
             return nodes
 
         def task(_: int, first: int, stop: int) -> None:
-            _descend(*self._routes, table.locations, listed, first, nodes[first:stop])
+            _descend(*self._routes, table.locations, listed, first, nodes[first:stop], _block())
 
         with Threads(n_jobs) as threads:
             threads.share(task, len(nodes), 10 * len(nodes))

@@ -122,6 +122,13 @@ def clause_words(clause: Clause, schema: Schema) -> str:
     return region_words(clause.region, schema) + f" or {lacking}" * clause.missing
 
 
+def clause_parts(clause: Clause, schema: Schema) -> tuple[str, str]:
+    """A clause's words, and their ending about missing and unseen values, to set more quietly."""
+    words = clause_words(clause, schema)
+    main = words.removesuffix(" or missing").removesuffix(" or unseen")
+    return main, words[len(main) :]
+
+
 def value_words(clause: Clause, schema: Schema) -> str:
     """The clause for a row with an ordinary value, if there is one that passes."""
     if clause.region.is_empty:

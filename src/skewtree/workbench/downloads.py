@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 import skewtree
-from skewtree.data.files.options import ReadOptions
-from skewtree.data.reading import _opened, read_chunks
+from skewtree.data.reading import column_names, read_chunks
 from skewtree.data.unseen import one_unseen_notice
 from skewtree.data.writing import write_csv
 from skewtree.model.file import model_json
@@ -82,8 +81,7 @@ def score(tree: OpenTree, path: Path, reading: Reading, out: Path) -> dict[str, 
     decisions: list[pd.Series] = []
 
     def scored() -> Iterator[pd.DataFrame]:
-        with _opened(path, ReadOptions(**options), schema) as source:
-            names = source.names
+        names = column_names(path, schema, **options)
         used = model.tree.used_columns if schema.named else range(len(schema.columns))
         for features, kept in read_chunks(path, schema, used, names, **options):
             answers = model.predict_frame(features)

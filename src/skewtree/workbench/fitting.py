@@ -11,7 +11,7 @@ import msgspec
 
 import skewtree
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.threads import _worker
+from skewtree.runtime.threads import abandoned_on, give_up_if_abandoned
 from skewtree.workbench.recipes import keywords, maker
 from skewtree.workbench.records import Method
 from skewtree.workbench.sheet import Sheet
@@ -52,8 +52,9 @@ class Job:
 
     def _run(self) -> None:
         try:
-            _worker.signals = (self.cancelled,)
-            self._keep(self, self._fit())
+            with abandoned_on(self.cancelled):
+                fitted = self._fit()
+            self._keep(self, fitted)
         except CancelledError:
             pass
         except Exception as error:
@@ -61,12 +62,24 @@ class Job:
             if not isinstance(error, SkewtreeError | MemoryError):
                 logging.getLogger("skewtree").exception("The fit failed.")
 
+    def _advance(self, done: float) -> None:
+        self.done = done
+        give_up_if_abandoned()
+
     def _fit(self) -> Fitted:
         (X, y, weights), method = self._rows, self._method
         if method.mode != "tuned":
+            if hasattr(self._estimator, "progress"):
+                self._estimator.set_params(progress=self._advance)
             return Fitted(self._estimator.fit(X, y, weights).model_, method, [])
         found = skewtree.tune(
-            self._estimator, method.grid, X, y, sample_weight=weights, outer=None, progress=False
+            self._estimator,
+            method.grid,
+            X,
+            y,
+            sample_weight=weights,
+            outer=None,
+            progress=self._advance,
         )
         parameters = method.parameters | found.best_params
         return Fitted(

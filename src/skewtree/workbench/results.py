@@ -5,10 +5,9 @@ from typing import Any
 
 import skewtree
 from skewtree.data.schema import spelling
-from skewtree.report.sections import _marked
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.paths import paths
-from skewtree.tree.wording import clause_words
+from skewtree.tree.wording import clause_parts
 from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.problems import noting
 from skewtree.workbench.project import Project
@@ -57,7 +56,7 @@ def _rules(tree: OpenTree, rows: Rows | None) -> list[dict[str, Any]]:
     lines = frame[[name for name in shown if name in frame]].to_dict("records")
     for line in lines:
         clauses = found[line["leaf"]].values()
-        line["clauses"] = [_marked(clause_words(clause, model.schema)) for clause in clauses]
+        line["clauses"] = [clause_parts(clause, model.schema) for clause in clauses]
     return lines
 
 

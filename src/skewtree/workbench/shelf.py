@@ -75,6 +75,8 @@ class Shelf:
     def open_model(self, path: Path) -> None:
         """It joins the open project, or else is a project without a table."""
         model = skewtree.load(path)
+        if model.is_rule_set:
+            raise SkewtreeError(f"{path.name} is a rule set, and the workbench shows only trees.")
         if self.project is None:
             self._open(self._folder_for([path]), lambda _: new_project(path.name, False))
             if self.opened().tree:
