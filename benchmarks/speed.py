@@ -1,4 +1,4 @@
-"""One tree beside scikit-learn, YDF, XGBoost and LightGBM: `make bench`."""
+"""The headline figures: one tree beside its peers, how it scales, and how long commands take."""
 
 import os
 import subprocess
@@ -6,105 +6,57 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
-import lightgbm
-import numpy as np
-import pandas as pd
-import polars as pl
-import xgboost
-import ydf
-from sklearn.tree import DecisionTreeClassifier
-
+from benchmarks.matrix.fits import estimator
+from benchmarks.matrix.rivals import fitters
+from benchmarks.matrix.workloads import Workload
 from benchmarks.timing import machine, race, repeated, report, seconds, workload
-from skewtree import TreeClassifier
 
-DEPTH, LEAF = 8, 5
 EXAMPLE = Path(__file__).parents[1] / "examples" / "german_credit.csv"
 
 
-def ours(criterion="entropy"):
-    return TreeClassifier(
-        criterion,
-        cost="equal",
-        guard=False,
-        max_leaves=None,
-        max_depth=DEPTH,
-        min_samples_leaf=LEAF,
-    )
+def ours(load, **parameters):
+    return lambda: estimator(load, **parameters).fit(load.X, load.y)
 
 
-def own_entropy(p):
-    total = 0.0
-    for share in p:
-        if share > 0:
-            total -= share * np.log2(share)
-    return total
-
-
-def learners(X, y):
-    """From an array to a model, binning included."""
-    columns = {f"x{i}": np.ascontiguousarray(values) for i, values in enumerate(X.T)}
-    frames = pd.DataFrame(columns), pl.DataFrame(columns)
-    boosted = {"objective": "l2", "num_leaves": 2**DEPTH, "max_depth": DEPTH, "verbose": -1}
-    return {
-        "skewtree": lambda: ours().fit(X, y),
-        "skewtree from pandas": lambda: ours().fit(frames[0], y),
-        "skewtree from polars": lambda: ours().fit(frames[1], y),
-        "skewtree, a user's entropy": lambda: ours(own_entropy).fit(X, y),
-        "skewtree, defaults": lambda: TreeClassifier().fit(X, y),
-        "scikit-learn": lambda: DecisionTreeClassifier(
-            criterion="entropy", max_depth=DEPTH, min_samples_leaf=LEAF, random_state=0
-        ).fit(X, y),
-        # YDF counts the root as depth 1.
-        "YDF": lambda: ydf.CartLearner(
-            label="y", max_depth=DEPTH + 1, min_examples=LEAF, validation_ratio=0.0
-        ).train({**columns, "y": y}, verbose=0),
-        "XGBoost": lambda: xgboost.train(
-            {"max_depth": DEPTH, "min_child_weight": LEAF}, xgboost.QuantileDMatrix(X, y), 1
-        ),
-        "LightGBM": lambda: lightgbm.train(
-            boosted | {"min_data_in_leaf": LEAF}, lightgbm.Dataset(X, y), 1
-        ),
-    }
-
-
-def remembering(learners, models):
-    return {
-        name: lambda name=name, fit=fit: models.update({name: fit()})
-        for name, fit in learners.items()
-    }
-
-
-def fit_and_predict():
-    models = {}
-    for n_rows in (1000, 100_000, 1_000_000):
-        X, y = workload(n_rows)
-        times = race(remembering(learners(X, y), models), rounds=40 if n_rows == 1000 else 5)
+def fits(loads):
+    for n_rows, load in loads.items():
+        times = race({"skewtree": ours(load)} | fitters(load), 40 if n_rows == 1000 else 5, 3)
         report(f"fit, {n_rows:,} rows", times)
-        leaves = [models[name].get_n_leaves() for name in ("skewtree", "scikit-learn")]
-        print("    leaves: skewtree {}, scikit-learn {}".format(*leaves))
-    predictors = {name: models[name].predict for name in ("skewtree", "scikit-learn", "LightGBM")}
-    predictors["XGBoost"] = models["XGBoost"].inplace_predict
-    bulk = {name: lambda predict=predict: predict(X) for name, predict in predictors.items()}
-    report("predict, 1,000,000 rows", race(bulk), against="scikit-learn")
-    single = {
-        name: repeated(lambda p=predict: p(X[:1]), 1000) for name, predict in predictors.items()
+
+
+def predictions(small, large):
+    """Trees from the smaller table, as scikit-learn would need half a minute for the larger."""
+    peers = {name: fit() for name, fit in fitters(small).items() if name != "YDF"}
+    predictors = {
+        name: model.predict for name, model in ({"skewtree": ours(small)()} | peers).items()
     }
-    report("predict, one row", race(single), against="scikit-learn", per=1000)
-    return X, y
+    predictors["XGBoost"] = peers["XGBoost"].inplace_predict
+    bulk = {name: partial(predict, large.X) for name, predict in predictors.items()}
+    report("predict, 1,000,000 rows", race(bulk))
+    single = {name: repeated(partial(p, large.X[:1]), 1000) for name, p in predictors.items()}
+    report("predict, one row", race(single, 3), per=1000)
 
 
-def memory(X, y):
+def peak_memory(run):
     """Kernels allocate nothing, so NumPy's traced allocations are all there is."""
-    for name, table in (("NumPy", X), ("pandas", pd.DataFrame(X)), ("polars", pl.DataFrame(X))):
-        tracemalloc.start()
-        ours().fit(table, y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print(
-            f"peak memory beyond a {name} input of {X.nbytes / 1e6:.0f} MB: {peak / X.nbytes:.0%}"
-        )
+    tracemalloc.start()
+    run()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def scaling(small, large):
+    times = race({"small": ours(small), "large": ours(large), "alone": ours(large, n_jobs=1)})
+    print(f"two threads against one, 1,000,000 rows: {times['alone'] / times['large']:.2f}x")
+    few, many = peak_memory(ours(small)), peak_memory(ours(large))
+    print(
+        f"ten times the rows: {times['large'] / times['small']:.1f}x the time and "
+        f"{many / few:.1f}x the memory, which is {many / large.X.nbytes:.0%} of the input"
+    )
 
 
 def commands():
@@ -114,12 +66,11 @@ def commands():
             model = Path(folder) / "model.json"
             fit = ["fit", EXAMPLE, "--target", "class", "--cost", "bad", "good", "5"]
             fit += ["--method", method, "--out", model]
-            for title, words in [
-                (f"fit --method {method}, first run, with compilation", fit),
-                ("the same, afterwards", fit),
-                ("predict", ["predict", model, EXAMPLE]),
-                ("show", ["show", model]),
-            ]:
+            runs = {f"fit --method {method}, with compilation": fit, "the same, afterwards": fit}
+            if method == "tree":
+                runs |= {"--help": ["--help"], "show": ["show", model]}
+                runs |= {"export": ["export", model], "predict": ["predict", model, EXAMPLE]}
+            for title, words in runs.items():
                 start = time.perf_counter()
                 subprocess.run(
                     [sys.executable, "-m", "skewtree", *words],
@@ -127,10 +78,17 @@ def commands():
                     check=True,
                     capture_output=True,
                 )
-                print(f"command {title}: {seconds(time.perf_counter() - start)}")
+                print(f"command {title}: {seconds(time.perf_counter() - start)}", flush=True)
+
+
+def in_memory():
+    loads = {n_rows: Workload(*workload(n_rows)) for n_rows in (1000, 100_000, 1_000_000)}
+    fits(loads)
+    predictions(loads[100_000], loads[1_000_000])
+    scaling(loads[100_000], loads[1_000_000])
 
 
 if __name__ == "__main__":
     machine()
-    memory(*fit_and_predict())
+    in_memory()
     commands()

@@ -47,7 +47,7 @@ def fit_cells(load, wanted):
         taken = timed({"skewtree": ours(fit, load)})["skewtree"]
         if fit.peers is None:
             entropy = entropy or timed({"skewtree": ours(FITS["entropy"], load)})["skewtree"]
-            yield cell(name, taken, {ENTROPY: entropy}, 0 if fit.reason else 1 / 5)
+            yield cell(name, taken, {ENTROPY: entropy}, 1 / 5) | {"reason": fit.reason}
             continue
         if (key := str(fit.peers)) not in peers:
             peers[key] = timed(fitters(load, **fit.peers))
@@ -79,7 +79,7 @@ def described(line):
         words += f", {line['ratio']:.1f}x {line['peer']}"
     if line.get("any peer", line["peer"]) != line["peer"]:
         words += f", {line['any ratio']:.1f}x {line['any peer']}"
-    return words + "  <- short" * (not line["met"])
+    return words + f"  <- {line.get('reason') or 'short'}" * (not line["met"])
 
 
 def summary(table):
@@ -119,7 +119,9 @@ def main():
     if given.out:
         table.to_csv(given.out, index=False)
     summary(table)
-    print(f"\n{table['met'].sum()} of {len(table)} cells meet their goal.")
+    short = table[~table["met"]]
+    explained = short.get("reason", pd.Series()).fillna("").astype(bool).sum()
+    print(f"\n{len(short)} of {len(table)} cells miss their goal, {explained} with a reason.")
     if "any ratio" in table:
         mean = np.exp(np.log(table["any ratio"]).mean())
         print(f"Fits against the fastest peer, binned ones included: {mean:.2f}x, geometric mean.")

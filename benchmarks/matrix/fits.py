@@ -42,18 +42,24 @@ FITS = {
     "twoing": Fit({"criterion": "twoing"}),
     "auc_local": Fit({"criterion": "auc_local"}),
     "auc_semi_global": Fit({"criterion": "auc_semi_global"}),
-    "auc_global": Fit({"criterion": "auc_global"}),
+    "auc_global": Fit(
+        {"criterion": "auc_global"}, reason="each split changes the other leaves' scores"
+    ),
     "gain ratio": Fit({"gain_ratio": True}),
-    "C4.5's gain ratio": Fit({"gain_ratio": "quinlan"}),
+    "C4.5's gain ratio": Fit(
+        {"gain_ratio": "quinlan"}, reason="it counts each column's cuts, by sorting"
+    ),
     "guard, 16 leaves": Fit({"guard": True, "max_leaves": "auto"}),
     "surrogates": Fit({"missing": "surrogate"}),
-    "fractional rows": Fit({"missing": "fractional"}, needs="has_missing"),
+    "fractional rows": Fit(
+        {"missing": "fractional"}, needs="has_missing", reason="a row is in every branch"
+    ),
     "most common value": Fit({"missing": "most_common"}, peers={}, needs="has_missing"),
     "dropped rows": Fit({"missing": "drop"}, needs="has_complete_rows"),
     "level subsets": Fit({"nominal": "subset"}, needs="has_text"),
     "multiway": Fit({"nominal": "multiway"}, needs="has_text"),
     "leafcut": Fit({"pruning": "leafcut"}),
-    "avoid": Fit({"pruning": "avoid"}),
+    "avoid": Fit({"pruning": "avoid"}, reason="a barred cut cannot rule out the others"),
     "pessimistic": Fit({"pruning": "pessimistic"}),
     "error_based": Fit({"pruning": "error_based"}),
     "cost_complexity": Fit({"pruning": "cost_complexity:0.0001"}, peers={"pruned": True}),

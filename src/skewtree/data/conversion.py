@@ -57,7 +57,7 @@ def as_levels(raw: Raw) -> Raw:
         return raw
     import pandas as pd
 
-    codes, found = pd.factorize(raw.values)
+    codes, found = pd.factorize(raw.values, size_hint=64)
     if raw.missing is not None:
         codes[raw.missing] = -1
     if raw.form == "date":

@@ -43,7 +43,9 @@ def encode_labels(y: Any, n_rows: int, among: float | None = None) -> Labels:
             f"The target {name!r} is missing (empty or NaN) in "
             f"{rows_named(np.flatnonzero(raw.values < 0))}. Fill those rows in or drop them."
         )
-    present = np.flatnonzero(np.bincount(raw.values, minlength=len(raw.levels)))
+    present = np.arange(len(raw.levels))
+    if opened.form == "levels" or opened.missing is not None:  # which may list unused ones
+        present = np.flatnonzero(np.bincount(raw.values, minlength=len(raw.levels)))
     levels = [raw.levels[i] for i in present.tolist()]
     _check_classes(levels, raw, name, among or n_rows)
     text = bool(levels) and isinstance(levels[0], str)
@@ -52,7 +54,7 @@ def encode_labels(y: Any, n_rows: int, among: float | None = None) -> Labels:
     order = np.argsort(classes)
     code_of = np.zeros(len(raw.levels), dtype=np.uint16)
     code_of[present[order]] = np.arange(len(order))
-    return Labels(classes[order], code_of[raw.values])
+    return Labels(classes[order], code_of.take(raw.values))
 
 
 def joined_labels(parts: Sequence[Array], name: str | None, n_rows: float) -> Labels:

@@ -20,6 +20,8 @@ from skewtree.search.sweep import Cuts, sweep
 
 #: What a sequence of running sums is. The first two start from the sums of the missing values.
 _EDGES, _VALUES, _LEVELS = range(3)
+#: Sweeping a column's edges takes as long as looking through this many of its rows.
+_WORTH_A_FLOOR = 1000
 
 
 @inlined
@@ -199,6 +201,15 @@ def search_columns(
             histogram = array_at(histogram, address + first * histogram.strides[0])
         elif binned:
             fill_histogram(bins, ledger, batch.n_terms, start, end, first, histogram)
+        # A large node is worth a floor from all columns, including those of other calls.
+        n_columns = len(bins.kinds)
+        large = address != 0 and (end - start) * (stop - first) > _WORTH_A_FLOOR * n_columns
+        for column in range(n_columns if large and not judge.counts_cuts else 0):
+            if bins.kinds[column] == ORDERED and bins.n_bins[column] and not first <= column < stop:
+                sums = array_at(histogram[0], address + column * histogram.strides[0])
+                sums = sums[: bins.n_bins[column] + 1]
+                _copy(sums, MISSING, work.held, ABSENT)
+                _try(judge, batch, node, column, sums, _EDGES, work.values[:0], work)
         for column in range(first, stop if binned else first):
             if bins.kinds[column] == ORDERED and bins.n_bins[column]:
                 sums = histogram[column - first, : bins.n_bins[column] + 1]

@@ -32,7 +32,10 @@ def _logs() -> Floats:
 
 
 def counting_for(mass_units: Floats) -> Counting:
+    """Extreme units are left to the general formula: their logarithms would swamp a count's."""
     listed = mass_units.tolist()
+    if any(unit and not 1e-9 < unit < 1e9 for unit in listed):
+        return Counting()
     units = np.array([(1 / unit, log2(unit)) if unit else (0.0, 0.0) for unit in listed])
     return Counting(_logs().ctypes.data, len(set(listed)) == 1, units)
 

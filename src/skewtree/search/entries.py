@@ -61,8 +61,9 @@ class Entries(Nodes):
     def _partition(
         self, splits: dict[int, Split], jobs: Integers, spans: Integers, sums: Integers
     ) -> None:
-        ledger, unused, parents = self.ledger, [0] * len(jobs), self.spans[jobs[:, 0]]
+        ledger, unused, parents = self.ledger, [0] * len(jobs), self.spans.take(jobs[:, 0], axis=0)
         routes, sizes = pack(list(splits.values()), unused, unused), parents[:, 1] - parents[:, 0]
+        totals = self._sums.take(jobs[:, 0], axis=0)
         n_rows = sum(sizes.tolist())
         spare, branches = self.scratch = self.scratch or (
             Ledger(*map(np.empty_like, ledger)),
@@ -75,9 +76,10 @@ class Entries(Nodes):
             if stop - start < n_rows:
                 first, last = np.searchsorted(sizes.cumsum() - sizes / 2, [start, stop])
             by_code = np.empty(MOST_BINS + 1, dtype=np.int64)
+            own = np.zeros((8, self.layout.width), dtype=np.int64)
             partition(
-                routes, self.bins, ledger, jobs, parents, first, last,
-                spans, sums, spare, branches, by_code,
+                routes, self.bins, ledger, jobs, parents, totals, first, last,
+                spans, sums, spare, branches, by_code, own,
             )  # fmt: skip
 
         self.threads.share(task, n_rows, 8 * n_rows)

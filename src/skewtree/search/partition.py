@@ -1,9 +1,10 @@
 """Moving a node's ledger entries to its children."""
 
 import numpy as np
+from numba import uint64
 
 from skewtree.runtime.arrays import Array, Integers
-from skewtree.runtime.compiling import kernel, merged
+from skewtree.runtime.compiling import inlined, kernel, merged
 from skewtree.search.binning import MISSING, NOMINAL, Bins
 from skewtree.search.ledger import Ledger, add_entry
 from skewtree.tree.routing import IS_MISSING, LINEAR, THRESHOLD, Routes, branch_of
@@ -40,6 +41,19 @@ def _find_branches(
         branches[i] = branch
 
 
+@inlined
+def _divide_in_two(values: Array, spare: Array, taken: Array) -> int:
+    """Move the values of branch 0 to the front, without a jump; give their number."""
+    left = right = uint64(0)
+    for i in range(len(values)):
+        values[left] = spare[right] = values[i]
+        left, right = left + uint64(1 - taken[i]), right + uint64(taken[i])
+    behind = values[np.int64(left) :]
+    for i in range(len(behind)):
+        behind[i] = spare[i]
+    return np.int64(left)
+
+
 @kernel
 def partition(
     routes: Routes,
@@ -47,6 +61,7 @@ def partition(
     ledger: Ledger,
     jobs: Integers,
     parents: Integers,
+    totals: Integers,
     first: int,
     last: int,
     spans: Integers,
@@ -54,12 +69,14 @@ def partition(
     spare: Ledger,
     branches: Array,
     by_code: Integers,
+    own: Integers,
 ) -> None:
     """Apply the splits `first:last`, keeping the order of entries within each child.
 
     A line of `jobs` is a node, its first line in `spans` and `sums`, and its number of lines; one
-    of `parents` is its span. Those lines start at zero and are filled in. A row that is spread has
-    the branch -1, and so lands in its node's last line.
+    of `parents` is its span, and one of `totals` its sums. The lines to fill in start at zero. A
+    row that is spread has the branch -1, and so lands in its node's last line. `own` is a thread's
+    line of sums: threads that wrote beside each other would fight over the cache.
     """
     n_terms = len(ledger.amounts)
     for split in range(first, last):
@@ -73,6 +90,26 @@ def partition(
         old_rows, old_labels = spare.rows[start:stop], spare.labels[start:stop]
         _find_branches(routes, split, bins, rows, taken, by_code)
         own_spans, own_sums = spans[child : child + n_children], sums[child : child + n_children]
+        if n_children == 2:  # the usual case, in which only the smaller child need be summed
+            middle = start + _divide_in_two(rows, old_rows, taken)
+            _divide_in_two(labels, old_labels, taken)
+            for term in range(n_terms):
+                _divide_in_two(
+                    ledger.amounts[term, start:stop], spare.amounts[term, start:stop], taken
+                )
+            own_spans[0, 0], own_spans[0, 1], own_spans[1, 0], own_spans[1, 1] = (
+                start,
+                middle,
+                middle,
+                stop,
+            )
+            smaller = int(stop - middle < middle - start)
+            for entry in range(own_spans[smaller, 0], own_spans[smaller, 1]):
+                add_entry(ledger, n_terms, entry, own, 0)
+            for channel in range(sums.shape[1]):
+                own_sums[smaller, channel], own[0, channel] = own[0, channel], 0
+                own_sums[1 - smaller, channel] = totals[split, channel] - own_sums[smaller, channel]
+            continue
         for i in range(len(rows)):
             old_rows[i], old_labels[i] = rows[i], labels[i]
             own_spans[taken[i], 1] += 1

@@ -1,6 +1,7 @@
 """Sending rows down a tree. Training and prediction both take each step with `branch_of`."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +21,8 @@ LEAF, THRESHOLD, LEVELS, IS_MISSING, LINEAR = range(5)
 SPREAD = -1
 _MISSING, _UNLISTED = -1, -2
 #: Rows that advance together, so that the processor overlaps their memory reads.
-_BLOCK = 128
-_FEW_ROWS = 10_000
+_BLOCK, _NARROW_BLOCK = 64, 16
+_FEW_ROWS = 2000
 _ALL_ROWS = np.empty(0, dtype=np.int64)
 
 _TEST = np.dtype(
@@ -75,7 +76,7 @@ def pack(
     surrogates: list[tuple[Any, ...]] = []
     for split, child, default in zip(splits, children, heaviest, strict=True):
         if split is None:
-            tests.append((0.0, LEAF, 0, 0, 0, 0, 0, 0, 0, 0))
+            tests.append((np.inf, LEAF, 0, 0, 0, 0, 0, len(tests), 0, 0))  # which leads to itself
             continue
         following = 0
         for surrogate in reversed(split.surrogates):
@@ -128,13 +129,18 @@ def _general_branch(routes: Routes, split: int, locations: Integers, row: int) -
 
 
 @inlined
+def _threshold_branch(test: Any, value: float) -> int:
+    return int(value > test.value) + int(value != value) * test.missing
+
+
+@inlined
 def branch_of(routes: Routes, split: int, locations: Integers, row: int) -> int:
     """The branch of a split that a row takes, or `SPREAD`."""
     test = routes.tests[uint64(split)]
     if test.kind == THRESHOLD:  # the common case, without a call
         value = cell(locations, test.column, row)
         if test.surrogate == 0 or value == value:
-            return int(value > test.value) + int(value != value) * test.missing
+            return _threshold_branch(test, value)
     return _general_branch(routes, split, locations, row)
 
 
@@ -147,35 +153,43 @@ def _descend(
     rows: Integers,
     first: int,
     nodes: Integers,
-    moving: Integers,
 ) -> None:
     """Move each row from its node in `nodes` to a leaf, or to a split that spreads it.
 
-    With empty `rows`, the rows are those from `first` on. `moving` has room for a block.
+    With empty `rows`, the rows are those from `first` on.
     """
     routes = Routes(tests, keys, entries)
     for start in range(0, len(nodes), _BLOCK):
-        count = 0
-        for place in range(start, min(start + _BLOCK, len(nodes))):
-            moving[uint64(count)] = place
-            count += tests[uint64(nodes[place])].kind != LEAF
-        while count:  # the list shrinks without a jump, which the processor could not foresee
-            listed, count = count, 0
-            for i in range(listed):
-                place = moving[i]
-                node, row = (
-                    nodes[uint64(place)],
-                    rows[uint64(place)] if len(rows) else first + place,
-                )
-                branch = branch_of(routes, node, locations, row)
-                if branch != SPREAD:
-                    node = nodes[uint64(place)] = tests[uint64(node)].child + branch
-                    moving[uint64(count)] = place
-                    count += tests[uint64(node)].kind != LEAF
+        block = nodes[start : start + _BLOCK]
+        moved = True
+        while moved:
+            moved = False
+            for i in range(len(block)):
+                test = tests[uint64(block[i])]
+                if test.kind != LEAF:
+                    row = first + start + i
+                    branch = branch_of(routes, block[i], locations, rows[row] if len(rows) else row)
+                    if branch != SPREAD:
+                        block[i] = test.child + branch
+                        moved = True
 
 
-def _block() -> Integers:
-    return np.empty(_BLOCK, dtype=np.int64)
+@kernel
+def _descend_by_thresholds(tests: Array, locations: Integers, first: int, nodes: Integers) -> None:
+    """`_descend` for consecutive rows, where every split is a threshold with one answer for each.
+
+    Rows at leaves take steps too. That spares the jumps that the processor could not foresee.
+    """
+    for start in range(0, len(nodes), _NARROW_BLOCK):
+        block, moved = nodes[start : start + _NARROW_BLOCK], 1
+        while moved:
+            moved = 0
+            for i in range(len(block)):
+                node = block[i]
+                test = tests[uint64(node)]
+                value = cell(locations, test.column, first + start + i)
+                block[i] = child = test.child + _threshold_branch(test, value)
+                moved |= child ^ node
 
 
 class Step:
@@ -188,7 +202,7 @@ class Step:
     def branches(self, table: Table, rows: Array) -> Integers:
         """The branch of each row, or `SPREAD`."""
         nodes = np.zeros(len(rows), dtype=np.int64)
-        _descend(*self._routes, table.locations, rows.astype(np.int64), 0, nodes, _block())
+        _descend(*self._routes, table.locations, rows.astype(np.int64), 0, nodes)
         return nodes - 1
 
 
@@ -201,6 +215,13 @@ class Router:
         if self._matcher is None:
             children, heaviest = tree.first_child.tolist(), tree.heaviest_branch.tolist()
             self._routes = pack(tree.splits, children, heaviest)
+
+    @cached_property
+    def _only_thresholds(self) -> bool:
+        return not self.tree.spreads and all(
+            type(split.condition) is Threshold and not split.surrogates
+            for split in filter(None, self.tree.splits)
+        )
 
     def descend(
         self,
@@ -215,11 +236,16 @@ class Router:
         listed = _ALL_ROWS if rows is None else rows.astype(np.int64)
         nodes = np.full(table.n_rows if rows is None else len(rows), start, dtype=np.int64)
         if len(nodes) <= _FEW_ROWS:
-            _descend(*self._routes, table.locations, listed, 0, nodes, _block())
+            _descend(*self._routes, table.locations, listed, 0, nodes)
             return nodes
 
         def task(_: int, first: int, stop: int) -> None:
-            _descend(*self._routes, table.locations, listed, first, nodes[first:stop], _block())
+            if rows is None and self._only_thresholds:
+                _descend_by_thresholds(
+                    self._routes.tests, table.locations, first, nodes[first:stop]
+                )
+            else:
+                _descend(*self._routes, table.locations, listed, first, nodes[first:stop])
 
         with Threads(n_jobs) as threads:
             threads.share(task, len(nodes), 10 * len(nodes))
