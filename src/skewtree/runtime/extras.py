@@ -11,7 +11,11 @@ def optional(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        from importlib.metadata import requires
+
+        wanted = (line.partition(";") for line in requires("skewtree") or ())
+        names = [f'"{name}"' for name, _, marker in wanted if extra in marker]
         raise SkewtreeError(
-            f"This needs {module}, which cannot be imported. In skewtree's folder, run: "
-            f'pip install ".[{extra}]"'
+            f"This needs {module}, from the extra {extra!r}. Run: pip install {' '.join(names)}\n"
+            f'Or, in a checkout of skewtree: pip install ".[{extra}]"'
         ) from error

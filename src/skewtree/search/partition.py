@@ -51,7 +51,7 @@ def _divide_in_two(values: Array, spare: Array, taken: Array) -> int:
     behind = values[np.int64(left) :]
     for i in range(len(behind)):
         behind[i] = spare[i]
-    return np.int64(left)
+    return len(values) - len(behind)
 
 
 @kernel
