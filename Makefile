@@ -23,11 +23,14 @@ test: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.matrix
 	$(BIN)/python -m benchmarks.auc_and_tuning
 	$(BIN)/python -m benchmarks.views
+	$(BIN)/python -m benchmarks.workbench
 
 reproduce: .venv/.base
 	$(BIN)/python -m benchmarks.reproduce
 
 quality: .venv/.bench
 	$(BIN)/python -m benchmarks.quality
+	$(BIN)/python -m benchmarks.rules simplification fidelity ranking

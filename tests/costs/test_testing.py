@@ -21,6 +21,11 @@ PRICES = {"smooth": 8.0, "tied": 2.0, "spike": 30.0, "colour": 4.0, "size": 0.0,
 COST = {0: {1: 200}, 1: {0: 300}}
 
 
+def test_a_group_is_one_name():
+    with pytest.raises(SkewtreeError, match="one name"):
+        TestCosts({"a": 1}, groups={"a": ["blood"]})
+
+
 def test_the_pruning_table_of_cc45():
     names = ["a2", "a5", "a7"]
     a2, a5, a7 = (Split(Threshold(column, 0.5)) for column in range(3))

@@ -203,7 +203,7 @@ def test_tuning_can_be_cancelled_and_guided_growth_followed(screen, address, tmp
     screen.tick("Tuned")
     screen.type("Fewest rows in a leaf", " ".join(map(str, range(1, 3000))))
     screen.page.locator("#fit").click()
-    expect(screen.page.get_by_role("progressbar")).to_be_visible()
+    expect(screen.page.locator("progress[max]")).to_be_visible()  # with a share that is done
     screen.press("Cancel")
     screen.sees("The fit was cancelled")
     screen.type("Fewest rows in a leaf", "5 40")

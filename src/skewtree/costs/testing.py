@@ -1,7 +1,7 @@
 """The price of finding out a column's value."""
 
 import dataclasses
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from math import inf
 from numbers import Real
 from typing import Any, NamedTuple, Self
@@ -50,6 +50,9 @@ class TestCosts:
                 raise SkewtreeError(
                     f"The price of {column!r} must be a number of at least 0, not {price!r}."
                 )
+        for column, group in self.groups.items():
+            if not isinstance(group, Hashable):
+                raise SkewtreeError(f"The group of {column!r} must be one name, not {group!r}.")
         for column, price in self.discounted.items():
             if price > self.prices.get(column, 0):
                 raise SkewtreeError(f"The discounted price of {column!r} is above its full price.")

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from skewtree.costs.matrix import class_position
 from skewtree.data.target import encode_weights
@@ -17,13 +16,11 @@ from skewtree.editing.building import Builder
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.distribution import distribution
 from skewtree.editing.guidance import Guide, Question
-from skewtree.editing.matching import prepared_for
+from skewtree.editing.matching import model_and_reader, prepared_for
 from skewtree.editing.outline import Mark, Outline, Path, is_within
 from skewtree.editing.pricing import Pricer
 from skewtree.editing.proposing import Proposer
 from skewtree.editing.stating import usable_column
-from skewtree.estimators.base import BaseTree
-from skewtree.estimators.rebuilding import estimator_of
 from skewtree.model.fitted import Model
 from skewtree.model.format import Edit
 from skewtree.runtime.arrays import Integers
@@ -32,7 +29,6 @@ from skewtree.runtime.parameters import flag, limit
 from skewtree.runtime.threads import Threads
 from skewtree.tree.wording import quoted
 
-_EDITABLE = {"TreeClassifier", "AutoTreeClassifier", "TreeRegressor"}
 Regrow = bool | Sequence[int]
 
 
@@ -74,7 +70,7 @@ class Editor:
         n_jobs: int | None = None,
     ) -> None:
         self.n_jobs = n_jobs
-        model, estimator = _fitted(tree, X, y, sample_weight, row_costs)
+        model, estimator = model_and_reader(tree, X, y, sample_weight, row_costs)
         with Threads(n_jobs) as threads:
             with warnings.catch_warnings(action="ignore", category=DataNotice):  # given by the fit
                 prepared = prepared_for(model, estimator, (X, y, sample_weight, row_costs), threads)
@@ -369,29 +365,3 @@ class Editor:
 
 def _regrown(others: Sequence[int]) -> str:
     return f", and regrew below {listing(others)}" if others else ""
-
-
-def require_editable(tree: Any) -> None:
-    """Rule sets and resampled trees are models too, but growth cannot take them up."""
-    is_model = isinstance(tree, Model)
-    names = (
-        [tree.parameters.get("estimator")] if is_model else [k.__name__ for k in type(tree).mro()]
-    )
-    if _EDITABLE.isdisjoint(names):
-        raise SkewtreeError(
-            f"Only a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor can be "
-            f"edited, not {names[0]}."
-        )
-
-
-def _fitted(tree: Any, X: Any, y: Any, weights: Any, row_costs: Any) -> tuple[Model, BaseTree]:
-    """The model, and an estimator that reads a table's columns as the model does."""
-    require_editable(tree)
-    if isinstance(tree, BaseTree) and not hasattr(tree, "model_"):
-        extras = {} if row_costs is None else {"row_costs": row_costs}
-        tree = clone(tree).fit(X, y, weights, **extras)
-    model = getattr(tree, "model_", tree)
-    estimator = estimator_of(model, dict.fromkeys(model.schema.names, ()), row_costs)
-    if hasattr(tree, "criterion"):  # a function of the user's is not in the record
-        estimator.set_params(criterion=tree.criterion)
-    return model, estimator

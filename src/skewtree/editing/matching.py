@@ -1,21 +1,52 @@
-"""A table made ready to grow a fitted model further: encoded with the model's own level codes."""
+"""A fitted model and a table, made ready to grow further: the table takes the model's codes."""
 
 import dataclasses
 from typing import Any
 
 import msgspec
 import numpy as np
+from sklearn.base import clone
 
 from skewtree.data.schema import Schema, spelling
 from skewtree.data.sources import open_source
 from skewtree.data.table import Table, blank
 from skewtree.estimators.base import BaseTree
 from skewtree.estimators.preparation import Prepared
-from skewtree.estimators.rebuilding import own_columns
+from skewtree.estimators.rebuilding import estimator_of, own_columns
 from skewtree.model.fitted import Model
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
+
+_EDITABLE = {"TreeClassifier", "AutoTreeClassifier", "TreeRegressor"}
+
+
+def _require_editable(tree: Any) -> None:
+    """Rule sets and resampled trees are models too, but growth cannot take them up."""
+    is_model = isinstance(tree, Model)
+    names = (
+        [tree.parameters.get("estimator")] if is_model else [k.__name__ for k in type(tree).mro()]
+    )
+    if _EDITABLE.isdisjoint(names):
+        raise SkewtreeError(
+            f"Only a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor can be "
+            f"edited, not {names[0]}."
+        )
+
+
+def model_and_reader(
+    tree: Any, X: Any, y: Any, weights: Any, row_costs: Any
+) -> tuple[Model, BaseTree]:
+    """The model, and an estimator that reads a table's columns as the model does."""
+    _require_editable(tree)
+    if isinstance(tree, BaseTree) and not hasattr(tree, "model_"):
+        extras = {} if row_costs is None else {"row_costs": row_costs}
+        tree = clone(tree).fit(X, y, weights, **extras)
+    model = getattr(tree, "model_", tree)
+    estimator = estimator_of(model, dict.fromkeys(model.schema.names, ()), row_costs)
+    if hasattr(tree, "criterion"):  # a function of the user's is not in the record
+        estimator.set_params(criterion=tree.criterion)
+    return model, estimator
 
 
 def prepared_for(
