@@ -22,8 +22,8 @@ COST = {0: {1: 200}, 1: {0: 300}}
 
 
 def test_a_group_is_one_name():
-    with pytest.raises(SkewtreeError, match="one name"):
-        TestCosts({"a": 1}, groups={"a": ["blood"]})
+    with pytest.raises(st.SkewtreeError, match="one name"):
+        st.TestCosts({"a": 1}, groups={"a": ["blood"]})
 
 
 def test_the_pruning_table_of_cc45():

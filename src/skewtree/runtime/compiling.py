@@ -141,6 +141,24 @@ def _array_at(_: Any, like: Any, address: Any) -> Any:
     return like(like, types.int64), generate
 
 
+def _prefetcher(writing: bool) -> Any:
+    def typed(_: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pointer, number = context.get_value_type(types.voidptr), ir.IntType(32)
+            kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+            hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+            builder.call(
+                hint, [builder.inttoptr(args[0], pointer), *map(number, (int(writing), 3, 1))]
+            )
+            return context.get_dummy_value()
+
+        return types.void(types.int64), generate
+
+    return intrinsic(typed)
+
+
+#: Hints that the memory at an address, which need not be valid, will soon be read or written.
+will_read, will_write = _prefetcher(False), _prefetcher(True)
 #: `call_formula(formula, values, count, parameters)`, where all but the count are addresses.
 call_formula = intrinsic(_call_formula)
 float_at = intrinsic(_float_at)

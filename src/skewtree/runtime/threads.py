@@ -124,14 +124,10 @@ class Threads:
         with _Pool(self.count) as pool:
             yield from pool.map(task, items)
 
-    def worth(self, items: int, steps: float) -> int:
-        """How many threads `share` would use."""
-        each = _WORTH_A_THREAD if self._pool else 2 * _WORTH_A_THREAD  # threads must first start
-        return max(min(self.count, items, int(steps // each)), 1)
-
     def share(self, task: Callable[[int, int, int], object], items: int, steps: float) -> None:
         """Call `task(thread, start, stop)` on ranges that cover `items`, `steps` of work in all."""
-        parts = self.worth(items, steps)
+        worth = _WORTH_A_THREAD if self._pool else 2 * _WORTH_A_THREAD  # threads must first start
+        parts = min(self.count, items, int(steps // worth))
         if parts < 2:
             task(0, 0, items)
             return

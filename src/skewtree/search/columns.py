@@ -20,8 +20,8 @@ from skewtree.search.sweep import Cuts, sweep
 
 #: What a sequence of running sums is. The first two start from the sums of the missing values.
 _EDGES, _VALUES, _LEVELS = range(3)
-#: Sweeping a column's edges takes as long as looking through this many of its rows.
-_WORTH_A_FLOOR = 1000
+#: Rows for each column, from which sweeping all the columns' edges costs next to nothing.
+_WORTH_A_FLOOR = 100
 
 
 @inlined
@@ -203,7 +203,8 @@ def search_columns(
             fill_histogram(bins, ledger, batch.n_terms, start, end, first, histogram)
         # A large node is worth a floor from all columns, including those of other calls.
         n_columns = len(bins.kinds)
-        large = address != 0 and (end - start) * (stop - first) > _WORTH_A_FLOOR * n_columns
+        large = address != 0 and end - start > _WORTH_A_FLOOR * n_columns
+        large &= batch.floors[node, batch.groups[first]] == 0
         for column in range(n_columns if large and not judge.counts_cuts else 0):
             if bins.kinds[column] == ORDERED and bins.n_bins[column] and not first <= column < stop:
                 sums = array_at(histogram[0], address + column * histogram.strides[0])

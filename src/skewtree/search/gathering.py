@@ -1,13 +1,17 @@
 """A node's values of one column, inside chosen bins or all of them, in ascending order."""
 
+import numpy as np
+
 from skewtree.runtime.arrays import Flags, Floats, Integers
-from skewtree.runtime.compiling import cell, merged, step
+from skewtree.runtime.compiling import cell, merged, step, will_read
 from skewtree.search.binning import MISSING, Bins
 from skewtree.search.ledger import Ledger, add_entry
 from skewtree.search.sorting import Sorter, key_of, sort_pairs
 
 #: Returned when the sorter has too little room.
 NO_ROOM = -1
+#: A large table's values are far apart, so each is asked for this many steps early.
+_AHEAD = 24
 
 
 @step
@@ -59,9 +63,10 @@ def gather(
                     return NO_ROOM
                 pairs[1, size] = start + i
                 size += 1
-    known = first
+    known, address, stride = first, bins.locations[column, 0], bins.locations[column, 1]
     for i in range(first, size):
         entry = pairs[1, i]
+        will_read(address + stride * np.int64(ledger.rows[pairs[1, min(i + _AHEAD, size - 1)]]))
         value = cell(bins.locations, column, ledger.rows[entry])
         if value == value:
             pairs[0, known], pairs[1, known] = key_of(value), entry

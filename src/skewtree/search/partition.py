@@ -4,12 +4,13 @@ import numpy as np
 from numba import uint64
 
 from skewtree.runtime.arrays import Array, Integers
-from skewtree.runtime.compiling import inlined, kernel, merged
+from skewtree.runtime.compiling import inlined, kernel, merged, will_write
 from skewtree.search.binning import MISSING, NOMINAL, Bins
 from skewtree.search.ledger import Ledger, add_entry
 from skewtree.tree.routing import IS_MISSING, LINEAR, THRESHOLD, Routes, branch_of
 
 _UNKNOWN = -2
+_AHEAD = 4096
 
 
 @merged
@@ -45,7 +46,10 @@ def _find_branches(
 def _divide_in_two(values: Array, spare: Array, taken: Array) -> int:
     """Move the values of branch 0 to the front, without a jump; give their number."""
     left = right = uint64(0)
+    ahead = np.int64(values.ctypes.data) + _AHEAD
     for i in range(len(values)):
+        if i % 8 == 0:  # other cores have just read this memory, and must first give it up
+            will_write(ahead + i * values.itemsize)
         values[left] = spare[right] = values[i]
         left, right = left + uint64(1 - taken[i]), right + uint64(taken[i])
     behind = values[np.int64(left) :]

@@ -17,7 +17,6 @@ from skewtree.search.scoring import Judge
 #: The results of one batch of nodes take at most this many bytes.
 _BATCH_BYTES = 1 << 23
 _CALL_STEPS = 1 << 21
-_LONG = 300_000
 _FIRST_SORTER = 1 << 16
 
 
@@ -110,16 +109,11 @@ class Searcher:
         # Ctrl-C is heard only between calls, so a call that must sort every row gets few columns.
         sorts_all = not judge.convex or judge.counts_cuts
         block = min(max((_CALL_STEPS if sorts_all else 32 * _CALL_STEPS) // steps, 1), COLUMN_BLOCK)
-        n_columns = len(batch.groups)
-        if (n_threads := self._threads.worth(n_columns, steps * n_columns)) > 1:
-            # Columns differ widely in their work, so a long search is handed out in pieces.
-            block = min(block, -(-n_columns // (n_threads * (5 if steps > _LONG else 1))))
-        starts = iter(range(0, n_columns, block))
 
-        def task(thread: int, *_: int) -> None:
-            for start in starts:
+        def task(thread: int, first: int, stop: int) -> None:
+            for start in range(first, stop, block):
                 give_up_if_abandoned()
-                end = min(start + block, n_columns)
+                end = min(start + block, stop)
                 work = self._workspace(thread, judge, min(len(ledger.rows), _FIRST_SORTER))
                 while not search_columns(judge, batch, self.bins, ledger, start, end, work):
                     work = self._workspace(
@@ -129,7 +123,7 @@ class Searcher:
                 if batch.tables.shape[1]:
                     self.group_levels(batch, request, start, end, work)
 
-        self._threads.share(task, n_columns, steps * n_columns)
+        self._threads.share(task, len(batch.groups), steps * len(batch.groups))
 
     def group_levels(
         self, batch: Batch, request: Request, first: int, stop: int, work: Workspace
