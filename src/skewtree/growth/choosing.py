@@ -47,8 +47,10 @@ class Chooser:
         self.guard = Guard(training) if settings.guard else None
         #: Where scores are compared as they are, only the best of such columns need be found.
         self._rivals = self.guard.continuous if self.guard else np.ones(len(kinds), dtype=bool)
-        if every_column or self._quinlan or training.tariff is not None:
+        if every_column or self._quinlan:
             self._rivals = np.zeros(len(kinds), dtype=bool)
+        elif training.tariff is not None:
+            self._rivals = self._rivals & (training.tariff.prices == 0)
         self.groups = np.where(self._rivals, self._rivals.argmax(), np.arange(len(kinds)))
 
     def children(self, found: Found, line: int, column: int) -> Integers:

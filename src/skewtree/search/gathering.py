@@ -57,12 +57,11 @@ def gather(
             pairs[1, i] = start + i
         size = len(rows)
     else:
-        for i in range(len(rows)):
-            if wanted[codes[rows[i]]]:
-                if size == pairs.shape[1]:
-                    return NO_ROOM
-                pairs[1, size] = start + i
-                size += 1
+        for i in range(len(rows)):  # without a jump that depends on the row
+            if size == pairs.shape[1]:
+                return NO_ROOM
+            pairs[1, np.uint64(size)] = start + i
+            size += wanted[codes[rows[i]]]
     known, address, stride = first, bins.locations[column, 0], bins.locations[column, 1]
     for i in range(first, size):
         entry = pairs[1, i]
