@@ -101,9 +101,12 @@ def _strays(part: Training, splits: Sequence[Split], rows: list[Array]) -> list[
             values = part.table.columns[condition.column][own]
             present = np.flatnonzero(np.bincount(values[values >= 0].astype(np.intp))).tolist()
             strays = set(present).difference(*condition.groups)
-        if split.missing is None and not split.spread:
-            branches = Step(Split(condition, spread=True)).branches(part.table, own)
-            strays |= {SPREAD} if (branches == SPREAD).any() else set()
+        if split.missing is None and not split.spread and split.orders_values:
+            if isinstance(condition, Linear):
+                lacking = Step(Split(condition, spread=True)).branches(part.table, own) == SPREAD
+            else:
+                lacking = np.isnan(part.table.columns[condition.column][own])
+            strays |= {SPREAD} if lacking.any() else set()
         found.append(strays)
     return found
 

@@ -118,7 +118,7 @@ class Threads:
 
     def each(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Run `task` on every item, yielding as each is done."""
-        if self.count == 1:
+        if self.count == 1 or len(items) == 1:
             yield from map(task, items)
             return
         with _Pool(self.count) as pool:

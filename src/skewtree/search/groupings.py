@@ -6,11 +6,12 @@ Both work on the level sums that the column search leaves in `Batch.tables`.
 import dataclasses
 
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.compiling import call_formula, kernel, step
+from skewtree.runtime.compiling import call_formula, kernel, merged, step
 from skewtree.runtime.strategy import Strategy
 from skewtree.search.batch import NOTHING, PRESENT, Batch, Workspace
 from skewtree.search.binning import NOMINAL, Bins
 from skewtree.search.ledger import MASSES, ROWS
+from skewtree.search.level_order import order_levels
 from skewtree.search.scoring import (
     SCORE_TIE,
     Judge,
@@ -81,6 +82,22 @@ def _load_levels(batch: Batch, bins: Bins, node: int, column: int, work: Workspa
     return count
 
 
+@merged
+def _best_prefix(judge: Judge, count: int, impurity: float, mass: float, work: Workspace) -> float:
+    """With two classes or a mean, no partition beats this, even if it ignores every constraint."""
+    k, masses, left = len(judge.mass_units), work.sweep.masses, work.sweep.children
+    order_levels(work.levels, count, judge.mass_units, judge.regression, work.sorter, work.ordering)
+    for channel in range(left.shape[1]):
+        left[0, channel] = 0
+    best = 0.0
+    for place in range(count - 1):
+        for channel in range(left.shape[1]):
+            left[0, channel] += work.levels[work.sorter.pairs[1, place], channel]
+        read_cut(judge, k, left, 0, work.held[NOTHING], work.held[PRESENT], masses, 0)
+        best = max(best, gain_of(judge, k, masses, impurity, mass))
+    return best
+
+
 @kernel
 def try_subsets(
     judge: Judge, batch: Batch, bins: Bins, first: int, stop: int, most_levels: int, work: Workspace
@@ -100,6 +117,14 @@ def try_subsets(
             count = _load_levels(batch, bins, node, column, work)
             worth = mass_of(judge, total) / mass_of(judge, batch.totals[node])
             impurity, mass = node_impurity(judge, k, total, masses)
+            if judge.convex and not judge.ratio and (k == 2 or judge.regression):
+                enough = max(
+                    cut.score, batch.floors[node, batch.groups[column]] * (1 - 4 * SCORE_TIE)
+                )
+                if worth * _best_prefix(judge, count, impurity, mass, work) <= enough * (
+                    1 + SCORE_TIE
+                ):
+                    continue
             members = 0
             for channel in range(len(total)):
                 children[0, channel], children[1, channel] = 0, total[channel]
