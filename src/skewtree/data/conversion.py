@@ -1,6 +1,7 @@
 """One raw column to float64, under the meaning that the schema gives it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -91,11 +92,13 @@ def _looked_up(raw: Raw, by_level: Sequence[float]) -> Floats:
     return np.array([*by_level, np.nan]).take(raw.values)
 
 
+def _spellings(levels: Sequence[Any]) -> Iterable[str]:
+    return levels if set(map(type, levels)) == {str} else map(spelling, levels)
+
+
 def _level_codes(raw: Raw, column: Column) -> Floats:
-    position: dict[object, float] = {
-        spelling(level): float(code) for code, level in enumerate(column.levels)
-    }
-    codes = [position.get(spelling(level), UNSEEN) for level in raw.levels]
+    position: dict[object, float] = dict(zip(_spellings(column.levels), count(), strict=False))
+    codes = [position.get(level, UNSEEN) for level in _spellings(raw.levels)]
     if column.levels and not isinstance(column.levels[0], str):  # so that "1.0" finds level 1
         read = _truth if isinstance(column.levels[0], bool) else _number
         position = {level: float(code) for code, level in enumerate(column.levels)}

@@ -23,6 +23,7 @@ from skewtree.runtime.writing import replacing
 
 Frames = Iterator[pd.DataFrame]
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
+_SAMPLE = 2000
 #: What a spreadsheet would run. Labels such as `+`, `-1` and `+44 20` are harmless and stay.
 _FORMULA = r"(?s)\s*(?:=.|[-+@].*(?:[A-Za-z][\w.]*\s*\(|[|!]))"
 
@@ -46,6 +47,16 @@ def write_csv(frames: Iterable[pd.DataFrame], stream: IO[Any], delimiter: str = 
 
     def inert(column: pd.Series) -> pd.Series:
         nonlocal marked
+        if (
+            column.dtype == np.float64
+            and column.head(_SAMPLE).nunique() < min(len(column), _SAMPLE) / 2
+        ):
+            # A tree gives few different numbers, and spelling one is the slow part of writing.
+            codes, bits = pd.factorize(column.to_numpy().view(np.int64))
+            spelled = [
+                repr(value) if value == value else None for value in bits.view(float).tolist()
+            ]
+            return pd.Series(np.array(spelled, dtype=object)[codes], column.index, object)
         if column.dtype.kind not in "OU":
             return column
         words = pd.Series([w for w in column.unique() if isinstance(w, str)], dtype=object)
