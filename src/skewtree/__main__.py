@@ -1,3 +1,3 @@
-from skewtree.cli import main
+from skewtree.cli import run
 
-raise SystemExit(main())
+raise SystemExit(run())

@@ -1,5 +1,6 @@
 """The command line. Results go to standard output; notices and errors to standard error."""
 
+import gc
 import logging
 import os
 import sys
@@ -94,6 +95,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         logger.removeHandler(handler)
     return status or 0
+
+
+def run() -> int:
+    """`main` as a whole process, which can afford to look for garbage less often."""
+    gc.set_threshold(20_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _fail(message: str, status: int) -> int:
