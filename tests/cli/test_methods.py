@@ -81,3 +81,11 @@ def test_test_costs(command):
     assert advice.test.fillna("").tolist() == ["checking_status", ""]
     assert advice.cost.tolist() == [2, 0]
     assert "needs test_costs" in command(*FIT, "class", "--method", "cc45").err
+
+
+def test_a_baseline_is_refused_an_output_before_it_is_fitted(command, monkeypatch):
+    monkeypatch.setattr(st.baselines.NaiveBayes, "fit", lambda *_: pytest.fail("It was fitted."))
+    refused = command(*FIT, "class", "--method", "naive_bayes")
+    assert refused.status == 2
+    assert "leave out --out" in refused.err
+    assert not Path("model.json").exists()

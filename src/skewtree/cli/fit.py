@@ -54,6 +54,8 @@ def fit(
         estimator = method.estimator(cost, rows.kinds, usual)
         if rows.extras["row_costs"] and isinstance(estimator, skewtree.TreeRegressor):
             raise SkewtreeError("--row-cost cannot be used with --method regression.")
+        if out:
+            _check_can_be_saved(estimator)
         if lazily and estimates:  # what the folds would refuse is refused before the fit
             from skewtree.cluster.validation import scheme_for_cluster
 
@@ -82,3 +84,13 @@ def fit(
     if out and not lazily:
         (edited or estimator).save(out)
     print("\n\n".join(parts))
+
+
+def _check_can_be_saved(estimator: object) -> None:
+    from skewtree.baselines.scoring import Baseline
+
+    if isinstance(estimator, Baseline):
+        raise SkewtreeError(
+            f"{type(estimator).__name__} is a baseline to compare against. It has no tree or rules "
+            "to save, so leave out --out."
+        )
