@@ -1,18 +1,13 @@
 """Thin pipelines over scikit-learn's estimators, with our tables, costs and decisions.
 
 Each also takes `cost`, `decision`, `column_kinds`, `unseen`, `n_jobs` and `random_state`, as in
-`TreeClassifier`.
+`TreeClassifier`. Each imports its estimator when fitted, so that a tree need not wait for them all.
 """
 
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
-from sklearn.neighbors import NearestNeighbors
-from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 
 from skewtree.baselines import adapters
@@ -62,6 +57,8 @@ class Wrapped(Pipelined):
         self._take(locals())
 
     def _chances(self, sample: Sample) -> Chances:
+        from sklearn.calibration import CalibratedClassifierCV
+
         given = self.classifier
         if not isinstance(given, BaseEstimator) or not is_classifier(given):
             raise SkewtreeError(f"classifier must be a scikit-learn classifier, not {given!r}.")
@@ -102,6 +99,8 @@ class NearestNeighbours(Pipelined):
         self._take(locals())
 
     def _chances(self, sample: Sample) -> Chances:
+        from sklearn.neighbors import NearestNeighbors
+
         n_rows = len(sample.labels)
         usual = min(round(n_rows**0.5), 100)
         k = usual if is_word(self.k, "auto") else whole(vars(self), "k", 1, " or 'auto'")
@@ -182,6 +181,8 @@ class Regression(Pipelined):
         self._take(locals())
 
     def _chances(self, sample: Sample) -> Chances:
+        from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+
         form = choice(vars(self), "form", ("logistic", "boundary", "membership"))
         penalty, priors = max(amount(vars(self), "penalty"), 1e-8), sample.priors
         if form == "membership":
@@ -227,6 +228,8 @@ class NeuralNetwork(Pipelined):
         return int(self.pipeline_[-1].n_iter_)
 
     def _chances(self, sample: Sample) -> Chances:
+        from sklearn.neural_network import MLPClassifier
+
         given, n_rows = vars(self), len(sample.labels)
         network = MLPClassifier(
             (whole(given, "hidden_units", 1),),
@@ -267,6 +270,8 @@ class RandomForest(Pipelined):
         self._take(locals())
 
     def _chances(self, sample: Sample) -> Chances:
+        from sklearn.ensemble import RandomForestClassifier
+
         forest = RandomForestClassifier(
             whole(vars(self), "n_trees", 1),
             criterion="entropy",
@@ -302,6 +307,8 @@ class GradientBoosting(Pipelined):
         self._take(locals())
 
     def _chances(self, sample: Sample) -> Chances:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
         n_rows = len(sample.labels)
         boosting = HistGradientBoostingClassifier(
             max_iter=whole(vars(self), "n_trees", 1),
