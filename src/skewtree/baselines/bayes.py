@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from skewtree.baselines.frequencies import Frequencies
-from skewtree.baselines.scoring import Baseline, Chances, values_at
+from skewtree.baselines.scoring import Baseline, Chances
 from skewtree.costs.decisions import FittedDecision
 from skewtree.costs.matrix import resolve_costs
 from skewtree.data.encoding import ColumnKinds, encode_for_fitting, encode_for_predicting
@@ -53,7 +53,7 @@ class NaiveBayes(Baseline):
         self._take(locals())
 
     def _chances_on(self, training: Training, seed: int, threads: Threads) -> Chances:
-        values, k = values_at(training, training.rows), len(training.classes)
+        values, k = training.table.by_row(training.rows), len(training.classes)
         smoothing = amount(vars(self), "smoothing")
         return Frequencies.of(
             training.schema, values, training.labels, training.row_weights, k, smoothing

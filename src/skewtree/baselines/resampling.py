@@ -97,7 +97,7 @@ def _resampled(training: Training, sampler: str, seed: int, threads: Threads) ->
     """With equal costs. A row keeps its weight beside others of its class."""
     over = optional("imblearn.over_sampling", "resampling")
     under = optional("imblearn.under_sampling", "resampling")
-    values, labels = training.table.take(training.rows).T, training.labels.astype(np.int64)
+    values, labels = training.table.by_row(training.rows), training.labels.astype(np.int64)
     sizes, k = np.bincount(labels), len(training.classes)
     weights = training.row_weights * sizes[labels] / training.class_weights[labels]
     if np.count_nonzero(sizes) > 1:

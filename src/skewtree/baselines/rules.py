@@ -263,7 +263,7 @@ class RX(RuleLearner):
     def _decisions(self, table: Table) -> tuple[Integers, Integers]:
         """The network's and the rules'."""
         model, network = self._fitted, self.network_
-        hidden = network.activations(table.take(np.arange(table.n_rows)).T)
+        hidden = network.activations(table.by_row())
         return (
             decide(network.probabilities(hidden), model.rule),
             model.route(table, self.n_jobs).labels(model.tree, model.rule),

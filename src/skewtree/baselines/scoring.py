@@ -32,8 +32,7 @@ Chances = Callable[[Floats], Floats]
 
 def table_values(X: Any, schema: Schema, strict: bool, owner: str) -> Floats:
     """A user's table as in training, with a line per row."""
-    table = encode_for_predicting(X, schema, usable_columns(schema), strict, owner)
-    return table.take(np.arange(table.n_rows)).T
+    return encode_for_predicting(X, schema, usable_columns(schema), strict, owner).by_row()
 
 
 class NothingToShow(SkewtreeError, AttributeError):
@@ -118,10 +117,6 @@ def _constant(priors: Floats, values: Floats) -> Floats:
     return np.tile(priors, (len(values), 1))
 
 
-def values_at(training: Training, rows: Array) -> Floats:
-    return training.table.take(rows).T
-
-
 class Baseline(Alternative):
     """With `row_costs`, new rows are decided by each class's average costs."""
 
@@ -130,7 +125,7 @@ class Baseline(Alternative):
 
     def _chances_on(self, training: Training, seed: int, threads: Threads) -> Chances:
         present, labels = np.unique(training.labels, return_inverse=True)
-        values, weights = values_at(training, training.rows), training.row_weights
+        values, weights = training.table.by_row(training.rows), training.row_weights
         sample = Sample(
             training.schema, values, labels, weights / weights.mean(), seed, threads.count
         )
@@ -179,12 +174,12 @@ def _evidence(
     out_of_fold: bool,
     seed: int,
 ) -> Evidence:
-    values, weights = values_at(training, training.rows), training.row_weights
+    values, weights = training.table.by_row(training.rows), training.row_weights
     fitted = chances(values)
     held_out, folds, by_fold = fitted.copy(), np.zeros(len(values), dtype=np.int64), []
     for fold, (kept, held) in enumerate(training.folds(FOLDS, seed) if out_of_fold else ()):
         everywhere = learn(training.subset(kept))(values)
         held_out[held], folds[held] = everywhere[held], fold
         by_fold.append(everywhere[kept])
-    costs, supported = training.regrets() * weights[:, None], np.ones(fitted.shape, dtype=bool)
+    costs, supported = training.weighted_regrets(), np.ones(fitted.shape, dtype=bool)
     return Evidence(fitted, held_out, by_fold, supported, folds, training.labels, weights, costs)

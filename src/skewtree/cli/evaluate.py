@@ -13,13 +13,11 @@ from skewtree.cli.folds import FoldOptions
 from skewtree.cli.methods import MethodOptions
 from skewtree.cli.prices import Cells, CostOptions, nested
 from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
+from skewtree.export.figures import picture_format, save_figure
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.writing import replacing
 
 if TYPE_CHECKING:
     from skewtree import Evaluation
-
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 @Parameter(name="*", group=Group("Results", sort_key=5))
@@ -47,16 +45,12 @@ class ResultOptions:
         check_output(self.curves, *inputs)
         if self.positive and not self.curves:
             raise SkewtreeError("--positive chooses the class of the curves, so it needs --curves.")
-        if self.curves and self.curves.suffix.lower() not in _PICTURES:
-            raise SkewtreeError(
-                f"--curves must end in one of {', '.join(_PICTURES)}, not {self.curves}."
-            )
+        if self.curves and not picture_format(self.curves):
+            raise SkewtreeError(f"--curves must end in .png, .svg or .pdf, not {self.curves}.")
 
     def report(self, evaluation: "Evaluation") -> None:
         if self.curves:
-            figure = evaluation.plot(self.positive)
-            with replacing(self.curves) as stream:
-                figure.savefig(stream, format=self.curves.suffix[1:].lower(), dpi=150)
+            save_figure(evaluation.plot(self.positive), self.curves)
         print(json.dumps(evaluation.to_dict(), indent=1) if self.json else evaluation.summary())
 
 

@@ -140,8 +140,8 @@ def _numbered(word: str, question: "Question") -> Any:
 
 
 def _stated(name: str, values: list[str], model: "Model") -> tuple[str, Any]:
-    from skewtree.cli.methods import typed
     from skewtree.data.files.words import column_named
+    from skewtree.runtime.words import typed
 
     name = column_named(name, model.schema.names, "split")
     kind = model.schema.columns[model.schema.names.index(name)].kind

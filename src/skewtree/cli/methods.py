@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 import skewtree
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.words import typed as typed
+from skewtree.runtime.words import typed
 
 GROUP = Group("Tree", sort_key=3)
 _RENAMED = {"jobs": "n_jobs", "seed": "random_state"}

@@ -8,10 +8,11 @@ from cyclopts import Parameter
 import skewtree
 from skewtree.cli.cluster import ClusterOptions, cluster_for
 from skewtree.cli.folds import FoldOptions
-from skewtree.cli.methods import MethodOptions, typed
+from skewtree.cli.methods import MethodOptions
 from skewtree.cli.prices import CostOptions
 from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.words import typed
 
 DEFAULT_GRID: dict[str, list[Any]] = {
     "criterion": ["entropy", "gini", "dkm", "auc_local"],

@@ -17,8 +17,9 @@ from skewtree.cluster.shards import Shards, shards_on_cluster
 from skewtree.cluster.training import ClusterTraining, chosen_bins
 from skewtree.costs.matrix import NO_COSTS
 from skewtree.costs.testing import TestCosts
-from skewtree.data.encoding import check_shape, column_position, kinds_by_position, wants_levels
+from skewtree.data.encoding import check_shape, column_position, kinds_by_position
 from skewtree.data.lazy import is_frame
+from skewtree.data.meanings import wants_levels
 from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
 from skewtree.data.table import Table

@@ -10,7 +10,6 @@ from skewtree.cluster.messages import OPENED
 from skewtree.cluster.opening import Opened
 from skewtree.cluster.shards import Shards
 from skewtree.data.conversion import convert, levels_present, may_merge
-from skewtree.data.encoding import column_for
 from skewtree.data.identifiers import (
     identifier_notice,
     nearly_all_differ,
@@ -18,6 +17,7 @@ from skewtree.data.identifiers import (
     starts_like_a_count,
 )
 from skewtree.data.limits import MOST_LEVELS, check_levels
+from skewtree.data.meanings import column_for
 from skewtree.data.schema import Column
 from skewtree.data.sources import Raw
 from skewtree.runtime.errors import SkewtreeError

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar, cast, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
@@ -10,17 +10,19 @@ from skewtree.data.conversion import (
     as_levels,
     check_nothing_merged,
     convert,
-    has_zone,
     levels_present,
 )
 from skewtree.data.identifiers import identifier_notice, is_identifier, may_number_rows
-from skewtree.data.limits import check_levels
-from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema, spelling
+from skewtree.data.meanings import (
+    column_for,
+    wants_levels,
+)
+from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema
 from skewtree.data.sources import Raw, Source, open_source
 from skewtree.data.table import Table, blank
 from skewtree.data.unseen import Unseen
 from skewtree.runtime.arrays import Array, Floats
-from skewtree.runtime.errors import SkewtreeError, listing, rows_named, suggestion
+from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.runtime.threads import Threads
 
 Result = TypeVar("Result")
@@ -196,24 +198,6 @@ def kinds_by_position(kinds: ColumnKinds | None, names: list[str]) -> dict[int, 
     return {column_position(key, names, "column_kinds"): kind for key, kind in kinds.items()}
 
 
-def wants_levels(kind: object) -> bool:
-    """Whether a column of this given kind must reach `column_for` through `as_levels`."""
-    return isinstance(kind, str) and kind in ("nominal", "ordinal")
-
-
-def column_for(raw: Raw, name: str, kind: str | Sequence[Level] | None) -> Column:
-    """A column's meaning: the given `kind`, or the one that its type implies."""
-    if kind is None:
-        kind = raw.form if raw.form != "levels" else "ordinal" if raw.ordered else "nominal"
-        if kind == "nominal":
-            _refuse_stray_text(raw, name)
-    if not isinstance(kind, str):
-        return Column(name, "ordinal", _checked_levels(list(kind), name))
-    if wants_levels(kind):
-        return Column(name, cast(Kind, kind), _levels(raw, name, kind == "ordinal"))
-    return Column(name, cast(Kind, kind), zoned=kind == "date" and _is_zoned(raw))
-
-
 def encoded_as(raw: Raw, column: Column) -> Floats:
     """Training values. Unlike in prediction, every one must find its own place."""
     values = convert(raw, column)
@@ -224,48 +208,3 @@ def encoded_as(raw: Raw, column: Column) -> Floats:
         )
     check_nothing_merged(raw, values, column.name)
     return values
-
-
-def _is_zoned(raw: Raw) -> bool:
-    import pandas as pd
-
-    return raw.zoned or bool(has_zone(pd.Series(raw.levels[:1], dtype=str)).any())
-
-
-def _refuse_stray_text(raw: Raw, name: str) -> None:
-    is_text = [isinstance(level, str) for level in raw.levels]
-    if any(is_text) and not all(is_text):
-        rows = np.flatnonzero(np.array([*is_text, False])[raw.values])
-        raise SkewtreeError(
-            f"Column {name!r} mixes numbers with text, such as "
-            f"{raw.levels[is_text.index(True)]!r}, in {rows_named(rows)}. Correct those cells, or "
-            "give the column the kind 'nominal'."
-        )
-
-
-def _levels(raw: Raw, name: str, ordinal: bool) -> tuple[Level, ...]:
-    if ordinal and raw.ordered:
-        return _checked_levels(list(raw.levels), name)
-    levels = levels_present(raw)
-    check_levels(len(levels), name)
-    if not any(isinstance(level, str) for level in levels):
-        return _checked_levels(sorted(levels), name)
-    if ordinal:
-        raise SkewtreeError(
-            f"Column {name!r} is text, so 'ordinal' does not say how it is ordered. "
-            f"List its levels in order instead: {listing(sorted(map(str, levels)))}."
-        )
-    return tuple(sorted({spelling(level) for level in levels}))
-
-
-def _checked_levels(levels: list[Any], name: str) -> tuple[Level, ...]:
-    plain = [level.item() if isinstance(level, np.generic) else level for level in levels]
-    if len(set(map(spelling, plain))) < len(plain):
-        raise SkewtreeError(f"The levels of column {name!r} repeat: {listing(plain)}.")
-    if all(isinstance(level, int | float) and abs(level) < 2**63 for level in plain):
-        return tuple(map(_whole_if_possible, plain))
-    return tuple(map(spelling, plain))
-
-
-def _whole_if_possible(level: float) -> Level:
-    return int(level) if isinstance(level, float) and level.is_integer() else level

@@ -36,6 +36,10 @@ class Table:
             return np.ascontiguousarray(self.columns[:, rows])
         return np.array([values[rows] for values in self.columns])
 
+    def by_row(self, rows: Integers | None = None) -> Floats:
+        """A new array with a line per row, as other libraries want it. By default, all rows."""
+        return self.take(np.arange(self.n_rows) if rows is None else rows).T
+
 
 def blank(n_rows: int) -> Floats:
     """A column of missing values that takes no memory."""

@@ -18,8 +18,9 @@ from skewtree.evaluation.learners import innermost
 from skewtree.evaluation.paired import half_width
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.results import Evaluation
+from skewtree.evaluation.study import Study, plan
 from skewtree.evaluation.trials import Outcome, Trial, run_trials, run_trials_on
-from skewtree.evaluation.validation import Study, client_for, plan
+from skewtree.evaluation.validation import client_for
 from skewtree.export.figures import picture_format, save_figure
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, notify

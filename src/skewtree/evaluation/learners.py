@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from skewtree.baselines.scoring import Baseline, Scorer, values_at
+from skewtree.baselines.scoring import Baseline, Scorer
 from skewtree.costs.matrix import resolve_costs
 from skewtree.data.unseen import unseen_gathered
 from skewtree.estimators.base import BaseClassifier, BaseTree
@@ -153,7 +153,7 @@ def _baseline_learner(estimator: Baseline, training: Training, threads: Threads)
 
     def learner(train: Integers, test: Integers) -> Predictions:
         chances, rule = estimator._learned(training.subset(train), settings, threads)
-        scores = chances(values_at(training, test))
+        scores = chances(training.table.by_row(test))
         return Predictions(test, decide(scores, rule), scores, True)
 
     return learner

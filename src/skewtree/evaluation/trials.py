@@ -54,7 +54,7 @@ class Outcome(NamedTuple):
 class _AsNumbers(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         schema, table, _ = encode_for_fitting(open_source(X), None, True)
-        self.design_ = Design(schema).fit(table.take(np.arange(table.n_rows)).T)
+        self.design_ = Design(schema).fit(table.by_row())
         return self
 
     def transform(self, X: Any) -> Floats:

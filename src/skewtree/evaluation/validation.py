@@ -2,24 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import issparse
-from sklearn.base import is_classifier, is_regressor
-from sklearn.utils import _safe_indexing, indexable
 
-from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
+from skewtree.costs.matrix import Costs
 from skewtree.data.lazy import is_lazy
-from skewtree.data.target import encode_labels
-from skewtree.estimators.base import BaseClassifier, BaseTree
+from skewtree.estimators.base import BaseTree
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.learners import (
     any_learner,
     ask,
     classes_of,
-    innermost,
     own_model,
     tree_learner,
 )
@@ -27,18 +21,9 @@ from skewtree.evaluation.outcomes import Truth, read_truth
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.regression import RegressionEvaluation
 from skewtree.evaluation.results import Evaluation
-from skewtree.evaluation.splitting import (
-    Pair,
-    Rows,
-    Scheme,
-    describe_rows,
-    make_splits,
-    parse_scheme,
-)
+from skewtree.evaluation.study import Study, costs_for, count_rows, plan
 from skewtree.evaluation.tallies import as_rows
-from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
-from skewtree.runtime.arrays import Flags
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
 from skewtree.runtime.extras import optional
 from skewtree.runtime.parameters import seed
@@ -80,11 +65,11 @@ def evaluate(
         if costs.kind == "rows" and row_costs is None:
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
     else:
-        costs = _costs(cost, classes)
+        costs = costs_for(cost, classes)
     if is_lazy(X):
         truth, answers = model_on_cluster(model, X, y, sample_weight, row_costs, costs)
     else:
-        truth = read_truth(one_column(y), _n_rows(X), classes, costs, sample_weight, row_costs)
+        truth = read_truth(one_column(y), count_rows(X), classes, costs, sample_weight, row_costs)
         answers = ask(model, X, np.arange(len(truth.labels)), truth)
     if new := truth.classes[len(classes) :]:
         notify(
@@ -149,7 +134,7 @@ def cross_validate(
             classes, tallies = fold_tallies(
                 estimator, X, y, sample_weight, row_costs, scheme, number, threads, progress
             )
-        costs = _costs(getattr(estimator, "cost", None) if cost is None else cost, classes)
+        costs = costs_for(getattr(estimator, "cost", None) if cost is None else cost, classes)
         return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, number)
     study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
     with threads:
@@ -175,7 +160,7 @@ def cross_validate(
     return scored(study.truth, parts, study.scheme.words(), cell_weights, study.seed)
 
 
-def _one_fold(shared: tuple[Any, "Study"], fold: int) -> Predictions:
+def _one_fold(shared: tuple[Any, Study], fold: int) -> Predictions:
     estimator, study = shared
     if isinstance(estimator, BaseTree):
         learner = tree_learner(estimator, study.training(estimator, Threads()), Threads())
@@ -213,83 +198,3 @@ def scored(
     if cell_weights is not None:
         raise SkewtreeError("cell_weights cannot be used with a numeric target.")
     return RegressionEvaluation(truth, parts, method, seed)
-
-
-def _costs(cost: Any, classes: list[Any]) -> Costs:
-    if classes:
-        return resolve_costs("balanced" if cost is None else cost, classes, np.ones(len(classes)))
-    if cost is not None:
-        raise SkewtreeError("cost cannot be used with a numeric target.")
-    return NO_COSTS
-
-
-class Study(NamedTuple):
-    """A table without its rows of weight 0, and how it is to be split."""
-
-    X: Any
-    y: Any
-    truth: Truth
-    weighted: bool
-    #: Which rows of the user's table these are.
-    present: Flags
-    rows: Rows
-    scheme: Scheme
-    splits: list[Pair]
-    seed: int
-
-    def training(self, estimator: BaseTree, threads: Threads) -> Training:
-        weights = self.truth.weights if self.weighted else None
-        return estimator._prepare(self.X, self.y, weights, self.truth.row_costs, threads).training
-
-
-def plan(
-    estimator: Any, X: Any, y: Any, cv: Any, groups: Any, times: Any,
-    sample_weight: Any, row_costs: Any, cost: Any, random_state: Any,
-) -> Study:  # fmt: skip
-    if isinstance(estimator, type):
-        raise SkewtreeError(f"Pass an estimator and not its class: {estimator.__name__}().")
-    if not hasattr(estimator, "__sklearn_tags__") or not (
-        is_classifier(estimator) or is_regressor(estimator)
-    ):
-        raise SkewtreeError(
-            f"{type(estimator).__name__} is not a scikit-learn classifier or regressor."
-        )
-    if is_lazy(X):
-        optional("distributed", "dask")
-        from skewtree.cluster.farming import collected
-
-        whole = collected(X, y, sample_weight, row_costs, groups=groups, times=times)
-        X, y, sample_weight, row_costs = whole.X, whole.y, whole.sample_weight, whole.row_costs
-        groups, times = whole.others.get("groups"), whole.others.get("times")
-    # Folds take rows by position, which a mapping and some sparse formats cannot do.
-    X = pd.DataFrame(X) if isinstance(X, dict) else indexable(X)[0] if issparse(X) else X
-    n_rows, y, inner = _n_rows(X), one_column(y), innermost(estimator)[0]
-    classes = encode_labels(y, n_rows).classes.tolist() if is_classifier(estimator) else []
-    cost = inner.cost if cost is None and isinstance(inner, BaseClassifier) else cost
-    truth = read_truth(y, n_rows, classes, _costs(cost, classes), sample_weight, row_costs)
-    rows = describe_rows(truth.labels, classes, groups, times)
-    present, number = truth.weights > 0, seed(random_state)
-    scheme = parse_scheme(cv, rows).among(present)
-    if not present.all():
-        kept = np.flatnonzero(present)
-        truth, X, y = truth.take(kept), _safe_indexing(X, kept), _safe_indexing(y, kept)
-        rows = rows.take(kept)._replace(labels=truth.labels, classes=truth.classes)
-    return Study(
-        X,
-        y,
-        truth,
-        sample_weight is not None,
-        present,
-        rows,
-        scheme,
-        make_splits(scheme, rows, number),
-        number,
-    )
-
-
-def _n_rows(X: Any) -> int:
-    if isinstance(X, dict):
-        return len(next(iter(X.values()), ()))
-    if not hasattr(X, "shape") and not isinstance(X, list | tuple):
-        raise SkewtreeError(f"X must be a table in memory, not {type(X).__name__}.")
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))

@@ -58,9 +58,8 @@ def _predicted(part: Training, trees: list[Tree], folds: Array | None) -> _Lines
         if fold >= 0 or len(trees) == 1:
             held = (folds == max(fold, 0))[:, None]
             np.copyto(supported, reached.mean_of(tree.counts) > 0, where=held)
-    weights = part.row_weights
-    costs = part.regrets() * weights[:, None]
-    return _Lines(weights, costs, part.labels, folds, supported, predictions)
+    costs = part.weighted_regrets()
+    return _Lines(part.row_weights, costs, part.labels, folds, supported, predictions)
 
 
 def _pooled(parts: list[_Lines]) -> _Lines:

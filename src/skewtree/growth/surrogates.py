@@ -12,8 +12,8 @@ from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Floats, Integers, batches
 from skewtree.runtime.compiling import compiled_formula
 from skewtree.runtime.threads import Threads
-from skewtree.search.labelling import Labelling
-from skewtree.search.ledger import MASSES, Layout, Ledger, class_ledger
+from skewtree.search.labelling import without_labels
+from skewtree.search.ledger import Layout, Ledger, class_ledger
 from skewtree.search.scoring import Judge
 from skewtree.search.searcher import Request
 from skewtree.tree.conditions import Levels, Split, Surrogate, Threshold
@@ -91,10 +91,9 @@ def _search(
 
     masses = layout.masses.read(store.sums)
     by_majority = masses[:, 1] / masses.sum(axis=1) * (1 + TIE)
-    unlabelled = Labelling(MASSES, layout.masses.units, -1, np.empty((0, 0)), -1, 0.0)
     judge = Judge(
         compiled_formula(agreement).address, 0, True, True, 1e-12, 0, 0,
-        layout.masses.units, 1, unlabelled,
+        layout.masses.units, 1, without_labels(layout.masses.units),
         known_only=True, least_share=1.0, least_cap=_LEAST_ROWS,
     )  # fmt: skip
     request = Request(judge, np.arange(len(training.bins.kinds)), floors=by_majority)

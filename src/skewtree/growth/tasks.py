@@ -11,7 +11,13 @@ from skewtree.growth.significance import chi_square_surprise, surprise
 from skewtree.growth.training import Training
 from skewtree.pruning.significance import Statistics
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.search.labelling import Labelled, Labelling, label_nodes, labelling_for
+from skewtree.search.labelling import (
+    Labelled,
+    Labelling,
+    label_nodes,
+    labelling_for,
+    without_labels,
+)
 from skewtree.search.ledger import (
     DIVISIBLE,
     MASSES,
@@ -183,7 +189,7 @@ class Regression(Task):
         self.scored, self.width = self.layout.masses, self.layout.masses.stop
         noise = max((1e-11 * training.summed(_furthest, centre, combine=max)) ** 2, 1e-300)
         self.scorer = settings.criterion.scorer(training.costs)._replace(noise=noise)
-        self.labelling = Labelling(MASSES, self.scored.units, -1, np.empty((0, 0)), -1, 0.0)
+        self.labelling = without_labels(self.scored.units)
 
     def mass(self, sums: Integers) -> Floats:
         return sums[..., MASSES] * self.scored.units[0]

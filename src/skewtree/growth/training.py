@@ -141,6 +141,15 @@ class Training:
             return row_regret(self.row_costs, self.labels)
         return self.costs.regret[self.labels]
 
+    def weighted_regrets(self) -> Floats:
+        return self.regrets() * self.row_weights[:, None]
+
+    def row_masses(self) -> Floats:
+        """Each row's weight, times what all the mistakes on it would cost."""
+        if self.row_costs is None:
+            return self.row_weights * self.costs.class_costs[self.labels]
+        return self.row_weights * self.regrets().sum(axis=1)
+
     def losses(self, tree: Tree, positions: Array, nodes: Integers) -> Floats:
         """The weighted regret or squared error of giving rows the answers of these nodes."""
         if self.targets is not None:

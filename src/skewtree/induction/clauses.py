@@ -19,11 +19,10 @@ def values_in(training: Training, column: int) -> Floats:
     return values if len(training.rows) == len(values) else values[training.rows]
 
 
-def masses_of(training: Training) -> Floats:
-    """Each row's weight, times what all the mistakes on it would cost."""
-    if training.row_costs is None:
-        return training.row_weights * training.costs.class_costs[training.labels]
-    return training.row_weights * training.regrets().sum(axis=1)
+def relative_masses(training: Training) -> Floats:
+    """Each row's mass, as a multiple of the mean, and never quite 0."""
+    masses = training.row_masses()
+    return np.maximum(masses / (masses.mean() or 1), 1e-9)
 
 
 def n_values(column: Column) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from skewtree.growth.learning import learn
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import cut_between, masses_of, values_in
+from skewtree.induction.clauses import cut_between, values_in
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
 from skewtree.tree.conditions import Threshold
@@ -25,7 +25,7 @@ def candidate_cuts(training: Training, position: int, n_bins: int, settings: Set
     distinct, place = np.unique(values[known], return_inverse=True)
     gaps = np.arange(len(distinct) - 1)
     if len(distinct) > n_bins:
-        running = np.bincount(place, masses_of(training)[known]).cumsum()
+        running = np.bincount(place, training.row_masses()[known]).cumsum()
         quantiles = np.searchsorted(running, running[-1] * np.arange(1, n_bins) / n_bins)
         sharp = np.searchsorted(distinct, _tree_cuts(training, position, n_bins, settings), "right")
         gaps = np.unique(np.minimum([*quantiles, *(sharp - 1)], len(distinct) - 2))

@@ -13,7 +13,7 @@ from skewtree.costs.matrix import Costs
 from skewtree.growth.learning import learn
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import masses_of
+from skewtree.induction.clauses import relative_masses
 from skewtree.induction.finishing import Found
 from skewtree.induction.network import Network, clustered
 from skewtree.induction.simplifying import Caution, Simplifier, steps_to
@@ -39,9 +39,8 @@ def extract(
     threads: Threads,
 ) -> Found:
     """`rule` makes the network's decisions. `settings` are those of each unit's tree."""
-    activations = network.activations(training.table.take(training.rows).T)
-    decisions, masses = decide(network.probabilities(activations), rule), masses_of(training)
-    masses = np.maximum(masses / (masses.mean() or 1), 1e-9)
+    activations = network.activations(training.table.by_row(training.rows))
+    decisions, masses = decide(network.probabilities(activations), rule), relative_masses(training)
 
     def decided(hidden: list[Floats]) -> Integers:
         return decide(network.probabilities(np.column_stack(hidden)), rule)

@@ -83,7 +83,7 @@ def label_costs(training: Training, groups: Integers, n_groups: int) -> Floats:
     """A line per group of rows: what each label would cost it, beyond the right answers."""
     if training.row_costs is None:
         return by_class(training, groups, n_groups) @ training.costs.regret
-    costs = training.regrets().T * training.row_weights
+    costs = training.weighted_regrets().T
     return np.column_stack([np.bincount(groups, each, n_groups) for each in costs])
 
 

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import masses_of
+from skewtree.induction.clauses import relative_masses
 from skewtree.induction.design import Design
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import one_blas_thread
@@ -44,9 +44,8 @@ class Network(NamedTuple):
 
 
 def train_network(training: Training, hidden_units: int, decay: float, seed: int) -> Network:
-    values, labels = training.table.take(training.rows).T, training.labels
-    design, masses = Design(training.schema).fit(values), masses_of(training)
-    masses = np.maximum(masses / (masses.mean() or 1), 1e-9)
+    values, labels = training.table.by_row(training.rows), training.labels
+    design, masses = Design(training.schema).fit(values), relative_masses(training)
     present = np.unique(labels)
     tilt = np.bincount(labels, masses)[present] / training.class_weights[present]
     if len(labels) > _MOST_ROWS:

@@ -41,7 +41,7 @@ def one_rule(training: Training, min_bucket: int | None, threads: Threads) -> Fo
     least[:] = least if min_bucket is None else min_bucket
     columns = usable_columns(training.schema)
     numeric = {i for i in columns if training.schema.columns[i].kind in ("numeric", "date")}
-    regrets = training.regrets() * training.row_weights[:, None] if numeric else np.empty(0)
+    regrets = training.weighted_regrets() if numeric else np.empty(0)
 
     def entry(column: int) -> _Entry:
         if column in numeric:

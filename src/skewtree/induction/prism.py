@@ -7,7 +7,6 @@ import numpy as np
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
 from skewtree.induction.clauses import (
-    masses_of,
     n_values,
     range_clause,
     usable_columns,
@@ -56,7 +55,7 @@ def covers(
             len(cuts[position]) + 2 if position in cuts else n_values(schema.columns[position]) + 1
         )
     table = coded(codes, sizes, [position in cuts for position in positions])
-    masses = masses_of(training)
+    masses = training.row_masses()
     masses = np.maximum(np.rint(masses * (_UNIT / (masses.max() or 1))), 1).astype(np.int64)
 
     @cache
@@ -94,7 +93,7 @@ def _surest_first(training: Training, by_class: list[list[Path]]) -> list[Path]:
         training.table, training.rows, training.labels, training.weights, k
     )
     masses = np.array([each[-1] for each in met]) * training.costs.class_costs
-    row = masses_of(training).mean() or 1
+    row = training.row_masses().mean() or 1
     sureness = (masses[np.arange(len(rules)), labels] + row) / (masses.sum(axis=1) + k * row)
     distinct: dict[frozenset[Clause], Path] = {}
     for place in np.argsort(-sureness.round(12), kind="stable").tolist():

@@ -16,8 +16,7 @@ def tree_rules(training: Training, tree: Tree, caution: Caution) -> Found:
             f"The tree has {len(tree.leaves):,} leaves, and at most {MOST_LEAVES:,} can be "
             "simplified. Give it a max_leaves or a max_depth."
         )
-    costs = training.regrets() * training.row_weights[:, None]
-    simplifier = Simplifier(training, costs, caution)
+    simplifier = Simplifier(training, training.weighted_regrets(), caution)
     found, leaves = paths(tree, training.schema), tree.leaves.tolist()
     rules = simplifier.simplified(
         (steps_to(leaf, tree, found), int(tree.labels[leaf])) for leaf in leaves

@@ -109,7 +109,7 @@ class _Raiser:
             name,
             multiway,
         )
-        self._masses = training.row_weights * training.regrets().sum(axis=1)
+        self._masses = training.row_masses()
 
     def prune(self, root: _Node) -> None:
         """From the bottom up. Generators stand in for recursion, as trees can be deep."""

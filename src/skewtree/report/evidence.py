@@ -10,7 +10,7 @@ from skewtree.estimators.preparation import one_column
 from skewtree.estimators.rebuilding import estimator_of, own_columns
 from skewtree.evaluation.learners import ask
 from skewtree.evaluation.outcomes import read_truth
-from skewtree.evaluation.validation import plan
+from skewtree.evaluation.study import plan
 from skewtree.explanation.tally import tally
 from skewtree.model.fitted import Model
 from skewtree.model.views import Views

@@ -14,7 +14,7 @@ from skewtree.estimators.base import BaseTree
 from skewtree.evaluation.learners import tree_learner, tree_predictions
 from skewtree.evaluation.outcomes import Truth
 from skewtree.evaluation.predictions import Predictions
-from skewtree.evaluation.validation import Study
+from skewtree.evaluation.study import Study
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Array, Floats, Integers

@@ -11,7 +11,7 @@ import numpy as np
 from skewtree.costs.decisions import Rule
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import kernel, merged, step
-from skewtree.search.ledger import Layout
+from skewtree.search.ledger import MASSES, Layout
 from skewtree.tree.structure import TIE
 
 _HALVINGS = 40
@@ -32,6 +32,11 @@ def labelling_for(layout: Layout, rule: Rule, by_row_costs: bool) -> Labelling:
     regrets_at = layout.regrets.start if by_row_costs and layout.regrets else -1
     loss = np.ascontiguousarray(rule.loss)
     return Labelling(*layout.weights, regrets_at, loss, rule.flagged, float(rule.threshold))
+
+
+def without_labels(units: Floats) -> Labelling:
+    """For a search that never asks for a child's label."""
+    return Labelling(MASSES, units, -1, np.empty((0, 0)), -1, 0.0)
 
 
 @merged
