@@ -16,7 +16,6 @@ from skewtree.data.target import encode_labels, encode_weights
 from skewtree.estimators.preparation import one_column
 from skewtree.growth.settings import parse_settings
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import usable_columns
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 from skewtree.runtime.parameters import amount
@@ -91,7 +90,7 @@ class NaiveBayes(Baseline):
             )
         source = open_source(X)
         schema, n_rows = self._schema_with(source), source.shape[0]
-        table = encode_for_predicting(X, schema, usable_columns(schema), True, type(self).__name__)
+        table = encode_for_predicting(X, schema, schema.usable, True, type(self).__name__)
         labels, weights = (
             encode_labels(one_column(y), n_rows),
             encode_weights(sample_weight, n_rows),

@@ -14,7 +14,6 @@ from skewtree.data.table import Table
 from skewtree.growth.grower import Grower
 from skewtree.growth.learning import Learned
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import usable_columns
 from skewtree.induction.finishing import fitted_rule
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.extras import optional
@@ -129,7 +128,7 @@ def _with_synthetic_rows(
     """SMOTE on standardised numbers. Levels, and whether a number is missing, go by vote."""
     columns, sizes = training.schema.columns, np.bincount(labels)
     wanted = {int(j): int(sizes.max()) for j in np.flatnonzero((sizes > 1) & (sizes < sizes.max()))}
-    used = [i for i in usable_columns(training.schema) if np.isfinite(values[:, i]).any()]
+    used = [i for i in training.schema.usable if np.isfinite(values[:, i]).any()]
     if not (wanted and used):
         return values, labels
     numbers = [i for i in used if columns[i].kind in ("numeric", "date")]

@@ -12,7 +12,6 @@ from skewtree.data.table import Table
 from skewtree.growth.learning import Learned
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import usable_columns
 from skewtree.induction.extraction import extract, fidelity
 from skewtree.induction.finishing import Finder, Found, learn_rules
 from skewtree.induction.network import Network, train_network
@@ -272,5 +271,5 @@ class RX(RuleLearner):
     def fidelity(self, X: Any) -> float:
         """The share of a table's rows on which the rules decide as the network does."""
         schema = self._fitted.schema
-        table = encode_for_predicting(X, schema, usable_columns(schema), self._fitted.strict, "RX")
+        table = encode_for_predicting(X, schema, schema.usable, self._fitted.strict, "RX")
         return float(np.mean(np.equal(*self._decisions(table))))

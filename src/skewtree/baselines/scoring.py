@@ -17,7 +17,6 @@ from skewtree.data.schema import Schema
 from skewtree.growth.evidence import FOLDS
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import usable_columns
 from skewtree.model.fitted import Model
 from skewtree.model.summary import section
 from skewtree.runtime.arrays import Array, Floats, Integers
@@ -32,7 +31,7 @@ Chances = Callable[[Floats], Floats]
 
 def table_values(X: Any, schema: Schema, strict: bool, owner: str) -> Floats:
     """A user's table as in training, with a line per row."""
-    return encode_for_predicting(X, schema, usable_columns(schema), strict, owner).by_row()
+    return encode_for_predicting(X, schema, schema.usable, strict, owner).by_row()
 
 
 class NothingToShow(SkewtreeError, AttributeError):
@@ -129,7 +128,7 @@ class Baseline(Alternative):
         sample = Sample(
             training.schema, values, labels, weights / weights.mean(), seed, threads.count
         )
-        can_learn = len(present) > 1 and usable_columns(training.schema)
+        can_learn = len(present) > 1 and training.schema.usable
         inner = self._chances(sample) if can_learn else partial(_constant, sample.priors)
         return _AmongAll(inner, present, len(training.classes))
 
@@ -156,10 +155,8 @@ class Baseline(Alternative):
     ) -> Self:
         strict = self.unseen == "error"
         self.scorer_ = Scorer(type(self).__name__, schema, classes, costs, rule, strict, chances)
-        self.classes_, self.n_features_in_ = classes, len(schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if schema.named:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        self.classes_ = classes
+        self._note_columns(schema)
         return self
 
     @property

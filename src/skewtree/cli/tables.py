@@ -186,8 +186,7 @@ def _read_for_model(
     schema, labels = model.schema, tuple(model.classes.tolist())
     if not schema.named:
         return _read(path, lazily, **file.given())
-    used = [schema.columns[i].name for i in model.tree.used_columns]
-    used = [column.name for column in schema.columns if column.kind != "ignore"] if refit else used
+    used = [schema.columns[i].name for i in (schema.usable if refit else model.tree.used_columns)]
     if target and labels and isinstance(labels[0], str):
         schema = Schema((*schema.columns, Column(target, "nominal", labels)))
     return _read(path, lazily, schema=schema, columns=[*used, *needed], **file.given())

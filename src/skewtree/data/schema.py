@@ -36,6 +36,11 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def usable(self) -> list[int]:
+        """The positions of the columns that are not ignored."""
+        return [i for i, column in enumerate(self.columns) if column.kind != "ignore"]
+
 
 #: The code of a level that training never saw.
 UNSEEN = -1.0

@@ -9,10 +9,9 @@ import pandas as pd
 from skewtree.data.schema import Column, spelling
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.tree.thresholds import round_date, short_decimal
+from skewtree.tree.thresholds import DAY, cut_between
 
 _BINS = 40
-_DAY = 86_400e6
 _SAMPLE = 20_000
 
 
@@ -56,12 +55,11 @@ def _edges(values: Floats, column: Column) -> Floats:
             return even
         # A heavy tail, or one common value: bins of equal counts show more.
         marks = np.unique(np.quantile(marks, np.linspace(0, 1, _BINS), method="lower"))
-    between = round_date if column.kind == "date" else short_decimal
-    return np.array([between(low, high) for low, high in pairwise(marks.tolist())])
+    return np.array([cut_between(low, high, column) for low, high in pairwise(marks.tolist())])
 
 
 def _round_steps(low: float, high: float, column: Column) -> Floats:
-    unit = _DAY if column.kind == "date" and high - low > _BINS * _DAY else 1.0
+    unit = DAY if column.kind == "date" and high - low > _BINS * DAY else 1.0
     least = (high / _BINS - low / _BINS) / unit
     if least < 1e-12 * max(abs(low), abs(high), 1e-280) / unit:
         return np.empty(0)

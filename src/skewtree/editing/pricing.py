@@ -31,9 +31,8 @@ class Pricer:
 
     @classmethod
     def of_rows(cls, model: Model, X: Any, y: Any, weights: Any = None, costs: Any = None) -> Self:
-        usable = [i for i, column in enumerate(model.schema.columns) if column.kind != "ignore"]
         with warnings.catch_warnings(action="ignore", category=DataNotice):  # of unused columns
-            table = encode_for_predicting(X, model.schema, usable, False, "the tree")
+            table = encode_for_predicting(X, model.schema, model.schema.usable, False, "the tree")
         classes = model.classes.tolist()
         truth = read_truth(one_column(y), table.n_rows, classes, model.costs, weights, costs)
         return cls(table, truth)

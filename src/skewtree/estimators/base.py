@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from skewtree.data.lazy import is_lazy
+from skewtree.data.schema import Schema
 from skewtree.estimators.preparation import Elsewhere, Prepared, one_column, placed, prepare
 from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_truth
 from skewtree.growth.combinations import check_combination
@@ -97,11 +98,14 @@ class BaseTree(Views, BaseEstimator):
         )
         if training.classes:
             self.classes_ = prepared.classes
-        self.n_features_in_ = len(training.schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if training.schema.named:
-            self.feature_names_in_ = np.array(training.schema.names, dtype=object)
+        self._note_columns(training.schema)
         return self
+
+    def _note_columns(self, schema: Schema) -> None:
+        self.n_features_in_ = len(schema.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
 
     @property
     def _fitted(self) -> Model:

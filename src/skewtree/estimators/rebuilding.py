@@ -45,7 +45,7 @@ def own_columns(model: Model, X: Any) -> Any:
     names = open_source(X).names
     if names is None or not model.schema.named or names == model.schema.names:
         return X
-    wanted = [column.name for column in model.schema.columns if column.kind != "ignore"]
+    wanted = [model.schema.columns[i].name for i in model.schema.usable]
     if absent := [name for name in wanted if name not in names]:
         raise SkewtreeError(f"The training table lacks columns of the model: {listing(absent)}.")
     frame = nw.from_native(pd.DataFrame(X) if isinstance(X, dict) else X, eager_only=True)

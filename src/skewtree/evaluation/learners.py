@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from skewtree.baselines.scoring import Baseline, Scorer
 from skewtree.costs.matrix import resolve_costs
@@ -98,7 +99,7 @@ def fitted_on(estimator: Any, X: Any, y: Any, truth: Truth, weighted: bool) -> A
 def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner:
     """Refit a copy of the estimator for each split."""
     inner = innermost(estimator)[0]
-    if weighted and "sample_weight" not in inspect.signature(inner.fit).parameters:
+    if weighted and not has_fit_parameter(inner, "sample_weight"):
         notify(f"{type(inner).__name__} takes no weights, so they count only in the figures.")
 
     def learner(train: Integers, test: Integers) -> Predictions:

@@ -4,7 +4,6 @@ A grower remembers every offer and every partition, so smaller trees of the same
 nothing more. `orders` decides which nodes it is asked about.
 """
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -166,11 +165,8 @@ class Grower:
         training, rows = self.searched, self.store.rows_of(node)
         # The pair's first column shows where to cut it in the half that the second picks out.
         half = training.at_these_prices().subset(training.per_part(telling_half, rows, interaction))
-        kinds = half.bins.kinds * (np.arange(len(half.bins.kinds)) == interaction.column)
         inner = Grower(
-            dataclasses.replace(half, bins=half.bins._replace(kinds=kinds)),
-            self.settings.for_one_cut(),
-            self.store.threads,
+            half.only_column(interaction.column), self.settings.for_one_cut(), self.store.threads
         )
         inner.examine([] if inner.stops else [0])
         if (offer := inner.offers.get(0)) is None:

@@ -15,7 +15,7 @@ from skewtree.search.scoring import SCORE_TIE
 from skewtree.search.searcher import Found
 from skewtree.tree.conditions import IsMissing, Levels, Linear, Split, Threshold
 from skewtree.tree.routing import SPREAD, Step
-from skewtree.tree.thresholds import round_date, short_decimal
+from skewtree.tree.thresholds import cut_between, short_decimal
 
 
 class Offer(NamedTuple):
@@ -59,8 +59,7 @@ def ordered_split(
     if column.kind == "ordinal":
         levels, count = tuple(range(len(column.levels))), int(low + high) // 2 + 1
         return Split(Levels(position, (levels[:count], levels[count:])), missing)
-    between = round_date if column.kind == "date" else short_decimal
-    return Split(Threshold(position, between(low, high)), missing)
+    return Split(Threshold(position, cut_between(low, high, column)), missing)
 
 
 def _level_split(position: int, sides: Array) -> Split:

@@ -178,6 +178,11 @@ class Training:
             },
         )
 
+    def only_column(self, position: int) -> "Training":
+        """The same rows, with no other column to split on."""
+        kinds = self.bins.kinds * (np.arange(len(self.bins.kinds)) == position)
+        return dataclasses.replace(self, bins=self.bins._replace(kinds=kinds))
+
     def at_these_prices(self) -> "Training":
         """The same rows, with costs that a subset of them will not balance anew."""
         return dataclasses.replace(self, prices=Costs("matrix", self.costs.matrix))

@@ -7,11 +7,6 @@ from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.paths import Clause
 from skewtree.tree.regions import Region, nothing
-from skewtree.tree.thresholds import round_date, short_decimal
-
-
-def usable_columns(schema: Schema) -> list[int]:
-    return [i for i, column in enumerate(schema.columns) if column.kind != "ignore"]
 
 
 def values_in(training: Training, column: int) -> Floats:
@@ -51,7 +46,3 @@ def range_clause(position: int, low: float | None, high: float | None, schema: S
     first = 0 if low is None else int(low) + 1
     stop = len(column.levels) if high is None else int(high) + 1
     return Clause(Region(position, levels=frozenset(range(first, stop))), False)
-
-
-def cut_between(low: float, high: float, column: Column) -> float:
-    return (round_date if column.kind == "date" else short_decimal)(float(low), float(high))

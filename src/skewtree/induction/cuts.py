@@ -7,10 +7,11 @@ import numpy as np
 from skewtree.growth.learning import learn
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.induction.clauses import cut_between, values_in
+from skewtree.induction.clauses import values_in
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
 from skewtree.tree.conditions import Threshold
+from skewtree.tree.thresholds import cut_between
 
 
 def candidate_cuts(training: Training, position: int, n_bins: int, settings: Settings) -> Floats:
@@ -33,8 +34,7 @@ def candidate_cuts(training: Training, position: int, n_bins: int, settings: Set
 
 
 def _tree_cuts(training: Training, position: int, n_leaves: int, settings: Settings) -> list[float]:
-    kinds = training.bins.kinds * (np.arange(len(training.bins.kinds)) == position)
-    alone = dataclasses.replace(training, bins=training.bins._replace(kinds=kinds))
+    alone = training.only_column(position)
     tree = learn(alone, dataclasses.replace(settings, max_leaves=n_leaves), Threads()).tree
     conditions = (split.condition for split in filter(None, tree.splits))
     return [each.value for each in conditions if isinstance(each, Threshold)]

@@ -8,10 +8,8 @@ import numpy as np
 
 from skewtree.growth.training import Training
 from skewtree.induction.clauses import (
-    cut_between,
     n_values,
     range_clause,
-    usable_columns,
     value_clause,
     value_codes,
     values_in,
@@ -23,6 +21,7 @@ from skewtree.runtime.threads import Threads
 from skewtree.tree.paths import Clause
 from skewtree.tree.prediction import cheapest
 from skewtree.tree.structure import TIE
+from skewtree.tree.thresholds import cut_between
 
 HOLTES_BUCKET = 6
 
@@ -39,7 +38,7 @@ def one_rule(training: Training, min_bucket: int | None, threads: Threads) -> Fo
     sizes = np.bincount(training.labels, minlength=len(training.classes))
     least = np.maximum(np.sqrt(sizes).astype(np.int64), HOLTES_BUCKET)
     least[:] = least if min_bucket is None else min_bucket
-    columns = usable_columns(training.schema)
+    columns = training.schema.usable
     numeric = {i for i in columns if training.schema.columns[i].kind in ("numeric", "date")}
     regrets = training.weighted_regrets() if numeric else np.empty(0)
 

@@ -9,7 +9,6 @@ from skewtree.growth.training import Training
 from skewtree.induction.clauses import (
     n_values,
     range_clause,
-    usable_columns,
     value_clause,
     value_codes,
     values_in,
@@ -37,7 +36,7 @@ def covers(
     training: Training, least: int, n_bins: int, settings: Settings, threads: Threads
 ) -> list[list[Path]]:
     """For each class, its rules in the order in which they were found."""
-    schema, positions = training.schema, usable_columns(training.schema)
+    schema, positions = training.schema, training.schema.usable
     if not positions or len(np.unique(training.labels)) < 2:
         return []
     cuts = {

@@ -131,7 +131,7 @@ def _residual_bits(counts: Floats, error: float, error_as_leaf: float) -> float:
 
 def _split_bits(split: Split, n_rows: float, schema: Schema) -> float:
     condition = split.condition
-    named = len(split.columns) * np.log2(sum(column.kind != "ignore" for column in schema.columns))
+    named = len(split.columns) * np.log2(len(schema.usable))
     column = schema.columns[split.columns[0]]
     if isinstance(condition, IsMissing) or column.kind == "boolean" or split.n_branches > 2:
         cut = 0.0

@@ -1,6 +1,5 @@
 """Everything that a report measures, from the tables that it is given."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from skewtree.model.fitted import Model
 from skewtree.model.views import Views
 from skewtree.report.refitting import HeldOut, Resampled, refitted
 from skewtree.runtime.arrays import Integers
-from skewtree.runtime.errors import DataNotice, SkewtreeError, counted, listing, notify
+from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, noting
 
 
 class Given(NamedTuple):
@@ -39,8 +38,8 @@ class Evidence(NamedTuple):
 def gather(owner: Views, train: Any, test: Any, refits: int | None, splitting: Any) -> Evidence:
     """Notices are kept for the page, and passed on as well."""
     train, test = _given(train, "train"), _given(test, "test")
-    model = owner._fitted
-    with warnings.catch_warnings(record=True, action="always", category=DataNotice) as caught:
+    model, given = owner._fitted, list[str]()
+    with noting(given):
         if test and model.get_n_leaves() > 1 and _is_training(model, test):
             notify(
                 "The test table has the training rows' counts in every leaf, so it is not held "
@@ -57,8 +56,7 @@ def gather(owner: Views, train: Any, test: Any, refits: int | None, splitting: A
             evidence = _with_refits(owner, train, evidence, refits, splitting)
         if model.costs.kind == "rows" and any(t and t.row_costs is None for t in (train, test)):
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
-    given = (str(each.message) for each in caught if each.category is DataNotice)
-    new = [notice for notice in dict.fromkeys(given) if notice not in model.notices]
+    new = [notice for notice in given if notice not in model.notices]
     for notice in new:
         notify(notice)
     return evidence._replace(notices=(*model.notices, *new))

@@ -3,7 +3,8 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class SkewtreeError(ValueError):
@@ -20,6 +21,14 @@ def notify(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("skewtree."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DataNotice, stacklevel=level)
+
+
+@contextmanager
+def noting(notices: list[str]) -> Iterator[None]:
+    """Add the notices that the block gives to a list, once each, in place of showing them."""
+    with warnings.catch_warnings(record=True, action="always", category=DataNotice) as caught:
+        yield
+    notices += dict.fromkeys(str(each.message) for each in caught if each.category is DataNotice)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -3,11 +3,17 @@
 import math
 import sys
 
+from skewtree.data.schema import Column
 from skewtree.runtime.errors import SkewtreeError
 
-_DAY = 86_400e6
+DAY = 86_400e6
 #: In microseconds, from the roundest: a day, 12 hours, an hour, 10 minutes, a minute, a second.
-_DATE_STEPS = (_DAY, _DAY / 2, 3600e6, 600e6, 60e6, 1e6, 1e3, 1.0)
+_DATE_STEPS = (DAY, DAY / 2, 3600e6, 600e6, 60e6, 1e6, 1e3, 1.0)
+
+
+def cut_between(low: float, high: float, column: Column) -> float:
+    """A threshold in the gap between two of a column's values."""
+    return (round_date if column.kind == "date" else short_decimal)(float(low), float(high))
 
 
 def short_decimal(low: float, high: float) -> float:

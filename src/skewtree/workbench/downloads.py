@@ -12,9 +12,8 @@ from skewtree.data.reading import column_names, read_chunks
 from skewtree.data.unseen import one_unseen_notice
 from skewtree.data.writing import write_csv
 from skewtree.model.file import model_json
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.workbench.open_tree import OpenTree
-from skewtree.workbench.problems import noting
 from skewtree.workbench.project import Project
 from skewtree.workbench.project_view import cells
 from skewtree.workbench.recipes import script

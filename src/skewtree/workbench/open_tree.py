@@ -10,8 +10,7 @@ import skewtree
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.guidance import Question
 from skewtree.model.fitted import Model
-from skewtree.runtime.errors import SkewtreeError
-from skewtree.workbench.problems import noting
+from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.workbench.records import Attempt
 from skewtree.workbench.sheet import Sheet
 

@@ -2,13 +2,10 @@
 
 import ast
 import re
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from skewtree.runtime.errors import DataNotice
 from skewtree.workbench.records import Reading
 
 #: As `data.files.options.option` writes one: `--date-order dmy (date_order='dmy')`.
@@ -47,11 +44,3 @@ def in_plain_words(message: str, folder: Path) -> dict[str, Any]:
 
 def _choose(found: re.Match[str]) -> str:
     return f"{'C' if found[1] == 'G' else 'c'}hoose {found[2] or ''}“"
-
-
-@contextmanager
-def noting(notices: list[str]) -> Iterator[None]:
-    """Add the notices that the block gives to a list."""
-    with warnings.catch_warnings(record=True, action="always", category=DataNotice) as caught:
-        yield
-    notices += dict.fromkeys(str(each.message) for each in caught if each.category is DataNotice)

@@ -5,11 +5,10 @@ from typing import Any
 
 import skewtree
 from skewtree.data.schema import spelling
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.tree.paths import paths
 from skewtree.tree.wording import clause_parts
 from skewtree.workbench.open_tree import OpenTree
-from skewtree.workbench.problems import noting
 from skewtree.workbench.project import Project
 from skewtree.workbench.sheet import PARTS, Rows
 

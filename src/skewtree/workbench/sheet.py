@@ -12,8 +12,7 @@ import skewtree
 from skewtree.data.target import encode_labels, encode_weights
 from skewtree.editing.parts import Parts
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.errors import SkewtreeError
-from skewtree.workbench.problems import noting
+from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.workbench.records import Setup
 
 PARTS = ("training", "held_out", "test")

@@ -26,7 +26,7 @@ _MOST_LEVELS = 300
 def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
     model, attempt, question, sheet = tree.model, tree.attempt, tree.question, tree.sheet
     editable = attempt.editable and sheet is not None
-    usable = [column for column in model.schema.columns if column.kind != "ignore"]
+    usable = [model.schema.columns[i] for i in model.schema.usable]
     answered = tree.guide and sum(asked for _, asked, _ in tree.guide.steps)
     return {
         "number": attempt.number,
