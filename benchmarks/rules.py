@@ -11,8 +11,8 @@ import pandas as pd
 from benchmarks import peers
 from benchmarks.protocol import data_files, folds, protocol_sets, read_set
 from benchmarks.timing import machine, race, report
-from skewtree import DataNotice, TreeClassifier, baselines, compare, evaluate, presets
-from skewtree.baselines.catalogue import EVERY_METHOD
+from skewtree import DataNotice, TreeClassifier, baselines, compare, evaluate
+from skewtree.methods import EVERY_METHOD, METHODS
 from skewtree.tree.paths import paths
 
 
@@ -168,7 +168,7 @@ def fidelity():
 
 def ranking():
     """Every alternative with its defaults, beside the default tree, on the quality protocol."""
-    methods = [name for name in EVERY_METHOD if name not in (*presets.PRESETS, "auto")]
+    methods = [name for name in EVERY_METHOD if name == "tree" or METHODS[name].kind != "tree"]
     tables = [
         compare(methods, X, y, cv=folds(y), progress=False).table for _, X, y in protocol_sets()
     ]

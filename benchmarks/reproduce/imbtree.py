@@ -47,7 +47,7 @@ def published():
 def fold_figures(preset, X, y, train, test):
     """Tune on the training rows alone, and measure the winner as the paper does."""
     grid = SIZES | {"criterion": CRITERIA[preset]}
-    estimator = presets.PRESETS[preset](n_jobs=1)
+    estimator = getattr(presets, preset)(n_jobs=1)
     tuning = tune(
         estimator, grid, X.iloc[train], y[train], cv=INNER_FOLDS, outer=None, progress=False
     )

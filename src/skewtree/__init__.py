@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from skewtree.estimators.regressor import TreeRegressor
     from skewtree.evaluation.comparison import Comparison, compare
     from skewtree.evaluation.results import Evaluation
+    from skewtree.evaluation.testing import evaluate
     from skewtree.evaluation.tuning import Tuning, tune
-    from skewtree.evaluation.validation import cross_validate, evaluate
+    from skewtree.evaluation.validation import cross_validate
     from skewtree.inspection import Inspection, inspect_table
     from skewtree.model.file import load
     from skewtree.model.fitted import Model
@@ -69,7 +70,7 @@ _HOMES = {
     "TreeClassifier": "estimators.classifier",
     "Evaluation": "evaluation.results",
     "cross_validate": "evaluation.validation",
-    "evaluate": "evaluation.validation",
+    "evaluate": "evaluation.testing",
     "Comparison": "evaluation.comparison",
     "compare": "evaluation.comparison",
     "Tuning": "evaluation.tuning",

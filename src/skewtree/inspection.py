@@ -1,7 +1,6 @@
 """What a table looks like to the tree, before one is fitted."""
 
 import dataclasses
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,17 +13,14 @@ from skewtree.data.files.words import column_named
 from skewtree.data.schema import Column
 from skewtree.data.sources import Source, open_source
 from skewtree.data.target import MOST_CLASSES
-from skewtree.estimators.classifier import TreeClassifier
-from skewtree.runtime.arrays import Array, Floats
-from skewtree.runtime.errors import DataNotice, counted
+from skewtree.estimators.leaks import SUSPICIOUS, accuracy_alone, quartiles
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.errors import counted
 from skewtree.runtime.layout import aligned
 from skewtree.tree.wording import quoted, threshold_words
 
-#: The balanced accuracy from which one column alone is suspiciously good.
-SUSPICIOUS = 0.9
 #: A numeric target with more values than this is summarised by its range.
 _MOST_NUMBERED_CLASSES = 50
-_LEAST_OF_CLASS, _SAMPLE = 10, 10_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -145,30 +141,8 @@ def _classes(
     known = ~np.isnan(y)
     found, counts = np.unique(y[known], return_counts=True)
     if not target.has_levels and (len(found) > _MOST_NUMBERED_CLASSES or (found % 1).any()):
-        quarters = np.searchsorted(np.quantile(y[known], [0.25, 0.5, 0.75], method="lower"), y)
-        return pd.Series([], dtype=int), _scorer(np.where(known, quarters, np.nan))
+        return pd.Series([], dtype=int), accuracy_alone(quartiles(y))
     label = bool if target.kind == "boolean" else int
     labels = [target.levels[int(v)] if target.has_levels else label(v) for v in found]
     classes = pd.Series(counts, index=labels).sort_values(ascending=False, kind="stable")
-    return classes, _scorer(y) if len(found) <= MOST_CLASSES else None
-
-
-def _scorer(y: Floats) -> Callable[[Column, Floats], float] | None:
-    """Scores a one-column tree on half of the rows. Classes too small to judge take no part."""
-    found, counts = np.unique(y[~np.isnan(y)], return_counts=True)
-    found = found[counts >= _LEAST_OF_CLASS]
-    if len(found) < 2:
-        return None
-    random = np.random.default_rng(0)
-    each = _SAMPLE // len(found)
-    rows: Array = np.concatenate([random.permutation(np.flatnonzero(y == v))[:each] for v in found])
-    fitted, held_out = rows[::2], rows[1::2]
-
-    def score(column: Column, values: Floats) -> float:
-        kind = "nominal" if column.kind == "nominal" else "numeric"
-        tree = TreeClassifier(guard=False, min_samples_leaf=2, column_kinds={0: kind}, n_jobs=1)
-        with warnings.catch_warnings(action="ignore", category=DataNotice):
-            tree.fit(values[fitted, None], y[fitted])
-            return tree.score(values[held_out, None], y[held_out])
-
-    return score
+    return classes, accuracy_alone(y) if len(found) <= MOST_CLASSES else None

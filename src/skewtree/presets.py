@@ -1,7 +1,6 @@
 """Published methods, each as a configured estimator. Any parameter can be overridden."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 from skewtree.costs.testing import COMPETITION, parse_test_costs
@@ -67,8 +66,3 @@ def cc45(**overrides: Any) -> TreeClassifier:
     if tests.exponent is None:
         overrides["test_costs"] = dataclasses.replace(tests, exponent=COMPETITION)
     return _preset(overrides, pruning="total_cost", **_C45)
-
-
-PRESETS: dict[str, Callable[..., Any]] = {
-    preset.__name__: preset for preset in (imbtree_entropy, imbtree_auc, id3, c45, cart, hddt, cc45)
-}

@@ -16,8 +16,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import skewtree as st
 from skewtree import baselines as b
-from skewtree.baselines.catalogue import EVERY_METHOD, built
-from skewtree.presets import PRESETS
+from skewtree.methods import EVERY_METHOD, METHODS, built
 from tests.estimators.test_scikit_learn import exceptions
 from tests.export.awkward import table
 from tests.tables import awkward_table, column, credit
@@ -25,7 +24,7 @@ from tests.tables import awkward_table, column, credit
 pytestmark = pytest.mark.filterwarnings("ignore::skewtree.DataNotice")
 QUICK = {"forest": "forest:n_trees=8", "boosting": "boosting:n_trees=12,learning_rate=0.5"}
 QUICK |= {"network": "network:max_iter=30", "rx": "rx:hidden_units=2"}
-NAMES = [QUICK.get(n, n) for n in EVERY_METHOD if n not in (*PRESETS, "auto", "tree")]
+NAMES = [QUICK.get(n, n) for n in EVERY_METHOD if METHODS[n].kind != "tree"]
 
 
 def method(name, **given):
@@ -128,7 +127,7 @@ def test_a_resampled_tree_is_counted_on_the_real_rows(sampler, tmp_path):
     assert fitted.rules().equals(fitted.rules(X, y)) and fitted.check_export(X)
     assert f"Grown on {600 if sampler == 'under' else '1,400'} resampled rows" in fitted.describe()
     fitted.save(tmp_path / "tree.json")
-    record = st.load(tmp_path / "tree.json").parameters
+    record = st.load(tmp_path / "tree.json").recipe.parameters
     assert b.ResampledTree(sampler, record["tree"]).fit(X, y).to_text() == fitted.to_text()
 
 
@@ -149,10 +148,9 @@ def test_resampling_names_its_extra(monkeypatch):
 
 def test_a_baseline_has_nothing_to_show():
     fitted = b.NaiveBayes().fit(*credit())
-    assert not hasattr(fitted, "feature_importances_")
-    for call in (fitted.to_sql, fitted.to_text, fitted.rules, lambda: fitted.save("never.json")):
-        with pytest.raises(st.SkewtreeError, match="no tree or rules"):
-            call()
+    for name in ("feature_importances_", "to_sql", "to_text", "rules", "save", "report", "apply"):
+        assert not hasattr(fitted, name)
+    assert "a baseline, with no tree or rules" in fitted.describe()
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_options_reach_the_estimator(command):
         pruning=["pessimistic:0.1", "leafcut"], column_kinds={"num_dependents": "nominal"},
     ).fit(X.drop(columns=["age", "duration"]), y, X.age)  # fmt: skip
     assert st.load("m.json").describe() == tree.describe()
-    assert st.load("m.json").parameters == tree.model_.parameters
+    assert st.load("m.json").recipe == tree.model_.recipe
 
 
 def test_negative_labels_benefits_and_row_costs(command):

@@ -13,7 +13,7 @@ FIT = ("fit", EXAMPLE, "--cv", "2", "--out", "model.json", "--target")
 @pytest.mark.parametrize("method", ["imbtree_auc", "id3", "c45", "cart", "hddt"])
 def test_each_method(method, command):
     assert (
-        st.presets.PRESETS[method]().fit(*credit()).describe()
+        getattr(st.presets, method)().fit(*credit()).describe()
         in command(*FIT, "class", "--method", method).out
     )
 

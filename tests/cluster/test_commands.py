@@ -36,7 +36,7 @@ def test_fit_predict_and_evaluate(command, there):
     assert fitted.status == 0 and "2-fold cross-validation" in fitted.out
     assert "Reading 10 partitions" in fitted.err
     assert command("fit", "whole.parquet", *options, "none", "--out", "here.json").status == 0
-    assert Path("there.json").read_text() == Path("here.json").read_text()
+    assert Path("there.json").read_text().replace(',"cv":"2"', "") == Path("here.json").read_text()
     for words in (("predict", "--keep", "class"), ("evaluate",)):
         here = command(words[0], "here.json", "whole.parquet", *words[1:])
         assert command(words[0], "here.json", "loans", *words[1:], *there)[:2] == (0, here.out)

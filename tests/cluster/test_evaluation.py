@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import skewtree as st
 from skewtree.cluster import farming
+from skewtree.data.dataset import Dataset
 from skewtree.runtime.threads import Threads
 from tests.cluster.frames import cut, uneven
 from tests.tables import awkward_table, credit
@@ -100,7 +101,8 @@ def test_evaluate_a_regression():
 @pytest.mark.parametrize("kind", [st.TreeClassifier, st.TreeRegressor])
 def test_cross_validation_of_a_table_that_stays_on_the_workers(kind):
     (X, y), tree = awkward_table(0, 1000, 3), kind(max_depth=2)
-    folds = list(clone(tree)._prepare(X, y, None, None, Threads()).training.folds(3, 0))
+    folds = clone(tree)._prepare(Dataset(X, y), Threads()).training.folds(3, 0)
+    folds = [(train.positions, test.positions) for train, test in folds]
     there, here = (
         st.cross_validate(tree, *lazily(X, y), cv=3),
         st.cross_validate(tree, X, y, cv=folds),

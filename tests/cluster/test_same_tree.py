@@ -27,7 +27,12 @@ def own_gini(shares):
 def test_the_defaults_for_any_partitioning(ends):
     X, y = awkward_table(1, 3000, 2)
     order = np.lexsort((X.colour.fillna(""), y))  # so that partitions lack classes and levels
-    assert same_model(TreeClassifier(), X.iloc[order], y[order], ends).get_n_leaves() > 8
+    assert (
+        same_model(
+            TreeClassifier(), X.iloc[order].reset_index(drop=True), y[order], ends
+        ).get_n_leaves()
+        > 8
+    )
 
 
 @pytest.mark.parametrize(
@@ -58,8 +63,8 @@ def test_every_criterion_with_a_bound(criterion, n_classes):
         {"pruning": ["pessimistic", "leafcut"], "max_leaves": 3},
         {"pruning": ["mdl", "chi_square:0.01", "error_based:0.25,keep"], "max_depth": 4},
         {"pruning": "reduced_error", "max_depth": 4},
-        {"monotone": {"smooth": 1, "tied": -1, "spike": 1}},
-        {"monotone": {"smooth": -1, "tied": 1, "spike": -1}},
+        {"monotone": {"smooth": 1, "tied": -1, "spike": 1}, "risk": 1},
+        {"monotone": {"smooth": -1, "tied": 1, "spike": -1}, "risk": 1},
         {"max_split_columns": 2, "max_depth": 2},
         {"cost": PRICES, "test_costs": TESTS, "pruning": "total_cost", "max_depth": 4},
         {"decision": "recall:1,0.9", "max_depth": 2},

@@ -146,7 +146,7 @@ def test_a_budget_is_stored_as_a_share_and_kept():
     X, y = awkward_table(4, 4000, 3)
     tree = TreeClassifier(decision="budget:2,400", max_leaves=60)
     assert 0.07 < cross_validate(tree, X, y).confusion[2].sum() / 4000 < 0.11
-    assert tree.fit(X, y).model_.parameters["decision"] == "budget:2,0.1"
+    assert tree.fit(X, y).model_.recipe.parameters["decision"] == "budget:2,0.1"
     assert (tree.predict(X) == 2).sum() <= 400
     assert set(tree.predict(X)) == {0, 1, 2}
     assert "on held-out rows" in tree.describe()

@@ -225,7 +225,7 @@ def test_a_recall_floor_is_set_again_for_the_edited_tree():
     X, y = credit()
     model = Editor(TreeClassifier(decision="recall:bad,0.9"), X, y).split(0, "age", 30)
     assert (model.predict(X)[y == "bad"] == "bad").mean() >= 0.9
-    assert "optimistic" in model.describe()
+    assert "held-out" not in model.describe()  # the folds would share the edited splits
 
 
 def test_a_locked_leaf_keeps_its_decision_when_the_rule_is_set_again():
@@ -268,7 +268,7 @@ def test_on_other_rows_the_tree_is_counted_again_and_learns_their_levels():
 def test_an_edit_cannot_break_a_monotone_constraint():
     X = pd.DataFrame({"x": np.arange(60.0)})
     y = (X.x >= 30) ^ (X.x < 5)
-    editor = Editor(plain(monotone={"x": 1}, max_leaves=2), X, y)
+    editor = Editor(plain(monotone={"x": 1}, risk=True, max_leaves=2), X, y)
     with pytest.raises(SkewtreeError, match="monotone constraint on 'x'"):
         editor.split(1, "x", 4.5)
 
@@ -289,7 +289,7 @@ def test_the_distribution_counts_each_class_along_a_column():
 
 
 def test_a_report_does_not_pass_off_a_refit_as_the_edited_tree(editor):
-    with pytest.warns(DataNotice, match="would not repeat the edits"):
+    with pytest.warns(DataNotice, match="would not repeat that"):
         page = editor.split(0, "age", 30).report(train=credit())
     assert "Split node 0 by age &lt;= 30" in page and "Confusion matrix" not in page
 
@@ -317,7 +317,7 @@ def test_a_report_does_not_pass_off_a_refit_as_the_edited_tree(editor):
         (lambda e: Editor(e.model, credit()[0], np.arange(1000) % 2), "classes are 0, 1"),
         (lambda e: Editor(e.model, credit()[0].iloc[:, 1:], credit()[1]), "lacks columns"),
         (lambda e: Editor("model.json", *credit()), "can be edited, not str"),
-        (lambda e: Editor(st.baselines.OneR().fit(*credit()).model_, *credit()), "not OneR"),
+        (lambda e: Editor(st.baselines.OneR().fit(*credit()).model_, *credit()), "not one_r"),
     ],
 )
 def test_a_refused_edit_names_its_cause_and_changes_nothing(editor, edit, message):

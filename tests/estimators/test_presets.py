@@ -6,6 +6,7 @@ import pytest
 
 import skewtree as st
 from skewtree import presets
+from skewtree.methods import METHODS
 from tests.tables import awkward_table, groups
 
 DAYS = """
@@ -61,7 +62,7 @@ def test_monotone_transforms_leave_the_tree_alone(name):
     assert groups(first.apply(X)) == groups(second.apply(bent))
 
 
-@pytest.mark.parametrize("name", presets.PRESETS)
+@pytest.mark.parametrize("name", [n for n, m in METHODS.items() if m.maker.startswith("presets.")])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_every_preset_counts_truly_and_saves_whole(name, weighted, tmp_path):
     X, y = awkward_table(1, 600, 3)
@@ -70,7 +71,7 @@ def test_every_preset_counts_truly_and_saves_whole(name, weighted, tmp_path):
         "test_costs": {"smooth": 3, "colour": 1},
     }
     weights = 1.0 + weighted * (np.arange(600) % 4)
-    tree = presets.PRESETS[name](**prices if name == "cc45" else {}).fit(X, y, weights)
+    tree = getattr(presets, name)(**prices if name == "cc45" else {}).fit(X, y, weights)
     model = tree.model_
     rows, leaves, shares = model.reach(X).parts()
     routed = np.zeros(model.tree.weights.shape)

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import skewtree as st
 from skewtree.baselines import NaiveBayes, OneR
-from skewtree.baselines.catalogue import SHORT_LIST
+from skewtree.methods import SHORT_LIST
 from skewtree.runtime.threads import thread_count
 from tests.tables import EXAMPLE, credit
 

@@ -36,11 +36,11 @@ def test_derived_trees_score_as_separate_fits_do(grid, cost):
     assert tuning.table.cost.round(9).is_monotonic_increasing
     for line in tuning.table.to_dict("records"):
         point = {name: line[name] for name in tuning.table.columns[:-3] if line[name] == line[name]}
-        folds = st.cross_validate(
+        alone = st.cross_validate(
             clone(tree).set_params(**point), X, Y, cv=3, sample_weight=weights
-        ).folds
+        )
         assert (line["cost"], line["spread"], line["leaves"]) == pytest.approx(
-            (folds.cost.mean(), folds.cost.std(), folds.leaves.mean())
+            (alone["cost"], alone.folds.cost.std(), alone["leaves"])
         )
     refitted = clone(tree).set_params(**tuning.best_params).fit(X, Y, weights)
     assert tuning.best_estimator.describe() == refitted.describe()

@@ -10,9 +10,16 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 import skewtree as st
-from skewtree.evaluation.splitting import describe_rows, make_splits, parse_scheme
+from skewtree.data.dataset import Dataset, RowRoles
+from skewtree.evaluation.splitting import Rows, make_splits, parse_scheme
 from tests.shared import needs_shared, shared_table
 from tests.tables import awkward_table, credit, plain
+
+
+def pairs(cv, y, **roles):
+    found = RowRoles.of(Dataset(None, y, **roles), len(y))
+    rows = Rows(y, [0, 1], found.groups, found.times)
+    return [(a.positions, b.positions) for a, b in make_splits(parse_scheme(cv, rows), rows, 0)]
 
 
 def test_the_cost_of_a_single_leaf():
@@ -58,8 +65,7 @@ def test_folds_agree_with_scikit_learn():
 )  # fmt: skip
 def test_each_scheme(cv, n_splits, tested):
     X, y = np.arange(60.0)[:, None] % 3 + 0.5, (np.arange(60) % 3 == 0).astype(int)
-    rows = describe_rows(y, [0, 1], None, None)
-    splits = make_splits(parse_scheme(cv, rows), rows, 0)
+    splits = pairs(cv, y)
     assert len(splits) == n_splits
     assert not any(set(train) & set(test) for train, test in splits)
     result = st.cross_validate(plain(), X, y, cv=cv)
@@ -70,11 +76,9 @@ def test_each_scheme(cv, n_splits, tested):
 def test_groups_and_times_are_kept_apart():
     random = np.random.default_rng(0)
     y, keys = random.integers(0, 2, 200), random.integers(0, 30, 200)
-    rows = describe_rows(y, [0, 1], [f"g{key}" for key in keys], None)
-    for train, test in make_splits(parse_scheme(4, rows), rows, 0):
+    for train, test in pairs(4, y, groups=[f"g{key}" for key in keys]):
         assert not set(keys[train]) & set(keys[test])
-    rows = describe_rows(y, [0, 1], None, pd.to_datetime(keys, unit="D"))
-    for train, test in make_splits(parse_scheme(4, rows), rows, 0):
+    for train, test in pairs(4, y, times=pd.to_datetime(keys, unit="D")):
         assert keys[train].max() < keys[test].min()
 
 

@@ -81,7 +81,9 @@ def test_rx_reports_how_faithful_it_is():
         (rx.network_.probabilities(hidden) @ rx.model_.costs.matrix).argmin(axis=1)
     ]
     alike = theirs == rx.predict(X)
-    assert rx.fidelity_ == pytest.approx(alike[:700].mean()) and rx.fidelity_ > 0.75
+    assert rx.fidelity_ == pytest.approx(alike[:700].mean())
+    # The network, and so the figure, depends on how the processor rounds.
+    assert rx.fidelity_ > 0.1 + max((theirs[:700] == label).mean() for label in rx.classes_)
     assert rx.fidelity(X[700:]) == pytest.approx(alike[700:].mean())
     assert f"as the network does on {rx.fidelity_:.1%}" in rx.describe()
 

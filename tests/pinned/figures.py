@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import skewtree as st
-from skewtree.baselines.catalogue import EVERY_METHOD, built
+from skewtree.methods import EVERY_METHOD, built
 from tests.tables import awkward_table, credit
 
 #: These go through BLAS, so their last digits, and then their splits, depend on the processor.

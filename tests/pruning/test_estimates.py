@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import chi2_contingency
 
 from skewtree import TreeClassifier, TreeRegressor, cross_validate
+from skewtree.data.dataset import Dataset
 from skewtree.pruning import ErrorBased
 from skewtree.runtime.threads import Threads
 from tests.tables import awkward_table, column, plain
@@ -50,14 +51,13 @@ def test_alpha_is_chosen_by_cross_validation_on_the_users_costs():
         == path.leaves[path.held_out_cost <= best.held_out_cost + best.standard_error].min()
     )
 
-    training = tree._prepare(X, Y, None, None, Threads()).training
+    training = tree._prepare(Dataset(X, Y), Threads()).training
     step = len(path) // 2
     fixed = plain(
         pruning=f"cost_complexity:{np.sqrt(path.alpha[step] * path.alpha[step + 1])}", **FULL
     )
-    assert cross_validate(fixed, X, Y, cv=training.folds(10, 0))["cost"] == pytest.approx(
-        path.held_out_cost[step]
-    )
+    folds = [(train.positions, test.positions) for train, test in training.folds(10, 0)]
+    assert cross_validate(fixed, X, Y, cv=folds)["cost"] == pytest.approx(path.held_out_cost[step])
 
 
 @pytest.mark.parametrize("make", [TreeClassifier, TreeRegressor])

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import skewtree as st
-from skewtree.estimators import base
 from skewtree.estimators.rebuilding import estimator_of
-from skewtree.report import refitting
 from tests.export.awkward import grown
 from tests.tables import awkward_table, column, credit, plain
 
@@ -62,24 +60,6 @@ def test_a_clear_signal_is_stable():
     assert "Decisions that change 0%" in text and "Same first split 20 of 20" in text
 
 
-@pytest.mark.parametrize(
-    ("seconds", "enough", "phrases"),
-    [
-        (0.8, 5000, ["5-fold cross-validation.", "on 1 bootstrap sample "]),
-        (0.8, 400, ["time allowed 3 of the 5 fits", "on 3 bootstrap samples"]),
-        (9, 5000, ["time allowed 1 of the 5 fits", "Not measured: no bootstrap"]),
-    ],
-)
-def test_slow_fits_are_cut_short_and_the_page_says_so(monkeypatch, seconds, enough, phrases):
-    X, y = credit()
-    tree, fits, learn = st.TreeClassifier().fit(X, y), [], base.learn
-    monkeypatch.setattr(base, "learn", lambda *given: fits.append(1) or learn(*given))
-    monkeypatch.setattr(refitting, "perf_counter", lambda: seconds * len(fits))
-    monkeypatch.setattr(refitting, "ENOUGH_ROWS", enough)
-    text = words(tree.report((X, y)))
-    assert [phrase for phrase in phrases if phrase not in text] == []
-
-
 def test_a_column_that_the_tree_never_had_cannot_leak_into_refits():
     X, y = credit()
     tree = st.TreeClassifier().fit(X, y)
@@ -91,9 +71,10 @@ def test_a_column_that_the_tree_never_had_cannot_leak_into_refits():
 def test_other_training_rows_or_weights_get_a_notice():
     X, y = credit()
     tree = st.TreeClassifier().fit(X, y, sample_weight=X["age"])
-    assert "does not reproduce" not in tree.report((X, y, X["age"]), refits=0)
+    page = tree.report((X, y, X["age"]), refits=0)
+    assert "does not reproduce" not in page and tree.report((X, y), refits=0) == page
     with pytest.warns(st.DataNotice, match="does not reproduce"):
-        assert "does not reproduce" in tree.report((X, y), refits=0)
+        assert "does not reproduce" in tree.report((X, y, X["duration"]), refits=0)
 
 
 @pytest.mark.parametrize(
@@ -116,17 +97,20 @@ def test_a_saved_model_records_enough_to_be_refitted(estimator, tmp_path):
     X, y = awkward_table(1, 400, 2)
     estimator.fit(X, y).save(tmp_path / "model.json")
     model = st.load(tmp_path / "model.json")
-    assert estimator_of(model, X, None).fit(X, y).to_text() == estimator.to_text()
+    assert estimator_of(model).fit(X, y).to_text() == estimator.to_text()
     assert "on 1 bootstrap sample " in words(model.report((X, y), refits=1, cv=2))
 
 
-def test_a_users_criterion_cannot_be_refitted_from_a_model():
+def test_a_users_criterion_cannot_be_refitted_from_a_file(tmp_path):
     X, y = credit()
-    tree = st.TreeClassifier(lambda p: 1 - (p**2).sum()).fit(X[:600], y[:600])
-    with pytest.raises(st.SkewtreeError, match="Without a test table"):
-        tree.model_.report((X[:600], y[:600]))
+    train, test = (X[:600], y[:600]), (X[600:], y[600:])
+    tree = st.TreeClassifier(lambda p: 1 - (p**2).sum()).fit(*train)
+    assert "cross-validation" in tree.report(train, refits=1)
+    tree.save(tmp_path / "model.json")
+    with pytest.raises(st.SkewtreeError, match=r"Without a test table.*function of your own"):
+        st.load(tmp_path / "model.json").report(train)
     with pytest.warns(st.DataNotice, match="its stability is not measured"):
-        assert "a test on 400 rows" in tree.model_.report((X[:600], y[:600]), (X[600:], y[600:]))
+        assert "a test on 400 rows" in st.load(tmp_path / "model.json").report(train, test)
 
 
 @pytest.mark.filterwarnings("ignore::skewtree.runtime.errors.DataNotice")

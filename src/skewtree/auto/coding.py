@@ -31,12 +31,14 @@ def coded(values: Floats, nominal: bool, table: Array) -> Array:
     return (np.searchsorted(table, values) + 1) * (values == values)
 
 
-def coding_for(values: Floats, labels: Array, weights: Floats, n_levels: Array) -> Coding:
-    """`n_levels` is 0 for an ordered column."""
+def coding_for(
+    values: Floats, labels: Array, weights: Floats, n_levels: Array, effect: float = 1.0
+) -> Coding:
+    """`n_levels` is 0 for an ordered column. `effect` rows are worth one independent row."""
     tables = [
         _level_codes(own, count)
         if count
-        else _snapped(edges_for(own, weights), own, labels, weights)
+        else _snapped(edges_for(own, weights), own, labels, weights, effect)
         for own, count in zip(values, n_levels.tolist(), strict=True)
     ]
     return Coding(n_levels > 0, tables)
@@ -62,7 +64,9 @@ def _between(low: Floats, high: Floats) -> Floats:
     return np.where((low <= middles) & (middles < high), middles, low)
 
 
-def _snapped(edges: Floats, values: Floats, labels: Array, weights: Floats) -> Floats:
+def _snapped(
+    edges: Floats, values: Floats, labels: Array, weights: Floats, effect: float
+) -> Floats:
     """If the column has a decisive cut, the edge beside it moves there, to keep a rule sharp."""
     if not len(edges):
         return edges
@@ -80,7 +84,7 @@ def _snapped(edges: Floats, values: Floats, labels: Array, weights: Floats) -> F
     below = masses(bins, slice(None), len(edges) + 1).cumsum(axis=0)
     total = below[-1]
     edge = int(np.argmin(losses := entropy(below[:-1]) + entropy(total - below[:-1])))
-    if entropy(total) - losses[edge] < _DECISIVE:
+    if entropy(total) - losses[edge] < _DECISIVE * effect:
         return edges
     near = np.flatnonzero((bins == edge) | (bins == edge + 1))
     distinct, places = np.unique(values[near], return_inverse=True)

@@ -50,8 +50,9 @@ class Finisher:
             heaviest.append(
                 int(np.argmax([masses @ graph.objective.weight for masses in below] or 0))
             )
-        grower = Grower(self._training, self._settings, self._threads)
-        grower.follow(splits, np.array(gains), heaviest)
+        grower = Grower.counting(
+            splits, np.array(gains), heaviest, self._training, self._settings, self._threads
+        )
         tree = grower.draft(grower.children, self._settings, self._rule).tree
 
         taught = np.zeros(tree.weights.shape)

@@ -17,6 +17,7 @@ from skewtree.auto.cuts import combine, divided, histogram_of, keeps_order, scan
 from skewtree.auto.features import Cut, Features
 from skewtree.auto.lanes import padded
 from skewtree.auto.objective import Objective
+from skewtree.growth.dependence import Dependence
 from skewtree.runtime.arrays import Array, Floats, Integers
 
 #: A node remembers the best cuts of this many features.
@@ -94,6 +95,8 @@ class Limits(NamedTuple):
     depth: int
     #: The fewest real rows in a leaf.
     rows: int
+    #: That of the real rows. No leaf may rest on one group.
+    dependence: Dependence | None = None
 
 
 class Graph:
@@ -205,6 +208,10 @@ class Graph:
         ):
             return None
         rows = divided(features.codes[cut.feature], node.rows, cut.mask)
+        if dependence := self.limits.dependence:
+            real = (own[: own.searchsorted(len(dependence.units))] for own in rows)
+            if any(map(dependence.rests_on_one_unit, real)):
+                return None
         small, large = sorted(
             children := [
                 self._node(*each) for each in zip(rows, sums, (node, node), paths, strict=True)

@@ -1,6 +1,5 @@
 """From training rows to the best tree of each size, and the choice among them."""
 
-import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,10 +13,10 @@ from skewtree.auto.ranking import best_ranking
 from skewtree.auto.sample import Sample, class_shares, draw_sample, relative_costs
 from skewtree.auto.sizes import chosen_size, sizes_to_keep
 from skewtree.auto.student import search
-from skewtree.auto.teacher import Taught, teach
+from skewtree.auto.teacher import Blocks, Taught, blocks_of, teach
 from skewtree.auto.tradeoff import tradeoff_line
-from skewtree.costs.decisions import FittedDecision, MinCost, Rule
-from skewtree.growth.evidence import gather_evidence
+from skewtree.costs.decisions import FittedDecision, Rule
+from skewtree.growth.evidence import fit_decision
 from skewtree.growth.learning import Learned
 from skewtree.growth.oblique import combinable_columns
 from skewtree.growth.settings import Settings
@@ -33,6 +32,8 @@ MOST_COLUMNS = 2000
 #: The steps of search for 16 leaves and up to 4,000 rows.
 _EFFORT = 1.3e8
 _LEAST_ROWS = 8
+#: Where rows are alike within groups, a leaf needs the worth of about so many independent ones.
+_LEAST_INDEPENDENT = 2
 
 
 class _Search(NamedTuple):
@@ -70,23 +71,26 @@ def learn_automatically(
         ]
 
     size, decision, rule = found.size if found else 1, settings.decision, None
+    sizes = sizes_to_keep(found.graph, size) if found else [size]
+    if settings.leaves is not None:
+        size = max(each for each in sizes if each <= settings.leaves)
     if isinstance(decision, FittedDecision):
-        provisional = dataclasses.replace(settings, decision=MinCost())
-        evidence = gather_evidence(
+        provisional = settings.before_deciding()
+        rule = fit_decision(
             training,
+            settings,
             trees([size], None, provisional)[0],
             lambda part: learn_automatically(part, provisional, threads).tree,
-            decision.out_of_fold,
-            settings.seed,
         )
-        rule = decision.fit(evidence, training.costs, training.classes, settings.seed)
     # A fitted rule holds only for the tree that it was set on.
-    sizes = sizes_to_keep(found.graph, size) if found and every_size and rule is None else [size]
+    sizes = sizes if every_size and rule is None else [size]
     made = trees(sizes, rule)
     tree = made[sizes.index(size)]
     reason = (
         "no_signal"
         if found is None
+        else "resized"
+        if settings.leaves is not None
         else "max_leaves"
         if size == settings.max_leaves
         else "enough_leaves"
@@ -126,18 +130,20 @@ def _searched(
             np.diff(training.bins.first_level) - 1, training.bins.kinds == NOMINAL
         )
         stepped = np.array([column.has_levels for column in training.schema.columns])
-        taught = teach(
-            sample.values, sample.labels, sample.weights, n_levels, stepped, settings.seed, threads
-        )
+        values, labels, seed = sample.values, sample.labels, settings.seed
+        blocks = blocks_of(values, labels, n_levels > 0, sample.groups, sample.times, seed)
+        taught = teach(values, labels, sample.weights, n_levels, stepped, seed, threads, blocks)
         yield from [None] * 12
         if taught is not None:
             shares = class_shares(taught, sample)
-            graph = _graph(taught, sample, shares, training, settings)
+            graph = _graph(taught, sample, shares, training, settings, blocks)
             effort = _EFFORT * max(1, len(sample.labels) / 4000) * max(1, graph.limits.leaves / 16)
             yield from search(graph, effort * (1.5 if graph.features.oblique else 1))
             # Per-row costs may call for splits that say nothing about the class.
             to_match = taught.held_out_loss if training.row_costs is None else -np.inf
-            found.append(_Search(graph, sample, shares, chosen_size(graph, sample, to_match)))
+            found.append(
+                _Search(graph, sample, shares, chosen_size(graph, sample, to_match, blocks))
+            )
 
     long = len(sample.labels) * (len(training.schema.columns) + 5 * len(sample.classes)) > 1e5
     for _ in tracked(steps(), 24, "Fitting", progress if long or progress else False):
@@ -146,7 +152,12 @@ def _searched(
 
 
 def _graph(
-    taught: Taught, sample: Sample, shares: Floats, training: Training, settings: Settings
+    taught: Taught,
+    sample: Sample,
+    shares: Floats,
+    training: Training,
+    settings: Settings,
+    blocks: Blocks | None,
 ) -> Graph:
     costs, classes = training.costs, sample.classes
     class_costs = np.maximum(costs.class_costs[classes], 1e-6 * costs.class_costs.max())
@@ -171,4 +182,7 @@ def _graph(
     limits = Limits(
         settings.max_leaves or MOST_LEAVES, min(settings.max_depth, 100), settings.min_samples_leaf
     )
+    if blocks and blocks.dependence:
+        least = max(limits.rows, round(_LEAST_INDEPENDENT * (blocks.effect - 1)))
+        limits = limits._replace(rows=least, dependence=blocks.dependence)
     return Graph(features, masses, len(sample.labels), objective, limits)

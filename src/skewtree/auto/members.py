@@ -28,6 +28,10 @@ class Lesson(NamedTuple):
     n_classes: int
     folds: Array
     seed: int
+    #: Whether the folds keep groups or periods together, so that no other rows may be held out.
+    blocked: bool = False
+    #: How many rows are worth one independent row. Least sizes and penalties grow with it.
+    effect: float = 1.0
 
     @property
     def truth(self) -> Floats:
@@ -52,7 +56,10 @@ def softmax(scores: Floats) -> Floats:
 
 
 def forest(lesson: Lesson, importances: Floats) -> Member:
-    """Each tree sees 70% of the rows, fewer of a common class. Every other one cuts at random."""
+    """Each tree sees 70% of the rows, fewer of a common class. Every other one cuts at random.
+
+    Where rows come in blocks, a tree sees none of one fold, and votes only on that.
+    """
     random, k = np.random.default_rng([lesson.seed, 1]), lesson.n_classes
     n_columns, n_rows = lesson.codes.shape
     chances = np.minimum(0.7 * np.sqrt(lesson.weights * 2), 0.7)
@@ -61,10 +68,14 @@ def forest(lesson: Lesson, importances: Floats) -> Member:
     by_row, trees = np.ascontiguousarray(lesson.codes.T), []
     votes = np.zeros((n_rows, k))
     for number in range(_FOREST_TREES):
-        habit = Habit(
-            max(2, round(n_columns * (0.5 if number % 2 else 0.25))), 30, 2, 1e-9, number % 2 == 1
-        )
-        seen = random.random(n_rows) < chances
+        tried = max(2, round(n_columns * (0.5 if number % 2 else 0.25)))
+        habit = Habit(tried, 30, round(2 * lesson.effect), 1e-9, number % 2 == 1)
+        luck = random.random(n_rows)
+        seen = luck < chances
+        held_out = ~seen
+        if lesson.blocked:
+            held_out = lesson.folds == number // 2 % (lesson.folds.max() + 1)
+            seen = ~held_out & (luck < chances / 0.75)
         tree = grow_rough_tree(
             lesson.codes,
             lesson.nominal,
@@ -75,9 +86,9 @@ def forest(lesson: Lesson, importances: Floats) -> Member:
             importances,
         )
         trees.append((tree, tree.sums[:, :k] / np.maximum(tree.sums[:, k:], 1e-300)))
-        unseen = np.zeros((n_rows - seen.sum(), k))
-        tree.add_to(unseen, by_row[~seen], trees[-1][1])
-        votes[~seen] += unseen
+        unseen = np.zeros((held_out.sum(), k))
+        tree.add_to(unseen, by_row[held_out], trees[-1][1])
+        votes[held_out] += unseen
 
     def log_shares(votes: Floats) -> Floats:
         return np.log(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-9) + 0.01 / k)
@@ -101,7 +112,13 @@ def boosting(lesson: Lesson) -> Member:
     scores, trees, unused = np.zeros((n_folds, n_rows, k)), [], np.zeros(n_columns)
     best = (np.inf, 0, scores[0].copy())
     for done in range(1, _MOST_ROUNDS + 1):
-        habit = Habit(max(2, round(0.4 * n_columns)), 3 + done % 3, 3, 2.0, done % 2 == 0)
+        habit = Habit(
+            max(2, round(0.4 * n_columns)),
+            3 + done % 3,
+            round(3 * lesson.effect),
+            2.0 * lesson.effect,
+            done % 2 == 0,
+        )
         for fold in range(n_folds):
             give_up_if_abandoned()
             seen = np.flatnonzero((lesson.folds != fold) & (random.random(n_rows) < 0.7))
@@ -154,7 +171,7 @@ def logistic(features: Floats, lesson: Lesson, ridges: tuple[float, ...]) -> Mem
     )
     coefficients = np.zeros((len(spread), n_folds * k))
     best: tuple[float, Floats, Floats] | None = None
-    for ridge in ridges:
+    for ridge in (each * lesson.effect for each in ridges):
         # In these units the problem is nearly round, so few steps are needed.
         units = 1 / np.sqrt(spread * 0.3 / k + ridge)
 

@@ -1,12 +1,12 @@
 """The rows that the teacher learns from, and the soft masses that the student is fitted to."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skewtree.auto.teacher import Taught
 from skewtree.growth.training import ByPart, Training
-from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.arrays import Array, Floats, Integers
 
 #: The teacher sees at most this many real rows, and fewer of a wide table or of many classes.
 MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 40_000, 4e6, 5000
@@ -25,16 +25,25 @@ class Sample(NamedTuple):
     values: Floats
     #: With per-row costs, what each row's mistakes cost together.
     costs: Floats
+    #: As in `Training`.
+    groups: Integers | None
+    times: Integers | None
+
+
+def _most_rows(training: Training, n_classes: int) -> float:
+    width = len(training.schema.columns) + 5 * n_classes
+    return float(np.clip(_MOST_CELLS / width, _LEAST_ROWS, MOST_ROWS))
+
+
+def sample_size(training: Training) -> float:
+    return min(training.n_cases, _most_rows(training, len(training.classes)))
 
 
 def draw_sample(training: Training, seed: int) -> Sample:
-    """The largest classes are thinned to one size, until the sample is small enough."""
+    """A row for each case. The largest classes are thinned to one size, until they are few."""
     counts = training.class_counts.sum(axis=0)
     classes, sizes = np.flatnonzero(counts), counts[counts > 0]
-    most = np.clip(
-        _MOST_CELLS / (len(training.schema.columns) + 5 * len(classes)), _LEAST_ROWS, MOST_ROWS
-    )
-    ascending = np.sort(sizes)
+    most, ascending = _most_rows(training, len(classes)), np.sort(sizes)
     caps = (most - (ascending.cumsum() - ascending)) / np.arange(len(sizes), 0, -1)
     cap = int(caps[caps < ascending][0]) if sizes.sum() > most else sizes.max()
     # A heavy row is the more likely to stay, and stands for fewer others.
@@ -43,37 +52,47 @@ def draw_sample(training: Training, seed: int) -> Sample:
     by_part = np.array(training.gathered(_total_ticks, chances), dtype=np.int64)
     starts = (np.random.default_rng([seed, 3]).random(len(rates)) * _TICKS).astype(np.int64)
     drawn = training.gathered(_drawn, chances, ByPart(by_part.cumsum(axis=0) - by_part + starts))
-    labels, *rest = (np.concatenate(each, axis=-1) for each in zip(*drawn, strict=True))
-    return Sample(classes, classes.searchsorted(labels), *rest)
+    fields: Any = [
+        None if each[0] is None else np.concatenate(each, axis=-1)
+        for each in zip(*drawn, strict=True)
+    ]
+    return Sample(classes, classes.searchsorted(fields[0]), *fields[1:])
 
 
 def _chances(part: Training, rates: dict[int, float]) -> list[tuple[Array, Floats]]:
-    """For each class that is thinned, the positions of its rows and their chances to stay."""
+    """For each class that is thinned, the positions of its rows, and each case's chance to stay."""
     members = [np.flatnonzero(part.labels == label) for label in rates]
     return [
-        (own, np.minimum(rate * part.row_weights[own], 1))
+        (own, np.minimum(rate * _case_weights(part)[own], 1))
         for own, rate in zip(members, rates.values(), strict=True)
     ]
 
 
-def _ticks(chances: Floats) -> Array:
-    return np.rint(chances * _TICKS).astype(np.int64)
+def _case_weights(part: Training) -> Floats:
+    return np.ones(part.n_rows) if part.weights is None else part.weights
 
 
-def _total_ticks(_: Training, chances: list[tuple[Array, Floats]]) -> list[int]:
-    return [_ticks(own).sum() for _, own in chances]
+def _ticks(part: Training, members: Array, chances: Floats) -> Array:
+    ticks = np.rint(chances * _TICKS).astype(np.int64)
+    return ticks if part.counts is None else ticks * part.counts[members]
 
 
-def _drawn(part: Training, chances: list[tuple[Array, Floats]], starts: Array) -> tuple[Array, ...]:
-    """A row stays if its chance takes the running sum of its class past a whole number."""
-    stays, weights = np.ones(part.n_rows, dtype=bool), part.row_weights.copy()
+def _total_ticks(part: Training, chances: list[tuple[Array, Floats]]) -> list[int]:
+    return [_ticks(part, *own).sum() for own in chances]
+
+
+def _drawn(part: Training, chances: list[tuple[Array, Floats]], starts: Array) -> tuple[Any, ...]:
+    """A case stays if its chance takes the running sum of its class past a whole number."""
+    staying, weights = part.row_counts.copy(), _case_weights(part).copy()
     for (members, own), start in zip(chances, starts.tolist(), strict=True):
-        passed = (_ticks(own).cumsum() + start) // _TICKS
-        stays[members] = np.diff(passed, prepend=start // _TICKS) > 0
+        passed = (_ticks(part, members, own).cumsum() + start) // _TICKS
+        staying[members] = np.diff(passed, prepend=start // _TICKS)
         weights[members] /= own
-    drawn = part.subset(np.flatnonzero(stays))
+    positions = np.flatnonzero(staying)
+    drawn = part.subset(positions := positions.repeat(staying[positions]))
     costs = np.empty(0) if part.row_costs is None else drawn.regrets().sum(axis=1)
-    return drawn.labels, weights[stays], part.table.take(drawn.rows), costs
+    values = part.table.take(drawn.rows)
+    return drawn.labels, weights[positions], values, costs, drawn.groups, drawn.times
 
 
 def class_shares(taught: Taught, sample: Sample) -> Floats:

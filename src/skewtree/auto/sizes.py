@@ -5,6 +5,7 @@ import numpy as np
 from skewtree.auto.graph import Graph, shape_of
 from skewtree.auto.objective import entropy_mass
 from skewtree.auto.sample import Sample
+from skewtree.auto.teacher import Blocks
 
 #: A leaf must lower the loss by this share of the root's.
 _LEAF_PRICE = 0.0005
@@ -26,14 +27,14 @@ def _worthwhile(graph: Graph) -> list[int]:
     ).tolist()
 
 
-def chosen_size(graph: Graph, sample: Sample, teachers_loss: float) -> int:
+def chosen_size(graph: Graph, sample: Sample, teachers_loss: float, blocks: Blocks | None) -> int:
     """The size beyond which leaves gain too little, or a smaller one that equals the teacher.
 
     Past that point further leaves could copy only the teacher's mistakes. A tree's log loss on the
     real rows flatters it, so each split is charged for its choice.
     """
     weights = sample.weights / np.bincount(sample.labels, sample.weights)[sample.labels] / graph.k
-    per_row, losses = weights @ weights, graph.root.losses
+    per_row, losses = weights @ weights * (blocks.effect if blocks else 1), graph.root.losses
     price = _LEAF_PRICE + (0 if graph.objective.tariff is None else _BET_ROWS * per_row)
     most = int(np.argmin(losses + price * np.arange(len(losses)))) + 1
     for size in _worthwhile(graph):

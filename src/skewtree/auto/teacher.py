@@ -1,7 +1,7 @@
 """The teacher: an ensemble that says how likely each class is for real and synthetic rows."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -11,6 +11,8 @@ from skewtree.auto.coding import Coding, coding_for
 from skewtree.auto.geometry import Geometry, KernelMap
 from skewtree.auto.members import Lesson, Member, boosting, forest, logistic, softmax
 from skewtree.auto.synthesis import synthetic_rows
+from skewtree.growth.dependence import Dependence
+from skewtree.growth.folds import deal_groups, periods
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import Threads
 
@@ -23,6 +25,32 @@ _LEVEL = 0.002
 _PULL, _OFFSET_PULL = 20.0, 3.0
 #: A column with fewer edges than this takes only values that it really has.
 _CONTINUOUS = 9
+
+
+class Blocks(NamedTuple):
+    """Rows that come in groups or periods."""
+
+    #: Each row's fold, which holds whole groups, or is one stretch of time.
+    folds: Array
+    dependence: Dependence | None
+    #: The design effect of a typical split.
+    effect: float
+
+
+def blocks_of(
+    values: Floats, labels: Array, nominal: Flags, groups: Any, times: Any, seed: int
+) -> Blocks | None:
+    """None if the rows have no groups or times, or just one."""
+    if groups is None and times is None:
+        return None
+    folds = periods(times, _FOLDS) if groups is None else deal_groups(labels, groups, _FOLDS, seed)
+    if not (folds := np.unique(folds, return_inverse=True)[1]).any():
+        return None
+    dependence = Dependence.estimate(groups, times, labels, np.ones(len(labels), dtype=np.int64))
+    filled = ~np.isnan(values).all(axis=1)
+    if dependence is None or not filled.any():
+        return Blocks(folds, None, 1.0)
+    return Blocks(folds, dependence, dependence.of_columns(values[filled], nominal[filled]).mean())
 
 
 class Taught(NamedTuple):
@@ -49,18 +77,22 @@ def teach(
     stepped: Flags,
     seed: int,
     threads: Threads,
+    blocks: Blocks | None = None,
 ) -> Taught | None:
     """None if held-out rows show no link between columns and classes. No class may be empty.
 
-    `stepped` marks the columns that have levels, ordered or not.
+    `stepped` marks the columns that have levels, ordered or not. Without `blocks`, the rows are
+    independent.
     """
     random, k = np.random.default_rng([seed, 0]), int(labels.max()) + 1
     weights = weights / np.bincount(labels, weights)[labels]
     weights *= len(weights) / weights.sum()
-    coding = coding_for(values, labels, weights, n_levels)
+    effect = blocks.effect if blocks else 1.0
+    coding = coding_for(values, labels, weights, n_levels, effect)
     codes, folds = coding.codes(values), np.empty(len(labels), dtype=np.int64)
     folds[np.argsort(labels + random.random(len(labels)))] = np.arange(len(labels)) % _FOLDS
-    lesson = Lesson(codes, coding.nominal, labels, weights, k, folds, seed)
+    folds = blocks.folds if blocks else folds
+    lesson = Lesson(codes, coding.nominal, labels, weights, k, folds, seed, bool(blocks), effect)
     geometry = Geometry(values, codes, coding, weights)
     points = geometry.points(values, codes)
     # Drawn without regard to class, or being a landmark would give a held-out row's class away.
@@ -81,7 +113,7 @@ def teach(
     held_out = [member.held_out for member in (trees, kernel, boosted, linear)]
     stacked = _stacking(held_out, lesson)
     chances = stacked(held_out)
-    if not _has_signal(chances, lesson):
+    if not _has_signal(chances, lesson, blocks.dependence if blocks else None):
         return None
     loss = -weights @ np.log((chances * lesson.truth).sum(axis=1) + 1e-9) / len(weights)
     skill = max(
@@ -118,6 +150,7 @@ def _stacking(held_out: list[Floats], lesson: Lesson) -> Callable[[list[Floats]]
     weights /= weights.sum()
     prior = np.log(np.bincount(lesson.labels, weights))
     pulls = np.append(np.full(m, _PULL * (weights @ weights)), _OFFSET_PULL / (k * counts))
+    pulls *= lesson.effect
 
     def loss(x: Floats) -> tuple[float, Floats]:
         chances = softmax(np.tensordot(x[:m], scores, 1) + x[m:] + prior)
@@ -132,7 +165,7 @@ def _stacking(held_out: list[Floats], lesson: Lesson) -> Callable[[list[Floats]]
     return lambda members: softmax(np.tensordot(found[:m], np.array(members), 1) + found[m:])
 
 
-def _has_signal(chances: Floats, lesson: Lesson) -> bool:
+def _has_signal(chances: Floats, lesson: Lesson, dependence: Dependence | None) -> bool:
     """Whether some class's rows get its held-out chance more than other rows do, beyond luck."""
     best = 0.0
     for j, scores in enumerate(chances.T):
@@ -145,5 +178,6 @@ def _has_signal(chances: Floats, lesson: Lesson) -> bool:
         ranks = np.searchsorted(np.sort(scores), scores, side="right") + np.searchsorted(
             np.sort(scores), scores
         )
-        best = max(best, shares @ ranks / (ranks.std() * np.sqrt(shares @ shares) + 1e-9))
+        variance = shares @ shares * (dependence.of_scores(1.0 * ranks) if dependence else 1)
+        best = max(best, shares @ ranks / (ranks.std() * np.sqrt(variance) + 1e-9))
     return bool(best > -ndtri(_LEVEL / (1 if lesson.n_classes == 2 else lesson.n_classes)))

@@ -1,5 +1,6 @@
 """Naive Bayes for mixed columns."""
 
+import dataclasses
 from typing import Any, Self, cast
 
 import msgspec
@@ -7,14 +8,15 @@ import numpy as np
 
 from skewtree.baselines.frequencies import Frequencies
 from skewtree.baselines.scoring import Baseline, Chances
+from skewtree.costs import parse_decision
 from skewtree.costs.decisions import FittedDecision
 from skewtree.costs.matrix import resolve_costs
+from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import ColumnKinds, encode_for_fitting, encode_for_predicting
 from skewtree.data.schema import Column, Schema, spelling
 from skewtree.data.sources import Source, open_source
 from skewtree.data.target import encode_labels, encode_weights
 from skewtree.estimators.preparation import one_column
-from skewtree.growth.settings import parse_settings
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, notify
@@ -22,7 +24,7 @@ from skewtree.runtime.parameters import amount
 from skewtree.runtime.threads import Threads
 
 
-class NaiveBayes(Baseline):
+class NaiveBayes(Baseline, method="naive_bayes"):
     """Level frequencies for categories, and a normal curve for numbers and dates, by class.
 
     Missing values, infinite ones and unseen levels are skipped.
@@ -32,11 +34,9 @@ class NaiveBayes(Baseline):
     smoothing : float, default=1
         Rows added to each level of each class, and rows of the pooled variance added to each
         class's own. 0 gives the plain frequencies.
-    cost, decision, column_kinds, unseen, n_jobs, random_state
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
         As in `TreeClassifier`.
     """
-
-    column_kinds: ColumnKinds | None
 
     def __init__(
         self,
@@ -44,30 +44,31 @@ class NaiveBayes(Baseline):
         *,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.smoothing = smoothing
 
     def _chances_on(self, training: Training, seed: int, threads: Threads) -> Chances:
         values, k = training.table.by_row(training.rows), len(training.classes)
-        smoothing = amount(vars(self), "smoothing")
-        return Frequencies.of(
+        smoothing = amount(self._parameters(), "smoothing")
+        counted = Frequencies.of(
             training.schema, values, training.labels, training.row_weights, k, smoothing
         )
+        return dataclasses.replace(counted, n_rows=training.n_cases)
 
     @property
     def _frequencies(self) -> Frequencies:
-        return cast(Any, self._fitted).chances
+        return cast(Frequencies, self._predictor.chances)
 
     @property
     def n_parameters_(self) -> int:
         """The number of class shares, level frequencies, means and variances."""
-        own = self._frequencies
-        lines = 1 + sum(map(len, own.tables.values())) + 2 * len(own.moments)
-        return lines * len(own.class_weights)
+        return self._frequencies.n_parameters
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """The logarithm of P(class) times the P(value | class) of each value that a row has."""
@@ -79,16 +80,14 @@ class NaiveBayes(Baseline):
         Later rows may bring new levels and new classes. Give `classes` if `cost` names one that
         the first rows lack.
         """
-        decision, earlier = (
-            parse_settings(self._parameters())[0].decision,
-            vars(self).get("scorer_"),
-        )
+        given, earlier = self._parameters(), getattr(self, "scorer_", None)
+        decision = parse_decision(given["decision"])
         if isinstance(decision, FittedDecision) or (earlier and earlier.costs.kind == "rows"):
             what = f"decision='{decision}'" if isinstance(decision, FittedDecision) else "row_costs"
             raise SkewtreeError(
                 f"partial_fit cannot be used with {what}: that needs all rows at once."
             )
-        source = open_source(X)
+        source = open_source(Dataset(X, y, sample_weight).aligned().X)
         schema, n_rows = self._schema_with(source), source.shape[0]
         table = encode_for_predicting(X, schema, schema.usable, True, type(self).__name__)
         labels, weights = (
@@ -104,16 +103,17 @@ class NaiveBayes(Baseline):
             np.searchsorted(every, labels.classes)[labels.codes[kept]],
             weights[kept],
             len(every),
-            amount(vars(self), "smoothing"),
+            amount(given, "smoothing"),
         )
         if earlier:
             counted = counted.after(self._frequencies, np.searchsorted(every, earlier.classes))
         costs = resolve_costs(self.cost, every.tolist(), counted.class_weights)
-        return self._hold(schema, every, costs, decision.rule(costs), counted)
+        self._hold(self._scorer(schema, every, costs, decision.rule(costs), counted))
+        return self
 
     def _schema_with(self, source: Source) -> Schema:
         """The columns so far, with these rows' new levels after their own."""
-        if "scorer_" not in vars(self) or 0 in source.shape:
+        if not hasattr(self, "scorer_") or 0 in source.shape:
             schema, _, notices = encode_for_fitting(source, self.column_kinds, True)
             for notice in notices:
                 notify(notice)

@@ -89,6 +89,11 @@ class Frequencies:
         weights = self.class_weights + earlier.class_weights @ spread
         return Frequencies(self.smoothing, self.n_rows + earlier.n_rows, weights, tables, moments)
 
+    @property
+    def n_parameters(self) -> int:
+        lines = 1 + sum(map(len, self.tables.values())) + 2 * len(self.moments)
+        return lines * len(self.class_weights)
+
     def has_values(self, column: int) -> bool:
         if column in self.moments:
             return bool(self.moments[column].weights.any())

@@ -1,7 +1,7 @@
 """Thin pipelines over scikit-learn's estimators, with our tables, costs and decisions.
 
-Each also takes `cost`, `decision`, `column_kinds`, `unseen`, `n_jobs` and `random_state`, as in
-`TreeClassifier`. Each imports its estimator when fitted, so that a tree need not wait for them all.
+Each also takes `cost`, `decision`, `risk`, `column_kinds`, `unseen`, `n_jobs` and `random_state`,
+as in `TreeClassifier`. Each imports its estimator when fitted, so that a tree need not wait.
 """
 
 from typing import Any, Self
@@ -12,27 +12,26 @@ from sklearn.pipeline import Pipeline
 
 from skewtree.baselines import adapters
 from skewtree.baselines.adapters import Answers, fitted, probabilities, tempered
-from skewtree.baselines.scoring import Baseline, Chances, Sample
+from skewtree.baselines.scoring import CALIBRATION_FOLDS, Baseline, Chances, Sample
 from skewtree.data.encoding import ColumnKinds
+from skewtree.growth.folds import deal_groups, folds_of
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.parameters import amount, choice, is_word, whole
+from skewtree.runtime.parameters import whole
 from skewtree.runtime.threads import one_blas_thread
 
 #: Beyond this many rows, a network is trained in batches.
 _MOST_FULL_BATCH_ROWS = 20_000
-_CALIBRATION_FOLDS = 3
 
 
 class Pipelined(Baseline):
     @property
     def pipeline_(self) -> Pipeline:
         """The fitted scikit-learn pipeline. It takes encoded columns, and classes as positions."""
-        fitted: Any = self._fitted
-        return fitted.chances.inner.pipeline
+        return self._predictor.pipeline
 
 
-class Wrapped(Pipelined):
+class Wrapped(Pipelined, method="wrapped"):
     """Any scikit-learn classifier, on raw tables and with decisions that follow the costs.
 
     Parameters
@@ -41,20 +40,20 @@ class Wrapped(Pipelined):
         One without `predict_proba` gets probabilities by calibrating its scores.
     """
 
-    classifier: Any
-
     def __init__(
         self,
         classifier: Any,
         *,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.classifier = classifier
 
     def _chances(self, sample: Sample) -> Chances:
         from sklearn.calibration import CalibratedClassifierCV
@@ -66,15 +65,27 @@ class Wrapped(Pipelined):
         if copy.get_params().get("random_state", 0) is None:
             copy.set_params(random_state=sample.seed)
         has_scores = hasattr(copy, "decision_function") and not hasattr(copy, "predict_proba")
-        if has_scores and np.bincount(sample.labels).min() >= _CALIBRATION_FOLDS:
-            copy = CalibratedClassifierCV(copy, cv=_CALIBRATION_FOLDS, ensemble=False)
+        if has_scores and (folds := _calibration_folds(sample)):
+            copy = CalibratedClassifierCV(copy, cv=folds, ensemble=False)
         pipeline = fitted(copy, sample)
         if hasattr(copy, "predict_proba"):
             return Answers(pipeline, probabilities)
         return tempered(pipeline, adapters.margins, sample, np.ones(len(sample.priors)))
 
 
-class NearestNeighbours(Pipelined):
+def _calibration_folds(sample: Sample) -> Any:
+    """For scikit-learn's `cv`, or None if some fold would be fitted without a class."""
+    labels = sample.labels
+    if sample.units is None:
+        return CALIBRATION_FOLDS if np.bincount(labels).min() >= CALIBRATION_FOLDS else None
+    folds = folds_of(deal_groups(labels, sample.units, CALIBRATION_FOLDS, sample.seed))
+    pairs = [(train.positions, test.positions) for train, test in folds]
+    return (
+        pairs if all(len(set(labels[train])) == len(sample.priors) for train, _ in pairs) else None
+    )
+
+
+class NearestNeighbours(Pipelined, method="knn"):
     """The weighted shares of the classes among the k nearest training rows.
 
     Parameters
@@ -83,27 +94,27 @@ class NearestNeighbours(Pipelined):
         "auto" is the square root of the rows, up to 100.
     """
 
-    k: int | str
-
     def __init__(
         self,
         k: int | str = "auto",
         *,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.k = k
 
     def _chances(self, sample: Sample) -> Chances:
         from sklearn.neighbors import NearestNeighbors
 
         n_rows = len(sample.labels)
-        usual = min(round(n_rows**0.5), 100)
-        k = usual if is_word(self.k, "auto") else whole(vars(self), "k", 1, " or 'auto'")
+        if (k := self._parameters()["k"]) == "auto":
+            k = min(round(n_rows**0.5), 100)
         search = NearestNeighbors(n_neighbors=min(k, n_rows), n_jobs=sample.n_jobs)
         pipeline = fitted(search, sample, weights=np.ones(n_rows))
         return Answers(pipeline, adapters.Votes(sample.labels, sample.weights))
@@ -127,7 +138,7 @@ class _Prototypes(BaseEstimator):
         return self
 
 
-class NearestCentroid(Pipelined):
+class NearestCentroid(Pipelined, method="centroid"):
     """One point stands for each class. Under balanced costs, the nearest decides.
 
     Parameters
@@ -142,19 +153,21 @@ class NearestCentroid(Pipelined):
         *,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.centre = centre
 
     def _chances(self, sample: Sample) -> Chances:
-        pipeline = fitted(_Prototypes(choice(vars(self), "centre", ("mean", "medoid"))), sample)
+        pipeline = fitted(_Prototypes(self._parameters()["centre"]), sample)
         return tempered(pipeline, adapters.nearness, sample, sample.priors)
 
 
-class Regression(Pipelined):
+class Regression(Pipelined, method="logistic"):
     """Classification by regression on the columns.
 
     Parameters
@@ -173,18 +186,21 @@ class Regression(Pipelined):
         penalty: float = 1.0,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.form = form
+        self.penalty = penalty
 
     def _chances(self, sample: Sample) -> Chances:
         from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
-        form = choice(vars(self), "form", ("logistic", "boundary", "membership"))
-        penalty, priors = max(amount(vars(self), "penalty"), 1e-8), sample.priors
+        given = self._parameters()
+        form, penalty, priors = given["form"], max(given["penalty"], 1e-8), sample.priors
         if form == "membership":
             target = np.eye(len(priors))[sample.labels]
             return Answers(fitted(Ridge(penalty), sample, target), adapters.memberships)
@@ -197,7 +213,7 @@ class Regression(Pipelined):
         return Answers(pipeline, probabilities)
 
 
-class NeuralNetwork(Pipelined):
+class NeuralNetwork(Pipelined, method="network"):
     """A network with one hidden layer of logistic units.
 
     Parameters
@@ -216,12 +232,16 @@ class NeuralNetwork(Pipelined):
         max_iter: int = 200,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.hidden_units = hidden_units
+        self.decay = decay
+        self.max_iter = max_iter
 
     @property
     def n_iter_(self) -> int:
@@ -230,13 +250,13 @@ class NeuralNetwork(Pipelined):
     def _chances(self, sample: Sample) -> Chances:
         from sklearn.neural_network import MLPClassifier
 
-        given, n_rows = vars(self), len(sample.labels)
+        given, n_rows = self._parameters(), len(sample.labels)
         network = MLPClassifier(
             (whole(given, "hidden_units", 1),),
             "logistic",
             solver="lbfgs",
-            alpha=amount(given, "decay"),
-            max_iter=whole(given, "max_iter", 1),
+            alpha=given["decay"],
+            max_iter=given["max_iter"],
             random_state=sample.seed,
         )
         if n_rows > _MOST_FULL_BATCH_ROWS:  # each batch is charged the whole penalty
@@ -246,7 +266,7 @@ class NeuralNetwork(Pipelined):
             return Answers(fitted(network, sample), probabilities)
 
 
-class RandomForest(Pipelined):
+class RandomForest(Pipelined, method="forest"):
     """A random forest: a ceiling on what a small tree can be expected to reach.
 
     Parameters
@@ -262,27 +282,33 @@ class RandomForest(Pipelined):
         min_samples_leaf: int = 3,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.n_trees = n_trees
+        self.min_samples_leaf = min_samples_leaf
 
     def _chances(self, sample: Sample) -> Chances:
         from sklearn.ensemble import RandomForestClassifier
 
+        given = self._parameters()
         forest = RandomForestClassifier(
-            whole(vars(self), "n_trees", 1),
+            given["n_trees"],
             criterion="entropy",
-            min_samples_leaf=whole(vars(self), "min_samples_leaf", 1),
+            min_samples_leaf=given["min_samples_leaf"],
             n_jobs=sample.n_jobs,
             random_state=sample.seed,
         )
-        return Answers(fitted(forest, sample), probabilities)
+        pipeline = fitted(forest, sample)
+        forest.set_params(n_jobs=1)  # threads would add the votes up in the order that they finish
+        return Answers(pipeline, probabilities)
 
 
-class GradientBoosting(Pipelined):
+class GradientBoosting(Pipelined, method="boosting"):
     """Boosted trees: a second ceiling.
 
     Parameters
@@ -299,20 +325,23 @@ class GradientBoosting(Pipelined):
         learning_rate: float = 0.05,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.n_trees = n_trees
+        self.learning_rate = learning_rate
 
     def _chances(self, sample: Sample) -> Chances:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
-        n_rows = len(sample.labels)
+        given, n_rows = self._parameters(), len(sample.labels)
         boosting = HistGradientBoostingClassifier(
-            max_iter=whole(vars(self), "n_trees", 1),
-            learning_rate=self._share("learning_rate", 1),
+            max_iter=given["n_trees"],
+            learning_rate=given["learning_rate"],
             # Costs act on the probabilities, which large trees on few rows would make too sure.
             max_leaf_nodes=int(np.clip(n_rows**0.5 / 5, 4, 31)),
             min_samples_leaf=int(np.clip(n_rows / 20, 1, 20)),

@@ -1,23 +1,23 @@
 """A tree grown on rows that imbalanced-learn has resampled."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
 
 from skewtree.baselines.base import OnATree
 from skewtree.costs.decisions import Rule
 from skewtree.costs.matrix import Costs
 from skewtree.data.encoding import ColumnKinds
 from skewtree.data.table import Table
+from skewtree.growth.evidence import fit_decision
 from skewtree.growth.grower import Grower
 from skewtree.growth.learning import Learned
+from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.induction.finishing import fitted_rule
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.extras import optional
-from skewtree.runtime.parameters import choice
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
 from skewtree.tree.structure import Tree
@@ -25,7 +25,7 @@ from skewtree.tree.structure import Tree
 _NEIGHBOURS = 5
 
 
-class ResampledTree(OnATree):
+class ResampledTree(OnATree, method="resampled"):
     """A tree whose splits are chosen on resampled rows, in which the classes are of one size.
 
     The resampling stands in for the costs during growth. The tree is then counted on the real
@@ -37,11 +37,9 @@ class ResampledTree(OnATree):
     tree : TreeClassifier, AutoTreeClassifier, mapping or None, default=None
         How to grow the tree; its own costs and decision are not used. None is the default
         `TreeClassifier`, and a mapping changes its parameters.
-    cost, decision, column_kinds, unseen, n_jobs, random_state
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
         As in `TreeClassifier`.
     """
-
-    _recorded = ("sampler",)
 
     def __init__(
         self,
@@ -50,46 +48,41 @@ class ResampledTree(OnATree):
         *,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         column_kinds: ColumnKinds | None = None,
         unseen: str = "default",
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
-        self._take(locals())
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
+        self.sampler = sampler
+        self.tree = tree
 
-    def _learner(self, training: Training) -> Callable[[Training, Threads], Learned]:
-        sampler, own = (
-            choice(vars(self), "sampler", ("smote", "over", "under")),
-            self._settings(training),
-        )
-        inner = self._inner(own.seed)
-        counting = dataclasses.replace(
-            inner._settings(training), decision=own.decision, guard=False, max_split_columns=1
-        )
+    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Learned:
+        sampler, inner = self._parameters()["sampler"], self._inner(settings.seed)
+        growing = inner._settings(training)
+        counting = dataclasses.replace(growing, decision=settings.decision)
 
-        def grown(part: Training, threads: Threads) -> Learned:
-            even = _resampled(part, sampler, own.seed, threads)
-            learned = inner._learner(even)(even, threads)
-            findings = {"resampling": [{"resampled_rows": len(even.rows)}]}
-            return learned._replace(findings=findings, other_sizes=())  # type: ignore[arg-type]
+        def grown(part: Training) -> Learned:
+            even = _resampled(part.expanded(), sampler, settings.seed, threads)
+            findings: Any = {"resampling": [{"resampled_rows": len(even.rows)}]}
+            return inner._learn(even, growing, threads)._replace(findings=findings)
 
-        def counted(tree: Tree, part: Training, rule: Rule | None, threads: Threads) -> Tree:
-            grower = Grower(part, counting, threads)
-            grower.follow(tree.splits, tree.gains, tree.heaviest_branch.tolist())
+        def counted(tree: Tree, part: Training, rule: Rule | None = None) -> Tree:
+            shape = tree.splits, tree.gains, tree.heaviest_branch
+            grower = Grower.counting(*shape, part, counting, threads)
             return grower.draft(grower.children, counting, rule).tree
 
-        def learn(part: Training, threads: Threads) -> Learned:
-            def regrow(fold: Training) -> Tree:
-                return counted(grown(fold, threads).tree, fold, None, threads)
+        learned = grown(training)
+        tree = counted(learned.tree, training)
+        if rule := fit_decision(training, settings, tree, lambda p: counted(grown(p).tree, p)):
+            tree = counted(learned.tree, training, rule)
+        rule = rule or settings.decision.rule(training.costs)
+        return learned._replace(tree=tree, rule=rule, costs=training.costs)
 
-            learned = grown(part, threads)
-            tree = counted(learned.tree, part, None, threads)
-            if (rule := fitted_rule(part, tree, regrow, own)) is not None:
-                tree = counted(learned.tree, part, rule, threads)
-            rule = rule or own.decision.rule(part.costs)
-            return learned._replace(tree=tree, rule=rule, costs=part.costs)
-
-        return learn
+    def _work(self, training: Training, settings: Settings) -> float:
+        inner = self._inner(settings.seed)
+        return 5 * settings.n_trees * inner._work(training, inner._settings(training))
 
 
 def _resampled(training: Training, sampler: str, seed: int, threads: Threads) -> Training:
@@ -99,16 +92,17 @@ def _resampled(training: Training, sampler: str, seed: int, threads: Threads) ->
     values, labels = training.table.by_row(training.rows), training.labels.astype(np.int64)
     sizes, k = np.bincount(labels), len(training.classes)
     weights = training.row_weights * sizes[labels] / training.class_weights[labels]
+    sources = np.arange(len(labels))  # the real row that each stands for, in its group and time
     if np.count_nonzero(sizes) > 1:
         if sampler == "smote":
-            values, labels = _with_synthetic_rows(training, values, labels, over, seed)
+            values, labels, sources = _with_synthetic_rows(training, values, labels, over, seed)
             weights = np.pad(weights, (0, len(labels) - len(weights)), constant_values=1)
         # After SMOTE, this copies the rows of those classes that had no neighbour.
         kind = under.RandomUnderSampler if sampler == "under" else over.RandomOverSampler
         drawn, labels = kind(random_state=seed).fit_resample(
             np.arange(len(labels))[:, None], labels
         )
-        values, weights = values[drawn[:, 0]], weights[drawn[:, 0]]
+        values, weights, sources = (each[drawn[:, 0]] for each in (values, weights, sources))
     table = Table(np.ascontiguousarray(values.T), len(values))
     return dataclasses.replace(
         training,
@@ -119,18 +113,24 @@ def _resampled(training: Training, sampler: str, seed: int, threads: Threads) ->
         labels=labels.astype(np.uint16),
         weights=None if training.weights is None else weights,
         row_costs=None,
+        groups=None if training.groups is None else training.groups[sources],
+        times=None if training.times is None else training.times[sources],
     )
 
 
 def _with_synthetic_rows(
     training: Training, values: Floats, labels: Integers, over: Any, seed: int
-) -> tuple[Floats, Integers]:
-    """SMOTE on standardised numbers. Levels, and whether a number is missing, go by vote."""
+) -> tuple[Floats, Integers, Integers]:
+    """SMOTE on standardised numbers. Levels, and whether a number is missing, go by vote.
+
+    With the values and labels comes each row's nearest real row, if groups or times need that.
+    """
+    sources = np.arange(len(labels))
     columns, sizes = training.schema.columns, np.bincount(labels)
     wanted = {int(j): int(sizes.max()) for j in np.flatnonzero((sizes > 1) & (sizes < sizes.max()))}
     used = [i for i in training.schema.usable if np.isfinite(values[:, i]).any()]
     if not (wanted and used):
-        return values, labels
+        return values, labels, sources
     numbers = [i for i in used if columns[i].kind in ("numeric", "date")]
     levels = [i for i in used if i not in numbers]
     known = np.isfinite(values[:, numbers])
@@ -162,4 +162,8 @@ def _with_synthetic_rows(
     )
     dates = [i for i in numbers if columns[i].kind == "date"]
     made[:, dates] = made[:, dates].round()
-    return np.vstack([values, made]), labels
+    sources = np.pad(sources, (0, len(made)))
+    for label in wanted if training.groups is not None or training.times is not None else ():
+        real, new = np.split(np.flatnonzero(labels == label), [sizes[label]])
+        sources[new] = real[pairwise_distances_argmin(matrix[new], matrix[real])]
+    return np.vstack([values, made]), labels, sources

@@ -3,24 +3,26 @@
 import dataclasses
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, Self, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.baselines.base import Alternative
-from skewtree.costs.decisions import Evidence, FittedDecision, Rule
-from skewtree.costs.matrix import Costs
+from skewtree.costs.decisions import Rule
+from skewtree.costs.matrix import Costs, class_position
 from skewtree.costs.wording import cost_sentences
+from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.lazy import is_lazy, map_rows
 from skewtree.data.schema import Schema
-from skewtree.growth.evidence import FOLDS
+from skewtree.estimators.base import Classifier
+from skewtree.estimators.preparation import Prepared
+from skewtree.growth.evidence import fit_decision
+from skewtree.growth.folds import periods
+from skewtree.growth.learning import Answers
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.model.fitted import Model
 from skewtree.model.summary import section
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import Threads
 from skewtree.tree.prediction import decide
 from skewtree.tree.wording import printable
@@ -29,18 +31,18 @@ from skewtree.tree.wording import printable
 Chances = Callable[[Floats], Floats]
 
 
+#: A classifier that has only scores is calibrated on so many folds.
+CALIBRATION_FOLDS = 3
+
+
 def table_values(X: Any, schema: Schema, strict: bool, owner: str) -> Floats:
     """A user's table as in training, with a line per row."""
     return encode_for_predicting(X, schema, schema.usable, strict, owner).by_row()
 
 
-class NothingToShow(SkewtreeError, AttributeError):
-    """Also an `AttributeError`, so that `hasattr(baseline, "feature_importances_")` is False."""
-
-
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Scorer:
-    """A fitted baseline. It answers as a `Model` does, and refuses all that needs a tree."""
+    """A fitted baseline. It predicts as a `Model` does, but has nothing to show, save or export."""
 
     name: str
     schema: Schema
@@ -49,15 +51,18 @@ class Scorer:
     rule: Rule
     strict: bool
     chances: Chances
+    #: The position of the class that the user gave as `risk`.
+    named_risk: int | None = None
     tariff = None
 
-    def __getattr__(self, attribute: str) -> NoReturn:
-        if attribute.startswith("_"):
-            raise AttributeError(attribute)
-        raise NothingToShow(
-            f"{self.name} is a baseline to compare against. It has no tree or rules to show, "
-            "save or export."
-        )
+    @property
+    def pipeline(self) -> Any:
+        """The scikit-learn pipeline behind it. It has none if there was nothing to learn."""
+        return getattr(getattr(self.chances, "inner", None), "pipeline", None)
+
+    def predict_rows(self, training: Training, rows: Array) -> Answers:
+        probabilities = self.chances(training.table.by_row(rows))
+        return Answers(decide(probabilities, self.rule), probabilities)
 
     def values(self, X: Any) -> Floats:
         return table_values(X, self.schema, self.strict, self.name)
@@ -92,6 +97,8 @@ class Sample(NamedTuple):
     weights: Floats
     seed: int
     n_jobs: int
+    #: Each row's group, or its period, which a method that holds rows out must keep together.
+    units: Integers | None
 
     @property
     def priors(self) -> Floats:
@@ -116,67 +123,46 @@ def _constant(priors: Floats, values: Floats) -> Floats:
     return np.tile(priors, (len(values), 1))
 
 
-class Baseline(Alternative):
+class Baseline(Classifier):
     """With `row_costs`, new rows are decided by each class's average costs."""
 
     def _chances(self, sample: Sample) -> Chances:
         raise NotImplementedError
 
     def _chances_on(self, training: Training, seed: int, threads: Threads) -> Chances:
+        training = training.expanded()
         present, labels = np.unique(training.labels, return_inverse=True)
         values, weights = training.table.by_row(training.rows), training.row_weights
+        units = training.groups
+        if units is None and training.times is not None:
+            units = periods(training.times, CALIBRATION_FOLDS)
         sample = Sample(
-            training.schema, values, labels, weights / weights.mean(), seed, threads.count
+            training.schema, values, labels, weights / weights.mean(), seed, threads.count, units
         )
         can_learn = len(present) > 1 and training.schema.usable
         inner = self._chances(sample) if can_learn else partial(_constant, sample.priors)
         return _AmongAll(inner, present, len(training.classes))
 
-    def _learned(
-        self, training: Training, settings: Settings, threads: Threads
-    ) -> tuple[Chances, Rule]:
-        def learn(part: Training) -> Chances:
-            return self._chances_on(part, settings.seed, threads)
+    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Scorer:
+        refit = partial(self._chances_on, seed=settings.seed, threads=threads)
+        chances, costs = refit(training), training.costs
+        rule = fit_decision(training, settings, chances, refit) or settings.decision.rule(costs)
+        return self._scorer(training.schema, np.array(training.classes), costs, rule, chances)
 
-        chances, decision = learn(training), settings.decision
-        if not isinstance(decision, FittedDecision):
-            return chances, decision.rule(training.costs)
-        evidence = _evidence(training, chances, learn, decision.out_of_fold, settings.seed)
-        return chances, decision.fit(evidence, training.costs, training.classes, settings.seed)
-
-    def _fit(self, X: Any, y: Any, sample_weight: Any, row_costs: Any) -> Self:
-        with Threads(self.n_jobs) as threads:
-            training, settings, classes, *_ = self._prepare(X, y, sample_weight, row_costs, threads)
-            chances, rule = self._learned(training, settings, threads)
-        return self._hold(training.schema, classes, training.costs, rule, chances)
-
-    def _hold(
+    def _scorer(
         self, schema: Schema, classes: Array, costs: Costs, rule: Rule, chances: Chances
-    ) -> Self:
+    ) -> Scorer:
+        risk = None if self.risk is None else class_position(self.risk, classes.tolist(), "risk")
         strict = self.unseen == "error"
-        self.scorer_ = Scorer(type(self).__name__, schema, classes, costs, rule, strict, chances)
-        self.classes_ = classes
-        self._note_columns(schema)
-        return self
+        return Scorer(type(self).__name__, schema, classes, costs, rule, strict, chances, risk)
+
+    def _keep(self, data: Dataset, prepared: Prepared, fit: Scorer) -> None:
+        self._hold(dataclasses.replace(fit, classes=prepared.classes))
+
+    def _hold(self, scorer: Scorer) -> None:
+        self.scorer_ = scorer
+        self._note_table(scorer.schema, scorer.classes)
 
     @property
-    def _fitted(self) -> Model:
-        return cast(Model, self.scorer_) if "scorer_" in vars(self) else super()._fitted
-
-
-def _evidence(
-    training: Training,
-    chances: Chances,
-    learn: Callable[[Training], Chances],
-    out_of_fold: bool,
-    seed: int,
-) -> Evidence:
-    values, weights = training.table.by_row(training.rows), training.row_weights
-    fitted = chances(values)
-    held_out, folds, by_fold = fitted.copy(), np.zeros(len(values), dtype=np.int64), []
-    for fold, (kept, held) in enumerate(training.folds(FOLDS, seed) if out_of_fold else ()):
-        everywhere = learn(training.subset(kept))(values)
-        held_out[held], folds[held] = everywhere[held], fold
-        by_fold.append(everywhere[kept])
-    costs, supported = training.weighted_regrets(), np.ones(fitted.shape, dtype=bool)
-    return Evidence(fitted, held_out, by_fold, supported, folds, training.labels, weights, costs)
+    def _predictor(self) -> Scorer:
+        return self._result("scorer_")

@@ -24,6 +24,7 @@ def compare(
     out: Path | None = None,
     plot: Path | None = None,
     decision: str = "min_cost",
+    risk: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     jobs: int | None = None,
     seed: int = 0,
     table: TableOptions | None = None,
@@ -48,6 +49,8 @@ def compare(
         Where to draw the ranking: PNG, SVG or PDF.
     decision
         How every method decides, as for `fit`.
+    risk
+        The class that matters.
     jobs
         Processes; all cores by default.
     seed
@@ -62,15 +65,17 @@ def compare(
         raise SkewtreeError(f"--plot must end in .png, .svg or .pdf, not {plot}.")
     with cluster_for(data, cluster, jobs) as client:
         rows = read_rows(
-            data, table or TableOptions(), columns, aside=folds.columns, lazily=data.is_dir()
+            data, table or TableOptions(), columns, folds=folds.columns, lazily=data.is_dir()
         )
         comparison = skewtree.compare(
             method,
             rows.X,
             rows.y,
-            **folds.arguments(rows),
+            cv=folds.scheme,
+            **rows.roles,
             cost=(costs or CostOptions()).given(),
             decision=decision,
+            risk=risk,
             column_kinds=rows.kinds,
             random_state=seed,
             n_jobs=jobs,

@@ -46,8 +46,8 @@ def draw(
     if out and out.suffix.lower() not in ("", ".svg"):
         raise SkewtreeError(f"The picture is SVG, so --out must end in .svg, not {out.suffix}.")
     loaded = skewtree.load(model)
-    X, y, _ = rows_to_count(loaded, data, table, not unlabelled)
-    picture = loaded.to_svg(X, y, view=view, max_leaves=max_leaves, root=root)
+    X, y, _, counts = rows_to_count(loaded, data, table, not unlabelled)
+    picture = loaded.to_svg(X, y, counts=counts, view=view, max_leaves=max_leaves, root=root)
     if out:
         picture.save(out)
     else:

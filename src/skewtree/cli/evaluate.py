@@ -31,7 +31,7 @@ class ResultOptions:
     curves
         Where to draw the cost, ROC, precision-recall and calibration curves: PNG, SVG or PDF.
     positive
-        The class to draw them for; by default the dearest to miss.
+        The class to draw them for; by default the class that matters.
     json
         Print the figures as JSON.
     """
@@ -69,7 +69,8 @@ def evaluate(
     Parameters
     ----------
     model
-        A file that `fit --out` wrote. Its target and costs are used unless others are given.
+        A file that `fit --out` wrote. Its target and costs are used unless others are given, as
+        are its columns of weights, counts and row costs, if the table has them.
     data
         The test table, or a folder of Parquet files.
     """
@@ -81,9 +82,12 @@ def evaluate(
         nested(results.cell_weight, "--cell-weight"),
     )
     with cluster_for(data, cluster) as client:
-        rows = read_rows(data, table or TableOptions(), model=loaded, lazily=client is not None)
+        grouped = {"groups": None} if client is None else {}
+        rows = read_rows(
+            data, table or TableOptions(), None, loaded, grouped, lazily=client is not None
+        )
         evaluation = skewtree.evaluate(
-            loaded, rows.X, rows.y, **rows.extras, cost=cost, cell_weights=cell_weights
+            loaded, rows.X, rows.y, **rows.roles, cost=cost, cell_weights=cell_weights
         )
     results.report(evaluation)
 
@@ -115,13 +119,14 @@ def cross_validate(
     results.check(data, method.test_costs, costs.cost_file if costs else None)
     with cluster_for(data, cluster, method.jobs) as client:
         rows = read_rows(
-            data, table or TableOptions(), columns, aside=folds.columns, lazily=data.is_dir()
+            data, table or TableOptions(), columns, folds=folds.columns, lazily=data.is_dir()
         )
         evaluation = skewtree.cross_validate(
             method.estimator((costs or CostOptions()).given(), rows.kinds),
             rows.X,
             rows.y,
-            **folds.arguments(rows),
+            cv=folds.scheme,
+            **rows.roles,
             cell_weights=nested(results.cell_weight, "--cell-weight"),
             random_state=method.seed,
             progress=None,

@@ -1,11 +1,8 @@
 """The options that say how rows are held out."""
 
 import dataclasses
-from typing import Any
 
 from cyclopts import Group, Parameter
-
-from skewtree.cli.tables import Rows
 
 GROUP = Group("Held-out rows", sort_key=4)
 
@@ -21,25 +18,22 @@ class FoldOptions:
         holdout:SHARE, repeated_holdout:SHARE,REPEATS, grouped:FOLDS, time:FOLDS or leave_one_out.
         For `fit`, `none` skips the estimate.
     group
-        A column whose equal values stay on one side of every split. The tree does not use it.
+        A column, such as a patient's ID, whose rows are held out together and do not count as
+        independent evidence. The tree does not split on it.
     time
         A column of dates or numbers, so that rows are predicted only from earlier ones. The tree
-        does not use it.
+        does not split on it.
     """
 
-    cv: str = "5"
+    cv: str | None = None
     group: str | None = None
     time: str | None = None
 
     @property
-    def columns(self) -> dict[str, str | None]:
-        return {"--group": self.group, "--time": self.time}
+    def scheme(self) -> str:
+        return self.cv or "5"
 
-    def arguments(self, rows: Rows) -> dict[str, Any]:
-        """For `cross_validate` and `tune`."""
-        return {
-            "cv": self.cv,
-            "groups": rows.aside["--group"],
-            "times": rows.aside["--time"],
-            **rows.extras,
-        }
+    @property
+    def columns(self) -> dict[str, str | None]:
+        """By role, for `read_rows`."""
+        return {"groups": self.group, "times": self.time}

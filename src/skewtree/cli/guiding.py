@@ -64,7 +64,7 @@ class GuideOptions:
 
 def guided(estimator: Any, rows: Rows, options: GuideOptions) -> "Model | None":
     """The tree that the answers lead to, or None if that is the estimator's own."""
-    editor = skewtree.Editor(estimator, rows.X, rows.y, **rows.extras, n_jobs=estimator.n_jobs)
+    editor = skewtree.Editor(estimator, rows.X, rows.y, **rows.roles, n_jobs=estimator.n_jobs)
     guide = skewtree.Guide(
         editor,
         ambiguity=options.ambiguity,

@@ -28,7 +28,8 @@ def report(
     model
         A file that `fit --out` wrote.
     data
-        The table that it was fitted on.
+        The table that it was fitted on. Its weights, counts, row costs, groups, times and folds are
+        those of the fit, unless options give others.
     out
         An .html file.
     test
@@ -36,19 +37,18 @@ def report(
     title
         The page's heading.
     refits
-        The number of bootstrap refits, with every fold fitted too. By default there are as many of
-        both as take about five seconds.
+        The number of bootstrap refits. By default it is 3 to 100, by the table's size.
     """
     check_output(out, model, data, test)
     if out.suffix.lower() not in ("", ".html", ".htm"):
         raise SkewtreeError(f"The report is HTML, so --out must end in .html, not {out.suffix}.")
     loaded, table, folds = skewtree.load(model), table or TableOptions(), folds or FoldOptions()
-    train = read_rows(data, table, model=loaded, aside=folds.columns, refit=True) if data else None
-    held = read_rows(test, table, model=loaded) if test else None
-    splitting = folds.arguments(train) if train else {}
-    options = {name: splitting[name] for name in ("cv", "groups", "times") if train}
-    loaded.report(_given(train), _given(held), title=title, refits=refits, **options).save(out)
+    train = read_rows(data, table, None, loaded, folds.columns, refit=True) if data else None
+    held = read_rows(test, table, None, loaded, {"groups": None}) if test else None
+    loaded.report(_given(train), _given(held), title=title, refits=refits, cv=folds.cv).save(out)
 
 
 def _given(rows: Rows | None) -> Any:
-    return rows and (rows.X, rows.y, rows.extras["sample_weight"], rows.extras["row_costs"])
+    from skewtree.data.dataset import Dataset
+
+    return rows and Dataset(rows.X, rows.y, **rows.roles)

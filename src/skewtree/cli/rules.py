@@ -41,7 +41,8 @@ def rules(
 
     check_output(out, model, data)
     loaded = skewtree.load(model)
-    frame = loaded.rules(*rows_to_count(loaded, data, table, not unlabelled), view=view)
+    X, y, weights, counts = rows_to_count(loaded, data, table, not unlabelled)
+    frame = loaded.rules(X, y, weights, counts=counts, view=view)
     if out is None and sys.stdout.isatty():
         print(rule_text(frame, loaded))
     else:

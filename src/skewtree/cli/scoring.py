@@ -79,11 +79,11 @@ def features(model: "skewtree.Model", data: Path, file: FileOptions | None) -> A
 
 def rows_to_count(
     model: "skewtree.Model", data: Path | None, table: TableOptions | None, labelled: bool
-) -> tuple[Any, Any, Any]:
-    """X, y and the weights, each None where there is none."""
+) -> tuple[Any, Any, Any, Any]:
+    """X, y, the weights and the counts, each None where there is none."""
     if data is None:
-        return None, None, None
+        return None, None, None, None
     if not labelled:
-        return features(model, data, table), None, None
+        return features(model, data, table), None, None, None
     rows = read_rows(data, table or TableOptions(), model=model)
-    return rows.X, rows.y, rows.extras["sample_weight"]
+    return rows.X, rows.y, rows.roles.get("sample_weight"), rows.roles.get("counts")

@@ -5,6 +5,7 @@ import csv
 import dataclasses
 import os
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -12,7 +13,7 @@ from cyclopts import Group, Parameter
 
 import skewtree
 from skewtree.data.files.companions import files_read
-from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.errors import SkewtreeError, listing, notify
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,7 +88,9 @@ class TableOptions(FileOptions):
     target
         The column to predict.
     weight
-        A column of row weights.
+        A column of row weights. Only their ratios matter.
+    count
+        A column with the number of identical cases that each row stands for.
     row_cost
         `PREDICTION COLUMN`: the column that holds each row's cost of that prediction. Give one for
         every class.
@@ -95,6 +98,7 @@ class TableOptions(FileOptions):
 
     target: str | None = None
     weight: str | None = None
+    count: str | None = None
     row_cost: Annotated[list[tuple[str, str]] | None, Parameter(allow_leading_hyphen=True)] = None
 
 
@@ -123,12 +127,19 @@ class ColumnOptions:
 class Rows(NamedTuple):
     X: "pd.DataFrame"
     y: "pd.Series"
-    #: `sample_weight` and `row_costs`.
-    extras: dict[str, Any]
+    #: The other arguments of `fit`, as keywords: those that are given.
+    roles: dict[str, Any]
     #: For the estimator's `column_kinds`.
     kinds: dict[str, Any] | None
-    #: The columns asked for in `aside`, by option.
-    aside: dict[str, Any]
+
+
+_OPTION_OF = {
+    "sample_weight": "--weight",
+    "row_costs": "--row-cost",
+    "counts": "--count",
+    "groups": "--group",
+    "times": "--time",
+}
 
 
 def _read(path: Path, lazily: bool, **options: Any) -> Any:
@@ -177,10 +188,14 @@ def _read_for_model(
     model: "Model",
     target: str | None,
     needed: list[str],
+    recorded: list[str],
     refit: bool,
     lazily: bool,
 ) -> "pd.DataFrame":
-    """Only the columns that matter, with the target's labels spelled as the model's are."""
+    """Only the columns that matter, with the target's labels spelled as the model's are.
+
+    The `recorded` ones are read if the file has them.
+    """
     from skewtree.data.schema import Column, Schema
 
     schema, labels = model.schema, tuple(model.classes.tolist())
@@ -189,7 +204,8 @@ def _read_for_model(
     used = [schema.columns[i].name for i in (schema.usable if refit else model.tree.used_columns)]
     if target and labels and isinstance(labels[0], str):
         schema = Schema((*schema.columns, Column(target, "nominal", labels)))
-    return _read(path, lazily, schema=schema, columns=[*used, *needed], **file.given())
+    wanted = {"columns": [*used, *needed], "optional_columns": recorded}
+    return _read(path, lazily, schema=schema, **wanted, **file.given())
 
 
 def read_rows(
@@ -197,31 +213,44 @@ def read_rows(
     options: TableOptions,
     columns: ColumnOptions | None = None,
     model: "Model | None" = None,
-    aside: dict[str, str | None] | None = None,
+    folds: Mapping[str, str | None] | None = None,
     refit: bool = False,
     lazily: bool = False,
 ) -> Rows:
-    """A labelled table. Columns with another job, and those in `aside`, are kept out of `X`.
+    """A labelled table. Columns with another role, such as those in `folds`, are kept out of `X`.
 
-    With a model, `X` has the columns that its tree uses, or for a `refit` all that it could have.
+    With a model, `X` has the columns that its tree uses, or for a `refit` all that it could have. A
+    role that no option gives goes to the column that had it in the model's fit, if that is there.
     Read `lazily`, the rows are Dask collections.
     """
-    from skewtree.data.files.words import column_named
+    from skewtree.data.files.words import column_named, find_name
 
     target = options.target or (model.target if model else None)
-    priced = options.row_cost or ()
-    named = (target, options.weight, *(name for _, name in priced), *(aside or {}).values())
-    needed = [name for name in named if name is not None]
+    named: dict[str, Any] = {
+        "sample_weight": options.weight,
+        "row_costs": dict(options.row_cost or ()) or None,
+        "counts": options.count,
+        **(folds or {}),
+    }
+    roles = model.recipe.roles.given if model else {}
+    recorded = {role: roles[role] for role in named if roles.get(role) and named[role] is None}
+    named = {role: name for role, name in named.items() if name is not None}
+    needed = [*([] if target is None else [target]), *_names(named.values())]
     kinds: dict[str, Any] = {}
     if model:
-        table = _read_for_model(path, options, model, target, needed, refit, lazily)
+        optional = _names(recorded.values())
+        table = _read_for_model(path, options, model, target, needed, optional, refit, lazily)
     else:
         table, kinds = read_columns(path, options, columns, needed, lazily)
+    for role, name in recorded.items():
+        if all(find_name(each, list(table)) for each in _names([name])):
+            notify(f"{_OPTION_OF[role]} is taken from {listing(_names([name]))}, as in the fit.")
+            named[role] = name
     taken: list[str] = []
 
-    def take(name: str | None, option: str) -> Any:
-        if name is None:
-            return None
+    def take(name: Any, option: str) -> Any:
+        if isinstance(name, dict):
+            return {label: take(each, option) for label, each in name.items()}
         taken.append(column_named(name, list(table), option))
         return table[taken[-1]]
 
@@ -230,12 +259,15 @@ def read_rows(
             f"Name the column to predict with --target. {path} has {listing(table.columns, 30)}."
         )
     y = take(target, "--target")
-    row_costs = {label: take(name, "--row-cost") for label, name in priced}
-    extras = {"sample_weight": take(options.weight, "--weight"), "row_costs": row_costs or None}
-    others = {option: take(name, option) for option, name in (aside or {}).items()}
+    roles = {role: take(name, _OPTION_OF[role]) for role, name in named.items()}
     kinds = {name: kind for name, kind in kinds.items() if name not in taken}
     X = table if model and model.schema.named else table.drop(columns=taken)
-    return Rows(X, y, extras, kinds or None, others)
+    return Rows(X, y, roles, kinds or None)
+
+
+def _names(roles: Iterable[Any]) -> list[str]:
+    """The columns of some roles. Row costs have one for each class."""
+    return [name for own in roles for name in (own.values() if isinstance(own, dict) else [own])]
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:

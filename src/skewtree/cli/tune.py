@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 import skewtree
 from skewtree.cli.cluster import ClusterOptions, cluster_for
+from skewtree.cli.fit import check_can_be_saved, with_folds
 from skewtree.cli.folds import FoldOptions
 from skewtree.cli.methods import MethodOptions
 from skewtree.cli.prices import CostOptions
@@ -45,8 +46,8 @@ def tune(
         The table, or a folder of Parquet files. It must fit in memory.
     grid
         `NAME=VALUE VALUE ...` for each parameter, as in `--grid max_depth=2 4 6 criterion=gini
-        renyi:2`. By default, four leaf budgets, two leaf sizes and, without --method,
-        --gain-ratio or --nominal, four criteria.
+        renyi:2`. By default, four leaf budgets, two leaf sizes and four criteria. A published
+        method, --gain-ratio or --nominal keeps to one criterion.
     by
         The figure that chooses: cost, accuracy, balanced_accuracy, kappa, auc, average_precision
         or brier.
@@ -65,15 +66,17 @@ def tune(
         raise SkewtreeError("--out and --results must be different files.")
     with cluster_for(data, cluster, method.jobs) as client:
         rows = read_rows(
-            data, table or TableOptions(), columns, aside=folds.columns, lazily=data.is_dir()
+            data, table or TableOptions(), columns, folds=folds.columns, lazily=data.is_dir()
         )
         estimator = method.estimator((costs or CostOptions()).given(), rows.kinds, usual="tree")
+        if out:
+            check_can_be_saved(estimator)
         free = [
             name
             for name in DEFAULT_GRID
             if getattr(method, name) is None and hasattr(estimator, name)
         ]
-        if method.method != "tree" or method.gain_ratio or method.nominal:
+        if method.method not in (None, "tree") or method.gain_ratio or method.nominal:
             # A published method is its criterion, and these options do not go with every criterion.
             free = [name for name in free if name != "criterion"]
         tuning = skewtree.tune(
@@ -81,7 +84,8 @@ def tune(
             parse_grid(grid) if grid else {name: DEFAULT_GRID[name] for name in free},
             rows.X,
             rows.y,
-            **folds.arguments(rows),
+            cv=folds.scheme,
+            **rows.roles,
             outer=typed(outer),
             by=by,
             random_state=method.seed,
@@ -93,7 +97,8 @@ def tune(
         settings = tuning.table.columns[:-3]
         write_table(tuning.table.astype(dict.fromkeys(settings, str)), results)
     if out:
-        tuning.best_estimator.save(out)
+        has_own_folds = typed(outer) not in (None, 5)
+        with_folds(tuning.best_estimator.model_, outer if has_own_folds else None).save(out)
     print(f"{tuning.best_estimator.describe()}\n\n{tuning.summary()}")
 
 

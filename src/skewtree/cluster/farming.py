@@ -17,6 +17,7 @@ from distributed.system import MEMORY_LIMIT
 from skewtree.cluster.connecting import checked, current_client
 from skewtree.cluster.partitions import Partition, partitions_of
 from skewtree.cluster.tasks import check_workers, failures_explained, mapped
+from skewtree.data.dataset import Dataset
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.progress import Status
 
@@ -91,12 +92,9 @@ def _run(item: _Parcel, parcel: _Parcel, alone: bool) -> Any:
         return function(shared, item.contents)
 
 
-def collected(X: Any, y: Any, sample_weight: Any, row_costs: Any, **others: Any) -> Partition:
+def collected(data: Dataset) -> Dataset:
     """A Dask table and its companions in this process's memory, if they fit."""
-    given = {name: each for name, each in others.items() if each is not None}
-    partitions = partitions_of(
-        X, y=y, sample_weight=sample_weight, row_costs=row_costs, others=given
-    )
+    partitions = partitions_of(data.X, y=data.y, **data.roles)
     parts, size = [], 0
     with current_client() as client:
         for part in mapped(client, _itself, partitions, "Collecting"):
@@ -106,7 +104,7 @@ def collected(X: Any, y: Any, sample_weight: Any, row_costs: Any, **others: Any)
                     "Each of these fits needs the whole table in memory, and it is too large. "
                     "Choose the settings on a sample, and then fit them on all the rows."
                 )
-    return Partition(**_joined(parts))
+    return Dataset(**_joined(parts))
 
 
 def _itself(partition: Partition) -> Partition:

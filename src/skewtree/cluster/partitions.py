@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from skewtree.data.dataset import Dataset
 from skewtree.data.files.folder import Folder
 from skewtree.data.lazy import ORIGIN, is_frame, is_lazy, whole_rows
 from skewtree.runtime.errors import SkewtreeError
@@ -18,7 +19,9 @@ class Partition:
     y: Any = None
     sample_weight: Any = None
     row_costs: Any = None
-    others: dict[str, Any] = dataclasses.field(default_factory=dict)
+    groups: Any = None
+    times: Any = None
+    counts: Any = None
 
     def place(self, number: int) -> str:
         """For messages. `X` may be a frame, an array or a piece of a `Folder`."""
@@ -44,8 +47,8 @@ def partitions_of(X: Any, **others: Any) -> list[Any]:
             named |= {(name, label): column for label, column in given.items()}
         elif given is not None:
             named[name, None] = given
-    for (name, label), given in named.items():
-        _check_cut_alike(label if name == "others" else name, given, X)
+    for (name, _), given in named.items():
+        _check_cut_alike(name, given, X)
     join, collections = partial(_joined, list(named)), list(map(whole_rows, named.values()))
     if not all(map(is_frame, collections)):
         blocks = (each.to_delayed() for each in collections)
@@ -79,4 +82,5 @@ def _joined(names: list[tuple[str, Any]], *pieces: Any) -> Partition:
         fields[name] = piece if label is None else fields.get(name, {}) | {label: piece}
     if getattr(y := fields.get("y"), "ndim", 1) == 2 and y.shape[1] == 1:  # type: ignore[union-attr]
         fields["y"] = y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]  # type: ignore
+    Dataset(**{"y": None} | fields).aligned()
     return Partition(**fields)

@@ -11,12 +11,13 @@ from skewtree.cluster.encoding import Target, encoded_table, part_of, target_fac
 from skewtree.cluster.messages import OPENED, SHELF
 from skewtree.cluster.opening import Plan, open_partition
 from skewtree.cluster.partitions import partitions_of
-from skewtree.cluster.refusals import check_for_cluster
+from skewtree.cluster.refusals import check_for_cluster, check_roles
 from skewtree.cluster.schema import infer_columns
 from skewtree.cluster.shards import Shards, shards_on_cluster
 from skewtree.cluster.training import ClusterTraining, chosen_bins
 from skewtree.costs.matrix import NO_COSTS
-from skewtree.costs.testing import TestCosts
+from skewtree.costs.testing import TestCosts, parse_test_costs
+from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import check_shape, column_position, kinds_by_position
 from skewtree.data.lazy import is_frame
 from skewtree.data.meanings import wants_levels
@@ -41,30 +42,29 @@ def on_cluster(X: Any, n_jobs: int | None, progress: Shown) -> Iterator[Elsewher
 def _prepare(
     shards: Shards,
     X: Any,
-    y: Any,
-    sample_weight: Any,
-    row_costs: Any,
+    data: Dataset,
     given: Mapping[str, Any],
     settings: Settings,
-    test_costs: TestCosts | None,
     threads: Threads,
 ) -> Prepared:
+    y, sample_weight, row_costs = data.y, data.sample_weight, data.row_costs
     check_for_cluster(settings)
+    check_roles(data)
     require_target(y)
     partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
     declared = open_source(X._meta).names if is_frame(X) else None
     names = [f"x{i}" for i in range(X.shape[1])] if declared is None else declared
     kinds = kinds_by_position(given["column_kinds"], names)
-    _check_column_names(given, test_costs, names)
+    _check_column_names(given, parse_test_costs(given["test_costs"]), names)
     ignored = {position for position, kind in kinds.items() if is_word(kind, "ignore")}
     levelled = {position for position, kind in kinds.items() if wants_levels(kind)}
-    plan = Plan(declared, len(names), ignored, levelled, "cost" in given)
+    plan = Plan(declared, len(names), ignored, levelled, settings.classifies)
     check_shape((sum(shards.load(partitions, partial(open_partition, plan))), len(names)))
 
     name = target_name(y) if is_frame(y) else None  # an array's name is that of its tasks
     sizes, target = _target(shards, name, plan.classifies)
     n_rows = sum(sizes)
-    check_for_cluster(settings, len(target.classes), n_rows)
+    check_for_cluster(settings, len(target.classes))
     shards.status.show(f"Binning {counted(n_rows, 'row')}")
     columns, notices = infer_columns(shards, names, kinds, settings.guard, n_rows)
     schema = Schema(tuple(columns), named=declared is not None)
@@ -82,7 +82,7 @@ def _prepare(
         shards=shards, parts=parts, table_sizes=sizes,
     )  # fmt: skip
     read = Prepared(training, settings, target.classes, name, notices)
-    prepared = with_parameters(read, given, test_costs)
+    prepared = with_parameters(read, given)
     shards.status.show(f"Fitting {counted(n_rows, 'row')}")
     return prepared
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from skewtree.cluster.connecting import current_client
 from skewtree.cluster.partitions import Partition, partitions_of
+from skewtree.cluster.refusals import check_roles
 from skewtree.cluster.tasks import mapped
 from skewtree.costs.matrix import NO_COSTS
 from skewtree.costs.rows import encode_row_costs
+from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import only_used
 from skewtree.data.sources import open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
@@ -23,9 +25,9 @@ from skewtree.model.fitted import Model
 from skewtree.runtime.errors import SkewtreeError
 
 
-def tally_on_cluster(
-    model: Any, X: Any, y: Any, sample_weight: Any, row_costs: Any
-) -> pd.DataFrame:
+def tally_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:
+    X, y, sample_weight, row_costs = data[:4]
+    check_roles(data)
     require_target(y)
     if row_costs is not None and not classes_of(model):
         raise SkewtreeError("row_costs cannot be used with a numeric target.")

@@ -15,6 +15,7 @@ from skewtree.costs.matrix import NO_COSTS, Costs
 from skewtree.costs.testing import Tariff
 from skewtree.data.schema import Column, Schema
 from skewtree.data.table import Table
+from skewtree.growth.folds import Selection
 from skewtree.growth.training import ByPart, Result, Training
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
@@ -79,9 +80,9 @@ class ClusterTraining(Training):
         bins.table, bins.held = kept, self.shards.keep(binned, SHELF, kept, Bins(*bins))
         return bins
 
-    def subset(self, positions: Array) -> Training:
-        chosen = Lazy(Training.subset, (self.parts, positions))
-        return dataclasses.replace(self, parts=self.shards.keep(shelved, SHELF, chosen))
+    def subset(self, chosen: Array | Selection) -> Training:
+        parts = Lazy(Training.subset, (self.parts, chosen))
+        return dataclasses.replace(self, parts=self.shards.keep(shelved, SHELF, parts))
 
     @property
     def n_rows(self) -> int:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from skewtree.cluster.preparation import on_cluster
-from skewtree.estimators.base import BaseTree
-from skewtree.evaluation.learners import tree_predictions
+from skewtree.data.dataset import Dataset
+from skewtree.estimators.base import Estimator, Fit
 from skewtree.evaluation.outcomes import Truth
+from skewtree.evaluation.runner import predictions_of
 from skewtree.evaluation.splitting import (
     Holdout,
     Repeated,
@@ -21,45 +22,47 @@ from skewtree.evaluation.splitting import (
     parse_scheme,
 )
 from skewtree.evaluation.tallies import added, tally
-from skewtree.growth.learning import Learned
+from skewtree.growth.folds import Fold, Selection
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Array
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 
 #: A held-out share is made of whole folds, of which there are at most this many.
 _MOST_FOLDS = 1000
 
 
-def scheme_for_cluster(cv: Any, groups: Any, times: Any) -> Scheme:
+def scheme_for_cluster(cv: Any) -> Scheme:
     scheme = None
-    if groups is None and times is None and isinstance(cv, int | np.integer | str | Scheme):
-        scheme = parse_scheme(cv, Rows(np.empty(0, dtype=np.int64), [], None, None))
+    if isinstance(cv, int | np.integer | str | Scheme):
+        scheme = parse_scheme(cv, Rows(np.empty(0, dtype=np.int64), []))
     if not isinstance(scheme, Stratified | Repeated | Holdout | RepeatedHoldout):
-        option = "groups (--group)" if groups is not None else f"cv={cv!r}"
-        option = "times (--time)" if times is not None else option
         raise SkewtreeError(
-            f"{option} cannot be used on a Dask table, which is split into stratified folds or "
+            f"cv={cv!r} cannot be used on a Dask table, which is split into stratified folds or "
             "holdouts only. Fit on one part of the table, and evaluate on another."
         )
     return scheme
 
 
 def fold_tallies(
-    estimator: BaseTree, X: Any, y: Any, sample_weight: Any, row_costs: Any,
-    scheme: Scheme, seed: int, threads: Threads, progress: bool | None,
-) -> tuple[list[Any], list[pd.DataFrame]]:  # fmt: skip
-    """The classes, and for each split the tally of its held-out rows."""
-    with on_cluster(X, threads.count, progress) as table:
-        training = estimator._prepare(table, y, sample_weight, row_costs, threads).training
-        grow, priced = estimator._learner(training), training.at_these_prices()
-        return training.classes, [
-            priced.summed(_tally, grow(training.subset(kept), threads), held, combine=added)
-            for kept, held in _splits(training, scheme, seed)
-        ]
+    estimator: Estimator,
+    data: Dataset,
+    scheme: Scheme,
+    seed: int,
+    threads: Threads,
+    progress: Shown,
+) -> tuple[list[Any], list[pd.DataFrame]]:
+    """The classes, and for each fold the tally of its held-out rows."""
+    with on_cluster(data.X, threads.count, progress) as table:
+        training, settings = estimator._prepare(data._replace(X=table), threads)[:2]
+        priced, tallies = training.at_these_prices(), []
+        for train, test in _splits(training, scheme, seed):
+            fit = estimator._learn(training.subset(train), settings, threads)
+            tallies.append(priced.summed(_tally, fit, test, combine=added))
+        return training.classes, tallies
 
 
-def _splits(training: Training, scheme: Scheme, seed: int) -> Iterator[tuple[Array, Array]]:
+def _splits(training: Training, scheme: Scheme, seed: int) -> Iterator[Fold]:
     fields = vars(scheme)
     share = Fraction(fields.get("share", 0)).limit_denominator(_MOST_FOLDS)
     n_folds = fields.get("folds", share.denominator)
@@ -73,9 +76,9 @@ def _splits(training: Training, scheme: Scheme, seed: int) -> Iterator[tuple[Arr
             yield from training.folds(n_folds, repeat)
 
 
-def _tally(part: Training, learned: Learned, positions: Array) -> pd.DataFrame:
-    held = part.subset(positions)
+def _tally(part: Training, fit: Fit, rows: Selection) -> pd.DataFrame:
+    held = part.subset(rows)
     truth = Truth(
         held.classes, held.labels, held.row_weights, held.prices, held.row_costs, held.targets
     )
-    return tally(truth, tree_predictions(learned, part, held.rows))
+    return tally(truth, predictions_of(fit, part, held.rows))

@@ -25,21 +25,31 @@ class Rule(NamedTuple):
     account: tuple[str, ...] = ()
 
 
-class Evidence(NamedTuple):
-    """The training rows with predictions for them, from which a decision rule is set."""
+class ScoredRows(NamedTuple):
+    """Some training rows, with one model's probabilities for them."""
 
-    #: From the tree itself, and from trees that did not see the row.
-    fitted: Floats
-    held_out: Floats
-    #: From each fold's tree, for the rows that it was grown on.
-    fitted_by_fold: list[Floats]
-    #: Whether the leaf behind each held-out prediction had rows of each class.
+    scores: Floats
+    #: Whether the leaf behind each row's scores had rows of each class.
     supported: Array
-    folds: Array
     labels: Array
     weights: Floats
     #: The weighted cost of giving each row each label.
     costs: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence["ScoredRows"]) -> "ScoredRows":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Evidence(NamedTuple):
+    """The predictions from which a decision rule is set."""
+
+    #: The model's own, for all the training rows.
+    fitted: ScoredRows
+    #: For each fold, those of a model that did not see the rows. Without folds, just `fitted`.
+    held_out: list[ScoredRows]
+    #: Those of each fold's model for its own training rows, if the folds can judge the rule.
+    fitted_by_fold: list[ScoredRows]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +57,10 @@ class Decision(Strategy):
     def rule(self, costs: Costs) -> Rule:
         """The rule that labels nodes while the tree grows, and after it unless it is fitted."""
         return Rule(costs.regret)
+
+    def flagged(self, classes: Sequence[Any]) -> int:
+        """The position of the class that it is there to find, or -1."""
+        return -1
 
     def for_table(self, classes: Sequence[Any], n_rows: int) -> Self:
         """The same decision, checked against the table and made to suit any part of it."""

@@ -15,6 +15,10 @@ CostKind = Literal["balanced", "equal", "matrix", "rows"]
 _LARGEST = 1e60
 
 
+class UnknownLabel(SkewtreeError):
+    """A parameter names a class that the target does not have."""
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Costs:
     kind: CostKind
@@ -118,7 +122,7 @@ def class_position(label: object, classes: Sequence[Any], option: str) -> int:
     alike = [i for i, name in enumerate(classes) if _folded(name) == _folded(label)]
     if len(alike) == 1:
         return alike[0]
-    raise SkewtreeError(
+    raise UnknownLabel(
         f"{option} names the label {label!r}, but the classes are {listing(classes)}."
         f"{suggestion(label, classes)}"
     )

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence, FittedDecision, Rule
+from skewtree.costs.decisions import Evidence, FittedDecision, Rule, ScoredRows
 from skewtree.costs.matrix import Costs, class_position
 from skewtree.runtime.arrays import Flags, Floats
 from skewtree.tree.structure import TIE
@@ -25,6 +25,13 @@ _NO_LEAF = "no leaf is small enough, so no row is flagged. Allow more leaves or 
 class Policy(FittedDecision):
     label: Any
 
+    @classmethod
+    def arguments_in(cls, text: str) -> list[str]:
+        """They are counted from the end, because a label may hold commas."""
+        ends_in_a_word = text.rpartition(",")[2].strip().isalpha()
+        label, *rest = text.rsplit(",", 2 if ends_in_a_word else 1)
+        return [label, *(word.strip() for word in rest)]
+
     def threshold(self, scores: Floats, weights: Floats, is_label: Floats) -> float:
         raise NotImplementedError
 
@@ -35,45 +42,50 @@ class Policy(FittedDecision):
     def promise(self) -> str:
         raise NotImplementedError
 
+    def flagged(self, classes: Sequence[Any]) -> int:
+        return class_position(self.label, classes, "decision")
+
     def for_table(self, classes: Sequence[Any], n_rows: int) -> Self:
         self.require(len(classes) > 1, "the table has only one class")
-        return dataclasses.replace(
-            self, label=classes[class_position(self.label, classes, "decision")]
-        )
+        return dataclasses.replace(self, label=classes[self.flagged(classes)])
 
     def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
-        flagged, weights = classes.index(self.label), evidence.weights
-        is_label, scores = (evidence.labels == flagged) * 1.0, evidence.held_out[:, flagged]
+        flagged, name = classes.index(self.label), quoted(self.label)
 
-        def set_on(rows: Flags | slice, fitted: Floats) -> float:
-            return self.stricter(
-                self.threshold(scores[rows], weights[rows], is_label[rows]),
-                self.threshold(fitted[:, flagged], weights[rows], is_label[rows]),
+        def set_on(held_out: list[ScoredRows], fitted: ScoredRows) -> float:
+            first, second = (
+                self.threshold(
+                    rows.scores[:, flagged], rows.weights, 1.0 * (rows.labels == flagged)
+                )
+                for rows in (ScoredRows.joined(held_out or [fitted]), fitted)
             )
+            return self.stricter(first, second)
 
-        threshold = set_on(slice(None), evidence.fitted)
-        alerts = evidence.fitted[:, flagged] >= threshold
-        name = quoted(self.label)
+        def reached(alerts: Flags, rows: ScoredRows) -> str:
+            own = rows.weights * (rows.labels == flagged)
+            share, recall = (
+                rows.weights @ alerts / rows.weights.sum(),
+                own @ alerts / (own.sum() or 1),
+            )
+            return f"that flags {share:.1%} of all rows and finds {recall:.1%} of {name}"
+
+        fitted, held_out, fitted_by_fold = evidence
+        threshold = set_on(held_out, fitted)
+        alerts = fitted.scores[:, flagged] >= threshold
         account = [
             f"{self.promise()}: "
             + (f"{name} where P({name}) >= {number(threshold)}." if alerts.any() else _NO_LEAF),
-            f"On the training rows {_reached(alerts, weights, is_label, name)}.",
+            f"On the training rows {reached(alerts, fitted)}.",
         ]
-        if self.out_of_fold and alerts.any() and not alerts.all():
+        if fitted_by_fold and alerts.any() and not alerts.all():
             # Each fold is judged by a threshold that the other folds set, in the same way.
-            for fold, fitted in enumerate(evidence.fitted_by_fold):
-                own = evidence.folds == fold
-                alerts[own] = scores[own] >= set_on(~own, fitted)
-            account.append(
-                f"Cross-validated, on held-out rows, {_reached(alerts, weights, is_label, name)}."
-            )
+            by_fold = [
+                held_out[i].scores[:, flagged] >= set_on(held_out[:i] + held_out[i + 1 :], own)
+                for i, own in enumerate(fitted_by_fold)
+            ]
+            words = reached(np.concatenate(by_fold), ScoredRows.joined(held_out))
+            account.append(f"Cross-validated, on held-out rows, {words}.")
         return Rule(costs.regret, flagged, threshold, tuple(account))
-
-
-def _reached(alerts: Floats, weights: Floats, is_label: Floats, name: str) -> str:
-    recall = (weights * is_label) @ alerts / ((weights @ is_label) or 1)
-    flagged = weights @ alerts / weights.sum()
-    return f"that flags {flagged:.1%} of all rows and finds {recall:.1%} of {name}"
 
 
 def _running_shares(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence, FittedDecision, Rule
+from skewtree.costs.decisions import Evidence, FittedDecision, Rule, ScoredRows
 from skewtree.costs.matrix import Costs
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.structure import TIE
@@ -25,9 +25,10 @@ class Tuned(FittedDecision):
 
     def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
         # No threshold can give a leaf a class that it lacks, so such a class scores 0.
-        scores = evidence.held_out * evidence.supported
+        rows = ScoredRows.joined(evidence.held_out)
+        scores = rows.scores * rows.supported
         scores /= scores.sum(axis=1, keepdims=True)
-        thresholds = cheapest_thresholds(scores, evidence.costs, costs.class_costs, seed)
+        thresholds = cheapest_thresholds(scores, rows.costs, costs.class_costs, seed)
         listed = ", ".join(f"{quoted(c)} {t:.4g}" for c, t in zip(classes, thresholds, strict=True))
         source = "out of fold" if self.out_of_fold else "on the training rows"
         account = f"The class furthest above its threshold, tuned {source}: {listed}."

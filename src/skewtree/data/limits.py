@@ -3,6 +3,8 @@
 from skewtree.runtime.errors import SkewtreeError
 
 MOST_ROWS = 2**31 - 1
+#: That the rows stand for, by their counts. Up to here, a float holds every whole number.
+MOST_CASES = 10**15
 MOST_COLUMNS = 100_000
 MOST_LEVELS = 100_000
 #: Characters in a line of a text file.

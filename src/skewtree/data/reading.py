@@ -19,7 +19,7 @@ from skewtree.data.files.meaning import WholeColumn, reader_for, series
 from skewtree.data.files.opening import open_bytes
 from skewtree.data.files.options import ReadOptions
 from skewtree.data.files.parquet import Parquet, is_parquet
-from skewtree.data.files.words import Vocabulary, column_named
+from skewtree.data.files.words import Vocabulary, column_named, find_name
 from skewtree.data.schema import Schema
 from skewtree.runtime.errors import SkewtreeError, counted, notify
 from skewtree.runtime.threads import Threads
@@ -62,7 +62,8 @@ def read_table(
         stands), or a list of levels in order.
     columns, drop : list of str, optional
         The only columns to read, and columns not to read.
-
+    optional_columns : list of str, optional
+        More to read beside `columns`, if the file has them.
     Returns
     -------
     DataFrame
@@ -185,6 +186,8 @@ def _wanted(names: list[str], options: ReadOptions) -> list[int]:
     wanted = set(range(len(names)))
     if options.columns is not None:
         wanted = {_position(name, names, "An option or the model") for name in options.columns}
+        found = (find_name(name, names) for name in options.optional_columns)
+        wanted |= {names.index(name) for name in found if name is not None}
     return sorted(wanted - {_position(name, names, "--drop (drop=)") for name in options.drop})
 
 

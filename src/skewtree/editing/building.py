@@ -3,21 +3,22 @@
 import dataclasses
 import math
 from collections.abc import Collection
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from skewtree.costs.decisions import FittedDecision, MinCost, Rule
 from skewtree.editing.gains import added_by
 from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
-from skewtree.growth.evidence import gather_evidence
-from skewtree.growth.grower import Grower, Scaffold
+from skewtree.growth.evidence import fit_decision
+from skewtree.growth.grower import Grower
 from skewtree.growth.learning import learn_with
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
-from skewtree.pruning import CostComplexity, LeafCut, Pruning
+from skewtree.model.recipe import Roles
+from skewtree.pruning import CostComplexity, Pruning
 from skewtree.pruning.monotone import out_of_order
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, listing
@@ -27,31 +28,27 @@ from skewtree.search.ledger import ROWS
 from skewtree.tree.structure import Tree
 
 _LEAST_UNTAUGHT_ROWS = 5
-_SAME_SPLITS = "The folds share this tree's edited splits, so held-out figures here are optimistic."
 _BEFORE_OVERRIDES = "That describes the tree before a person set some of its decisions."
 
 
 class Builder:
-    """`model` is the tree that editing starts from."""
+    """`model` is the tree that editing starts from, and `roles` are those of the rows."""
 
-    def __init__(self, training: Training, settings: Settings, model: Model) -> None:
+    def __init__(self, training: Training, settings: Settings, model: Model, roles: Roles) -> None:
         #: Whether the probabilities came from the automatic method's ensemble.
-        taught = model.parameters.get("estimator") == "AutoTreeClassifier"
-        self._record: dict[str, Any] = {}
+        taught = model.recipe.method == "auto"
+        self._recipe = msgspec.structs.replace(model.recipe, roles=roles, edited=True)
         if (
             pruning := tuple(_settled(rule, model) for rule in settings.pruning)
         ) != settings.pruning:
             settings = dataclasses.replace(settings, pruning=pruning)
-            self._record["pruning"] = settings.record()["pruning"]
+            self._recipe = self._recipe.changed(pruning=list(map(str, pruning)))
         self.training = complete_rows(training) if settings.missing == "drop" else training
         self.settings, self.taught = settings, taught
         if taught:  # its small leaves lean on the ensemble, which growth here does not have
             least = max(settings.min_samples_leaf, _LEAST_UNTAUGHT_ROWS)
             settings = dataclasses.replace(settings, min_samples_leaf=least)
-        if isinstance(settings.decision, FittedDecision):  # which is set once the shape is known
-            pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
-            settings = dataclasses.replace(settings, decision=MinCost(), pruning=pruning)
-        self._growing = settings
+        self._growing = settings.before_deciding()  # a threshold is set once the shape is known
 
     def grower(self, outline: Outline, threads: Threads, frontier: Collection[Path] = ()) -> Grower:
         """The outline with its rows in place. Its nodes have the outline's numbers."""
@@ -105,7 +102,7 @@ class Builder:
             schema=self.training.schema,
             costs=self.training.costs,
             rule=rule._replace(account=account),
-            parameters=before.parameters | self._record,
+            recipe=self._recipe,
             stops={"edited": len(tree.leaves)} if reshaped else before.stops,
             findings={},
             other_sizes=(),
@@ -136,21 +133,16 @@ class Builder:
         return learn_with(grower, dataclasses.replace(self._growing, max_leaves=budget)).tree
 
     def _recounted(self, tree: Tree, training: Training, threads: Threads) -> Grower:
-        scaffold = Scaffold(tree.splits, tree.gains, tree.heaviest_branch.tolist(), ())
-        return Grower(training, self._growing, threads, scaffold)
+        shape = tree.splits, tree.gains, tree.heaviest_branch
+        return Grower.counting(*shape, training, self._growing, threads)
 
     def _rule(self, tree: Tree, threads: Threads) -> Rule:
-        training, decision, seed = self.training, self.settings.decision, self.settings.seed
-        if not isinstance(decision, FittedDecision):
-            return decision.rule(training.costs)
-
         def on_part(part: Training) -> Tree:
             grower = self._recounted(tree, part, threads)
             return grower.draft(grower.children, self._growing).tree
 
-        evidence = gather_evidence(training, tree, on_part, decision.out_of_fold, seed)
-        rule = decision.fit(evidence, training.costs, training.classes, seed)
-        return rule._replace(account=rule.account + (_SAME_SPLITS,) * decision.out_of_fold)
+        rule = fit_decision(self.training, self.settings, tree, on_part, refits_afresh=False)
+        return rule or self.settings.decision.rule(self.training.costs)
 
     def _decided(
         self,
@@ -163,7 +155,7 @@ class Builder:
         """Under `rule`, with the `kept` probabilities in place of the smoothed ones."""
         grower = grower or self._recounted(tree, self.training, threads)
         by_cost = self.settings.decision == MinCost()
-        tree = grower.draft(grower.fixed, self._growing, None if by_cost else rule).tree
+        tree = grower.draft(grower.children, self._growing, None if by_cost else rule).tree
         if not kept:
             return tree
         values = np.array(

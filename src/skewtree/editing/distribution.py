@@ -27,14 +27,17 @@ def distribution(training: Training, rows: Array, position: int) -> pd.DataFrame
         bins, n_bins = edges.searchsorted(values), len(edges) + 1
         frame = _ranges(values[known], bins[known], edges, column)
     bins[~known] = n_bins
-    frame["rows"] = np.bincount(bins, minlength=n_bins + 1)
+    cases = training.row_counts[rows]
+    frame["rows"] = np.bincount(bins, cases, n_bins + 1).astype(np.int64)
     if training.targets is not None:
         weights = training.row_weights[rows]
         sums = np.bincount(bins, weights * training.targets[rows], n_bins + 1)
         frame["mean"] = sums / np.maximum(np.bincount(bins, weights, n_bins + 1), 1e-300)
     else:
         k = len(training.classes)
-        counts = np.bincount(bins * k + training.labels[rows], minlength=(n_bins + 1) * k)
+        counts = np.bincount(bins * k + training.labels[rows], cases, (n_bins + 1) * k).astype(
+            np.int64
+        )
         names = [f"n_{spelling(label)}" for label in training.classes]
         frame = frame.join(pd.DataFrame(counts.reshape(-1, k), columns=names))
     shown = frame["rows"] > 0

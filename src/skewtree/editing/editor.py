@@ -1,30 +1,32 @@
 """The editor: a fitted tree, its table, and the changes that a person makes."""
 
 import dataclasses
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from skewtree.costs.matrix import class_position
-from skewtree.data.target import encode_weights
+from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.editing.building import Builder
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.distribution import distribution
 from skewtree.editing.guidance import Guide, Question
-from skewtree.editing.matching import model_and_reader, prepared_for
+from skewtree.editing.matching import editable_model, prepared_for
 from skewtree.editing.outline import Mark, Outline, Path, is_within
 from skewtree.editing.pricing import Pricer
 from skewtree.editing.proposing import Proposer
 from skewtree.editing.stating import usable_column
+from skewtree.estimators.rebuilding import with_recorded_roles
 from skewtree.model.fitted import Model
 from skewtree.model.format import Edit
+from skewtree.model.recipe import Roles
 from skewtree.runtime.arrays import Integers
-from skewtree.runtime.errors import DataNotice, SkewtreeError, counted, listing, notify
+from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, noting
 from skewtree.runtime.parameters import flag, limit
 from skewtree.runtime.threads import Threads
 from skewtree.tree.wording import quoted
@@ -50,9 +52,10 @@ class Editor:
     ----------
     tree : a Model, or a tree estimator
         An estimator that is not fitted yet is copied and fitted first.
-    X, y, sample_weight, row_costs : the tree's training rows, as for `fit`
-        On other rows the whole tree is counted again, with a notice.
-    held_out : (X, y) or (X, y, sample_weight, row_costs), optional
+    X, y, sample_weight, row_costs, groups, times, counts : the tree's training rows, as for `fit`
+        Those that the fit had are found in `X` by their names, if they are not given. On other rows
+        the whole tree is counted again, with a notice.
+    held_out : (X, y), or that and more of the arguments of `fit`, optional
         Rows for `cost`. Once their figure has guided edits, it is optimistic.
     n_jobs : int, optional
         Threads; all cores by default.
@@ -65,23 +68,35 @@ class Editor:
         y: Any,
         sample_weight: Any = None,
         row_costs: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        counts: Any = None,
         *,
         held_out: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_jobs = n_jobs
-        model, estimator = model_and_reader(tree, X, y, sample_weight, row_costs)
+        data = Dataset(X, y, sample_weight, row_costs, groups, times, counts).aligned()
+        model = editable_model(tree, data)
+        data = with_recorded_roles(model, data)[0]
+        if lacking := [
+            r for r in ("groups", "times") if r in model.recipe.roles.given.keys() - data.roles
+        ]:
+            notify(
+                f"The tree was fitted with {' and '.join(lacking)}, which are not given here. So "
+                "edits take the rows as independent."
+            )
         with Threads(n_jobs) as threads:
-            with warnings.catch_warnings(action="ignore", category=DataNotice):  # given by the fit
-                prepared = prepared_for(model, estimator, (X, y, sample_weight, row_costs), threads)
+            with noting([]):  # the fit has given them
+                prepared = prepared_for(model, data, threads)
             self._training = prepared.training
-            self._builder = Builder(prepared.training, prepared.settings, model)
+            self._builder = Builder(prepared.training, prepared.settings, model, Roles.of(data))
             self._models, self._place = [self._counted(model, threads)], 0
-        weights = None if sample_weight is None else encode_weights(sample_weight, len(y))
-        self._positions = None if weights is None else np.flatnonzero(weights)
-        if held_out is not None and not (isinstance(held_out, tuple) and 2 <= len(held_out) <= 4):
-            raise SkewtreeError("held_out must be (X, y) or (X, y, sample_weight, row_costs).")
-        self._held_out = None if held_out is None else Pricer.of_rows(self.model, *held_out)
+        self._positions = RowRoles.of(data, len(y)).present()
+        self._held_out = None
+        if held_out is not None:
+            rows = with_recorded_roles(model, Dataset.of(held_out, "held_out"))[0]
+            self._held_out = Pricer.of_rows(self.model, rows)
         self._reached: tuple[Model, Integers] | None = None
 
     def _counted(self, model: Model, threads: Threads) -> Model:
@@ -355,7 +370,8 @@ class Editor:
         model: Model, action: Any, node: int, words: str, arguments: dict[str, Any]
     ) -> Model:
         edit = Edit(action, int(node), words, arguments)
-        return dataclasses.replace(model, edits=(*model.edits, edit))
+        recipe = msgspec.structs.replace(model.recipe, edited=True)
+        return dataclasses.replace(model, edits=(*model.edits, edit), recipe=recipe)
 
     def _advance(self, model: Model) -> Model:
         self._place += 1

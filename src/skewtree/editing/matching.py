@@ -7,54 +7,36 @@ import msgspec
 import numpy as np
 from sklearn.base import clone
 
+from skewtree.data.dataset import Dataset
 from skewtree.data.schema import Schema, spelling
 from skewtree.data.sources import open_source
 from skewtree.data.table import Table, blank
-from skewtree.estimators.base import BaseTree
 from skewtree.estimators.preparation import Prepared
 from skewtree.estimators.rebuilding import estimator_of, own_columns
+from skewtree.methods import METHODS
 from skewtree.model.fitted import Model
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
 
-_EDITABLE = {"TreeClassifier", "AutoTreeClassifier", "TreeRegressor"}
 
-
-def _require_editable(tree: Any) -> None:
-    """Rule sets and resampled trees are models too, but growth cannot take them up."""
-    is_model = isinstance(tree, Model)
-    names = (
-        [tree.parameters.get("estimator")] if is_model else [k.__name__ for k in type(tree).mro()]
-    )
-    if _EDITABLE.isdisjoint(names):
+def editable_model(tree: Any, data: Dataset) -> Model:
+    """The model of a tree, which is fitted first if need be. Growth cannot take up other models."""
+    name = tree.recipe.method if isinstance(tree, Model) else getattr(tree, "_method", None)
+    if name not in METHODS or METHODS[name].kind != "tree":
         raise SkewtreeError(
-            f"Only a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor can be "
-            f"edited, not {names[0]}."
+            "Only a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor can be edited, "
+            f"not {name if isinstance(tree, Model) else type(tree).__name__}."
         )
+    if isinstance(tree, Model):
+        return tree
+    return (tree if hasattr(tree, "model_") else clone(tree).fit(*data[:2], **data.roles)).model_
 
 
-def model_and_reader(
-    tree: Any, X: Any, y: Any, weights: Any, row_costs: Any
-) -> tuple[Model, BaseTree]:
-    """The model, and an estimator that reads a table's columns as the model does."""
-    _require_editable(tree)
-    if isinstance(tree, BaseTree) and not hasattr(tree, "model_"):
-        extras = {} if row_costs is None else {"row_costs": row_costs}
-        tree = clone(tree).fit(X, y, weights, **extras)
-    model = getattr(tree, "model_", tree)
-    estimator = estimator_of(model, dict.fromkeys(model.schema.names, ()), row_costs)
-    if hasattr(tree, "criterion"):  # a function of the user's is not in the record
-        estimator.set_params(criterion=tree.criterion)
-    return model, estimator
-
-
-def prepared_for(
-    model: Model, estimator: BaseTree, rows: tuple[Any, ...], threads: Threads
-) -> Prepared:
-    """`rows` are X, y, the weights and the row costs. New levels join the end of the model's."""
-    X, y, sample_weight, row_costs = rows
-    if model.costs.kind == "rows" and row_costs is None:
+def prepared_for(model: Model, data: Dataset, threads: Threads) -> Prepared:
+    """The rows as the model's recipe reads them. New levels join the end of the model's."""
+    X = data.X
+    if model.costs.kind == "rows" and data.row_costs is None:
         raise SkewtreeError("The tree was fitted on per-row costs. Give them as row_costs.")
     X = own_columns(model, X)
     if not (model.schema.named and open_source(X).names) and (
@@ -64,7 +46,7 @@ def prepared_for(
             f"The table has {width} columns, but the tree was fitted on "
             f"{len(model.schema.columns)}."
         )
-    prepared = estimator._prepare(_named(X, model.schema), y, sample_weight, row_costs, threads)
+    prepared = estimator_of(model)._prepare(data._replace(X=_named(X, model.schema)), threads)
     training = prepared.training
     if training.classes != model.classes.tolist():
         raise SkewtreeError(

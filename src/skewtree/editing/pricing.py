@@ -1,18 +1,19 @@
 """What a tree costs on some rows, quickly enough to follow every edit."""
 
-import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.table import Table
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.grid import held_out_prices
 from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.growth.folds import Selection
 from skewtree.growth.training import Training
 from skewtree.model.fitted import Model
-from skewtree.runtime.errors import DataNotice
+from skewtree.runtime.errors import noting
 
 
 class Pricer:
@@ -22,7 +23,7 @@ class Pricer:
         self._table, self._truth = table, truth
         self._shares, self._rows = truth.weights / truth.weights.sum(), np.arange(table.n_rows)
         if truth.targets is None:
-            self._prices = held_out_prices(truth, self._rows)
+            self._prices = held_out_prices(truth, [Selection(self._rows)])[0]
 
     @classmethod
     def of_training(cls, t: Training) -> Self:
@@ -30,12 +31,13 @@ class Pricer:
         return cls(t.table, truth)
 
     @classmethod
-    def of_rows(cls, model: Model, X: Any, y: Any, weights: Any = None, costs: Any = None) -> Self:
-        with warnings.catch_warnings(action="ignore", category=DataNotice):  # of unused columns
+    def of_rows(cls, model: Model, data: Dataset) -> Self:
+        X, y = data.X, one_column(data.y)
+        with noting([]):  # of unused columns
             table = encode_for_predicting(X, model.schema, model.schema.usable, False, "the tree")
         classes = model.classes.tolist()
-        truth = read_truth(one_column(y), table.n_rows, classes, model.costs, weights, costs)
-        return cls(table, truth)
+        truth = read_truth(data._replace(y=y), table.n_rows, classes, model.costs)
+        return cls(table, truth._replace(sizes=None))  # only the rows' whole weights matter
 
     def cost(self, model: Model, n_jobs: int | None) -> float:
         reached, tree, targets = model.route(self._table, n_jobs), model.tree, self._truth.targets

@@ -44,7 +44,9 @@ class Surveyor(Examiner):
         super().__init__(grower.searched, grower.settings, grower.task, grower.store)
         self.paths, self._node = grower.examiner.paths, node
         self._ranking = ranking(grower, grower.first_leaves)  # the request holds its address
-        self._chooser = Chooser(grower.searched, grower.settings, grower.task, every_column=True)
+        self._chooser = Chooser(
+            grower.searched, grower.settings, grower.task, grower.store, every_column=True
+        )
         self._asked = self._request_for([node], self._ranking, None)._replace(
             groups=self._chooser.groups
         )

@@ -1,27 +1,27 @@
 """The best small tree, with nothing to tune."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import pandas as pd
 
 from skewtree.auto.learning import MOST_COLUMNS, MOST_LEAVES, learn_automatically
+from skewtree.auto.sample import sample_size
+from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import ColumnKinds
-from skewtree.estimators.base import BaseClassifier
-from skewtree.estimators.classifier import TreeClassifier
-from skewtree.estimators.preparation import Prepared, placed
+from skewtree.estimators.base import Classifier
+from skewtree.estimators.modelling import ModelEstimator
+from skewtree.estimators.preparation import Prepared
 from skewtree.growth.learning import Learned
+from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.parameters import is_word, limit
 from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 
-_RECORDED = ("decision", "max_leaves", "max_depth", "min_samples_leaf", "max_split_columns", "seed")
 
-
-class AutoTreeClassifier(BaseClassifier):
+class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
     """The best tree that we can find within a number of leaves, for your costs.
 
     An ensemble is fitted first, and labels many synthetic rows with probabilities. A wide search
@@ -32,7 +32,12 @@ class AutoTreeClassifier(BaseClassifier):
     ----------
     max_leaves : int or "auto", default="auto"
         "auto" is 16, or the number of classes if more. Fewer are used where more do not help.
-    cost, decision, max_depth, max_split_columns, test_costs, monotone, column_kinds, unseen, n_jobs
+    leaves : int or None, default=None
+        Take the best tree with at most so many leaves from that search, in place of the size that
+        it would choose. `with_leaves` sets this, so that a refit gives the same tree.
+    cost, decision, risk, max_depth, max_split_columns, test_costs, monotone
+        As in `TreeClassifier`.
+    column_kinds, unseen, n_jobs
         As in `TreeClassifier`.
     min_samples_leaf : int, default=1
         The fewest real rows in a leaf.
@@ -48,8 +53,10 @@ class AutoTreeClassifier(BaseClassifier):
         self,
         max_leaves: int | str = "auto",
         *,
+        leaves: int | None = None,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
         max_split_columns: int = 1,
@@ -61,34 +68,27 @@ class AutoTreeClassifier(BaseClassifier):
         random_state: Any = 0,
         progress: Shown = None,
     ) -> None:
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.max_leaves = max_leaves
-        self.cost = cost
-        self.decision = decision
+        self.leaves = leaves
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.max_split_columns = max_split_columns
         self.test_costs = test_costs
         self.monotone = monotone
-        self.column_kinds = column_kinds
-        self.unseen = unseen
-        self.n_jobs = n_jobs
-        self.random_state = random_state
         self.progress = progress
 
-    def _parameters(self) -> dict[str, Any]:
-        """What it does not set is as in an ordinary tree."""
-        return vars(TreeClassifier()) | vars(self)
-
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, row_costs: Any, threads: Threads
-    ) -> Prepared:
-        if self.monotone and row_costs is not None:
+    def _parsed(self, given: Mapping[str, Any], has_row_costs: bool) -> Settings:
+        if given["monotone"] and has_row_costs:
             raise SkewtreeError(
                 "monotone cannot be used with row_costs here. TreeClassifier takes both."
             )
-        if not is_word(self.max_leaves, "auto"):
-            _check_leaves(limit(vars(self), "max_leaves", 1))
-        prepared = super()._prepare(X, y, sample_weight, row_costs, threads)
+        if given["max_leaves"] != "auto":
+            _check_leaves(given["max_leaves"])
+        return super()._parsed(given, has_row_costs)
+
+    def _prepare(self, data: Dataset, threads: Threads) -> Prepared:
+        prepared = super()._prepare(data, threads)
         _check_leaves(prepared.settings.max_leaves)
         if (columns := len(prepared.training.schema.columns)) > MOST_COLUMNS:
             raise SkewtreeError(
@@ -97,19 +97,18 @@ class AutoTreeClassifier(BaseClassifier):
             )
         return prepared
 
-    def _learner(self, training: Training) -> Callable[[Training, Threads], Learned]:
-        settings = self._settings(training)
-        return lambda part, threads: learn_automatically(part, settings, threads)
+    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Learned:
+        return learn_automatically(training, settings, threads)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, row_costs: Any) -> Self:
-        with Threads(self.n_jobs) as threads, placed(X, self.n_jobs, self.progress) as table:
-            prepared = self._prepare(table, y, sample_weight, row_costs, threads)
-            progress = self.progress if table is X else False  # a cluster shows its own
-            learned = learn_automatically(
-                prepared.training, prepared.settings, threads, True, progress
-            )
-        record = prepared.settings.record()
-        return self._keep(prepared, learned, {name: record[name] for name in _RECORDED})
+    def _learn_whole(self, prepared: Prepared, threads: Threads) -> Learned:
+        training = prepared.training
+        progress = self.progress if type(training) is Training else False  # a cluster shows its own
+        return learn_automatically(training, prepared.settings, threads, True, progress)
+
+    def _work(self, training: Training, settings: Settings) -> float:
+        width = len(training.schema.usable) + 5 * len(training.classes)
+        search = 1e8 * max(1, (settings.max_leaves or 1) / 16)
+        return settings.n_trees * (search + 800 * sample_size(training) * width)
 
     def tradeoff(self) -> pd.DataFrame:
         """The cost and AUC of the best tree of each size, and which was chosen."""
@@ -118,7 +117,7 @@ class AutoTreeClassifier(BaseClassifier):
     def with_leaves(self, leaves: int) -> Self:
         """A copy whose tree is the best with at most so many leaves. Nothing is refitted."""
         other = copy.copy(self)
-        other.model_ = self._fitted.with_leaves(leaves)
+        other.model_, other.leaves = self._fitted.with_leaves(leaves), leaves
         return other
 
 

@@ -1,37 +1,54 @@
-"""What every tree estimator does once it is fitted."""
+"""The contract that every method keeps, whether it makes a tree, a rule set or only predictions.
 
-import os
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Self
+An estimator reads a table once, with `_prepare`. `_learn` then fits any part of those rows, and
+its result predicts any other part. `fit` and every kind of fold go through these two.
+"""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import is_lazy
 from skewtree.data.schema import Schema
 from skewtree.estimators.preparation import Elsewhere, Prepared, one_column, placed, prepare
 from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_truth
 from skewtree.growth.combinations import check_combination
-from skewtree.growth.learning import Learned, learn
+from skewtree.growth.learning import Answers
 from skewtree.growth.settings import Settings, parse_settings
 from skewtree.growth.training import Training
-from skewtree.model.fitted import Model
-from skewtree.model.next_test import NextTest
-from skewtree.model.views import Views
-from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.parameters import checked
+from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, notify
 from skewtree.runtime.threads import Threads
 
 
-class BaseTree(Views, BaseEstimator):
+class Fit(Protocol):
+    """What a method has learned from some rows of an encoded table."""
+
+    def predict_rows(self, training: Training, rows: Array) -> Answers:
+        """For any rows of that table."""
+
+
+class Estimator(BaseEstimator):
+    """A method's class gives its name as `method`. A user's subclass is the same method."""
+
     n_jobs: int | None
     unseen: str
+    _method: ClassVar[str]
+    _parameter_names: ClassVar[tuple[str, ...]]
     #: Whether it reads training rows only in the ways that work on a Dask table.
     _fits_on_cluster = False
+
+    def __init_subclass__(cls, method: str | None = None, **others: Any) -> None:
+        super().__init_subclass__(**others)
+        if method is not None:
+            cls._method, cls._parameter_names = method, tuple(inspect.signature(cls).parameters)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -39,136 +56,119 @@ class BaseTree(Views, BaseEstimator):
         return tags
 
     def _parameters(self) -> dict[str, Any]:
-        """The parameters by which a tree is grown."""
-        return self.__dict__
+        """A checked value for every parameter. Those that the method lacks have the usual."""
+        return checked({name: getattr(self, name) for name in self._parameter_names})
 
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, row_costs: Any, threads: Threads
-    ) -> Prepared:
+    def _parsed(self, given: Mapping[str, Any], has_row_costs: bool) -> Settings:
+        settings = parse_settings(given, classifies=isinstance(self, Classifier))
+        check_combination(settings, given, has_row_costs)
+        return settings
+
+    def _prepare(self, data: Dataset, threads: Threads) -> Prepared:
         given = self._parameters()
-        settings, test_costs = parse_settings(given)
-        check_combination(settings, given, row_costs is not None)
-        if is_lazy(X) and not self._fits_on_cluster:
+        settings = self._parsed(given, data.row_costs is not None)
+        if is_lazy(data.X):
             raise SkewtreeError(
                 f"{type(self).__name__} cannot be fitted on a Dask table: it needs all its rows in "
                 "memory. Compute the table, or a sample of it, first."
             )
-        read = X.prepare if isinstance(X, Elsewhere) else partial(prepare, X)
-        prepared = read(y, sample_weight, row_costs, given, settings, test_costs, threads)
+        read = data.X.prepare if isinstance(data.X, Elsewhere) else prepare
+        prepared = read(data, given, settings, threads)
         for notice in prepared.notices:
             notify(notice)
         return prepared
 
     def _settings(self, training: Training) -> Settings:
-        given = self._parameters()
-        settings = parse_settings(given)[0]
-        check_combination(settings, given, training.row_costs is not None)
-        return settings.for_table(training.classes, training.n_rows)
+        """For a table that another estimator has prepared. They suit any part of its rows."""
+        settings = self._parsed(self._parameters(), training.row_costs is not None)
+        return settings.for_table(training.classes, training.n_cases)
 
-    def _learner(self, training: Training) -> Callable[[Training, Threads], Learned]:
-        """What grows this estimator's tree on any part of these rows."""
-        settings = self._settings(training)
-        return lambda part, threads: learn(part, settings, threads)
+    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Fit:
+        """Fit these rows, and change nothing in the estimator."""
+        raise NotImplementedError
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, row_costs: Any) -> Self:
-        with Threads(self.n_jobs) as threads, placed(X, self.n_jobs) as table:
-            prepared = self._prepare(table, y, sample_weight, row_costs, threads)
-            learned = learn(prepared.training, prepared.settings, threads)
-        return self._keep(prepared, learned, prepared.settings.record())
+    def _learn_whole(self, prepared: Prepared, threads: Threads) -> Any:
+        """`_learn` for all the rows, with anything more that only the user's own fit needs."""
+        return self._learn(prepared.training, prepared.settings, threads)
 
-    def _keep(self, prepared: Prepared, learned: Learned, record: dict[str, Any]) -> Self:
-        training = prepared.training
-        if training.directions is not None:
-            signs = zip(training.schema.names, training.directions.tolist(), strict=True)
-            record = record | {"monotone": {name: sign for name, sign in signs if sign}}
-        self.model_ = Model(
-            tree=learned.tree,
-            schema=training.schema,
-            classes=prepared.classes,
-            target=prepared.target,
-            costs=learned.costs,
-            rule=learned.rule,
-            strict=self.unseen == "error",
-            parameters={"estimator": type(self).__name__} | record,
-            stops=learned.stops,
-            notices=tuple(prepared.notices),
-            tariff=training.tariff,
-            findings=learned.findings,
-            other_sizes=learned.other_sizes,
-        )
-        if training.classes:
-            self.classes_ = prepared.classes
-        self._note_columns(training.schema)
+    def _keep(self, data: Dataset, prepared: Prepared, fit: Any) -> None:
+        raise NotImplementedError
+
+    def _fit(self, data: Dataset) -> Self:
+        shown = getattr(self, "progress", None)
+        with (
+            Threads(self.n_jobs) as threads,
+            placed(data.X, self._fits_on_cluster, self.n_jobs, shown) as table,
+        ):
+            prepared = self._prepare(data._replace(X=table), threads)
+            self._keep(data, prepared, self._learn_whole(prepared, threads))
         return self
 
-    def _note_columns(self, schema: Schema) -> None:
+    def _note_table(self, schema: Schema, classes: Array) -> None:
+        """The attributes that scikit-learn looks for."""
+        if len(classes):
+            self.classes_ = classes
         self.n_features_in_ = len(schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     @property
-    def _fitted(self) -> Model:
-        try:
-            return self.model_
-        except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} is not fitted yet: call fit."
-            ) from None
+    def _predictor(self) -> Any:
+        """The fitted `Model`, or a baseline's `Scorer`."""
+        raise NotImplementedError
 
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each column's share of the criterion's total gain."""
-        return self._fitted.feature_importances
+    def _result(self, attribute: str) -> Any:
+        if (found := getattr(self, attribute, None)) is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit.")
+        return found
 
     def predict(self, X: Any) -> Array:
         """The decision for each row, in the labels' own type, or a regressor's number."""
-        return self._fitted.predict(X, self.n_jobs)
-
-    def apply(self, X: Any) -> Integers:
-        """The number of the leaf that each row reaches, as `to_text` prints it."""
-        return self._fitted.apply(X, self.n_jobs)
-
-    def get_n_leaves(self) -> int:
-        return self._fitted.get_n_leaves()
-
-    def get_depth(self) -> int:
-        return self._fitted.get_depth()
-
-    def pruning_path(self) -> pd.DataFrame:
-        """With cost-complexity pruning: every subtree's alpha, leaves and cost."""
-        return self._fitted.pruning_path()
-
-    def competition(self) -> pd.DataFrame:
-        """With test costs: each exponent's cost before and after pruning, and which won."""
-        return self._fitted.competition()
-
-    def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
-        """Which test to order next for a partly filled row. See `Model.next_test`."""
-        return self._fitted.next_test(row, unavailable)
-
-    def to_text(self) -> str:
-        """The tree, with each node's training counts, probabilities and decision."""
-        return self._fitted.to_text()
+        return self._predictor.predict(X, self.n_jobs)
 
     def describe(self) -> str:
-        """The costs in words, the tree, and why it stopped growing."""
-        return self._fitted.describe()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `skewtree.load`."""
-        self._fitted.save(path)
+        """The costs in words, the model, and why it is no larger."""
+        return self._predictor.describe()
 
 
-class BaseClassifier(ClassifierMixin, BaseTree):
-    cost: Any
+class Classifier(ClassifierMixin, Estimator):
+    """A method that decides among classes, by their costs."""
+
+    def __init__(
+        self,
+        cost: Any,
+        decision: Any,
+        risk: Any,
+        column_kinds: Mapping[Any, Any] | None,
+        unseen: str,
+        n_jobs: int | None,
+        random_state: Any,
+    ) -> None:
+        self.cost = cost
+        self.decision = decision
+        self.risk = risk
+        self.column_kinds = column_kinds
+        self.unseen = unseen
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def predict_proba(self, X: Any) -> Floats:
         """The probability of each class in `classes_`. Costs do not tilt them."""
-        return self._fitted.predict_proba(X, self.n_jobs)
+        return self._predictor.predict_proba(X, self.n_jobs)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, row_costs: Any = None) -> Self:
-        """Grow the tree.
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        row_costs: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        counts: Any = None,
+    ) -> Self:
+        """Learn from a table. Rows are matched by position.
 
         Parameters
         ----------
@@ -179,32 +179,34 @@ class BaseClassifier(ClassifierMixin, BaseTree):
             Only their ratios matter. A row of weight 0 is as if absent.
         row_costs : table with a column per class, optional
             What it costs to predict each class for each row. It replaces `cost`.
+        groups : one value per row, optional
+            Such as the patient of each visit. The fit holds a group's rows out together, and does
+            not count them as independent evidence.
+        times : one date or number per row, optional
+            The fit tests itself on later rows, and allows for neighbours in time being alike.
+        counts : one whole number per row, optional
+            How many identical cases the row stands for. Weights and row costs are each case's.
         """
-        return self._fit(X, y, sample_weight, row_costs)
+        return self._fit(Dataset(X, y, sample_weight, row_costs, groups, times, counts))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, row_costs: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, row_costs: Any = None, counts: Any = None
+    ) -> float:
         """One minus the cost incurred, tests included, over the worst cost of mistakes.
 
         This is accuracy under equal costs and balanced accuracy under balanced ones, so a grid
         search that maximises it minimises your costs.
         """
-        model = self._fitted
+        model, data = self._predictor, Dataset(X, y, sample_weight, row_costs, counts=counts)
         if is_lazy(X):
-            from skewtree.evaluation.validation import model_on_cluster
+            from skewtree.evaluation.testing import tested_on_cluster
 
-            truth, answers = model_on_cluster(self, X, y, sample_weight, row_costs, model.costs)
+            truth, answers = tested_on_cluster(self, data, model.costs)
             return cost_weighted_accuracy(
                 truth, model.classes[answers.predicted], answers.test_costs
             )
-        predicted = self.predict(X)
-        truth = read_truth(
-            one_column(y),
-            len(predicted),
-            model.classes.tolist(),
-            model.costs,
-            sample_weight,
-            row_costs,
-        )
+        predicted, data = self.predict(X), data.aligned()._replace(y=one_column(y))
+        truth = read_truth(data, len(predicted), model.classes.tolist(), model.costs)
         return cost_weighted_accuracy(
             truth, predicted, None if model.tariff is None else model.test_costs(X)
         )

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from skewtree.data.encoding import ColumnKinds
-from skewtree.estimators.base import BaseClassifier
+from skewtree.estimators.base import Classifier
+from skewtree.estimators.modelling import ModelEstimator
 
 
-class TreeClassifier(BaseClassifier):
+class TreeClassifier(Classifier, ModelEstimator, method="tree"):
     """A small decision tree for rare classes and unequal costs, with exact splits.
 
     Tables may be NumPy arrays or pandas, polars or Arrow frames, or Dask ones, with numbers, text,
@@ -31,6 +32,9 @@ class TreeClassifier(BaseClassifier):
         "min_cost", "most_likely", "theoretical", "tuned", a recall floor such as
         "recall:bad,0.9", or an alert budget such as "budget:bad,100". The last three are set out
         of fold; with "training" as a last argument they are set on the training rows.
+    risk : label or None, default=None
+        The class that matters: the one that the text, the picture, reasons, curves and `monotone`
+        are about. None is the class that the decision flags, or else the dearest to miss.
     max_leaves : int, "auto" or None, default="auto"
         "auto" is 16, or the number of classes if that is more.
     guard : bool, default=True
@@ -57,8 +61,8 @@ class TreeClassifier(BaseClassifier):
     test_costs : mapping, TestCosts, DataFrame or None, default=None
         What each column costs to measure, in the unit of `cost`.
     monotone : mapping or None, default=None
-        By column, 1 if the probability of the second of two classes may only rise with it, and -1
-        if it may only fall.
+        By column, 1 if the probability of the `risk` class may only rise with it, and -1 if it may
+        only fall. There must be two classes, and if the first matters, `risk` must say so.
     column_kinds : mapping or None, default=None
         By column: "numeric", "nominal", "ordinal", "boolean", "date", "ignore", or a list of
         levels in order.
@@ -89,6 +93,7 @@ class TreeClassifier(BaseClassifier):
         gain_ratio: bool | str = False,
         cost: Any = "balanced",
         decision: Any = "min_cost",
+        risk: Any = None,
         max_leaves: int | str | None = "auto",
         guard: bool = True,
         max_depth: int | None = None,
@@ -107,10 +112,9 @@ class TreeClassifier(BaseClassifier):
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
+        super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.criterion = criterion
         self.gain_ratio = gain_ratio
-        self.cost = cost
-        self.decision = decision
         self.max_leaves = max_leaves
         self.guard = guard
         self.max_depth = max_depth
@@ -124,7 +128,3 @@ class TreeClassifier(BaseClassifier):
         self.max_split_columns = max_split_columns
         self.test_costs = test_costs
         self.monotone = monotone
-        self.column_kinds = column_kinds
-        self.unseen = unseen
-        self.n_jobs = n_jobs
-        self.random_state = random_state

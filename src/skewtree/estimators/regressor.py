@@ -5,12 +5,13 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
+from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import ColumnKinds
 from skewtree.data.lazy import is_lazy
-from skewtree.estimators.base import BaseTree
+from skewtree.estimators.modelling import ModelEstimator
 
 
-class TreeRegressor(RegressorMixin, BaseTree):
+class TreeRegressor(RegressorMixin, ModelEstimator, method="regression"):
     """A small tree that predicts a number, by squared error, with exact splits.
 
     It takes the tables and the parameters of `TreeClassifier`, less those about classes and costs.
@@ -57,14 +58,23 @@ class TreeRegressor(RegressorMixin, BaseTree):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree. Only the weights' ratios matter; a row of weight 0 is as if absent."""
-        return self._fit(X, y, sample_weight, None)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        counts: Any = None,
+    ) -> Self:
+        """Grow the tree. The arguments are as in `TreeClassifier.fit`."""
+        return self._fit(Dataset(X, y, sample_weight, None, groups, times, counts))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> float:
         """R squared."""
-        if not is_lazy(X):
+        if counts is None and not is_lazy(X):
+            Dataset(X, y, sample_weight).aligned()
             return float(super().score(X, y, sample_weight))
-        from skewtree.evaluation.validation import evaluate
+        from skewtree.evaluation.testing import evaluate
 
-        return float(evaluate(self._fitted, X, y, sample_weight=sample_weight)["r2"])
+        return float(evaluate(self._fitted, X, y, sample_weight=sample_weight, counts=counts)["r2"])

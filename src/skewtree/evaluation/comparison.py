@@ -10,22 +10,23 @@ import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
 from skewtree.baselines.scoring import Baseline
+from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import ColumnKinds
 from skewtree.data.writing import write_table
-from skewtree.estimators.base import BaseClassifier
+from skewtree.estimators.base import Classifier
 from skewtree.evaluation.entrants import common_cost, entrant, named
-from skewtree.evaluation.learners import innermost
+from skewtree.evaluation.executors import Executor, Recovery, client_for
+from skewtree.evaluation.learners import innermost, named_risk
 from skewtree.evaluation.paired import half_width
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.results import Evaluation
+from skewtree.evaluation.runner import FoldRunner
 from skewtree.evaluation.study import Study, plan
-from skewtree.evaluation.trials import Outcome, Trial, run_trials, run_trials_on
-from skewtree.evaluation.validation import client_for
+from skewtree.evaluation.trials import Outcome, Trial, failed, run_trial
 from skewtree.export.figures import picture_format, save_figure
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, notify
 from skewtree.runtime.parameters import is_word, seed
-from skewtree.runtime.progress import tracked
 from skewtree.runtime.threads import thread_count
 from skewtree.tree.wording import printable
 
@@ -98,8 +99,10 @@ def compare(
     times: Any = None,
     sample_weight: Any = None,
     row_costs: Any = None,
+    counts: Any = None,
     cost: Any = None,
     decision: Any = "min_cost",
+    risk: Any = None,
     column_kinds: ColumnKinds | None = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -118,7 +121,7 @@ def compare(
     cost : as in `TreeClassifier`, optional
         All are ranked by it. It is also given to the named methods, and to our estimators that
         have "balanced". By default it is the estimators' own, or "balanced".
-    decision, column_kinds : as in `TreeClassifier`
+    decision, risk, column_kinds : as in `TreeClassifier`
         For the named methods.
     n_jobs : int, optional
         Processes; all cores by default. With 1, everything runs in this one.
@@ -133,32 +136,33 @@ def compare(
         raise SkewtreeError("compare needs a table and its labels: compare(estimators, X, y).")
     given, number, processes = named(estimators), seed(random_state), thread_count(n_jobs)
     cost = common_cost(given) if cost is None else cost
-    settings = {"decision": decision, "column_kinds": column_kinds, "random_state": number}
+    settings = {
+        "decision": decision,
+        "risk": risk,
+        "column_kinds": column_kinds,
+        "random_state": number,
+    }
     entrants = {name: entrant(each, cost, settings) for name, each in given.items()}
     first = next(iter(entrants.values()))
     client = client_for(client, X)
-    study = plan(first, X, y, cv, groups, times, sample_weight, row_costs, cost, number)
+    study = plan(
+        first, Dataset(X, y, sample_weight, row_costs, groups, times, counts), cv, cost, number
+    )
     if len(study.truth.classes) < 2:
         raise SkewtreeError("Every row has the same class, so there is nothing to compare.")
-    trials = [
-        Trial(name, fold, estimator, study.X, study.truth, study.weighted, split)
-        for fold, split in enumerate(study.splits)
-        for name, estimator in entrants.items()
-    ]
-    outcomes: dict[str, list[Outcome]] = {name: [] for name in entrants}
-    processes = min(processes, len(trials))
-    running = run_trials(trials, processes) if client is None else run_trials_on(client, trials)
-    for outcome in sorted(
-        tracked(running, len(trials), "Comparing", progress), key=lambda o: o.fold
-    ):
-        outcomes[outcome.method].append(outcome)
+    named_risk(None, study.truth.classes, risk)  # a mistyped label is no method's failure
+    trials = [Trial(*entry, fold) for fold in study.splits for entry in entrants.items()]
+    executor = Executor("processes", min(processes, len(trials)), client, progress)
+    recovery = Recovery(failed, key=lambda trial: trial.method)
+    results = executor.run("Comparing", run_trial, FoldRunner(study), trials, recovery)
+    outcomes = {name: results[place :: len(entrants)] for place, name in enumerate(entrants)}
     for notice in dict.fromkeys(n for own in outcomes.values() for o in own for n in o.notices):
         notify(printable(notice))
-    return _ranked(study, entrants, outcomes)
+    return _ranked(study, entrants, outcomes, risk)
 
 
 def _ranked(
-    study: Study, entrants: Mapping[str, Any], outcomes: Mapping[str, list[Outcome]]
+    study: Study, entrants: Mapping[str, Any], outcomes: Mapping[str, list[Outcome]], risk: Any
 ) -> Comparison:
     errors = {name: [o.error for o in own if o.answers is None] for name, own in outcomes.items()}
     failures = {name: own[0] for name, own in errors.items() if own}
@@ -170,9 +174,11 @@ def _ranked(
         for name, own in outcomes.items()
         if name not in failures
     }
-    method = study.scheme.words()
+    method, truth = study.scheme.words(), study.truth
+    risks = {name: named_risk(entrants[name], truth.classes, risk) for name in parts}
     found = {
-        name: Evaluation(study.truth, own, method, None, study.seed) for name, own in parts.items()
+        name: Evaluation(truth, own, method, None, study.seed, risks[name], study.labels)
+        for name, own in parts.items()
     }
     found = dict(sorted(found.items(), key=lambda item: item[1]["cost"]))
     best = next(iter(found))
@@ -188,7 +194,7 @@ def _ranked(
         ]
         gap, reach = (
             result["cost"] - found[best]["cost"],
-            half_width(gaps, study.truth.weights, study.splits),
+            half_width(gaps, study),
         )
         sizes, own = [o.size for o in outcomes[name]], outcomes[name]
         lines.append(
@@ -210,7 +216,7 @@ def _ranked(
 
 
 def _is_ours(estimator: Any) -> bool:
-    return isinstance(innermost(estimator)[0], BaseClassifier)
+    return isinstance(innermost(estimator)[0], Classifier)
 
 
 def _kind(estimator: Any, unit: str) -> str:
@@ -239,7 +245,8 @@ def _notes(
             outcome.encoded for outcome in outcomes[name]
         ),
         "Fitted without the weights, which count only in the figures": lambda name: (
-            study.weighted and not has_fit_parameter(inner[name], "sample_weight")
+            study.data.sample_weight is not None
+            and not has_fit_parameter(inner[name], "sample_weight")
         ),
         "Paying for tests, which the others get free": lambda name: (
             name in paying and len(paying) < len(found)

@@ -7,10 +7,10 @@ from typing import Any
 
 from sklearn.base import clone, is_classifier
 
-from skewtree.baselines.catalogue import EVERY_METHOD, SHORT_LIST, built
-from skewtree.estimators.base import BaseClassifier
+from skewtree.estimators.base import Classifier
 from skewtree.estimators.regressor import TreeRegressor
 from skewtree.evaluation.learners import innermost
+from skewtree.methods import EVERY_METHOD, SHORT_LIST, built
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.parameters import is_word
 
@@ -35,7 +35,7 @@ def named(estimators: Any) -> dict[str, Any]:
 def common_cost(estimators: Mapping[str, Any]) -> Any:
     """The prices that our estimators among them have, or equal costs if they all have those."""
     inner = [innermost(each)[0] for each in estimators.values()]
-    costs = [each.cost for each in inner if isinstance(each, BaseClassifier)]
+    costs = [each.cost for each in inner if isinstance(each, Classifier)]
     priced = [cost for cost in costs if not isinstance(cost, str)]
     if any(not _are_alike(cost, priced[0]) for cost in priced):
         raise SkewtreeError("The estimators have different costs. Give cost, to rank them by one.")
@@ -65,7 +65,7 @@ def entrant(given: Any, cost: Any, settings: dict[str, Any]) -> Any:
     if not (hasattr(given, "__sklearn_tags__") and is_classifier(given)):
         raise SkewtreeError(f"compare takes classifiers, and {type(given).__name__} is not one.")
     given = clone(given)
-    if isinstance(inner := innermost(given)[0], BaseClassifier):
+    if isinstance(inner := innermost(given)[0], Classifier):
         inner.set_params(n_jobs=1, **({"progress": False} if hasattr(inner, "progress") else {}))
         if not is_name and is_word(inner.cost, "balanced"):
             inner.cost = cost

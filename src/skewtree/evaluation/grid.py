@@ -9,6 +9,7 @@ from skewtree.costs.decisions import FittedDecision
 from skewtree.costs.matrix import balanced
 from skewtree.criteria.auc import WholeTreeAUC
 from skewtree.evaluation.outcomes import Truth
+from skewtree.growth.folds import Selection
 from skewtree.growth.grower import Grower
 from skewtree.growth.learning import learn_with
 from skewtree.growth.orders import grow
@@ -41,20 +42,24 @@ def families(grid: Sequence[Settings], training: Training) -> list[list[int]]:
     ]
 
 
-def held_out_prices(truth: Truth, rows: Integers) -> Floats:
-    """What each label of each row adds to the average cost of these rows."""
-    weights, prices = truth.weights[rows], truth.prices(rows)
+def held_out_prices(truth: Truth, parts: Sequence[Selection]) -> list[Floats]:
+    """For each part, what each label of each row adds to the average cost of all the parts."""
+    rows = np.concatenate([part.positions for part in parts])
+    weights = np.concatenate([np.multiply(*truth.cases(*part)) for part in parts])
+    prices = truth.prices(rows)
     if truth.costs.kind == "balanced":
         class_weights = np.bincount(truth.labels[rows], weights, len(truth.classes))
         prices = balanced(class_weights).matrix[truth.labels[rows]]
-    return prices * (weights / weights.sum())[:, None]
+    ends = np.cumsum([len(part.positions) for part in parts])
+    return np.split(prices * (weights / weights.sum())[:, None], ends[:-1])
 
 
 def family_costs(
     training: Training, family: Sequence[Settings], rows: Integers, prices: Floats, threads: Threads
-) -> list[tuple[float, int]]:
-    """Each tree's cost on the held-out `rows`, and its leaves.
+) -> Floats:
+    """A line per tree: its cost on the held-out `rows` under each set of prices, and its leaves.
 
+    `prices` go by row, label and set.
     The rows are routed once, through the union of the trees. Each cost is then a sum over nodes.
     """
     grower, first = Grower(training, family[0], threads), family[0]
@@ -67,20 +72,19 @@ def family_costs(
     union = grower.draft(grower.children, first)
     costs = _node_costs(union, training, rows, prices)
     own = costs[np.arange(len(costs)), union.tree.labels]
-    saved = dict(zip(union.origins.tolist(), union.tree.saved(own).tolist(), strict=True))
+    saved = np.column_stack([union.tree.saved(each) for each in own.T])
+    place = np.empty(len(grower.depths), dtype=np.int64)
+    place[union.origins] = np.arange(len(own))
     figures = []
     for shape in shapes:
         if isinstance(shape, set):
             leaves = 1 + sum(len(grower.children[node]) - 1 for node in shape)
-            figures.append((own[0] - sum(map(saved.__getitem__, shape)), leaves))
+            figures.append([*(own[0] - saved[place[sorted(shape)]].sum(axis=0)), leaves])
         else:
-            place = np.empty(len(grower.depths), dtype=np.int64)
-            place[union.origins] = np.arange(len(own))
             ends = shape.tree.leaves
-            figures.append(
-                (costs[place[shape.origins[ends]], shape.tree.labels[ends]].sum(), len(ends))
-            )
-    return figures
+            paid = costs[place[shape.origins[ends]], shape.tree.labels[ends]]
+            figures.append([*paid.sum(axis=0), len(ends)])
+    return np.array(figures)
 
 
 def _is_a_plain_part(settings: Settings, largest: Settings) -> bool:
@@ -92,6 +96,6 @@ def _is_a_plain_part(settings: Settings, largest: Settings) -> bool:
 
 def _node_costs(union: Draft, training: Training, rows: Integers, prices: Floats) -> Floats:
     tree = union.tree
-    costs = np.zeros((len(tree), prices.shape[1]))
+    costs = np.zeros((len(tree), *prices.shape[1:]))
     np.add.at(costs, Router(tree).descend(training.table, rows=rows), prices)
     return tree.summed_up(costs)

@@ -1,8 +1,6 @@
-"""Any estimator, fitted on some rows of a table and asked about others."""
+"""Any estimator, fitted and asked through scikit-learn's interface alone."""
 
 import inspect
-import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,25 +8,20 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import has_fit_parameter
 
-from skewtree.baselines.scoring import Baseline, Scorer
-from skewtree.costs.matrix import resolve_costs
+from skewtree.baselines.scoring import Scorer
+from skewtree.costs import parse_decision
+from skewtree.costs.matrix import class_position, resolve_costs
+from skewtree.data.dataset import Dataset
 from skewtree.data.unseen import unseen_gathered
-from skewtree.estimators.base import BaseClassifier, BaseTree
+from skewtree.estimators.base import Classifier, Estimator
 from skewtree.evaluation.outcomes import Truth
 from skewtree.evaluation.predictions import Predictions
-from skewtree.growth.learning import Learned
-from skewtree.growth.training import Training
+from skewtree.growth.folds import Selection
+from skewtree.growth.training import fewer_copies
 from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Integers
-from skewtree.runtime.errors import DataNotice, SkewtreeError, notify
-from skewtree.runtime.threads import Threads
-from skewtree.tree.prediction import decide, reach
-from skewtree.tree.routing import Router
-
-#: Takes training rows and test rows.
-Learner = Callable[[Integers, Integers], Predictions]
+from skewtree.runtime.errors import SkewtreeError, notify
 
 
 def innermost(estimator: Any) -> tuple[Any, str]:
@@ -44,8 +37,24 @@ def innermost(estimator: Any) -> tuple[Any, str]:
 
 def own_model(estimator: Any) -> Model | Scorer | None:
     found = innermost(estimator)[0]
-    found = getattr(found, "scorer_" if isinstance(found, Baseline) else "model_", found)
+    found = found._predictor if isinstance(found, Estimator) else found
     return found if isinstance(found, Model | Scorer) else None
+
+
+def named_risk(estimator: Any, classes: list[Any], risk: Any = None) -> int | None:
+    """The position of `risk`, or of the class that an estimator or a model names or flags."""
+    inner, flagged = innermost(estimator)[0], -1
+    if isinstance(inner, Model):
+        risk, flagged = (
+            inner.recipe.parameters.get("risk") if risk is None else risk,
+            inner.rule.flagged,
+        )
+    elif isinstance(inner, Classifier):
+        risk = inner.risk if risk is None else risk
+        flagged = parse_decision(inner.decision).flagged(classes)
+    if risk is not None:
+        return class_position(risk, classes, "risk")
+    return None if flagged < 0 else flagged
 
 
 def classes_of(model: Any) -> list[Any]:
@@ -56,8 +65,7 @@ def classes_of(model: Any) -> list[Any]:
 def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
     """A fitted model's answers for `X`, which holds these rows of the truth."""
     inner = innermost(model)[0]
-    has_leaves = hasattr(inner, "get_n_leaves") and not isinstance(inner, Baseline)
-    leaves = inner.get_n_leaves() if has_leaves else np.nan
+    leaves = inner.get_n_leaves() if hasattr(inner, "get_n_leaves") else np.nan
     if truth.targets is not None:
         return Predictions(rows, np.asarray(model.predict(X), dtype=float), None, False, leaves)
     predicted, scores = truth.positions(model.predict(X)), None
@@ -83,78 +91,40 @@ def _as_the_tree_sees(model: Any, X: Any) -> Any:
     return _as_the_tree_sees(model.best_estimator_, X) if hasattr(model, "best_estimator_") else X
 
 
-def fitted_on(estimator: Any, X: Any, y: Any, truth: Truth, weighted: bool) -> Any:
-    """A fitted copy of the estimator, given the weights and row costs if it takes them."""
-    inner, prefix = innermost(estimator)
+def fitted_on(estimator: Any, data: Dataset, truth: Truth, part: Selection) -> Any:
+    """A copy of the estimator, fitted on a part of a study's rows with those roles that it takes.
+
+    One that takes no counts gets a row for each case.
+    """
+    copy, rows = clone(estimator), part.positions
+    inner, prefix = innermost(copy)
     accepted = inspect.signature(inner.fit).parameters
-    extras = {"sample_weight": truth.weights if weighted else None, "row_costs": truth.row_costs}
-    given = {
-        prefix + name: each
-        for name, each in extras.items()
-        if each is not None and name in accepted
-    }
-    return clone(estimator).fit(X, y, **given)
-
-
-def any_learner(estimator: Any, X: Any, truth: Truth, weighted: bool) -> Learner:
-    """Refit a copy of the estimator for each split."""
-    inner = innermost(estimator)[0]
-    if weighted and not has_fit_parameter(inner, "sample_weight"):
+    roles = {name: each[rows] for name, each in data.roles.items()}
+    if part.counts is not None:
+        roles["counts"] = part.counts
+    if "counts" in roles and "counts" not in accepted:
+        copies, weights = fewer_copies(roles.pop("counts"), roles.get("sample_weight"))
+        roles |= {} if weights is None else {"sample_weight": weights}
+        rows, roles = rows.repeat(copies), {n: each.repeat(copies, 0) for n, each in roles.items()}
+    if "sample_weight" in roles and "sample_weight" not in accepted:
         notify(f"{type(inner).__name__} takes no weights, so they count only in the figures.")
-
-    def learner(train: Integers, test: Integers) -> Predictions:
-        return answers_for(fitted_on_rows(estimator, X, truth, weighted, train), X, truth, test)
-
-    return learner
-
-
-def fitted_on_rows(estimator: Any, X: Any, truth: Truth, weighted: bool, rows: Integers) -> Any:
-    copy, part = clone(estimator), truth.take(rows)
-    tree = innermost(copy)[0]
-    if isinstance(tree, BaseClassifier) and not isinstance(tree.cost, str):
-        # A split may lack a class that the costs name.
-        matrix = resolve_costs(tree.cost, truth.classes, truth.weights).matrix
-        present = np.ix_(*[np.unique(truth.labels[rows])] * 2)
-        tree.cost = pd.DataFrame(matrix[present], part.classes, part.classes)
-    y = np.array(part.classes)[part.labels] if part.targets is None else part.targets
-    return fitted_on(copy, _safe_indexing(X, rows), y, part, weighted)
+    own = truth.take(rows)
+    if own.row_costs is not None:
+        roles["row_costs"] = own.row_costs
+    if isinstance(inner, Classifier):
+        _suit_to_a_part(inner, truth, np.unique(truth.labels[rows]))
+    y = np.array(own.classes)[own.labels] if own.targets is None else own.targets
+    given = {prefix + name: each for name, each in roles.items() if name in accepted}
+    return copy.fit(_safe_indexing(data.X, rows), y, **given)
 
 
-def answers_for(model: Any, X: Any, truth: Truth, rows: Integers) -> Predictions:
-    with warnings.catch_warnings(action="ignore", category=DataNotice):  # levels new to a fold
-        return ask(model, _safe_indexing(X, rows), rows, truth)
-
-
-def tree_predictions(learned: Learned, training: Training, rows: Integers) -> Predictions:
-    """A tree's answers for rows of the table that it was grown from."""
-    tree = learned.tree
-    reached, leaves = reach(Router(tree), training.table, rows=rows), len(tree.leaves)
-    if training.targets is not None:
-        return Predictions(rows, reached.mean_of(tree.values[:, 0]), None, False, leaves)
-    paid = None if training.tariff is None else reached.mean_of(training.tariff.path_costs(tree))
-    return Predictions(
-        rows, reached.labels(tree, learned.rule), reached.mean_of(tree.values), True, leaves, paid
-    )
-
-
-def tree_learner(estimator: BaseTree, training: Training, threads: Threads) -> Learner:
-    """Grow each split's tree from one encoded table."""
-    if isinstance(estimator, Baseline):
-        return _baseline_learner(estimator, training, threads)
-    grow = estimator._learner(training)
-
-    def learner(train: Integers, test: Integers) -> Predictions:
-        return tree_predictions(grow(training.subset(train), threads), training, test)
-
-    return learner
-
-
-def _baseline_learner(estimator: Baseline, training: Training, threads: Threads) -> Learner:
-    settings = estimator._settings(training)
-
-    def learner(train: Integers, test: Integers) -> Predictions:
-        chances, rule = estimator._learned(training.subset(train), settings, threads)
-        scores = chances(training.table.by_row(test))
-        return Predictions(test, decide(scores, rule), scores, True)
-
-    return learner
+def _suit_to_a_part(ours: Classifier, truth: Truth, present: Integers) -> None:
+    """A part has fewer rows than an alert budget was given for, and may lack a class."""
+    n_cases = len(truth.labels) if truth.sizes is None else int(truth.sizes.sum())
+    ours.decision = parse_decision(ours.decision).for_table(truth.classes, n_cases)
+    if ours.risk is not None and class_position(ours.risk, truth.classes, "risk") not in present:
+        ours.risk = None
+    if not isinstance(ours.cost, str):
+        matrix = resolve_costs(ours.cost, truth.classes, truth.weights).matrix
+        classes = [truth.classes[i] for i in present]
+        ours.cost = pd.DataFrame(matrix[np.ix_(present, present)], classes, classes)

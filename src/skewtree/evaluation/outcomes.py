@@ -6,8 +6,9 @@ import numpy as np
 
 from skewtree.costs.matrix import Costs, balanced
 from skewtree.costs.rows import average_costs, encode_row_costs
+from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.schema import spelling
-from skewtree.data.target import Labels, encode_labels, encode_numbers, encode_weights
+from skewtree.data.target import Labels, encode_labels, encode_numbers
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing
 
@@ -21,9 +22,17 @@ class Truth(NamedTuple):
     row_costs: Floats | None
     #: For regression, which has no classes.
     targets: Floats | None = None
-    #: For the lines of tallies: how many rows share each weight, and their targets' variance.
+    #: Where a row stands for many cases: how many share its weight, and their targets' variance.
     sizes: Array | None = None
     scatter: Floats | None = None
+    #: Codes for the rows that a bootstrap must draw together.
+    groups: Array | None = None
+
+    def cases(self, rows: Array, counts: Array | None = None) -> tuple[Array, Floats]:
+        """Each row's cases, which are `counts` if only some are meant, and the weight of one."""
+        if self.sizes is None:
+            return np.ones(len(rows), dtype=np.int64), self.weights[rows]
+        return self.sizes[rows] if counts is None else counts, self.weights[rows] / self.sizes[rows]
 
     def prices(self, rows: Array | slice = slice(None)) -> Floats:
         """A line per row: the cost of predicting each class."""
@@ -33,17 +42,17 @@ class Truth(NamedTuple):
 
     def take(self, rows: Array) -> "Truth":
         """These rows, without the classes that none of them has."""
+        names = ("labels", "weights", "row_costs", "targets", "sizes", "scatter", "groups")
+        fields = {n: each[rows] for n in names if (each := getattr(self, n)) is not None}
+        taken = self._replace(**fields)
         if self.targets is not None:
-            return self._replace(
-                labels=self.labels[rows], weights=self.weights[rows], targets=self.targets[rows]
-            )
-        present, labels = np.unique(self.labels[rows], return_inverse=True)
-        return Truth(
-            [self.classes[i] for i in present],
-            labels,
-            self.weights[rows],
-            Costs(self.costs.kind, self.costs.matrix[np.ix_(present, present)]),
-            None if self.row_costs is None else self.row_costs[np.ix_(rows, present)],
+            return taken
+        present, labels = np.unique(taken.labels, return_inverse=True)
+        return taken._replace(
+            classes=[self.classes[i] for i in present],
+            labels=labels,
+            costs=Costs(self.costs.kind, self.costs.matrix[np.ix_(present, present)]),
+            row_costs=None if taken.row_costs is None else taken.row_costs[:, present],
         )
 
     def positions(self, predicted: Any) -> Array:
@@ -70,21 +79,20 @@ def label_positions(labels: Labels, classes: list[Any]) -> Array:
     return np.array(places, dtype=np.int64)[labels.codes]
 
 
-def read_truth(
-    y: Any, n_rows: int, model_classes: list[Any], costs: Costs, sample_weight: Any, row_costs: Any
-) -> Truth:
+def read_truth(data: Dataset, n_rows: int, model_classes: list[Any], costs: Costs) -> Truth:
     """A class that the model never saw is always missed, at the cost of an unlisted error."""
     if n_rows == 0:
         raise SkewtreeError("There are no rows to score.")
-    weights = encode_weights(sample_weight, n_rows)
-    weights = np.ones(n_rows) if weights is None else weights
+    roles, y, row_costs = RowRoles.of(data, n_rows), data.y, data.row_costs
+    roles.present()  # which refuses a table in which no row is
+    weights = np.ones(n_rows) if roles.weights is None else roles.weights
+    weights = weights if roles.counts is None else weights * roles.counts
     classes, known = list(model_classes), len(model_classes)
     if not classes:
         if row_costs is not None:
             raise SkewtreeError("row_costs cannot be used with a numeric target.")
-        return Truth(
-            [], np.zeros(n_rows, dtype=np.int64), weights, costs, None, encode_numbers(y, n_rows)
-        )
+        labels, targets = np.zeros(n_rows, dtype=np.int64), encode_numbers(y, n_rows)
+        return Truth([], labels, weights, costs, None, targets, roles.counts, None, roles.groups)
     labels = label_positions(encode_labels(y, n_rows), classes)
     if labels.min() >= known and len(classes) > known + 1:
         raise SkewtreeError(
@@ -100,7 +108,7 @@ def read_truth(
         matrix = 1 - np.eye(len(classes))
         matrix[:known, :known] = costs.matrix
         costs = Costs("equal" if costs.kind == "equal" else "matrix", matrix)
-    return Truth(classes, labels, weights, costs, row_costs)
+    return Truth(classes, labels, weights, costs, row_costs, None, roles.counts, None, roles.groups)
 
 
 def cost_weighted_accuracy(truth: Truth, predicted: Array, test_costs: Floats | None) -> float:

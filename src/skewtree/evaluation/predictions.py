@@ -4,7 +4,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from skewtree.data.schema import spelling
 from skewtree.evaluation.outcomes import Truth
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.pooling import cells_of
@@ -23,6 +25,8 @@ class Predictions(NamedTuple):
     leaves: float = np.nan
     #: What each row paid for the tests on its path.
     test_costs: Floats | None = None
+    #: How many of each row's cases these answers are for. None is all of them.
+    counts: Integers | None = None
 
     def take(self, kept: Array) -> "Predictions":
         fields: Any = (each[kept] if isinstance(each, np.ndarray) else each for each in self)
@@ -39,8 +43,7 @@ class Cells:
         # An error rate is in no currency, so the prices of tests cannot be added to it.
         priced = truth.costs.kind not in ("balanced", "equal")
         test_costs = _joined([part.test_costs for part in parts]) if priced else None
-        sizes = None if truth.sizes is None else truth.sizes[rows]
-        weights = truth.weights[rows] if sizes is None else truth.weights[rows] / sizes
+        sizes, weights = cases_of(truth, parts)
         keys = [predicted, truth.labels[rows], weights]
         keys += [] if scores is None else list(scores.T)
         keys += [] if test_costs is None else [test_costs]
@@ -56,6 +59,15 @@ class Cells:
         self.scores = None if scores is None else scores[example]
         self.test_costs = None if test_costs is None else test_costs[example]
 
+        self._by_row = None if truth.groups is None else (cell, sizes, truth.groups[rows])
+
+    def resampled(self, random: np.random.Generator) -> Array:
+        """Each cell's cases in a bootstrap sample, of whole groups if there are any."""
+        if self._by_row is None:
+            return bootstrap_sizes(self.sizes, None, random)
+        cell, sizes, groups = self._by_row
+        return np.bincount(cell, bootstrap_sizes(sizes, groups, random))
+
     @property
     def weights(self) -> Floats:
         return self.sizes * self.row_weights
@@ -65,6 +77,43 @@ class Cells:
         """For each class, each cell's place among the distinct scores, from the highest."""
         assert self.scores is not None
         return [np.unique(-column, return_inverse=True)[1] for column in self.scores.T]
+
+
+def cases_of(truth: Truth, parts: list[Predictions]) -> tuple[Array, Floats]:
+    """For each row of each part in turn: its number of cases, and the weight of one."""
+    sizes, weights = zip(*(truth.cases(part.rows, part.counts) for part in parts), strict=True)
+    return np.concatenate(sizes), np.concatenate(weights)
+
+
+def bootstrap_sizes(sizes: Array, groups: Array | None, random: np.random.Generator) -> Array:
+    """How many cases of each line a draw with replacement has: of cases, or of whole groups."""
+    if groups is None and sizes.sum() == len(sizes):  # a case in each line, which is quicker
+        return np.bincount(random.integers(0, len(sizes), len(sizes)), minlength=len(sizes))
+    if groups is None:
+        return random.multinomial(sizes.sum(), sizes / sizes.sum())
+    present = np.flatnonzero(np.bincount(groups))
+    drawn = np.bincount(random.choice(present, len(present)), minlength=present[-1] + 1)
+    return sizes * drawn[groups]
+
+
+def prediction_frame(truth: Truth, parts: list[Predictions], index: pd.Index) -> pd.DataFrame:
+    """See `Scores.predictions`. `index` has a label for each row of the truth."""
+    rows = np.concatenate([part.rows for part in parts])
+    predicted = np.concatenate([part.predicted for part in parts])
+    columns = {"fold": np.arange(len(parts)).repeat([len(part.rows) for part in parts])}
+    if truth.sizes is not None:
+        columns["count"] = cases_of(truth, parts)[0]
+    if truth.targets is not None:
+        columns |= {"truth": truth.targets[rows], "prediction": predicted}
+    else:
+        classes = pd.Index(truth.classes).to_numpy()
+        columns |= {"truth": classes[truth.labels[rows]], "prediction": classes[predicted]}
+    if (scores := _joined([part.scores for part in parts])) is not None:
+        prefix = "p" if all(part.calibrated for part in parts) else "score"
+        columns |= {
+            f"{prefix}_{spelling(c)}": own for c, own in zip(truth.classes, scores.T, strict=True)
+        }
+    return pd.DataFrame(columns, index[rows]).iloc[np.argsort(rows, kind="stable")]
 
 
 def _joined(arrays: list[Floats | None]) -> Floats | None:

@@ -3,11 +3,12 @@
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 
 from skewtree.costs.wording import amount
 from skewtree.evaluation.outcomes import Truth
-from skewtree.evaluation.predictions import Predictions
-from skewtree.evaluation.results import Scores, plain_table, resample_count
+from skewtree.evaluation.predictions import Predictions, bootstrap_sizes, cases_of
+from skewtree.evaluation.results import Scores, has_folds, plain_table, resample_count
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.layout import aligned
@@ -37,33 +38,40 @@ def _errors(truth: Truth, rows: Integers, predicted: Floats, weights: Floats) ->
     )
 
 
-def regression_figures(truth: Truth, part: Predictions) -> dict[str, float]:
-    return _errors(truth, part.rows, part.predicted, truth.weights[part.rows])
+def regression_figures(truth: Truth, parts: list[Predictions]) -> dict[str, float]:
+    """Of the parts' rows, taken together."""
+    return _errors(truth, *_pooled(parts), np.multiply(*cases_of(truth, parts)))
 
 
-def _resampled(truth: Truth, rows: Integers, random: np.random.Generator) -> Floats:
-    """How often a bootstrap sample has each row, or on average each of a line's rows."""
-    if truth.sizes is None:
-        return np.bincount(random.integers(0, len(rows), len(rows)), minlength=len(rows))
-    sizes = truth.sizes[rows]
-    return random.multinomial(sizes.sum(), sizes / sizes.sum()) / sizes
+def _pooled(parts: list[Predictions]) -> tuple[Integers, Floats]:
+    return np.concatenate([p.rows for p in parts]), np.concatenate([p.predicted for p in parts])
 
 
 class RegressionEvaluation(Scores):
     """A regressor's held-out figures: `overall`, `folds` and `spread` are as in `Evaluation`."""
 
-    def __init__(self, truth: Truth, parts: list[Predictions], method: str, seed: int = 0) -> None:
-        rows, predicted = (np.concatenate([part[i] for part in parts]) for i in (0, 1))
-        weights = truth.weights[rows]
-        whole = _errors(truth, rows, predicted, weights)
+    def __init__(
+        self,
+        truth: Truth,
+        parts: list[Predictions],
+        method: str,
+        seed: int = 0,
+        index: pd.Index | None = None,
+    ) -> None:
         # The schemes' words are for classes, and a number has no strata.
-        if self._begin(method.replace("stratified ", ""), parts):
-            folds = draws = [regression_figures(truth, part) for part in parts]
+        super().__init__(truth, parts, method.replace("stratified ", ""), index)
+        whole = regression_figures(truth, parts)
+        if has_folds(parts):
+            folds = draws = [regression_figures(truth, [part]) for part in parts]
         else:
+            (rows, predicted), (sizes, weights) = _pooled(parts), cases_of(truth, parts)
+            groups = None if truth.groups is None else truth.groups[rows]
             random = np.random.default_rng(seed)
-            factors = (_resampled(truth, rows, random) for _ in range(resample_count(len(rows))))
+            drawn = (
+                bootstrap_sizes(sizes, groups, random) for _ in range(resample_count(len(rows)))
+            )
             folds = [whole]
-            draws = [_errors(truth, rows, predicted, weights * each) for each in factors]
+            draws = [_errors(truth, rows, predicted, weights * each) for each in drawn]
         self._tabulate(whole, folds, draws, parts, ())
 
     def summary(self, brief: bool = False) -> str:
@@ -72,10 +80,10 @@ class RegressionEvaluation(Scores):
             [_WORDS[name], amount(value), "" if np.isnan(spread) else f"± {amount(spread)}"]
             for name, value, spread in table.itertuples()
         ]
-        return f"{self.title}\n{aligned(lines, (0, 2))}"
+        return self._with_later(f"{self.title}\n{aligned(lines, (0, 2))}")
 
     def to_dict(self) -> dict[str, Any]:
-        return {"method": self.method, "spread": self.spread, "overall": plain_table(self.overall)}
+        return self._about() | {"overall": plain_table(self.overall)}
 
     def plot(self, label: Any = None) -> NoReturn:
         raise SkewtreeError("Curves are drawn for classes, and this model predicts a number.")

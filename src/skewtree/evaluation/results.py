@@ -1,6 +1,5 @@
 """The result of an evaluation: every figure with its spread, and the curves."""
 
-import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from skewtree.costs.matrix import class_position, labelled_matrix
+from skewtree.costs.risk import risk_class
 from skewtree.evaluation import curves
 from skewtree.evaluation.figures import Figures, Frame, measure
 from skewtree.evaluation.outcomes import Truth
-from skewtree.evaluation.predictions import Cells, Predictions
+from skewtree.evaluation.predictions import Cells, Predictions, prediction_frame
+from skewtree.evaluation.summary import later_sentences
 from skewtree.runtime import parameters
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError
@@ -20,21 +21,56 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 #: Scores from different models are not on one scale, so these are averaged over folds.
-_BY_FOLD = ("auc", "auc_by_size", "auc_by_cost", "average_precision", "classes_predicted")
+BY_FOLD = ("auc", "auc_by_size", "auc_by_cost", "average_precision", "classes_predicted")
 _RESAMPLES = (40, 200)
 _RESAMPLING_STEPS = 2e7
 
 
 class Scores:
-    """Figures with their spreads. `scores["cost"]` is one of them, and printing gives a summary."""
+    """Figures with their spreads. `scores["cost"]` is one of them, and printing gives a summary.
 
-    def _begin(self, method: str, parts: list[Predictions]) -> bool:
-        """Whether the folds are many and large enough to give the spread."""
-        by_fold = len(parts) > 1 and max(len(part.rows) for part in parts) > 1
-        self.method = method
+    Attributes
+    ----------
+    later : dict
+        For a tree that splits on a date, by that column: the figures from predicting later rows
+        from earlier ones, or None if the rows cannot be divided so.
+    """
+
+    def __init__(
+        self, truth: Truth, parts: list[Predictions], method: str, index: pd.Index | None
+    ) -> None:
+        self._truth, self._parts, self._index = truth, parts, index
+        self.method, self.later = method, dict[str, Scores | None]()
+        by_fold = has_folds(parts)
         self.spread = "standard deviation over folds" if by_fold else "bootstrap standard error"
         self.title = f"{method[0].upper()}{method[1:]} (± {self.spread})"
-        return by_fold
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """A line for each time that a row was held out, in the table's order and with its index.
+
+        It has the `fold`, the `truth`, the `prediction` and a `p_` column for each class, or a
+        `score_` column if the model has no probabilities. With counts, `count` is how many of the
+        row's cases the fold held out.
+        """
+        if self._index is None:
+            raise SkewtreeError(
+                "The rows of a Dask table stay on the workers, and are only counted."
+            )
+        return prediction_frame(self._truth, self._parts, self._index)
+
+    @property
+    def relative_saving(self) -> float:
+        """The share of the best constant's cost that is saved. It is NaN if there are benefits."""
+        has_a_zero = self["constant_cost"] > 0 and self._truth.costs.matrix.min(initial=0) >= 0
+        return 1 - self["cost"] / self["constant_cost"] if has_a_zero else np.nan
+
+    def _with_later(self, text: str) -> str:
+        return "\n\n".join([text, *("\n  ".join(each) for each in later_sentences(self))])
+
+    def _about(self) -> dict[str, Any]:
+        later = {name: own and plain_table(own.overall) for name, own in self.later.items()}
+        return {"method": self.method, "spread": self.spread} | ({"later": later} if later else {})
 
     def _tabulate(
         self,
@@ -62,6 +98,11 @@ class Scores:
 
     def summary(self, brief: bool = False) -> str:
         raise NotImplementedError
+
+
+def has_folds(parts: list[Predictions]) -> bool:
+    """Whether the parts are many and large enough for each to give figures of its own."""
+    return len(parts) > 1 and any(len(p.rows) > 1 or p.counts is not None for p in parts)
 
 
 def plain_table(table: pd.DataFrame) -> Any:
@@ -102,7 +143,7 @@ class Evaluation(Scores):
     constant : label
         The best constant decision.
     positive : label
-        The class that curves are drawn for unless another is named: the dearest to miss.
+        The class that matters, which curves are drawn for unless another is named: the `risk`.
     """
 
     def __init__(
@@ -112,15 +153,18 @@ class Evaluation(Scores):
         method: str,
         cell_weights: Any = None,
         seed: int = 0,
+        risk: int | None = None,
+        index: pd.Index | None = None,
     ) -> None:
+        super().__init__(truth, parts, method, index)
         self.classes, self.costs = truth.classes, truth.costs
         self.has_cell_weights = cell_weights is not None
         self._cells = cells = Cells(truth, parts)
-        frame = frame_for(cells, truth.classes, cell_weights)
+        frame = frame_for(cells, truth.classes, risk, cell_weights)
         self.constant, self.positive = (truth.classes[i] for i in frame[:2])
         whole = measure(cells, cells.weights, frame)
 
-        if self._begin(method, parts):
+        if has_folds(parts):
             folds = draws = [
                 measure(own, own.weights, frame) for own in (Cells(truth, [p]) for p in parts)
             ]
@@ -129,18 +173,18 @@ class Evaluation(Scores):
         #: With one row a fold, holding a row out lowers its own class's score.
         self.pools_scores = len(parts) > len(folds) and cells.scores is not None
         overall = ([each.overall for each in figures] for figures in (folds, draws))
-        self._tabulate(whole.overall, next(overall), next(overall), parts, _BY_FOLD)
+        self._tabulate(whole.overall, next(overall), next(overall), parts, BY_FOLD)
 
         index, names = pd.Index(truth.classes, name="class"), list(whole.per_class)
         self.confusion = pd.DataFrame(
             whole.confusion, index.rename("truth"), index.rename("prediction")
         )
         self.per_class = pd.DataFrame(whole.per_class, index)
-        with warnings.catch_warnings(action="ignore"):  # a class may be in one fold only
-            self.per_class_spread = pd.DataFrame(
-                np.nanstd(_stacked(draws), 0, ddof=1), index, names
-            )
-            self.per_class["average_precision"] = np.nanmean(_stacked(folds)[:, :, -1], axis=0)
+        # A frame's statistics pass over the folds that lack a class.
+        spreads = pd.DataFrame(_stacked(draws).reshape(len(draws), -1)).std().to_numpy()
+        self.per_class_spread = pd.DataFrame(spreads.reshape(len(index), -1), index, names)
+        precisions = pd.DataFrame(_stacked(folds)[:, :, -1])
+        self.per_class["average_precision"] = precisions.mean().to_numpy()
         lines = pd.MultiIndex.from_product([self.folds.index, index])
         self.per_class_folds = pd.DataFrame(_stacked(folds).reshape(len(lines), -1), lines, names)
 
@@ -148,12 +192,12 @@ class Evaluation(Scores):
         """The figures as text. `brief` keeps only the cost and the rare class's rates."""
         from skewtree.evaluation.summary import evaluation_text
 
-        return evaluation_text(self, brief)
+        return self._with_later(evaluation_text(self, brief))
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values, with None for those that are undefined."""
         tables = ("overall", "per_class", "per_class_spread", "confusion")
-        about = {"method": self.method, "spread": self.spread, "constant": self.constant}
+        about = self._about() | {"constant": self.constant}
         return about | {name: plain_table(getattr(self, name)) for name in tables}
 
     def _class(self, label: Any) -> int:
@@ -189,24 +233,25 @@ def _stacked(draws: list[Figures]) -> Floats:
 
 
 def frame_for(
-    cells: Cells, classes: list[Any], cell_weights: Mapping[Any, Any] | None = None
+    cells: Cells,
+    classes: list[Any],
+    risk: int | None,
+    cell_weights: Mapping[Any, Any] | None = None,
 ) -> Frame:
     class_weights = np.bincount(cells.labels, cells.weights, cells.n_classes)
     totals = cells.weights @ cells.prices
     cheapest = np.isclose(totals, totals.min(), rtol=1e-9, atol=0)
-    dearest = np.lexsort(
-        (-np.arange(len(classes)), class_weights, -cells.costs.class_costs, class_weights == 0)
-    )
+    positive = risk_class(cells.costs, class_weights, risk)
     matrix = np.ones((len(classes), len(classes)))
     if cell_weights is not None:
         matrix = labelled_matrix(cell_weights, classes, matrix, "cell_weights")
         if (matrix < 0).any():
             raise SkewtreeError("cell_weights cannot be negative. Give benefits as costs instead.")
-    return Frame(int(np.argmax(cheapest * (1 + class_weights))), int(dearest[0]), matrix)
+    return Frame(int(np.argmax(cheapest * (1 + class_weights))), positive, matrix)
 
 
 def _resampled(cells: Cells, frame: Frame, seed: int) -> list[Figures]:
     count = resample_count(len(cells.sizes) * cells.n_classes)
-    random, n_rows = np.random.default_rng(seed), cells.sizes.sum()
-    draws = (random.multinomial(n_rows, cells.sizes / n_rows) for _ in range(count))
+    random = np.random.default_rng(seed)
+    draws = (cells.resampled(random) for _ in range(count))
     return [measure(cells, sizes * cells.row_weights, frame) for sizes in draws]

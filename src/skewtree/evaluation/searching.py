@@ -1,148 +1,192 @@
-"""Fitting the points of a grid on many splits, here or on a cluster."""
+"""Choosing among the points of a grid by cross-validation, once or inside each of many folds."""
 
-import pickle
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
 
-from skewtree.estimators.base import BaseTree
-from skewtree.estimators.classifier import TreeClassifier
+from skewtree.evaluation.executors import Executor
 from skewtree.evaluation.figures import measure
 from skewtree.evaluation.grid import families, family_costs, held_out_prices, is_summable
-from skewtree.evaluation.learners import Learner, any_learner, tree_learner
+from skewtree.evaluation.learners import named_risk
 from skewtree.evaluation.predictions import Cells, Predictions
 from skewtree.evaluation.regression import regression_figures
-from skewtree.evaluation.results import frame_for
-from skewtree.evaluation.splitting import Pair
-from skewtree.evaluation.study import Study
+from skewtree.evaluation.results import BY_FOLD, frame_for, has_folds
+from skewtree.evaluation.runner import FoldRunner, is_ours
+from skewtree.evaluation.splitting import Scheme, make_splits
+from skewtree.growth.folds import Fold, Selection
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Floats
-from skewtree.runtime.progress import Shown, tracked
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.runtime.threads import Threads
 
-#: The parameters that shape the encoded table.
-_OF_THE_TABLE = ("cost", "column_kinds", "guard", "test_costs", "monotone")
-#: Gives a figure and a number of leaves for each of some points, on one split.
-Job = tuple[list[int], Callable[[Pair], list[tuple[float, float]]]]
+#: The figures that a search can go by, and whether more is better.
+GOALS = {"cost": False, "brier": False} | dict.fromkeys(
+    (
+        *("accuracy", "balanced_accuracy", "kappa"),
+        *("auc", "auc_by_size", "auc_by_cost", "average_precision"),
+    ),
+    True,
+)
+REGRESSION_GOALS = {"cost": False, "mae": False}
+MOST_POINTS = 100_000
 
 
-class Search:
-    """The points of a grid, as jobs that share what work they can."""
+def grid_points(estimator: Any, grid: Any) -> list[dict[str, Any]]:
+    try:
+        points = ParameterGrid(grid)
+    except (TypeError, ValueError) as error:
+        raise SkewtreeError(f"The grid must map parameters to lists of values: {error}") from error
+    if not 0 < len(points) <= MOST_POINTS:
+        raise SkewtreeError(f"The grid has {len(points):,} points; it needs 1 to {MOST_POINTS:,}.")
+    known = estimator.get_params()
+    for part in [grid] if isinstance(grid, Mapping) else grid:
+        for name in set(part) - set(known):
+            raise SkewtreeError(
+                f"{type(estimator).__name__} has no parameter {name!r}.{suggestion(name, known)}"
+            )
+    return list(points)
 
-    def __init__(self, estimators: list[Any], study: Study, by: str) -> None:
-        self.estimators, self._study, self._by = estimators, study, by
-        self._trainings: dict[bytes, Training] = {}
-        self._rounds: list[list[Pair]] = []
-        self._jobs_made: list[Job] = []
-        self._lock = threading.Lock()
-        # Another library's estimator may not be safe in threads, and has its own n_jobs.
-        self._ours = isinstance(estimators[0], BaseTree)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A worker encodes the table for itself: an encoded one holds addresses."""
-        return Search, (self.estimators, self._study, self._by), {"_rounds": self._rounds}
+class _Job(NamedTuple):
+    points: list[int]
+    #: Whether their trees are read off one larger tree.
+    together: bool
 
-    def _training(self, estimator: BaseTree, threads: Threads) -> Training:
-        key = pickle.dumps([getattr(estimator, name, None) for name in _OF_THE_TABLE])
-        if key not in self._trainings:
-            self._trainings[key] = self._study.training(estimator, threads)
-        return self._trainings[key]
 
-    def learner(self, point: int, threads: Threads) -> Learner:
-        estimator, study = self.estimators[point], self._study
-        if isinstance(estimator, BaseTree):
-            return tree_learner(estimator, self._training(estimator, threads), threads)
-        return any_learner(estimator, study.X, study.truth, study.weighted)
+class GridSearch:
+    """Its figures have a line per point: the value that `cross_validate` would give, that value's
+    spread over the folds, and the mean number of leaves.
+    """
+
+    def __init__(
+        self,
+        runner: FoldRunner,
+        estimator: Any,
+        points: list[dict[str, Any]],
+        by: str,
+        scheme: Scheme,
+        seed: int,
+    ) -> None:
+        if by not in (goals := GOALS if runner.study.truth.classes else REGRESSION_GOALS):
+            raise SkewtreeError(
+                f"by={by!r} is not known.{suggestion(by, goals)} Choose from {listing(goals)}."
+            )
+        self.estimators = [clone(estimator).set_params(**point) for point in points]
+        self._runner, self._by, self._scheme, self._seed = runner, by, scheme, seed
 
     def run(
-        self, rounds: list[list[Pair]], threads: Threads, progress: Shown, client: Any
-    ) -> list[Floats]:
-        """For each round, an array by split and point of the figure and the leaves."""
-        self._rounds, self._jobs_made = rounds, self._jobs(threads)
-        found = [np.empty((len(splits), len(self.estimators), 2)) for splits in rounds]
-        work = [
-            (turn, split, job)
-            for turn, splits in enumerate(rounds)
-            for split in range(len(splits))
-            for job in range(len(self._jobs_made))
-        ]
-        results: Iterable[Any]
-        if client is None:
-            results = threads.each(self._do, work) if self._ours else map(self._do, work)
-        else:
-            results = self._farmed(client, Search._do, self, work)
-        results = tracked(results, len(work), "Tuning", progress)
-        for (points, figures), (turn, split, _) in zip(results, work, strict=True):
-            found[turn][split, points] = figures
-        return found
+        self, folds: list[Fold], outer: list[Fold], executor: Executor
+    ) -> tuple[Floats, list[Predictions]]:
+        """The figures on `folds`, and each `outer` fold's answers from its own search's winner."""
+        # Another library's estimator may not be safe in threads, and has its own n_jobs.
+        ours = is_ours(self.estimators[0])
+        executor = (
+            executor._replace(mode="threads")
+            if ours
+            else executor._replace(mode="processes", n_jobs=1)
+        )
+        with Threads(executor.n_jobs) as threads:
+            jobs = (
+                self._jobs(threads)
+                if ours
+                else [_Job([i], False) for i in range(len(self.estimators))]
+            )
+        rounds = [folds, *(self._inside(fold.train) for fold in outer)]
+        work = [(turn, job) for turn in range(len(rounds)) if rounds[turn] for job in jobs]
+        figures = np.full((len(rounds), len(self.estimators), 3), np.nan)
+        results = executor.run("Tuning", _scored, (self, rounds), work)
+        for (turn, job), found in zip(work, results, strict=True):
+            figures[turn, job.points] = found
+        winners = [self.estimators[self.ranked(each)[0]] for each in figures[1:]]
+        tests = list(zip(winners, outer, strict=True))
+        return figures[0], executor._replace(progress=False).run("", _tested, self._runner, tests)
 
-    def _do(self, item: tuple[int, int, int]) -> tuple[list[int], list[tuple[float, float]]]:
-        with self._lock:
-            self._jobs_made = self._jobs_made or self._jobs(Threads())
-        turn, split, job = item
-        points, run = self._jobs_made[job]
-        return points, run(self._rounds[turn][split])
+    def ranked(self, figures: Floats) -> Integers:
+        """The points, best first. Of those that tie, the one with the fewest leaves leads."""
+        values = figures[:, 0] * (-1 if GOALS.get(self._by) else 1)
+        if np.isnan(values).all():
+            raise SkewtreeError(
+                f"{self._by} is undefined on every fold. Use fewer folds, or another figure."
+            )
+        rounded = np.round(values / (np.nanmax(np.abs(values)) or 1), 10)
+        return np.lexsort((np.nan_to_num(figures[:, 2]), rounded))
 
-    def test(
-        self, tests: list[tuple[int, Pair]], threads: Threads, client: Any
-    ) -> list[Predictions]:
-        """Each point's answers on its split."""
-        if client is None or not tests:
-            return [self.learner(point, threads)(*pair) for point, pair in tests]
-        return list(self._farmed(client, _test, (self, tests), range(len(tests))))
+    def _inside(self, part: Selection) -> list[Fold]:
+        try:
+            folds = make_splits(self._scheme, self._runner.study.rows.take(part), self._seed, True)
+        except SkewtreeError as error:
+            raise SkewtreeError(
+                f"Inside an outer fold: {error} Give cv fewer folds, or pass outer=None."
+            ) from error
+        return [Fold(*(_within(part, each) for each in fold)) for fold in folds]
 
-    def _farmed(self, client: Any, task: Any, shared: Any, items: Sequence[Any]) -> Iterable[Any]:
-        from skewtree.cluster.farming import farmed
-
-        return farmed(client, task, shared, items, alone=not self._ours)
-
-    def _jobs(self, threads: Threads) -> list[Job]:
-        if self._by != "cost" or type(self.estimators[0]) is not TreeClassifier:
-            return [self._alone(point) for point in range(len(self.estimators))]
+    def _jobs(self, threads: Threads) -> list[_Job]:
+        """Every point's table and settings are checked here, before any is fitted."""
         by_training: dict[Training, list[int]] = defaultdict(list)
         for point, estimator in enumerate(self.estimators):
-            by_training[self._training(estimator, threads)].append(point)
-        jobs = []
+            by_training[self._runner.training(estimator, threads)].append(point)
+        jobs, can_share = [], self._by == "cost" and self.estimators[0]._method == "tree"
         for training, points in by_training.items():
             grid = [self.estimators[point]._settings(training) for point in points]
-            jobs += [
-                self._together(training, [points[i] for i in family], [grid[i] for i in family])
-                if is_summable(grid[family[0]], training)
-                else self._alone(points[family[0]])
-                for family in families(grid, training)
-            ]
+            singly = [[i] for i in range(len(grid))]
+            for family in families(grid, training) if can_share else singly:
+                together = can_share and is_summable(grid[family[0]], training)
+                jobs.append(_Job([points[i] for i in family], together))
         return jobs
 
-    def _alone(self, point: int) -> Job:
-        learner, truth = self.learner(point, Threads()), self._study.truth
+    def figures_alone(self, point: int, folds: list[Fold], threads: Threads) -> Floats:
+        estimator, truth = self.estimators[point], self._runner.study.truth
+        parts = [self._runner.run(estimator, fold, threads).predictions for fold in folds]
+        risk = named_risk(estimator, truth.classes)
 
-        def run(pair: Pair) -> list[tuple[float, float]]:
-            answers = learner(*pair)
+        def figure(own: list[Predictions]) -> float:
             if truth.targets is not None:
-                return [(regression_figures(truth, answers)[self._by], answers.leaves)]
-            cells = Cells(truth, [answers])
-            return [
-                (
-                    measure(cells, cells.weights, frame_for(cells, truth.classes)).overall[
-                        self._by
-                    ],
-                    answers.leaves,
-                )
+                return regression_figures(truth, own)[self._by]
+            cells = Cells(truth, own)
+            return measure(cells, cells.weights, frame_for(cells, truth.classes, risk)).overall[
+                self._by
             ]
 
-        return [point], run
+        by_fold = pd.Series([figure([part]) for part in parts])  # which passes over undefined ones
+        value = by_fold.mean() if self._by in BY_FOLD and has_folds(parts) else figure(parts)
+        return np.array([[value, by_fold.std(), np.mean([part.leaves for part in parts])]])
 
-    def _together(self, training: Training, points: list[int], family: list[Any]) -> Job:
-        def run(pair: Pair) -> Any:
-            prices = held_out_prices(self._study.truth, pair[1])
-            return family_costs(training.subset(pair[0]), family, pair[1], prices, Threads())
+    def figures_together(self, points: list[int], folds: list[Fold], threads: Threads) -> Floats:
+        truth, tests = self._runner.study.truth, [fold.test for fold in folds]
+        training = self._runner.training(self.estimators[points[0]], threads)
+        family = [self.estimators[point]._settings(training) for point in points]
+        by_fold = []
+        for (train, test), share in zip(folds, held_out_prices(truth, tests), strict=True):
+            # A fold's own cost gives the spread, and its share of the pooled cost the value.
+            prices = np.stack([*held_out_prices(truth, [test]), share], axis=-1)
+            by_fold.append(
+                family_costs(training.subset(train), family, test.positions, prices, threads)
+            )
+        own, shares, leaves = np.moveaxis(np.array(by_fold), -1, 0)
+        return np.column_stack([shares.sum(axis=0), pd.DataFrame(own).std(), leaves.mean(axis=0)])
 
-        return points, run
+
+def _within(whole: Selection, part: Selection) -> Selection:
+    """A part of a part, as a part of the table."""
+    counts = part.counts
+    if counts is None and whole.counts is not None:
+        counts = whole.counts[part.positions]
+    return Selection(whole.positions[part.positions], counts)
 
 
-def _test(shared: tuple[Search, list[tuple[int, Pair]]], number: int) -> Predictions:
-    search, (point, pair) = shared[0], shared[1][number]
-    return search.learner(point, Threads())(*pair)
+def _scored(
+    shared: tuple[GridSearch, list[list[Fold]]], item: tuple[int, _Job], threads: Threads
+) -> Floats:
+    (search, rounds), (turn, (points, together)) = shared, item
+    if together:
+        return search.figures_together(points, rounds[turn], threads)
+    return search.figures_alone(points[0], rounds[turn], threads)
+
+
+def _tested(runner: FoldRunner, item: tuple[Any, Fold], threads: Threads) -> Predictions:
+    return runner.run(*item, threads).predictions

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.baselines.bayes import NaiveBayes
+from skewtree.baselines.frequencies import Frequencies
 from skewtree.evaluation.learners import innermost, own_model
+from skewtree.growth.learning import Learned
 from skewtree.model.fitted import Model
+from skewtree.tree.rule_list import RuleList
 
 
 class Size(NamedTuple):
@@ -14,13 +16,14 @@ class Size(NamedTuple):
     unit: str = ""
 
 
-def size_of(model: Any) -> Size:
-    if isinstance(own := own_model(model), Model):
-        return Size(own.get_n_leaves(), "rules" if own.is_rule_set else "leaves")
-    inner = innermost(model)[0]
-    if isinstance(inner, NaiveBayes):
-        return Size(inner.n_parameters_, "weights")
-    inner = inner.pipeline_[-1] if hasattr(inner, "pipeline_") else inner
+def size_of(fitted: Any) -> Size:
+    """Of one of our fits, or of a fitted estimator."""
+    own = fitted if isinstance(fitted, Learned) else own_model(fitted)
+    if isinstance(own, Learned | Model):
+        return Size(len(own.tree.leaves), "rules" if isinstance(own.tree, RuleList) else "leaves")
+    if own is not None and isinstance(own.chances, Frequencies):
+        return Size(own.chances.n_parameters, "weights")
+    inner = innermost(fitted)[0] if own is None else own.pipeline and own.pipeline[-1]
     if calibrated := getattr(inner, "calibrated_classifiers_", None):
         inner = calibrated[0].estimator
     members = getattr(inner, "estimators_", [inner])

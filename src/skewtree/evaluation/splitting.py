@@ -3,19 +3,18 @@
 import dataclasses
 import warnings
 from collections.abc import Iterable
+from itertools import chain
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn import model_selection as sk
 
-from skewtree.data.target import open_rows
+from skewtree.growth.folds import Fold, Selection, case_folds, held_out_cases, time_folds
 from skewtree.runtime.arrays import Array, Flags, Integers
-from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, rows_named
+from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
 from skewtree.runtime.strategy import Strategy, parse
 
-Pair = tuple[Integers, Integers]
 MOST_FITS = 20_000
 
 
@@ -24,13 +23,29 @@ class Rows(NamedTuple):
 
     labels: Array
     classes: list[Any]
-    #: Codes; those of `times` are in time order.
-    groups: Array | None
-    times: Array | None
+    #: As in `RowRoles`.
+    groups: Integers | None = None
+    times: Integers | None = None
+    counts: Integers | None = None
 
-    def take(self, rows: Array) -> "Rows":
-        groups, times = (None if codes is None else codes[rows] for codes in self[2:])
-        return Rows(self.labels[rows], self.classes, groups, times)
+    def take(self, part: Selection) -> "Rows":
+        groups, times, counts = (
+            None if each is None else each[part.positions] for each in self[2:]
+        )
+        counts = counts if part.counts is None else part.counts
+        return Rows(self.labels[part.positions], self.classes, groups, times, counts)
+
+    def count(self, part: Selection | None = None) -> int:
+        """The number of cases in a part, or in all."""
+        own = self if part is None else self.take(part)
+        return len(own.labels) if own.counts is None else int(own.counts.sum())
+
+
+def _as_folds(pairs: Iterable[tuple[Array, Array]]) -> list[Fold]:
+    folds = [Fold(Selection(np.sort(train)), Selection(np.sort(test))) for train, test in pairs]
+    if any(part.positions.ndim != 1 for fold in folds for part in fold):
+        raise ValueError("each part of a split must be one list of rows")
+    return folds
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,7 +61,7 @@ class Scheme(Strategy):
             fields.get("folds", 1) * fields.get("repeats", 1) <= MOST_FITS, "that is too many fits"
         )
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
         raise NotImplementedError
 
     def words(self) -> str:
@@ -62,7 +77,7 @@ class Stratified(Scheme):
     name = "stratified"
     folds: int = 5
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
         return Repeated(self.folds, 1).split(rows, seed)
 
     def words(self) -> str:
@@ -75,12 +90,19 @@ class Repeated(Scheme):
     folds: int = 5
     repeats: int = 3
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+        if rows.counts is not None:
+            self.require(rows.count() >= self.folds, "there are fewer cases than folds")
+            random = np.random.default_rng(seed)
+            rounds = (
+                case_folds(rows.labels, rows.counts, self.folds, random)
+                for _ in range(self.repeats)
+            )
+            return chain.from_iterable(rounds)
         can_stratify = np.bincount(rows.labels).max() >= self.folds
         kind = sk.RepeatedStratifiedKFold if can_stratify else sk.RepeatedKFold
-        return kind(n_splits=self.folds, n_repeats=self.repeats, random_state=seed).split(
-            *[rows.labels] * 2
-        )
+        splitter = kind(n_splits=self.folds, n_repeats=self.repeats, random_state=seed)
+        return _as_folds(splitter.split(rows.labels, rows.labels))
 
     def words(self) -> str:
         return f"{self.repeats} times {Stratified(self.folds).words()}"
@@ -91,7 +113,7 @@ class Holdout(Scheme):
     name = "holdout"
     share: float = 0.3
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
         return RepeatedHoldout(self.share, 1).split(rows, seed)
 
     def words(self) -> str:
@@ -104,12 +126,19 @@ class RepeatedHoldout(Scheme):
     share: float = 0.3
     repeats: int = 10
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+        if rows.counts is not None:
+            random = np.random.default_rng(seed)
+            rounds = (
+                held_out_cases(rows.labels, rows.counts, [self.share], random)
+                for _ in range(self.repeats)
+            )
+            return chain.from_iterable(rounds)
         sizes = np.bincount(rows.labels)
         # A class with a single row cannot be stratified, so it goes with the largest.
         strata = np.where(sizes[rows.labels] < 2, sizes.argmax(), rows.labels)
         splitter = sk.StratifiedShuffleSplit(self.repeats, test_size=self.share, random_state=seed)
-        return splitter.split(strata, strata)
+        return _as_folds(splitter.split(strata, strata))
 
     def words(self) -> str:
         return f"{self.repeats} holdouts of {100 * self.share:.3g}%"
@@ -120,15 +149,14 @@ class Grouped(Scheme):
     name = "grouped"
     folds: int = 5
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
         self.require(rows.groups is not None, "it needs a group for each row")
         n_groups = len(np.unique(rows.groups))  # type: ignore[arg-type]
         self.require(n_groups >= self.folds, f"there are only {counted(n_groups, 'group')}")
         # Stratifying takes a Python step per group, and thousands of groups balance by themselves.
         kind = sk.StratifiedGroupKFold if n_groups <= 2000 else sk.GroupKFold
-        return kind(self.folds, shuffle=True, random_state=seed).split(
-            rows.labels, rows.labels, rows.groups
-        )
+        splitter = kind(self.folds, shuffle=True, random_state=seed)
+        return _as_folds(splitter.split(rows.labels, rows.labels, rows.groups))
 
     def words(self) -> str:
         return f"grouped {self.folds}-fold cross-validation"
@@ -136,18 +164,22 @@ class Grouped(Scheme):
 
 @dataclasses.dataclass(frozen=True)
 class TimeOrdered(Scheme):
-    """Each fold is predicted from the rows before it. Rows with one time stay together."""
+    """Each fold is predicted from the rows before it. See `time_folds`."""
 
     name = "time"
     folds: int = 5
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
         times = np.arange(len(rows.labels)) if rows.times is None else rows.times
         distinct = np.unique(times)
         self.require(len(distinct) > self.folds, f"there are only {counted(len(distinct), 'time')}")
-        for _, test in sk.TimeSeriesSplit(self.folds).split(distinct):
-            first, last = distinct[test[0]], distinct[test[-1]]
-            yield np.flatnonzero(times < first), np.flatnonzero((times >= first) & (times <= last))
+        folds = time_folds(times, rows.groups, self.folds)
+        self.require(
+            bool(folds),
+            "every group has rows in the first period, so none is both new and later. Give groups "
+            "to judge on new groups, or times to judge on later rows",
+        )
+        return folds
 
     def words(self) -> str:
         return f"time-ordered {self.folds}-fold cross-validation"
@@ -157,9 +189,10 @@ class TimeOrdered(Scheme):
 class LeaveOneOut(Scheme):
     name = "leave_one_out"
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
         self.require(len(rows.labels) <= 5000, "it is limited to 5,000 rows; use folds")
-        return sk.LeaveOneOut().split(rows.labels)
+        self.require(rows.counts is None, "it cannot divide the cases of a row; use folds")
+        return _as_folds(sk.LeaveOneOut().split(rows.labels))
 
     def words(self) -> str:
         return "leave-one-out cross-validation"
@@ -175,11 +208,11 @@ class Given(Scheme):
     def __str__(self) -> str:
         return "cv"
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Pair]:
+    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
         if hasattr(self.splitter, "split"):
-            return self.splitter.split(rows.labels, rows.labels, rows.groups)
+            return _as_folds(self.splitter.split(rows.labels, rows.labels, rows.groups))
         everything = np.arange(len(rows.labels))
-        return [(everything[train], everything[test]) for train, test in self.splitter]
+        return _as_folds((everything[train], everything[test]) for train, test in self.splitter)
 
     def words(self) -> str:
         return "cross-validation on the given splits"
@@ -188,8 +221,8 @@ class Given(Scheme):
         if hasattr(self.splitter, "split") or present.all():
             return self
         # Fixed pairs go only by the number of rows.
-        pairs, place = make_splits(self, Rows(present, [], None, None), 0), present.cumsum() - 1
-        return Given([tuple(place[part[present[part]]] for part in pair) for pair in pairs])
+        folds, place = make_splits(self, Rows(present, []), 0), present.cumsum() - 1
+        return Given([tuple(place[rows[present[rows]]] for rows, _ in fold) for fold in folds])
 
 
 SCHEMES = (Stratified, Repeated, Holdout, RepeatedHoldout, Grouped, TimeOrdered, LeaveOneOut)
@@ -197,9 +230,7 @@ SCHEMES = (Stratified, Repeated, Holdout, RepeatedHoldout, Grouped, TimeOrdered,
 
 def parse_scheme(cv: Any, rows: Rows, option: str = "cv") -> Scheme:
     """A number of folds respects groups or times, and no named scheme may ignore them."""
-    if rows.groups is not None and rows.times is not None:
-        raise SkewtreeError("Give groups or times, not both.")
-    kind = Grouped if rows.groups is not None else TimeOrdered if rows.times is not None else None
+    kind = TimeOrdered if rows.times is not None else Grouped if rows.groups is not None else None
     if isinstance(cv, Integral) or (isinstance(cv, str) and cv.strip().isdecimal()):
         return (kind or Stratified)(int(cv))
     if not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
@@ -211,52 +242,32 @@ def parse_scheme(cv: Any, rows: Rows, option: str = "cv") -> Scheme:
     return scheme
 
 
-def describe_rows(labels: Array, classes: list[Any], groups: Any, times: Any) -> Rows:
-    return Rows(
-        labels, classes, _codes(groups, "groups", len(labels)), _codes(times, "times", len(labels))
-    )
-
-
-def _codes(values: Any, name: str, n_rows: int) -> Array | None:
-    if values is None:
-        return None
-    raw = open_rows(values, name, n_rows)
-    if name == "times" and raw.form == "levels" and not raw.ordered:
-        raise SkewtreeError(
-            f"times must be dates or numbers, not text such as {listing(raw.levels[:1])}."
-        )
-    codes = raw.values if raw.form == "levels" else pd.factorize(raw.values, sort=True)[0]
-    if (absent := (codes < 0) | (raw.missing is not None and raw.missing)).any():
-        raise SkewtreeError(f"{name} is missing in {rows_named(np.flatnonzero(absent))}.")
-    return codes
-
-
-def make_splits(scheme: Scheme, rows: Rows, seed: int, quiet: bool = False) -> list[Pair]:
-    """Training and test rows, ascending, with a notice if some test part must lack a class."""
+def make_splits(scheme: Scheme, rows: Rows, seed: int, quiet: bool = False) -> list[Fold]:
+    """The folds, with a notice if some test part must lack a class."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            pairs = [(np.sort(train), np.sort(test)) for train, test in scheme.split(rows, seed)]
+            folds = list(scheme.split(rows, seed))
     except SkewtreeError:
         raise
     except (ValueError, IndexError, TypeError) as error:
         raise SkewtreeError(
             f"Cannot split {counted(len(rows.labels), 'row')} by {scheme}: {error}"
         ) from error
-    pairs = [(train, test) for train, test in pairs if len(train) and len(test)]
-    if not pairs:
+    folds = [fold for fold in folds if all(len(part.positions) for part in fold)]
+    if not folds:
         raise SkewtreeError(f"{scheme} leaves no rows to train or to test on.")
-    if any(np.intersect1d(train, test).size for train, test in pairs if isinstance(scheme, Given)):
+    given = folds if isinstance(scheme, Given) else ()
+    if any(np.intersect1d(train.positions, test.positions).size for train, test in given):
         raise SkewtreeError(
             "cv has rows that are in both the training and the test part of a split."
         )
-    sizes = np.bincount(rows.labels) * bool(rows.classes)
+    sizes = np.bincount(rows.labels, rows.counts) * bool(rows.classes)
     scarce = [
-        rows.classes[i]
-        for i in np.flatnonzero((sizes > 0) & (sizes < vars(scheme).get("folds", 0)))
+        rows.classes[i] for i in np.flatnonzero((sizes > 0) & (sizes < getattr(scheme, "folds", 0)))
     ]
     if scarce and not quiet:
         notify(
             f"Some classes have fewer rows than there are folds: {listing(scarce)}. Each row is "
             "still tested, but the figures for those classes are rough."
         )
-    return pairs
+    return folds

@@ -9,28 +9,26 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import _safe_indexing, indexable
 
 from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
+from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.lazy import is_lazy
 from skewtree.data.target import encode_labels
-from skewtree.estimators.base import BaseClassifier, BaseTree
+from skewtree.estimators.base import Classifier
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.learners import (
     innermost,
 )
 from skewtree.evaluation.outcomes import Truth, read_truth
 from skewtree.evaluation.splitting import (
-    Pair,
     Rows,
     Scheme,
-    describe_rows,
     make_splits,
     parse_scheme,
 )
-from skewtree.growth.training import Training
+from skewtree.growth.folds import Fold
 from skewtree.runtime.arrays import Flags
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.extras import optional
 from skewtree.runtime.parameters import seed
-from skewtree.runtime.threads import Threads
 
 
 def costs_for(cost: Any, classes: list[Any]) -> Costs:
@@ -42,28 +40,34 @@ def costs_for(cost: Any, classes: list[Any]) -> Costs:
 
 
 class Study(NamedTuple):
-    """A table without its rows of weight 0, and how it is to be split."""
+    """A table without its rows of weight or count 0, and how it is to be split."""
 
-    X: Any
-    y: Any
+    #: `X` and `y` as they were given, and the roles as arrays.
+    data: Dataset
     truth: Truth
-    weighted: bool
-    #: Which rows of the user's table these are.
+    #: Which rows of the user's table these are, and their labels there.
     present: Flags
+    labels: pd.Index
     rows: Rows
     scheme: Scheme
-    splits: list[Pair]
+    splits: list[Fold]
     seed: int
 
-    def training(self, estimator: BaseTree, threads: Threads) -> Training:
-        weights = self.truth.weights if self.weighted else None
-        return estimator._prepare(self.X, self.y, weights, self.truth.row_costs, threads).training
+
+def in_memory(data: Dataset) -> Dataset:
+    """A Dask table is collected. Folds take rows by position, which not every table can do."""
+    if is_lazy(data.X):
+        optional("distributed", "dask")
+        from skewtree.cluster.farming import collected
+
+        return collected(data)
+    X = data.aligned().X
+    X = pd.DataFrame(X) if isinstance(X, dict) else indexable(X)[0] if issparse(X) else X
+    return data._replace(X=X)
 
 
-def plan(
-    estimator: Any, X: Any, y: Any, cv: Any, groups: Any, times: Any,
-    sample_weight: Any, row_costs: Any, cost: Any, random_state: Any,
-) -> Study:  # fmt: skip
+def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -> Study:
+    """The estimator gives only the kind of target, and the costs if `cost` is None."""
     if isinstance(estimator, type):
         raise SkewtreeError(f"Pass an estimator and not its class: {estimator.__name__}().")
     if not hasattr(estimator, "__sklearn_tags__") or not (
@@ -72,37 +76,26 @@ def plan(
         raise SkewtreeError(
             f"{type(estimator).__name__} is not a scikit-learn classifier or regressor."
         )
-    if is_lazy(X):
-        optional("distributed", "dask")
-        from skewtree.cluster.farming import collected
-
-        whole = collected(X, y, sample_weight, row_costs, groups=groups, times=times)
-        X, y, sample_weight, row_costs = whole.X, whole.y, whole.sample_weight, whole.row_costs
-        groups, times = whole.others.get("groups"), whole.others.get("times")
-    # Folds take rows by position, which a mapping and some sparse formats cannot do.
-    X = pd.DataFrame(X) if isinstance(X, dict) else indexable(X)[0] if issparse(X) else X
-    n_rows, y, inner = count_rows(X), one_column(y), innermost(estimator)[0]
+    data = in_memory(data)
+    X, n_rows, y, inner = data.X, count_rows(data.X), one_column(data.y), innermost(estimator)[0]
     classes = encode_labels(y, n_rows).classes.tolist() if is_classifier(estimator) else []
-    cost = inner.cost if cost is None and isinstance(inner, BaseClassifier) else cost
-    truth = read_truth(y, n_rows, classes, costs_for(cost, classes), sample_weight, row_costs)
-    rows = describe_rows(truth.labels, classes, groups, times)
-    present, number = truth.weights > 0, seed(random_state)
-    scheme = parse_scheme(cv, rows).among(present)
-    if not present.all():
-        kept = np.flatnonzero(present)
+    cost = inner.cost if cost is None and isinstance(inner, Classifier) else cost
+    truth = read_truth(data._replace(y=y), n_rows, classes, costs_for(cost, classes))
+    roles, present, labels = RowRoles.of(data, n_rows), truth.weights > 0, row_labels(X)
+    if (kept := roles.present()) is not None:
         truth, X, y = truth.take(kept), _safe_indexing(X, kept), _safe_indexing(y, kept)
-        rows = rows.take(kept)._replace(labels=truth.labels, classes=truth.classes)
+        labels = labels[kept]
+    weights, counts, groups, times = roles.take(kept)
+    rows, number = Rows(truth.labels, truth.classes, groups, times, counts), seed(random_state)
+    scheme = parse_scheme(cv, rows).among(present)
+    data = Dataset(X, y, weights, truth.row_costs, groups, times, counts)
     return Study(
-        X,
-        y,
-        truth,
-        sample_weight is not None,
-        present,
-        rows,
-        scheme,
-        make_splits(scheme, rows, number),
-        number,
+        data, truth, present, labels, rows, scheme, make_splits(scheme, rows, number), number
     )
+
+
+def row_labels(X: Any) -> pd.Index:
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(count_rows(X))
 
 
 def count_rows(X: Any) -> int:

@@ -9,8 +9,10 @@ from skewtree.runtime.layout import aligned
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
-    from skewtree.evaluation.results import Evaluation
+    from skewtree.evaluation.results import Evaluation, Scores
 
+#: A saving carries over to later rows if they keep this share of it.
+_HOLDS = 0.75
 _OVERALL = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
@@ -60,6 +62,37 @@ def evaluation_text(result: "Evaluation", brief: bool) -> str:
     return "\n\n".join(parts)
 
 
+def later_sentences(result: "Scores") -> list[list[str]]:
+    """For each date that the tree splits on, what a test on later rows showed."""
+    found = []
+    for name, later in result.later.items():
+        opening = f"The tree splits on the date {quoted(name)}"
+        if later is None:
+            found.append([f"{opening}, but these rows cannot show how it does on later ones."])
+            continue
+        in_shares = not np.isnan(later.relative_saving + result.relative_saving)
+        there, here = (
+            each.relative_saving if in_shares else each["constant_cost"] - each["cost"]
+            for each in (later, result)
+        )
+        show = "{:.1%}".format if in_shares else lambda saving: f"{amount(saving)} a row"
+        verdict = "So its saving carries over to later rows."
+        if there <= max(_HOLDS * here, 0):
+            verdict = (
+                "If new rows come later, expect no more than that. Giving the date as --time "
+                "(times) fits for later rows."
+            )
+        found.append(
+            [
+                f"{opening}, so it was also judged on later rows, by {later.method}.",
+                f"Against the best constant it saves {show(there)} there, and {show(here)} on "
+                "rows of the same period.",
+                verdict,
+            ]
+        )
+    return found
+
+
 def _shown(result: "Evaluation", brief: bool) -> list[str]:
     hidden = set() if result.has_cell_weights else {"weighted_accuracy"}
     hidden |= {"auc_by_size", "auc_by_cost"} if len(result.classes) <= 2 else set()
@@ -97,8 +130,7 @@ def _cost_lines(result: "Evaluation") -> list[list[str]]:
             _line(result, "test_cost", "  of tests", form),
             _line(result, "misclassification_cost", "  of mistakes", form),
         ]
-    share = result["saving"] / result["constant_cost"] if result["constant_cost"] > 0 else None
-    saving = "saving" if share is None or result.costs.matrix.min() < 0 else f"saving ({share:.1%})"
+    saving = "saving" if np.isnan(share := result.relative_saving) else f"saving ({share:.1%})"
     return [
         *lines,
         _line(result, "constant_cost", f"best constant decision ({always})", form),

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from skewtree.costs.matrix import Costs
+from skewtree.data.dataset import Dataset
 from skewtree.data.target import joined_labels
 from skewtree.evaluation.outcomes import Truth, read_truth
 from skewtree.evaluation.predictions import Predictions
@@ -81,7 +82,7 @@ def as_rows(
     else:
         gaps = lines["+gap"].to_numpy() / weights
         y, scatter = lines["predicted"] + gaps, lines["+square"].to_numpy() / weights - gaps**2
-    truth = read_truth(y, len(lines), classes, costs, weights, prices or None)
+    truth = read_truth(Dataset(None, y, weights, prices or None), len(lines), classes, costs)
     ends = np.cumsum([len(own) for own in tallies])
     parts = [
         _answers(own, np.arange(end - len(own), end), len(truth.classes))

@@ -6,36 +6,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 from sklearn.base import clone
-from sklearn.model_selection import ParameterGrid
 
-from skewtree.evaluation.learners import fitted_on
+from skewtree.criteria import Custom
+from skewtree.data.dataset import Dataset
+from skewtree.estimators.modelling import ModelEstimator
+from skewtree.evaluation.executors import Executor, client_for
+from skewtree.evaluation.learners import fitted_on, innermost, named_risk
 from skewtree.evaluation.results import Scores
-from skewtree.evaluation.searching import Search
-from skewtree.evaluation.splitting import Given, Pair, make_splits, parse_scheme
-from skewtree.evaluation.study import Study, plan
-from skewtree.evaluation.validation import client_for, scored
-from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.errors import SkewtreeError, counted, listing, suggestion
+from skewtree.evaluation.runner import FoldRunner, is_ours
+from skewtree.evaluation.searching import GridSearch, grid_points
+from skewtree.evaluation.splitting import Given, make_splits, parse_scheme
+from skewtree.evaluation.study import in_memory, plan
+from skewtree.evaluation.testing import scored
+from skewtree.growth.folds import Fold, Selection
+from skewtree.model.recipe import Search
+from skewtree.parameters import PARAMETERS
+from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.layout import aligned
 from skewtree.runtime.progress import Shown
-from skewtree.runtime.threads import Threads
-
-#: The figures that a search can go by, and whether more is better.
-GOALS = {"cost": False, "brier": False} | dict.fromkeys(
-    (
-        "accuracy",
-        "balanced_accuracy",
-        "kappa",
-        "auc",
-        "auc_by_size",
-        "auc_by_cost",
-        "average_precision",
-    ),
-    True,
-)
-REGRESSION_GOALS = {"cost": False, "mae": False}
-MOST_POINTS = 100_000
+from skewtree.runtime.strategy import Strategy
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -46,9 +37,10 @@ class Tuning:
     ----------
     best_params : dict
     best_estimator : the winner, refitted on all rows
+        Its model records the search, so that a report repeats it inside each fold.
     table : DataFrame
-        A line per point, best first, with its mean figure, the figure's spread over folds and its
-        leaves. These folds chose the winner, so its line flatters it.
+        A line per point, best first, with its figure as `cross_validate` gives it, the figure's
+        spread over folds and its leaves. These folds chose the winner, so its line flatters it.
     evaluation : Evaluation or None
         The whole search, repeated inside each outer fold and tested on the rest.
     """
@@ -91,6 +83,7 @@ def tune(
     times: Any = None,
     sample_weight: Any = None,
     row_costs: Any = None,
+    counts: Any = None,
     cost: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -118,80 +111,73 @@ def tune(
     The other parameters are those of `cross_validate`.
     """
     client = client_for(client, X)
-    study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
-    if by not in (goals := GOALS if study.truth.classes else REGRESSION_GOALS):
-        raise SkewtreeError(
-            f"by={by!r} is not known.{suggestion(by, goals)} Choose from {listing(goals)}."
-        )
-    points = _points(estimator, grid)
-    outer_splits: list[Pair] = []
+    data = in_memory(Dataset(X, y, sample_weight, row_costs, groups, times, counts))
+    study = plan(estimator, data, cv, cost, random_state)
+    points = grid_points(estimator, grid)
+    search = GridSearch(FoldRunner(study), estimator, points, by, study.scheme, study.seed)
+    outer_splits: list[Fold] = []
     if outer is not None:
         if isinstance(study.scheme, Given) and isinstance(study.scheme.splitter, list):
             raise SkewtreeError(
                 "Fixed pairs of rows cannot be repeated inside outer folds. Pass outer=None."
             )
         outer_scheme = parse_scheme(outer, study.rows, "outer").among(study.present)
-        outer_splits = make_splits(outer_scheme, study.rows, study.seed + 1, quiet=True)
+        outer_splits = make_splits(outer_scheme, study.rows, study.seed, quiet=True)
+    n_jobs = estimator.n_jobs if n_jobs is None and is_ours(estimator) else n_jobs
+    executor = Executor("threads", n_jobs, client, progress)
+    figures, parts = search.run(study.splits, outer_splits, executor)
 
-    with Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs) as threads:
-        search = Search([clone(estimator).set_params(**point) for point in points], study, by)
-        rounds = [study.splits, *(_inside(study, train) for train, _ in outer_splits)]
-        figures, *inner = search.run(rounds, threads, progress, client)
-        winners = [int(_ranked(each, by)[0]) for each in inner]
-        parts = search.test(list(zip(winners, outer_splits, strict=True)), threads, client)
-    order = _ranked(figures, by)
+    order = search.ranked(figures)
+    name = f"mean_{by}" if any(by in point for point in points) else by
     table = pd.DataFrame(points, dtype=object).assign(
-        **{
-            f"mean_{by}" if any(by in point for point in points) else by: _over_folds(
-                figures[:, :, 0]
-            ).mean()
-        },
-        spread=_over_folds(figures[:, :, 0]).std(),
-        leaves=figures[:, :, 1].mean(axis=0),
+        **dict(zip((name, "spread", "leaves"), figures.T, strict=True))
     )
-    evaluation = None
+    winner, evaluation = search.estimators[order[0]], None
     if parts:
-        evaluation = scored(
-            study.truth, parts, f"{outer_scheme.words()} of the whole search", seed=study.seed
-        )
-    winner = fitted_on(search.estimators[order[0]], study.X, study.y, study.truth, study.weighted)
+        method = f"{outer_scheme.words()} of the whole search"
+        risk = named_risk(winner, study.truth.classes)
+        evaluation = scored(study.truth, parts, method, None, study.seed, risk, study.labels)
+    if is_ours(winner):
+        winner = clone(winner)._fit(data)
+    else:
+        winner = fitted_on(winner, study.data, study.truth, Selection(np.arange(len(study.labels))))
+    if isinstance(own := innermost(winner)[0], ModelEstimator) and len(points) > 1:
+        is_repeatable = own is winner and cost is None and not isinstance(study.scheme, Given)
+        plain = _plain_grid(estimator, grid) if is_repeatable else None
+        recipe = own.model_.recipe
+        if plain is None:
+            recipe = replace(recipe, gaps=(*recipe.gaps, "search"))
+        else:
+            recipe = replace(recipe, search=Search(plain, str(study.scheme), by, study.seed))
+        own.model_ = dataclasses.replace(own.model_, recipe=recipe)
     return Tuning(points[order[0]], winner, table.iloc[order].reset_index(drop=True), evaluation)
 
 
-def _points(estimator: Any, grid: Any) -> list[dict[str, Any]]:
+def _plain_grid(estimator: Any, grid: Any) -> list[dict[str, list[Any]]] | None:
+    """The grid for a recipe, or None if a value has no short form.
+
+    Each part names every parameter that any does, since a recipe has only the winner's value.
+    """
+    parts = [grid] if isinstance(grid, Mapping) else grid
+    start = {name: [estimator.get_params()[name]] for part in parts for name in part}
+    if not all(name in PARAMETERS and PARAMETERS[name].recorded for name in start):
+        return None
     try:
-        points = ParameterGrid(grid)
-    except (TypeError, ValueError) as error:
-        raise SkewtreeError(f"The grid must map parameters to lists of values: {error}") from error
-    if not 0 < len(points) <= MOST_POINTS:
-        raise SkewtreeError(f"The grid has {len(points):,} points; it needs 1 to {MOST_POINTS:,}.")
-    known = estimator.get_params()
-    for part in [grid] if isinstance(grid, Mapping) else grid:
-        for name in set(part) - set(known):
-            raise SkewtreeError(
-                f"{type(estimator).__name__} has no parameter {name!r}.{suggestion(name, known)}"
-            )
-    return list(points)
+        return [
+            {name: _plain(list(values)) for name, values in (start | dict(part)).items()}
+            for part in parts
+        ]
+    except TypeError:
+        return None
 
 
-def _inside(study: Study, rows: Integers) -> list[Pair]:
-    try:
-        pairs = make_splits(study.scheme, study.rows.take(rows), study.seed, quiet=True)
-    except SkewtreeError as error:
-        raise SkewtreeError(
-            f"Inside an outer fold: {error} Give cv fewer folds, or pass outer=None."
-        ) from error
-    return [(rows[train], rows[test]) for train, test in pairs]
-
-
-def _over_folds(figures: Floats) -> pd.DataFrame:
-    """As a frame, whose statistics pass over the folds where a figure is undefined."""
-    return pd.DataFrame(figures)
-
-
-def _ranked(figures: Floats, by: str) -> Integers:
-    means = _over_folds(figures[:, :, 0]).mean().to_numpy() * (-1 if GOALS.get(by) else 1)
-    if np.isnan(means).all():
-        raise SkewtreeError(f"{by} is undefined on every fold. Use fewer folds, or another figure.")
-    rounded = np.round(means / (np.nanmax(np.abs(means)) or 1), 10)
-    return np.lexsort((np.nan_to_num(figures[:, :, 1].mean(axis=0)), rounded))
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, Strategy) and not isinstance(value, Custom):
+        return str(value)
+    if value is None or isinstance(value, str | int | float | np.generic):
+        return value.item() if isinstance(value, np.generic) else value
+    raise TypeError

@@ -1,84 +1,38 @@
-"""`evaluate` and `cross_validate`."""
+"""`cross_validate`: how an estimator, or a model's recipe, does on rows that it has not seen."""
 
-from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.costs.matrix import Costs
-from skewtree.data.lazy import is_lazy
-from skewtree.estimators.base import BaseTree
-from skewtree.estimators.preparation import one_column
-from skewtree.evaluation.learners import (
-    any_learner,
-    ask,
-    classes_of,
-    own_model,
-    tree_learner,
-)
-from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.data.dataset import Dataset
+from skewtree.data.lazy import is_lazy, only_used
+from skewtree.data.schema import Schema
+from skewtree.data.sources import open_source
+from skewtree.estimators.rebuilding import estimator_of, own_columns, with_recorded_roles
+from skewtree.evaluation.executors import Executor, client_for
+from skewtree.evaluation.learners import named_risk
 from skewtree.evaluation.predictions import Predictions
-from skewtree.evaluation.regression import RegressionEvaluation
-from skewtree.evaluation.results import Evaluation
-from skewtree.evaluation.study import Study, costs_for, count_rows, plan
+from skewtree.evaluation.runner import FoldRunner, is_ours
+from skewtree.evaluation.searching import GridSearch, grid_points
+from skewtree.evaluation.splitting import parse_scheme
+from skewtree.evaluation.study import costs_for, plan
 from skewtree.evaluation.tallies import as_rows
+from skewtree.evaluation.testing import scored
+from skewtree.growth.folds import Fold, Selection, time_folds
+from skewtree.growth.learning import Learned
 from skewtree.model.fitted import Model
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
-from skewtree.runtime.extras import optional
 from skewtree.runtime.parameters import seed
-from skewtree.runtime.progress import tracked
 from skewtree.runtime.threads import Threads
+from skewtree.tree.structure import Tree
+
+#: A tree that splits on dates is judged on so many later periods, for at most so many of the dates.
+_LATER_PERIODS, _MOST_DATES = 3, 3
 
 
-def evaluate(
-    model: Any,
-    X: Any,
-    y: Any,
-    *,
-    sample_weight: Any = None,
-    row_costs: Any = None,
-    cost: Any = None,
-    cell_weights: Any = None,
-) -> Any:
-    """Score a fitted model on a test table, as an `Evaluation`. It is never refitted.
-
-    Parameters
-    ----------
-    model : a `Model`, or any fitted scikit-learn classifier or regressor
-    X, y : the test rows, in memory or as Dask collections
-    sample_weight, row_costs : as in `TreeClassifier.fit`
-    cost : as in `TreeClassifier`, optional
-        By default the model's own costs, or "balanced" if it has none.
-    cell_weights : mapping, optional
-        `cell_weights[truth][prediction]`, for the cell-weighted accuracy. Unlisted cells weigh 1.
-    """
-    if not isinstance(model, Model) and not (
-        hasattr(model, "classes_") or hasattr(model, "n_features_in_")
-    ):
-        raise SkewtreeError(
-            f"evaluate needs a fitted model, and {type(model).__name__} is not one."
-        )
-    classes, own = classes_of(model), own_model(model)
-    if cost is None and own is not None:
-        costs = own.costs
-        if costs.kind == "rows" and row_costs is None:
-            notify("The model was fitted on per-row costs. Without them, class averages are used.")
-    else:
-        costs = costs_for(cost, classes)
-    if is_lazy(X):
-        truth, answers = model_on_cluster(model, X, y, sample_weight, row_costs, costs)
-    else:
-        truth = read_truth(one_column(y), count_rows(X), classes, costs, sample_weight, row_costs)
-        answers = ask(model, X, np.arange(len(truth.labels)), truth)
-    if new := truth.classes[len(classes) :]:
-        notify(
-            f"The model never saw the labels {listing(new)}, so their rows all count as mistakes."
-        )
-    if not truth.weights.all():
-        answers = answers.take(truth.weights > 0)
-    n_rows = len(answers.rows) if truth.sizes is None else int(truth.sizes.sum())
-    return scored(truth, [answers], f"a test on {counted(n_rows, 'row')}", cell_weights)
+class NotRepeatable(SkewtreeError):
+    """No refit on this table would be made as the model was."""
 
 
 def cross_validate(
@@ -91,7 +45,9 @@ def cross_validate(
     times: Any = None,
     sample_weight: Any = None,
     row_costs: Any = None,
+    counts: Any = None,
     cost: Any = None,
+    risk: Any = None,
     cell_weights: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -100,9 +56,13 @@ def cross_validate(
 ) -> Any:
     """Fit copies of an estimator on parts of a table, and score them on the rest.
 
+    The result is an `Evaluation`, whose `predictions` are the out-of-fold ones. A tree that splits
+    on a date is also judged on later rows.
+
     Parameters
     ----------
-    estimator : any scikit-learn classifier or regressor
+    estimator : any scikit-learn classifier or regressor, or a `Model`
+        A model's recipe is repeated, with any resizing or tuning that it had.
     X, y : the table
         A Dask table stays on the workers for our trees, and is collected for other estimators.
     cv : int, str, a scikit-learn splitter or pairs of rows, default=5
@@ -113,88 +73,196 @@ def cross_validate(
         Rows of one group are never on both sides of a split.
     times : one date or number per row, optional
         Rows are predicted only from earlier ones. Without it, "time" goes by row order.
+    counts : one whole number per row, optional
+        How many cases the row stands for. The folds divide the cases.
     sample_weight, row_costs : as in `TreeClassifier.fit`
-        They reach the estimator's `fit` if it takes them, and always count in the figures.
-    cost, cell_weights : as in `evaluate`
+        These five reach the estimator's `fit` if it takes them, and always count in the figures.
+    cost, risk, cell_weights : as in `evaluate`
     random_state : int, default=0
     n_jobs : int, optional
-        Threads for our trees, all cores by default. For other estimators, processes, 1 by default.
+        Threads for our methods, all cores by default. For others, processes, 1 by default.
     progress : bool, default=False
         Show a bar on standard error. None shows it only in a terminal or a notebook.
     client : dask.distributed.Client, optional
         The fits are spread over its workers, each of which gets the whole table.
     """
-    threads = Threads(getattr(estimator, "n_jobs", None) if n_jobs is None else n_jobs)
-    client = client_for(client, X)
-    if is_lazy(X) and getattr(estimator, "_fits_on_cluster", False):
-        from skewtree.cluster.validation import fold_tallies, scheme_for_cluster
-
-        scheme, number = scheme_for_cluster(cv, groups, times), seed(random_state)
-        with threads, client.as_current() if client else nullcontext():
-            classes, tallies = fold_tallies(
-                estimator, X, y, sample_weight, row_costs, scheme, number, threads, progress
-            )
-        costs = costs_for(getattr(estimator, "cost", None) if cost is None else cost, classes)
-        return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, number)
-    study = plan(estimator, X, y, cv, groups, times, sample_weight, row_costs, cost, random_state)
-    with threads:
-        if client is not None:
-            from skewtree.cluster.farming import farmed
-
-            if isinstance(estimator, BaseTree):
-                study.training(estimator, threads)  # for its errors and notices
-            folds, ours = range(len(study.splits)), isinstance(estimator, BaseTree)
-            answers: Iterator[Any] = farmed(client, _one_fold, (estimator, study), folds, not ours)
-        elif isinstance(estimator, BaseTree):
-            training = study.training(estimator, threads)
-            learner = tree_learner(estimator, training, threads)
-            answers = (learner(*pair) for pair in study.splits)
-        else:
-            from sklearn.utils.parallel import Parallel, delayed
-
-            learner = any_learner(estimator, study.X, study.truth, study.weighted)
-            answers = Parallel(n_jobs, return_as="generator")(
-                delayed(learner)(*pair) for pair in study.splits
-            )
-        parts = list(tracked(answers, len(study.splits), "Cross-validating", progress))
-    return scored(study.truth, parts, study.scheme.words(), cell_weights, study.seed)
-
-
-def _one_fold(shared: tuple[Any, Study], fold: int) -> Predictions:
-    estimator, study = shared
-    if isinstance(estimator, BaseTree):
-        learner = tree_learner(estimator, study.training(estimator, Threads()), Threads())
+    data, client = (
+        Dataset(X, y, sample_weight, row_costs, groups, times, counts),
+        client_for(client, X),
+    )
+    model = estimator if isinstance(estimator, Model) else None
+    if model is not None:
+        estimator, data = refittable(model, data)
+    if is_ours(estimator):
+        executor = Executor(
+            "serial", estimator.n_jobs if n_jobs is None else n_jobs, client, progress
+        )
     else:
-        learner = any_learner(estimator, study.X, study.truth, study.weighted)
-    return learner(*study.splits[fold])
+        executor = Executor("processes", n_jobs, client, progress)
+    stays = (
+        is_ours(estimator) and estimator._fits_on_cluster and not (model and model.recipe.search)
+    )
+    if is_lazy(X) and stays:
+        if model and (dates := _dates_in(model.tree, model.schema)):
+            notify(
+                f"The tree splits on the date {listing(dates)}, and a Dask table cannot be split "
+                "by time. To judge it on later rows, fit on the earlier ones and evaluate on those."
+            )
+        return _on_cluster(
+            estimator, data, cv, cost, risk, cell_weights, seed(random_state), executor
+        )
+    validation = Validation.planned(estimator, model, data, cv, cost, random_state)
+    return validation.figures(executor, risk, cell_weights)
 
 
-def client_for(client: Any, X: Any) -> Any:
-    """The client whose workers run the fits: the given one, or for a Dask table the user's."""
-    if client is None and not is_lazy(X):
-        return None
-    from skewtree.cluster.connecting import checked, users_client
+def refittable(model: Model, data: Dataset) -> tuple[Any, Dataset]:
+    """The estimator of a model's recipe, and the table with the columns and roles that it had."""
+    if model.recipe.edited:
+        what = "A person edited this tree" if model.edits else "This tree was counted on other rows"
+        raise NotRepeatable(
+            f"{what}, and a refit would not repeat that. Only test rows that had no part in it "
+            "can judge it."
+        )
+    if "search" in model.recipe.gaps:
+        raise NotRepeatable(
+            "These rows chose the model's settings, by a search that it could not record. Only "
+            "test rows, or the evaluation that tune gave, can judge it."
+        )
+    data, lacking = with_recorded_roles(model, data.aligned())
+    if lacking:
+        raise NotRepeatable(
+            f"The model was fitted with {' and '.join(lacking)}, which the table lacks."
+        )
+    if is_lazy(data.X):
+        X = only_used(data.X, model.schema, model.schema.usable)
+        names = list(map(str, X.columns)) if hasattr(X, "columns") else None
+    else:
+        names = open_source(X := own_columns(model, data.X)).names
+    return estimator_of(model, names if model.schema.named else None), data._replace(X=X)
 
-    return users_client() if client is None else checked(client)
+
+class Validation(NamedTuple):
+    """An estimator with its folds. If it stands for a `model`, it follows that recipe."""
+
+    estimator: Any
+    model: Model | None
+    runner: FoldRunner
+
+    @classmethod
+    def planned(
+        cls,
+        estimator: Any,
+        model: Model | None,
+        data: Dataset,
+        cv: Any,
+        cost: Any,
+        random_state: Any,
+    ) -> "Validation":
+        study = plan(estimator, data, cv, cost, random_state)
+        if model is None:
+            return cls(estimator, None, FoldRunner(study))
+        if study.truth.classes != model.classes.tolist():
+            raise SkewtreeError(
+                f"The table's classes, {listing(study.truth.classes)}, are not the model's."
+            )
+        unfitted = data.roles.keys() - model.recipe.roles.given.keys()
+        return cls(estimator, model, FoldRunner(study, sorted(unfitted & {"groups", "times"})))
+
+    def figures(self, executor: Executor, risk: Any = None, cell_weights: Any = None) -> Any:
+        study, search = self.runner.study, self.model and self.model.recipe.search
+        if is_ours(self.estimator):
+            with Threads(executor.n_jobs) as threads:  # here, for its errors and notices
+                self.runner.training(self.estimator, threads)
+        if withheld := self.runner.withheld:
+            notify(
+                f"The model was fitted without the {' and '.join(withheld)}, so its refits are "
+                "too, and only the folds keep to them. Fitting with them may give a better tree."
+            )
+        elif self.model and "roles" in self.model.recipe.gaps:
+            notify(
+                "The model's file has format 1, which did not record groups, times or tuning. "
+                "These figures take the rows as independent, and the settings as not chosen on "
+                "them. If that is wrong, give the groups or times, or a test table."
+            )
+        position = named_risk(self.estimator, study.truth.classes, risk)
+
+        def judged(parts: list[Predictions], method: str) -> Any:
+            return scored(
+                study.truth, parts, method, cell_weights, study.seed, position, study.labels
+            )
+
+        parts, dates = self._predicted(study.splits, executor)
+        result = judged(parts, study.scheme.words() + " of the whole search" * bool(search))
+        if self.model is not None:
+            dates = _dates_in(self.model.tree, self.model.schema)
+        for name in dates[:_MOST_DATES] if study.rows.times is None else ():
+            folds = self._later_folds(name)
+            method = f"predicting {counted(len(folds), 'period')} from the rows before each"
+            later = self._predicted(folds, executor)[0] if folds else None
+            result.later[name] = later and judged(later, method)
+        return result
+
+    def _predicted(
+        self, folds: list[Fold], executor: Executor
+    ) -> tuple[list[Predictions], list[str]]:
+        """Each fold's predictions, and the dates that its trees split on."""
+        if self.model and (search := self.model.recipe.search):
+            scheme = parse_scheme(search.cv, self.runner.study.rows)
+            points = grid_points(self.estimator, search.grid)
+            grid = GridSearch(self.runner, self.estimator, points, search.by, scheme, search.seed)
+            return grid.run([], folds, executor)[1], []
+        items = [(self.estimator, fold) for fold in folds]
+        results = executor.run("Cross-validating", _fold, self.runner, items)
+        dates = dict.fromkeys(name for _, own in results for name in own)
+        return [answers for answers, _ in results], list(dates)
+
+    def _later_folds(self, name: str) -> list[Fold]:
+        """By a column of dates. Rows that lack one take no part."""
+        training, groups = (
+            self.runner.training(self.estimator, Threads()),
+            self.runner.study.rows.groups,
+        )
+        dates = training.table.columns[training.schema.names.index(name)]
+        if not len(known := np.flatnonzero(~np.isnan(dates))):
+            return []
+        folds = time_folds(dates[known], None if groups is None else groups[known], _LATER_PERIODS)
+        return [Fold(*(Selection(known[part.positions]) for part in fold)) for fold in folds]
 
 
-def model_on_cluster(
-    model: Any, X: Any, y: Any, sample_weight: Any, row_costs: Any, costs: Costs
-) -> tuple[Truth, Predictions]:
-    """For a Dask table, with a line for each kind of row."""
-    optional("distributed", "dask")
-    from skewtree.cluster.scoring import tally_on_cluster
-
-    lines = tally_on_cluster(model, X, y, sample_weight, row_costs)
-    truth, [answers] = as_rows([lines], classes_of(model), costs)
-    return truth, answers
+def _fold(
+    runner: FoldRunner, item: tuple[Any, Fold], threads: Threads
+) -> tuple[Predictions, list[str]]:
+    answers, fitted = runner.run(*item, threads)
+    if not isinstance(fitted, Learned):
+        return answers, []
+    return answers, _dates_in(fitted.tree, runner.training(item[0], threads).schema)
 
 
-def scored(
-    truth: Truth, parts: list[Predictions], method: str, cell_weights: Any = None, seed: int = 0
+def _dates_in(tree: Tree, schema: Schema) -> list[str]:
+    """Those that its own conditions use. A surrogate only stands in for one of those."""
+    used = {column for split in filter(None, tree.splits) for column in split.columns}
+    return [
+        schema.columns[column].name
+        for column in sorted(used or tree.used_columns)
+        if schema.columns[column].kind == "date"
+    ]
+
+
+def _on_cluster(
+    estimator: Any,
+    data: Dataset,
+    cv: Any,
+    cost: Any,
+    risk: Any,
+    cell_weights: Any,
+    seed: int,
+    executor: Executor,
 ) -> Any:
-    if truth.targets is None:
-        return Evaluation(truth, parts, method, cell_weights, seed)
-    if cell_weights is not None:
-        raise SkewtreeError("cell_weights cannot be used with a numeric target.")
-    return RegressionEvaluation(truth, parts, method, seed)
+    from skewtree.cluster.validation import fold_tallies, scheme_for_cluster
+
+    scheme, client = scheme_for_cluster(cv), executor.client
+    with Threads(executor.n_jobs) as threads, client.as_current() if client else nullcontext():
+        classes, tallies = fold_tallies(estimator, data, scheme, seed, threads, executor.progress)
+    costs = costs_for(getattr(estimator, "cost", None) if cost is None else cost, classes)
+    position = named_risk(estimator, classes, risk)
+    return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, seed, position)

@@ -10,7 +10,6 @@ import pandas as pd
 from skewtree.costs.matrix import class_position
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.data.table import Table
-from skewtree.explanation.tally import risk_class
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.parameters import limit
 from skewtree.tree.paths import Path, are_disjoint, paths
@@ -39,7 +38,7 @@ def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataF
     columns["rule"] = _text(words, at)
     if tree.spreads:
         columns["leaf_share"] = _leaf_shares(reached)
-    watched = np.full(table.n_rows, risk_class(model))
+    watched = np.full(table.n_rows, model.risk_position)
     if classes:
         labels = reached.labels(tree, model.rule)
         expected = reached.mean_of(tree.values) @ model.costs.matrix
@@ -48,7 +47,7 @@ def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataF
         }
         if risk is not None:
             watched[:] = class_position(risk, classes, "risk")
-        elif len(classes) > 2 and model.rule.flagged < 0:
+        elif model.shown_risk is None:
             watched = labels
         columns["risk_of"] = model.classes[watched]
     columns |= _ranked(model, found, table, reached.leaves, watched, top)

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.schema import spelling
-from skewtree.data.target import encode_labels, encode_numbers, encode_weights
+from skewtree.data.target import encode_labels, encode_numbers
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 
@@ -24,7 +25,9 @@ class Tally(NamedTuple):
     weights: Floats | None
 
 
-def tally(model: "Model", X: Any = None, y: Any = None, sample_weight: Any = None) -> Tally:
+def tally(
+    model: "Model", X: Any = None, y: Any = None, sample_weight: Any = None, counts: Any = None
+) -> Tally:
     """Without a table, the training rows. A row that is spread counts in part."""
     tree = model.tree
     if X is None:
@@ -37,23 +40,24 @@ def tally(model: "Model", X: Any = None, y: Any = None, sample_weight: Any = Non
         return Tally(tree.counts.sum(axis=1), tree.weights.sum(axis=1), *by_class)
     reached = model.reach(X)
     (rows, leaves, shares), n_rows = reached.parts(), len(reached.leaves)
-    given = encode_weights(sample_weight, n_rows)
-    weights = np.ones(n_rows) if given is None else given
+    roles = RowRoles.of(Dataset(X, y, sample_weight, counts=counts).aligned(), n_rows)
+    weights, cases = (np.ones(n_rows) if each is None else each for each in roles[:2])
+    weights, cases = weights * cases, cases * (weights > 0)
 
     def summed(amounts: Floats) -> Floats:
         return tree.summed_up(np.bincount(leaves, shares * amounts[rows], len(tree)).astype(float))
 
-    totals = summed(weights > 0), summed(weights)
+    totals = summed(cases), summed(weights)
     if y is None:
         return Tally(*totals, None, None)
     if model.is_regression:
         return Tally(*totals, None, summed(weights * encode_numbers(y, n_rows))[:, None])
     labels = _positions(model, y, n_rows)
-    counts, sums = (
+    class_counts, sums = (
         np.column_stack([summed(each * (labels == j)) for j in range(len(model.classes))])
-        for each in (weights > 0, weights)
+        for each in (cases, weights)
     )
-    return Tally(*totals, counts, sums)
+    return Tally(*totals, class_counts, sums)
 
 
 def _positions(model: "Model", y: Any, n_rows: int) -> Integers:
@@ -66,11 +70,3 @@ def _positions(model: "Model", y: Any, n_rows: int) -> Integers:
     if new := [label for label, position in found.items() if position < 0]:
         notify(f"The model knows {listing(classes)}, so rows of {listing(new)} count in no class.")
     return np.array(list(found.values()), dtype=np.int64)[labels.codes]
-
-
-def risk_class(model: "Model") -> int:
-    """The class that the tree is there to find: the flagged one, the dearest, or the rarest."""
-    if model.is_regression or model.rule.flagged >= 0:
-        return max(model.rule.flagged, 0)
-    later = -np.arange(len(model.classes))
-    return int(np.lexsort((later, model.tree.weights[0], -model.costs.class_costs))[0])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from skewtree.explanation.merging import ends, leaves_below
-from skewtree.explanation.tally import Tally, risk_class
+from skewtree.explanation.tally import Tally
 from skewtree.export.lettering import SIZE, shortened, text_width
 from skewtree.export.markup import INK, MUTED, box, text
 from skewtree.export.palette import BLUE, GREY, class_colours, tint
@@ -36,7 +36,8 @@ class LeafTable:
         self._below, self._uniform = leaves_below(model), ends(model, "decisions")
         labels = map(quoted, model.classes.tolist())
         self.names = [shortened(label, SIZE, _LONGEST_NAME, True) for label in labels]
-        self.colours, self.risk = class_colours(model), risk_class(model)
+        self.colours, self.risk = class_colours(model), model.risk_position
+        self._shows_risk = model.shown_risk is not None
 
     def colour(self, node: int) -> str:
         """That of the decision, if everything below has the same."""
@@ -48,7 +49,7 @@ class LeafTable:
         names, nodes, counts = self.names, self._nodes, self._seen.counts
         if names:
             yield self._badges("decision")
-            title = f"P({names[self.risk]})" if len(names) == 2 else "P(decision)"
+            title = f"P({names[self.risk]})" if self._shows_risk else "P(decision)"
             yield self._figures(title, map(self._chance, nodes))
             if counts is not None:
                 yield TableColumn("classes", _BAR, self._class_bar)
@@ -91,7 +92,7 @@ class LeafTable:
     def _chance(self, node: int) -> str:
         """A folded node's leaves keep their own probabilities, so it has a range."""
         leaves, tree = self._below[node], self._tree
-        chances = tree.values[leaves, self.risk if len(self.names) == 2 else tree.labels[leaves]]
+        chances = tree.values[leaves, self.risk if self._shows_risk else tree.labels[leaves]]
         return "–".join(dict.fromkeys(map(percent, (chances.min(), chances.max()))))
 
     def _number(self, node: int) -> str:

@@ -4,8 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skewtree.explanation.tally import risk_class
-
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
 
@@ -20,7 +18,7 @@ _COLOURS = (
 def class_colours(model: "Model") -> list[str]:
     """Of two classes the risky one is warm. Of very many, the smallest share grey."""
     if len(model.classes) == 2:
-        return [VERMILION if j == risk_class(model) else BLUE for j in range(2)]
+        return [VERMILION if j == model.risk_position else BLUE for j in range(2)]
     ranks = np.argsort(np.argsort(-model.tree.weights[0], kind="stable"))
     return [_COLOURS[rank] if rank < len(_COLOURS) else GREY for rank in ranks]
 

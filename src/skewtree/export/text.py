@@ -34,12 +34,12 @@ def row_count(value: float) -> str:
     return f"{value:,.0f}" if abs(value - round(value)) < 1e-6 else f"{value:,.1f}"
 
 
-def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any]) -> str:
-    """With no classes, the tree is a regression tree."""
+def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | None) -> str:
+    """With no classes, the tree is a regression tree. `risk` is a class that must be shown."""
     names = [quoted(label) for label in classes]
     wide = len(classes) > _MOST_CLASS_COLUMNS
     with_counts = [] if wide else list(range(len(classes)))
-    with_chance = [int(tree.weights[0].argmin())] if len(classes) == 2 else with_counts
+    with_chance = [risk] if risk is not None and (wide or len(classes) == 2) else with_counts
     header = [
         "rule" if isinstance(tree, RuleList) else "node",
         "rows",

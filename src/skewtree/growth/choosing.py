@@ -7,15 +7,18 @@ import numpy as np
 from scipy.special import entr
 
 from skewtree.growth.guard import Guard
-from skewtree.growth.offers import first_best
+from skewtree.growth.offers import first_best, split_at
 from skewtree.growth.settings import Settings
 from skewtree.growth.tasks import Task
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Flags, Floats, Integers
+from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.search.binning import NOMINAL, ORDERED
 from skewtree.search.groupings import Multiway
 from skewtree.search.ledger import ROWS
+from skewtree.search.nodes import Store
 from skewtree.search.searcher import Found
+from skewtree.tree.conditions import Split
+from skewtree.tree.routing import Step
 
 #: C4.5 takes a gain this close to the average as reaching it.
 _NEARLY = 1e-3
@@ -33,7 +36,12 @@ class Branches(NamedTuple):
 
 class Chooser:
     def __init__(
-        self, training: Training, settings: Settings, task: Task, every_column: bool = False
+        self,
+        training: Training,
+        settings: Settings,
+        task: Task,
+        store: Store,
+        every_column: bool = False,
     ) -> None:
         """With `every_column`, each has its best cut found and tested, even if it cannot win."""
         self._task, self._bins, self._quinlan = (
@@ -43,11 +51,12 @@ class Chooser:
         )
         kinds, self._levels = training.bins.kinds, np.diff(training.bins.first_level)
         self._multiway = (kinds == NOMINAL) & isinstance(settings.nominal, Multiway)
-        self._n_rows = training.n_rows
+        self._training, self._store, self._n_rows = training, store, training.n_cases
+        self._every_column = every_column or training.tariff is not None
         self.guard = Guard(training) if settings.guard else None
         #: Where scores are compared as they are, only the best of such columns need be found.
         self._rivals = self.guard.continuous if self.guard else np.ones(len(kinds), dtype=bool)
-        if every_column or self._quinlan:
+        if every_column or self._quinlan or (self.guard and training.dependence):
             self._rivals = np.zeros(len(kinds), dtype=bool)
         elif training.tariff is not None:
             self._rivals = self._rivals & (training.tariff.prices == 0)
@@ -88,7 +97,7 @@ class Chooser:
         rivals = scores * self._rivals
         best = np.arange(len(scores)), first_best(rivals, rivals.max(axis=1))
         tested[best] = scores[best] > 0
-        merits = np.zeros(scores.shape)
+        merits, charged = np.zeros(scores.shape), np.zeros(scores.shape)
         for lines, columns, children in self._branches(found, tested):
             cuts, n_rows = found.cuts[lines, columns], sums[lines, ROWS] / self._task.layout.row
             charges = self.guard.charges(cuts, columns, n_rows)
@@ -100,7 +109,55 @@ class Chooser:
             merits[lines, columns] = scores[lines, columns] * self.guard.credit(
                 evidence, charges, found.nodes[lines]
             )
+            charged[lines, columns] = charges
+        for line in range(len(merits)) if self._training.dependence else ():
+            self._allow_for_dependence(found, line, sums, scores[line], charged[line], merits[line])
         return merits
+
+    def _allow_for_dependence(
+        self,
+        found: Found,
+        line: int,
+        sums: Integers,
+        scores: Floats,
+        charges: Floats,
+        merits: Floats,
+    ) -> None:
+        """Test a node's cuts again, but for those that cannot win: `merits` only fall."""
+        training, node, best = self._training, int(found.nodes[line]), 0.0
+        for column in np.argsort(-merits, kind="stable").tolist():
+            if merits[column] == 0 or (merits[column] < 0.99 * best and not self._every_column):
+                break
+            split = split_at(found, line, column, training.schema, training.bins)
+            children = self.children(found, line, column)
+            credit = self.credit(node, split, children, sums[line], charges[column])
+            merits[column] = scores[column] * credit
+            best = max(best, merits[column])
+
+    def credit(
+        self, node: int, split: Split, children: Integers, sums: Integers, charge: float
+    ) -> float:
+        """The guard's credit for one split. It gives none if a side is just one group."""
+        assert self.guard is not None
+        effect = 1.0
+        if dependence := self._training.dependence:
+            sides = self._sides(node, split)
+            if len(sides) == 2 and any(map(dependence.rests_on_one_unit, sides)):
+                return 0.0
+            effect = dependence.of_split(sides)
+        evidence = self._task.evidence(children[None], sums[None], effect)
+        return float(self.guard.credit(evidence, np.array(charge), np.array(node))[0])
+
+    def design_effect(self, node: int, split: Split) -> float:
+        """How many of a node's rows are worth one independent row, in judging this split."""
+        dependence = self._training.dependence
+        return dependence.of_split(self._sides(node, split)) if dependence else 1.0
+
+    def _sides(self, node: int, split: Split) -> list[Array]:
+        """The positions of each child's rows."""
+        training, rows = self._training, self._store.rows_of(node)
+        branches, positions = Step(split).branches(training.table, rows), training.positions(rows)
+        return [positions[branches == branch] for branch in range(split.n_branches)]
 
     def _quinlans_ratios(self, found: Found, sums: Integers) -> Floats:
         """The ratios of the columns whose gain, less a charge for its cuts, is at least average."""

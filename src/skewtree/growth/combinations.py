@@ -25,7 +25,7 @@ def _rules(
     criterion, missing = f"criterion='{kind}'", f"missing='{settings.missing}'"
     oblique, quinlan = settings.max_split_columns > 1, settings.gain_ratio == "quinlan"
     surrogate, fractional = settings.missing == "surrogate", settings.missing == "fractional"
-    priced, monotone = given.get("test_costs") is not None, bool(given["monotone"])
+    priced, monotone = given["test_costs"] is not None, bool(given["monotone"])
     impurity = isinstance(kind, Impurity | SymmetricGini)
 
     yield settings.gain_ratio and not impurity, "gain_ratio", criterion, "it needs an impurity"

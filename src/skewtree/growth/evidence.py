@@ -1,79 +1,69 @@
-"""Predictions for the training rows, from which a decision rule is set."""
+"""Setting a tuned threshold, a recall floor or an alert budget from predictions, for any method."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence
+from skewtree.costs.decisions import Evidence, FittedDecision, Rule, ScoredRows
+from skewtree.growth.folds import Selection
+from skewtree.growth.settings import DECISION_FOLDS, Settings
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.arrays import Floats
 from skewtree.runtime.pooling import cells_of, summed_by_cell
 from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import Tree
 
-FOLDS = 5
+#: A tree, or a function from encoded values, with a line per row, to class probabilities.
+Predictor = Tree | Callable[[Floats], Floats]
 
 
-class _Lines(NamedTuple):
-    """A line for each row, or for rows that are alike in all but their weights and costs."""
+def fit_decision(
+    training: Training,
+    settings: Settings,
+    fitted: Predictor,
+    refit: Callable[[Training], Predictor],
+    refits_afresh: bool = True,
+) -> Rule | None:
+    """The rule of a decision that is set from predictions, or None for any other.
 
-    weights: Floats
-    costs: Floats
-    labels: Array
-    folds: Array
-    supported: Array
-    #: By tree, line and class: first the tree itself, then those of the folds.
-    predictions: Floats
+    `refit` fits on a fold's training rows. If it keeps anything that was chosen on all the rows,
+    it does not fit afresh, and the rule's account then claims no held-out figure.
+    """
+    if not isinstance(decision := settings.decision, FittedDecision):
+        return None
+    priced = training.at_these_prices()
 
+    def scored(predictor: Predictor, rows: Selection | None) -> ScoredRows:
+        return priced.summed(_scored, predictor, rows, combine=_pooled)
 
-def gather_evidence(
-    training: Training, tree: Tree, regrow: Callable[[Training], Tree], out_of_fold: bool, seed: int
-) -> Evidence:
-    splits = training.folds(FOLDS, seed) if out_of_fold else ()
-    trees = [tree, *(regrow(training.subset(kept)) for kept, _ in splits)]
-    dealt = training.dealt(FOLDS, seed) if trees[1:] else None
-    lines = training.at_these_prices().summed(_predicted, trees, dealt, combine=_pooled)
-    fitted, by_fold, folds = lines.predictions[0], lines.predictions[1:], lines.folds
-    return Evidence(
-        fitted,
-        by_fold[folds, np.arange(len(folds))] if trees[1:] else fitted.copy(),
-        [own[folds != fold] for fold, own in enumerate(by_fold)],
-        lines.supported,
-        folds,
-        lines.labels,
-        lines.weights,
-        lines.costs,
-    )
-
-
-def _predicted(part: Training, trees: list[Tree], folds: Array | None) -> _Lines:
-    shape = len(part.rows), len(part.classes)
-    folds = np.zeros(len(part.rows), dtype=np.int64) if folds is None else folds
-    predictions, supported = np.empty((len(trees), *shape)), np.empty(shape, dtype=bool)
-    for fold, tree in enumerate(trees, start=-1):
-        reached = reach(Router(tree), part.table, rows=part.rows)
-        predictions[fold + 1] = reached.mean_of(tree.values)
-        if fold >= 0 or len(trees) == 1:
-            held = (folds == max(fold, 0))[:, None]
-            np.copyto(supported, reached.mean_of(tree.counts) > 0, where=held)
-    costs = part.weighted_regrets()
-    return _Lines(part.row_weights, costs, part.labels, folds, supported, predictions)
+    held_out, by_fold = [], []
+    for train, test in (
+        training.folds(DECISION_FOLDS, settings.seed) if decision.out_of_fold else ()
+    ):
+        predictor = refit(training.subset(train))
+        held_out.append(scored(predictor, test))
+        if refits_afresh:
+            by_fold.append(scored(predictor, train))
+    own = scored(fitted, None)
+    evidence = Evidence(own, held_out or [own], by_fold)
+    return decision.fit(evidence, training.costs, training.classes, settings.seed)
 
 
-def _pooled(parts: list[_Lines]) -> _Lines:
-    weights, costs, labels, folds, supported = map(
-        np.concatenate, list(zip(*parts, strict=True))[:-1]
-    )
-    predictions = np.concatenate([part.predictions for part in parts], axis=1)
-    scores = (column for by_tree in predictions for column in by_tree.T)
-    cell, example = cells_of([labels, folds, *supported.T, *scores])
-    return _Lines(
-        summed_by_cell(cell, weights),
-        summed_by_cell(cell, costs),
-        labels[example],
-        folds[example],
-        supported[example],
-        predictions[:, example],
-    )
+def _scored(part: Training, predictor: Predictor, rows: Selection | None) -> ScoredRows:
+    part = part if rows is None else part.subset(rows)
+    if isinstance(predictor, Tree):
+        reached = reach(Router(predictor), part.table, rows=part.rows)
+        scores, supported = reached.mean_of(predictor.values), reached.mean_of(predictor.counts) > 0
+    else:
+        scores = predictor(part.table.by_row(part.rows))
+        supported = np.ones(scores.shape, dtype=bool)
+    return ScoredRows(scores, supported, part.labels, part.row_weights, part.weighted_regrets())
+
+
+def _pooled(parts: list[ScoredRows]) -> ScoredRows:
+    """Rows that differ only in their weights and costs become one."""
+    scores, supported, labels, weights, costs = ScoredRows.joined(parts)
+    cell, example = cells_of([labels, *supported.T, *scores.T])
+    sums = summed_by_cell(cell, weights), summed_by_cell(cell, costs)
+    return ScoredRows(scores[example], supported[example], labels[example], *sums)

@@ -63,7 +63,7 @@ class Paths:
 class Examiner:
     def __init__(self, training: Training, settings: Settings, task: Task, store: Store) -> None:
         self._training, self._settings, self._task, self._store = training, settings, task, store
-        self._chooser, self.paths = Chooser(training, settings, task), Paths()
+        self._chooser, self.paths = Chooser(training, settings, task, store), Paths()
         self.root_mass = float(task.mass(store.sums[0])) or 1.0
         scorer, multiway = task.scorer, isinstance(settings.nominal, Multiway)
         row = task.layout.row * (1 - 1e-7 * (task.layout.row > 1))  # parts of rows are rounded
@@ -188,17 +188,16 @@ class Examiner:
                 directions[line][place],
                 found.children[line, place],
             )
+            if (split := linear_split_at(cut, linear)) is None:
+                continue
             merit = float(cut["score"]) * self._price_factor(nodes[line], linear.columns)
             if guard:
                 # Each further column is one of many, with a coefficient that is as free as a cut.
                 tries = np.log(continuous_tries(sums[line, ROWS] / self._task.layout.row))
                 charge = tries + (len(linear.columns) - 1) * (tries / 2 + np.log(guard.n_columns))
-                evidence = self._task.evidence(children[None], sums[line, None])
-                merit *= float(guard.credit(evidence, charge, found.nodes[line])[0])
+                merit *= self._chooser.credit(nodes[line], split, children, sums[line], charge)
             rival = candidates[line]
-            if merit > (rival.merit if rival else 0) * (1 + SCORE_TIE) and (
-                split := linear_split_at(cut, linear)
-            ):
+            if merit > (rival.merit if rival else 0) * (1 + SCORE_TIE):
                 candidates[line] = Candidate(
                     split, merit, float(cut["score"]), float(cut["gain"]), children
                 )
@@ -240,6 +239,8 @@ class Examiner:
             if removed <= self._settings.cp * task.error(sums[0]) * (1 + TIE):
                 return "cp"
         for rule in self._settings.stopping_rules:
-            if not rule.keeps(task.statistics(children), candidate.split, self._training.schema):
+            effect = self._chooser.design_effect(node, candidate.split)
+            statistics = task.statistics(children).divided(effect)
+            if not rule.keeps(statistics, candidate.split, self._training.schema):
                 return rule.name
         return ""

@@ -4,6 +4,7 @@ A grower remembers every offer and every partition, so smaller trees of the same
 nothing more. `orders` decides which nodes it is asked about.
 """
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from skewtree.growth.surrogates import with_surrogates
 from skewtree.growth.tasks import task_for
 from skewtree.growth.training import Training
 from skewtree.pruning.draft import Draft
-from skewtree.runtime.arrays import Floats
+from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.ledger import ROWS
 from skewtree.tree.conditions import Split
@@ -66,6 +67,21 @@ class Grower:
         #: The nodes that were split, and the leaves that there were, before growth.
         self.fixed = set(self.children)
         self.first_leaves = [node for node in range(len(self.depths)) if node not in self.fixed]
+
+    @classmethod
+    def counting(
+        cls,
+        splits: Sequence[Split | None],
+        gains: Floats,
+        heaviest: Sequence[int] | Integers,
+        training: Training,
+        settings: Settings,
+        threads: Threads,
+    ) -> "Grower":
+        """A grower that has made another tree's splits on these rows, and searches for none."""
+        grower = cls(training, dataclasses.replace(settings, guard=False), threads)
+        grower.follow(splits, gains, list(map(int, heaviest)))
+        return grower
 
     def frontier(self, max_depth: int) -> list[int]:
         """The leaves that growth starts from."""

@@ -69,6 +69,9 @@ def _strongest_pair(sample: Thinned, training: Training) -> Interaction | None:
 
     statistic = _product_statistic(answers[usable] - shares[usable, None], sizes)
     statistic[columns[usable, None] >= columns[usable]] = 0
+    if training.dependence:  # a pair keeps groups together only as far as both its columns do
+        effects = training.column_effects[columns[usable]]
+        statistic /= np.minimum.outer(effects, effects)
     first, second = usable[list(np.unravel_index(statistic.argmax(), statistic.shape))]
     tries = len(usable) * (len(usable) - 1) / 2
     if chi_square_surprise(statistic.max(), len(sizes) - 1) < np.log(tries / LEVEL):

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import FittedDecision, MinCost, Rule
+from skewtree.costs.decisions import FittedDecision, Rule
 from skewtree.costs.matrix import Costs
 from skewtree.criteria.auc import SemiGlobalAUC
-from skewtree.growth.evidence import gather_evidence
+from skewtree.growth.evidence import fit_decision
+from skewtree.growth.folds import Selection
 from skewtree.growth.grower import Grower
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.orders import grow
@@ -24,13 +25,27 @@ from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.groupings import Multiway
 from skewtree.tree.conditions import Split
+from skewtree.tree.prediction import reach
+from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree
 
 #: With pruning, a tree grows to this many times its leaf budget before it is cut back.
 OVERGROWTH = 8
 
 
+class Answers(NamedTuple):
+    """What a fit says about some rows."""
+
+    #: Positions in the classes, or numbers.
+    predicted: Array
+    probabilities: Floats | None = None
+    #: What each row pays for the tests on its path.
+    test_costs: Floats | None = None
+
+
 class Learned(NamedTuple):
+    """A fitted tree or rule list."""
+
     tree: Tree
     rule: Rule
     costs: Costs
@@ -42,6 +57,18 @@ class Learned(NamedTuple):
     origins: Integers
     #: The best trees of other sizes.
     other_sizes: tuple[Tree, ...] = ()
+
+    def predict_rows(self, training: Training, rows: Array) -> Answers:
+        """For some rows of the table that it was grown from, whether or not it saw them."""
+        tree, tariff = self.tree, training.tariff
+        reached = reach(Router(tree), training.table, rows=rows)
+        if training.targets is not None:
+            return Answers(reached.mean_of(tree.values[:, 0]))
+        return Answers(
+            reached.labels(tree, self.rule),
+            reached.mean_of(tree.values),
+            None if tariff is None else reached.mean_of(tariff.path_costs(tree)),
+        )
 
 
 def learn(training: Training, settings: Settings, threads: Threads) -> Learned:
@@ -63,19 +90,13 @@ def learn(training: Training, settings: Settings, threads: Threads) -> Learned:
 def learn_with(grower: Grower, settings: Settings) -> Learned:
     """`settings` may differ from the grower's in all that `Settings.of_the_search` leaves out."""
     fit = _Fit(grower, settings, None)
-    if isinstance(decision := settings.decision, FittedDecision):
-        # `leafcut` never changes a decision, and here it would go by the wrong labels.
-        pruning = tuple(rule for rule in settings.pruning if rule != LeafCut())
-        provisional = dataclasses.replace(settings, decision=MinCost(), pruning=pruning)
-        evidence = gather_evidence(
+    if isinstance(settings.decision, FittedDecision):
+        provisional, threads = settings.before_deciding(), grower.store.threads
+        fit.rule = fit_decision(
             grower.training,
+            settings,
             learn_with(grower, provisional).tree,
-            lambda part: learn(part, provisional, grower.store.threads).tree,
-            decision.out_of_fold,
-            settings.seed,
-        )
-        fit.rule = decision.fit(
-            evidence, grower.training.costs, grower.training.classes, settings.seed
+            lambda part: learn(part, provisional, threads).tree,
         )
     return fit.finished()
 
@@ -151,13 +172,13 @@ class _Fit:
         merits = merits + draft.fixed * (1 + 2 * np.abs(merits).sum())
         return draft.collapsed(cuts_for_budget(tree, merits, budget), "max_leaves")
 
-    def regrown(self, parts: Sequence[Array]) -> list[Draft]:
+    def regrown(self, parts: Sequence[Selection]) -> list[Draft]:
         training, threads = self.training.at_these_prices(), self._grower.store.threads
         scaffold = self._grower.scaffold
 
-        def regrow(positions: Array) -> Draft:
+        def regrow(part: Selection) -> Draft:
             fit = _Fit(
-                Grower(training.subset(positions), self._settings, Threads(), scaffold),
+                Grower(training.subset(part), self._settings, Threads(), scaffold),
                 self._settings,
                 self.rule,
             )
@@ -170,12 +191,8 @@ class _Fit:
     def recounted(
         self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
     ) -> Draft:
-        grower = Grower(
-            self.training,
-            dataclasses.replace(self._settings, guard=False),
-            self._grower.store.threads,
-        )
-        grower.follow(splits, gains, heaviest)
+        threads = self._grower.store.threads
+        grower = Grower.counting(splits, gains, heaviest, self.training, self._settings, threads)
         return grower.draft(grower.children, self._settings, self.rule)._replace(reasons=reasons)
 
 

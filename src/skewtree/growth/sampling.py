@@ -71,8 +71,21 @@ def _classed(
     ]
 
 
-def _counts(_: Training, classed: list[tuple[Array, Array]], k: int) -> Integers:
-    return np.array([np.bincount(labels, minlength=k) for _, labels in classed])
+def _counts(part: Training, classed: list[tuple[Array, Array]], k: int) -> Integers:
+    return np.array(
+        [np.bincount(labels, _cases(part, rows), k) for rows, labels in classed], dtype=np.int64
+    )
+
+
+def _cases(part: Training, rows: Array) -> Integers | None:
+    return None if part.counts is None else part.counts[part.positions(rows)]
+
+
+def every_nth(part: Training, rows: Array, step: int, passed: int) -> Array:
+    """The row of every so-manyth case, when `passed` cases have gone before these rows."""
+    if (cases := _cases(part, rows)) is None:
+        return rows[-passed % step :: step]
+    return rows[cases.cumsum().searchsorted(np.arange(-passed % step, cases.sum(), step), "right")]
 
 
 def _chosen(
@@ -87,7 +100,7 @@ def _chosen(
     lines = (each.ravel()[wanted].tolist() for each in (steps, before))
     for group, step, passed in zip(wanted.tolist(), *lines, strict=True):
         rows, labels = classed[group // k]
-        picks.append(rows[labels == group % k][-passed % step :: step])
+        picks.append(every_nth(part, rows[labels == group % k], step, passed))
     groups, rows = wanted.repeat(list(map(len, picks))), np.concatenate(picks)
     positions = part.positions(rows)
     weights = np.ones(len(rows)) if part.weights is None else part.weights[positions]

@@ -5,19 +5,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from skewtree.costs import Decision, MinCost, parse_decision
-from skewtree.costs.testing import TestCosts, parse_test_costs
+from skewtree.costs.decisions import FittedDecision
+from skewtree.costs.testing import parse_test_costs
 from skewtree.criteria import Criterion, parse_criterion
 from skewtree.criteria.squared_error import SquaredError
-from skewtree.pruning import Avoid, Pruning, parse_pruning
+from skewtree.parameters import MOST_DEPTH, checked
+from skewtree.pruning import Avoid, LeafCut, Pruning, parse_pruning
 from skewtree.pruning.significance import Stopping
-from skewtree.runtime.parameters import amount, choice, flag, is_word, limit, refusal, seed, whole
-from skewtree.runtime.strategy import Strategy, parse
+from skewtree.runtime.strategy import parse
 from skewtree.search.groupings import GROUPINGS, Grouping, Multiway, Ordered
 
-MOST_DEPTH = 1000
 AUTO_LEAVES = 16
 AUTO_SMOOTHING = 10.0
-MISSING = ("learn", "surrogate", "fractional", "most_common", "drop")
+#: A tuned threshold or a policy is set on so many folds.
+DECISION_FOLDS = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Settings:
     #: The exponents of the test costs. Each of several gets a tree of its own.
     exponents: tuple[float, ...]
     seed: int
+    #: The size that the user picked among the automatic method's trees.
+    leaves: int | None = None
+
+    @property
+    def classifies(self) -> bool:
+        return not isinstance(self.criterion, SquaredError)
 
     @property
     def exponent(self) -> float:
@@ -65,11 +72,19 @@ class Settings:
             self.cp or self.min_gain or any(rule.during_growth for rule in self.pruning)
         )
 
-    def for_table(self, classes: Sequence[Any], n_rows: int) -> "Settings":
+    def for_table(self, classes: Sequence[Any], n_cases: int) -> "Settings":
         leaves = max(AUTO_LEAVES, len(classes)) if self.max_leaves == 0 else self.max_leaves
         return dataclasses.replace(
-            self, max_leaves=leaves, decision=self.decision.for_table(classes, n_rows)
+            self, max_leaves=leaves, decision=self.decision.for_table(classes, n_cases)
         )
+
+    def before_deciding(self) -> "Settings":
+        """For the trees from whose probabilities a tuned threshold or a policy is then set."""
+        if not isinstance(self.decision, FittedDecision):
+            return self
+        # `leafcut` never changes a decision, and here it would go by the wrong labels.
+        pruning = tuple(rule for rule in self.pruning if rule != LeafCut())
+        return dataclasses.replace(self, decision=MinCost(), pruning=pruning)
 
     def for_one_cut(self) -> "Settings":
         """The plain search for a two-way cut of one column."""
@@ -85,50 +100,38 @@ class Settings:
         leaves = self.max_leaves if isinstance(self.nominal, Multiway) else None
         return dataclasses.replace(self, max_leaves=leaves, max_depth=0, pruning=pruning, **labels)
 
-    def record(self) -> dict[str, Any]:
-        """The settings as JSON values, with strategies in their short forms."""
-        return {name: _short_form(value) for name, value in vars(self).items()}
+    @property
+    def n_trees(self) -> int:
+        """How many trees one fit grows, with those on its own folds."""
+        pruned = 1 + sum(rule.n_regrown for rule in self.pruning)
+        decided = isinstance(self.decision, FittedDecision) and self.decision.out_of_fold
+        return pruned * (1 + DECISION_FOLDS * decided) * len(self.exponents)
 
 
-def _short_form(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return [_short_form(each) for each in value]
-    return str(value) if isinstance(value, Strategy) else value
-
-
-def parse_settings(given: Mapping[str, Any]) -> tuple[Settings, TestCosts | None]:
-    """A regressor's parameters lack those that only classes give meaning to."""
-    choice(given, "unseen", ("default", "error"))
-    depth, tests = limit(given, "max_depth", 0), parse_test_costs(given.get("test_costs"))
-    if depth is not None and depth > MOST_DEPTH:
-        raise refusal(given, "max_depth", f"at most {MOST_DEPTH:,}")
-    classifies = "criterion" in given
-    settings = Settings(
+def parse_settings(given: Mapping[str, Any], classifies: bool = True) -> Settings:
+    """From parameters that `skewtree.parameters.checked` has passed."""
+    tests, depth = parse_test_costs(given["test_costs"]), given["max_depth"]
+    return Settings(
         criterion=parse_criterion(given["criterion"]) if classifies else SquaredError(),
-        gain_ratio=_gain_ratio(given) if classifies else False,
-        decision=parse_decision(given["decision"]) if classifies else MinCost(),
-        max_leaves=0 if is_word(given["max_leaves"], "auto") else limit(given, "max_leaves", 1),
+        gain_ratio=given["gain_ratio"],
+        decision=parse_decision(given["decision"]),
+        max_leaves=0 if given["max_leaves"] == "auto" else given["max_leaves"],
         max_depth=MOST_DEPTH if depth is None else depth,
-        min_samples_leaf=whole(given, "min_samples_leaf", 1),
-        cp=amount(given, "cp"),
-        min_gain=amount(given, "min_gain"),
-        guard=flag(given, "guard"),
+        min_samples_leaf=given["min_samples_leaf"],
+        cp=given["cp"],
+        min_gain=given["min_gain"],
+        guard=given["guard"],
         pruning=parse_pruning(given["pruning"]),
-        smoothing=AUTO_SMOOTHING
-        if is_word(given["smoothing"], "auto")
-        else amount(given, "smoothing", " or 'auto'"),
+        smoothing=AUTO_SMOOTHING if given["smoothing"] == "auto" else given["smoothing"],
         nominal=parse(given["nominal"], GROUPINGS, "nominal"),
-        missing=choice(given, "missing", MISSING),
-        max_split_columns=whole(given, "max_split_columns", 1),
+        missing=given["missing"],
+        max_split_columns=given["max_split_columns"],
         exponents=tuple(map(float, tests.exponents)) if tests else (0.0,),
-        seed=seed(given["random_state"]),
+        seed=given["random_state"],
+        leaves=given["leaves"],
     )
-    return settings, tests
 
 
-def _gain_ratio(given: Mapping[str, Any]) -> bool | Literal["quinlan"]:
-    return (
-        "quinlan"
-        if is_word(given["gain_ratio"], "quinlan")
-        else flag(given, "gain_ratio", " or 'quinlan'")
-    )
+def tree_settings(**changes: Any) -> Settings:
+    """For a tree that a method grows for its own use: the usual settings, but for these."""
+    return parse_settings(checked(changes))

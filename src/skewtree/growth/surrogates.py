@@ -69,10 +69,12 @@ def _ledger(
     """As class 1, the majority gets the levels that tie."""
     entries = np.concatenate([rows for rows, _ in routed])
     labels = [own[1] == majority for own, majority in zip(routed, majorities, strict=True)]
-    each = None if part.weights is None else part.weights[part.positions(entries)]
-    return class_ledger(
-        entries, np.concatenate(labels, dtype=np.uint16), np.ones(2), each, None, whole=whole
+    weights, cases = (
+        None if each is None else each[part.positions(entries)]
+        for each in (part.weights, part.counts)
     )
+    branches = np.concatenate(labels, dtype=np.uint16)
+    return class_ledger(entries, branches, np.ones(2), weights, None, whole=whole, cases=cases)
 
 
 def _ends(_: Training, routed: list[tuple[Array, Array]]) -> list[int]:

@@ -63,8 +63,11 @@ class Task:
         """What monotone constraints order, as the kernel reckons it."""
         raise NotImplementedError
 
-    def evidence(self, children: Integers, nodes: Integers) -> Floats:
-        """`-ln p` for each split, from its children's sums and all the sums of its node."""
+    def evidence(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
+        """`-ln p` for each split, from its children's sums and all the sums of its node.
+
+        `effect` is the design effect: how many of the rows are worth one independent row.
+        """
         raise NotImplementedError
 
     def statistics(self, children: Integers) -> Statistics:
@@ -94,14 +97,16 @@ def _class_ledger(
     part: Training, whole: Floats | None, class_costs: Floats, row: int
 ) -> tuple[Ledger, Layout]:
     regrets = None if part.row_costs is None else part.regrets()
-    return class_ledger(part.rows, part.labels, class_costs, part.weights, regrets, row, whole)
+    return class_ledger(
+        part.rows, part.labels, class_costs, part.weights, regrets, row, whole, part.counts
+    )
 
 
 def _number_ledger(
     part: Training, whole: Floats | None, centre: float, row: int
 ) -> tuple[Ledger, Layout]:
     assert part.targets is not None
-    return number_ledger(part.rows, part.targets - centre, part.weights, row, whole)
+    return number_ledger(part.rows, part.targets - centre, part.weights, row, whole, part.counts)
 
 
 def _furthest(part: Training, centre: float) -> float:
@@ -138,7 +143,7 @@ class Classification(Task):
         weights = self.layout.weights.read(sums)
         return weights[..., 1] / (weights[..., 0] + weights[..., 1])
 
-    def evidence(self, children: Integers, nodes: Integers) -> Floats:
+    def evidence(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
         # Each class counts as the equal rows that would be as informative as its unequal masses.
         layout = self.layout
         masses, squares = layout.masses.read(nodes), layout.squared_masses.read(nodes)
@@ -146,7 +151,7 @@ class Classification(Task):
             masses / np.maximum(squares, 1e-300),
             layout.counts.read(nodes) / np.maximum(masses, 1e-300),
         )
-        return surprise(layout.masses.read(children) * rows_a_mass[:, None])
+        return surprise(layout.masses.read(children) * (rows_a_mass / effect)[:, None])
 
     def statistics(self, children: Integers) -> Statistics:
         both = np.vstack([children, children.sum(axis=0)])
@@ -201,14 +206,14 @@ class Regression(Task):
     def mean(self, sums: Integers) -> Floats:
         return self.scored.read(sums)[..., 1] / self.mass(sums)
 
-    def evidence(self, children: Integers, nodes: Integers) -> Floats:
+    def evidence(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
         """The likelihood-ratio test of equal means, for normal errors."""
         scored = children.sum(axis=1)
         rows = self.mass(nodes) * self.mass(scored) / self.layout.squared_weights.read(nodes)[:, 0]
         left = self.error(children).sum(axis=1) / np.maximum(self.error(scored), 1e-300)
         freedom = np.maximum((children[:, :, MASSES] > 0).sum(axis=1) - 1, 1)
         return chi_square_surprise(
-            -np.maximum(rows - freedom - 1, 0) * np.log(np.clip(left, 1e-12, 1)), freedom
+            -np.maximum(rows / effect - freedom - 1, 0) * np.log(np.clip(left, 1e-12, 1)), freedom
         )
 
     def statistics(self, children: Integers) -> Statistics:

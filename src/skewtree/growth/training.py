@@ -6,7 +6,7 @@ where the table is cut. Here, in memory, there is one part: the training itself.
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,9 +17,19 @@ from skewtree.costs.rows import averaged, row_regret, total_costs
 from skewtree.costs.testing import Tariff
 from skewtree.data.schema import Schema
 from skewtree.data.table import Table
+from skewtree.growth.dependence import Dependence
+from skewtree.growth.folds import (
+    Fold,
+    Selection,
+    case_folds,
+    deal_groups,
+    deal_rows,
+    folds_of,
+    time_folds,
+)
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
-from skewtree.search.binning import Bins, unbinned
+from skewtree.search.binning import NOMINAL, Bins, unbinned, with_codes
 from skewtree.search.ledger import Layout, Ledger, rounded_up, units_for
 from skewtree.search.nodes import Store
 from skewtree.search.store import RowStore
@@ -27,7 +37,9 @@ from skewtree.tree.structure import Tree
 
 Result = TypeVar("Result")
 #: The fields with a line for each row in use.
-ROW_FIELDS = ("rows", "labels", "weights", "row_costs", "targets")
+ROW_FIELDS = ("rows", "labels", "weights", "row_costs", "targets", "counts", "groups", "times")
+#: A method that needs a row for each case gets at most so many more rows than the table has.
+MOST_EXPANDED = 200_000
 
 
 class ByPart(NamedTuple):
@@ -45,15 +57,21 @@ class Training:
     classes: list[Any]
     #: The prices as given, which `costs` adapts to these rows.
     prices: Costs
-    #: The table's rows in use, ascending. The next four have a line for each.
+    #: The table's rows in use, ascending. The other `ROW_FIELDS` have a line for each.
     rows: Array
     labels: Array
+    #: Weights and row costs are those of one case, however many the row stands for.
     weights: Floats | None
     row_costs: Floats | None = None
     targets: Floats | None = None
     #: Each column's test cost, and the sign of its monotone constraint.
     tariff: Tariff | None = None
     directions: Integers | None = None
+    #: How many identical cases each row stands for.
+    counts: Integers | None = None
+    #: Each row's group as a code, and its time as a rank.
+    groups: Integers | None = None
+    times: Integers | None = None
 
     def per_part(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(part, *arguments)`. The results stay with their parts, as later arguments.
@@ -103,9 +121,44 @@ class Training:
     def n_rows(self) -> int:
         return len(self.rows)
 
+    @property
+    def n_cases(self) -> int:
+        return self.n_rows if self.counts is None else int(self.counts.sum())
+
+    @cached_property
+    def row_counts(self) -> Integers:
+        return np.ones(len(self.rows), dtype=np.int64) if self.counts is None else self.counts
+
+    @cached_property
+    def dependence(self) -> Dependence | None:
+        """How alike the outcomes of one group or period are. None if rows are independent."""
+        if self.groups is None and self.times is None:
+            return None
+        return Dependence.estimate(
+            self.groups,
+            self.times,
+            self.labels if self.targets is None else self.targets,
+            self.row_counts,
+        )
+
+    @cached_property
+    def column_effects(self) -> Floats:
+        """For each column, the design effect of a split at its middle. See `Dependence`."""
+        if self.dependence is None:
+            return np.ones(len(self.schema.columns))
+        return self.dependence.of_columns(
+            (values[self.rows] for values in self.table.columns), self.bins.kinds == NOMINAL
+        )
+
+    @property
+    def design_effect(self) -> float:
+        """That of a typical split: how many rows are worth one independent row."""
+        usable = self.dependence and self.schema.usable
+        return float(self.column_effects[usable].mean()) if usable else 1.0
+
     @cached_property
     def class_counts(self) -> Integers:
-        """A line per part. For regression it has one number."""
+        """The cases of each class, with a line per part. For regression it has one number."""
         return np.array(self.gathered(_count_classes))
 
     @cached_property
@@ -118,7 +171,9 @@ class Training:
 
     @cached_property
     def row_weights(self) -> Floats:
-        return np.ones(len(self.rows)) if self.weights is None else self.weights
+        """The weight of all of each row's cases."""
+        each = np.ones(len(self.rows)) if self.weights is None else self.weights
+        return each if self.counts is None else each * self.counts
 
     @cached_property
     def costs(self) -> Costs:
@@ -167,15 +222,36 @@ class Training:
         """Where some of the table's rows are among these."""
         return rows if len(self.rows) == self.table.n_rows else np.searchsorted(self.rows, rows)
 
-    def subset(self, positions: Array) -> "Training":
-        """Some of these rows, by their position among them."""
+    def subset(self, chosen: Array | Selection) -> "Training":
+        """Some of these rows, by their position among them, or some of their cases."""
+        positions, counts = chosen if isinstance(chosen, Selection) else (chosen, None)
+        fields = {
+            name: each[positions]
+            for name in ROW_FIELDS
+            if (each := getattr(self, name)) is not None
+        }
+        if counts is not None:
+            fields["counts"] = counts
+        return dataclasses.replace(self, **fields)
+
+    def expanded(self) -> "Training":
+        """A table with a row for each case, for methods that cannot count.
+
+        Beyond `MOST_EXPANDED` cases, a row has fewer copies, which share its weight.
+        """
+        if self.counts is None:
+            return self
+        copies, weights = fewer_copies(self.counts, self.weights)
+        positions = np.arange(self.n_rows).repeat(copies)
+        repeated = self.subset(positions)
+        table = Table(self.table.take(repeated.rows), len(positions))
         return dataclasses.replace(
-            self,
-            **{
-                name: each[positions]
-                for name in ROW_FIELDS
-                if (each := getattr(self, name)) is not None
-            },
+            repeated,
+            table=table,
+            bins=with_codes(self.bins, table, Threads()),
+            rows=np.arange(len(positions), dtype=np.uint32),
+            weights=None if weights is None else weights[positions],
+            counts=None,
         )
 
     def only_column(self, position: int) -> "Training":
@@ -187,29 +263,49 @@ class Training:
         """The same rows, with costs that a subset of them will not balance anew."""
         return dataclasses.replace(self, prices=Costs("matrix", self.costs.matrix))
 
+    def folds(self, n_folds: int, seed: int) -> list[Fold]:
+        """The folds on which a fit tests itself. Their parts are results of `per_part`.
+
+        They keep to time order and keep groups together. Otherwise they are stratified, however
+        few rows a class has.
+        """
+        found: list[Fold] = []
+        if self.times is not None:
+            found = time_folds(self.times, self.groups, n_folds)[::-1]
+        if self.groups is not None and not found:
+            found = folds_of(deal_groups(self.labels, self.groups, n_folds, seed))
+        if self.counts is not None and not found:
+            found = case_folds(self.labels, self.counts, n_folds, np.random.default_rng(seed))
+        if found or self.n_rows < 2:
+            return found
+        dealt, numbers = self.dealt(n_folds, seed), np.arange(n_folds)
+        return [self.split_by(dealt, numbers == held) for held in range(min(n_folds, self.n_rows))]
+
     def dealt(self, n_folds: int, seed: int) -> Array:
-        """Each row's fold, as a result of `per_part`."""
+        """Each row's stratified fold, as a result of `per_part`."""
         counts = self.class_counts
         before = ByPart(counts.cumsum(axis=0) - counts)
         return self.per_part(_deal, n_folds, seed, before, counts.sum(axis=0))
 
-    def folds(self, n_folds: int, seed: int) -> Iterator[tuple[Array, Array]]:
-        """Stratified training and held-out positions, however few rows a class has."""
-        dealt = self.dealt(n_folds, seed)
-        for held in range(min(n_folds, self.n_rows) if self.n_rows > 1 else 0):
-            yield self.split_by(dealt, np.arange(n_folds) == held)
+    def split_by(self, dealt: Array, held: Array) -> Fold:
+        """The rows outside the folds that `held` marks, and those inside them."""
+        return Fold(self.per_part(_in_folds, dealt, ~held), self.per_part(_in_folds, dealt, held))
 
-    def split_by(self, dealt: Array, held: Array) -> tuple[Array, Array]:
-        """The positions outside the folds that `held` marks, and those inside them."""
-        return self.per_part(_in_folds, dealt, ~held), self.per_part(_in_folds, dealt, held)
+
+def fewer_copies(counts: Integers, weights: Floats | None) -> tuple[Integers, Floats | None]:
+    """How many copies of each row stand for its cases, and the weight of one copy."""
+    if (total := int(counts.sum())) <= MOST_EXPANDED:
+        return counts, weights
+    copies = np.ceil(counts * (MOST_EXPANDED / total)).astype(np.int64)
+    return copies, counts / copies * (1 if weights is None else weights)
 
 
 def _count_classes(part: Training) -> Integers:
-    return np.bincount(part.labels, minlength=len(part.classes) or 1)
+    return np.bincount(part.labels, part.counts, len(part.classes) or 1).astype(np.int64)
 
 
 def _weigh_roughly(part: Training) -> Floats:
-    return np.bincount(part.labels, part.weights, len(part.classes) or 1)
+    return np.bincount(part.labels, part.row_weights, len(part.classes) or 1)
 
 
 def _weigh_in_units(part: Training, units: Floats) -> Integers:
@@ -224,26 +320,8 @@ def _total_costs(part: Training) -> Floats:
 
 
 def _deal(part: Training, n_folds: int, seed: int, before: Integers, sizes: Integers) -> Array:
-    """Deal each class's rows like cards. A whole round starts at a random fold.
-
-    The last, short rounds of the classes follow on from each other, so no fold is left out.
-    """
-    from pandas.util import hash_array
-
-    order, counts = np.argsort(part.labels, kind="stable"), _count_classes(part)
-    labels = part.labels[order].astype(np.int64)
-    ranks = np.arange(len(order)) + (before - (counts.cumsum() - counts))[labels]
-    rounds, left_over = ranks // n_folds, sizes % n_folds
-    random = hash_array((rounds * len(sizes) + labels) ^ (seed << 30)) % np.uint64(n_folds)
-    starts = np.where(
-        rounds < (sizes // n_folds)[labels],
-        random.astype(np.int64),
-        (left_over.cumsum() - left_over)[labels],
-    )
-    folds = np.empty(len(order), dtype=np.int64)
-    folds[order] = (ranks + starts) % n_folds
-    return folds
+    return deal_rows(part.labels, n_folds, seed, before, sizes)
 
 
-def _in_folds(_: Training, dealt: Array, marked: Array) -> Array:
-    return np.flatnonzero(marked[dealt])
+def _in_folds(_: Training, dealt: Array, marked: Array) -> Selection:
+    return Selection(np.flatnonzero(marked[dealt]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.costs.decisions import Decision, FittedDecision, MinCost, Rule
-from skewtree.growth.evidence import gather_evidence
+from skewtree.growth.evidence import fit_decision
 from skewtree.growth.learning import Learned
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
@@ -17,7 +17,6 @@ from skewtree.tree.matching import Matcher
 from skewtree.tree.paths import Path
 from skewtree.tree.prediction import cheapest, decide
 from skewtree.tree.rule_list import RuleList
-from skewtree.tree.structure import Tree
 
 MOST_RULES = 100_000
 _HALVINGS = 40
@@ -29,42 +28,30 @@ class Found(NamedTuple):
     findings: dict[str, list[dict[str, float]]]
 
 
-Finder = Callable[[Training, Threads], Found]
-
-
 def learn_rules(
     training: Training,
-    find: Finder,
+    find: Callable[[Training], Found],
     settings: Settings,
     threads: Threads,
     found: Found | None = None,
 ) -> Learned:
     """Of the settings, only the decision, the smoothing and the seed count.
 
-    `found` is what `find` gives for all the rows, if that is known already.
+    `find` gets a row for each case. `found` is what it gives for them all, if that is known.
     """
 
     def finished(part: Training, rules: list[Path], rule: Rule | None) -> RuleList:
         return rule_list(part, rules, settings.smoothing, settings.decision, rule, threads)
 
-    found = found or find(training, threads)
+    def refit(part: Training) -> RuleList:
+        return finished(part, find(part.expanded()).rules, None)
+
+    found = found or find(training.expanded())
     tree = finished(training, found.rules, None)
-    rule = fitted_rule(
-        training, tree, lambda part: finished(part, find(part, threads).rules, None), settings
-    )
-    tree = tree if rule is None else finished(training, found.rules, rule)
+    if rule := fit_decision(training, settings, tree, refit):
+        tree = finished(training, found.rules, rule)
     rule = rule or settings.decision.rule(training.costs)
     return Learned(tree, rule, training.costs, {}, found.findings, np.arange(len(tree)))
-
-
-def fitted_rule(
-    training: Training, tree: Tree, regrow: Callable[[Training], Tree], settings: Settings
-) -> Rule | None:
-    """The rule of a decision that is set from predictions, or None for any other."""
-    if not isinstance(decision := settings.decision, FittedDecision):
-        return None
-    evidence = gather_evidence(training, tree, regrow, decision.out_of_fold, settings.seed)
-    return decision.fit(evidence, training.costs, training.classes, settings.seed)
 
 
 def check_count(n_rules: int, cure: str) -> None:
@@ -72,9 +59,14 @@ def check_count(n_rules: int, cure: str) -> None:
         raise SkewtreeError(f"This needs more than the limit of {MOST_RULES:,} rules. {cure}")
 
 
+def _weights(training: Training) -> Floats | None:
+    """None where every row weighs 1, which is quicker to count."""
+    return None if training.weights is None and training.counts is None else training.row_weights
+
+
 def by_class(training: Training, groups: Integers, n_groups: int, weighted: bool = True) -> Floats:
-    """A line per group of rows: the weight of each class, or its rows."""
-    k, weights = len(training.classes), training.weights if weighted else None
+    """A line per group of rows: the weight of each class, or its cases."""
+    k, weights = len(training.classes), _weights(training) if weighted else training.counts
     sums = np.bincount(groups * k + training.labels, weights, n_groups * k)
     return sums.reshape(n_groups, k).astype(np.float64)
 
@@ -98,14 +90,15 @@ def rule_list(
     """The rules and a default, labelled by the `fitted` rule, or else by the decision."""
     matcher, k, n_nodes = Matcher(rules), len(training.classes), len(rules) + 2
     nodes = 1 + matcher.first_met(training.table, training.rows, threads.count)
-    met = matcher.narrowing(training.table, training.rows, training.labels, training.weights, k)
+    met = matcher.narrowing(training.table, training.rows, training.labels, _weights(training), k)
     counts, weights = (by_class(training, nodes, n_nodes, weighted) for weighted in (False, True))
     costs = label_costs(training, nodes, n_nodes)
     for sums in (counts, weights, costs):
         sums[0] = sums.sum(axis=0)
 
     # A rule that takes no training row goes by those that meet it, or else by all.
-    described, squares = weights.copy(), np.bincount(nodes, training.row_weights**2, n_nodes)
+    described = weights.copy()
+    squares = np.bincount(nodes, training.row_weights**2 / training.row_counts, n_nodes)
     squares[0] = squares.sum()
     for node in np.flatnonzero(squares == 0).tolist():
         is_met = node <= len(rules) and met[node - 1][-1].any()

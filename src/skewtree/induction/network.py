@@ -8,11 +8,13 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from skewtree.costs.decisions import Rule
 from skewtree.growth.training import Training
 from skewtree.induction.clauses import relative_masses
 from skewtree.induction.design import Design
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import one_blas_thread
+from skewtree.tree.prediction import decide
 
 _STEPS = 300
 #: A larger table is sampled, by mass.
@@ -41,6 +43,9 @@ class Network(NamedTuple):
         probabilities = np.zeros((len(activations), self.n_classes))
         probabilities[:, self.present] = softmax(scores, axis=1)
         return probabilities
+
+    def decisions(self, values: Floats, rule: Rule) -> Integers:
+        return decide(self.probabilities(self.activations(values)), rule)
 
 
 def train_network(training: Training, hidden_units: int, decay: float, seed: int) -> Network:

@@ -60,11 +60,14 @@ class Simplifier:
     def __init__(self, training: Training, costs: Floats, caution: Caution) -> None:
         self._table, self._schema, self.rows = training.table, training.schema, training.rows
         self._bound = ErrorBased(caution.confidence)
-        self.charge = caution.penalty * _CHARGE * len(costs) ** 0.5
+        effect = training.design_effect  # so many rows are worth one independent row
+        self.charge = caution.penalty * _CHARGE * (len(costs) * effect) ** 0.5
         stakes = costs.max(axis=1)
         scale = stakes.mean() or 1
         #: A line per row: its stake, the square of that, and the cost of each label.
-        self._amounts = np.column_stack([stakes / scale, (stakes / scale) ** 2, costs / scale])
+        self._amounts = np.column_stack(
+            [stakes / scale, effect * (stakes / scale) ** 2, costs / scale]
+        )
         self._mistakes = costs.sum(axis=0) / scale / np.maximum((costs > 0).sum(axis=0), 1)
         self._has_gaps = cache(lambda s: bool(np.isnan(values_of(s, self._table)[self.rows]).any()))
         self._flags: dict[Clause, Flags] = {}

@@ -7,7 +7,9 @@ import msgspec
 
 from skewtree.model import format as stored
 from skewtree.model.fitted import Model
-from skewtree.model.from_document import Damage, from_document
+from skewtree.model.format import Damage
+from skewtree.model.from_document import from_document
+from skewtree.model.migration import document_in
 from skewtree.model.to_document import to_document
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.writing import replacing
@@ -24,7 +26,9 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 def model_json(model: Model) -> bytes:
     """A line per field, column and node, so that two models can be compared by `diff`."""
     fields = []
-    for name, value in msgspec.structs.asdict(to_document(model)).items():
+    values = msgspec.structs.asdict(to_document(model))
+    for name in dict.fromkeys(["format", "version", "target", "classes", "recipe", *values]):
+        value = values[name]
         text = msgspec.json.encode(value)
         if name == "edits" and not value:
             continue
@@ -66,6 +70,6 @@ def model_from_json(content: bytes, name: str) -> Model:
             )
         if header.version < 1:
             raise Damage("it has no valid version")
-        return from_document(msgspec.json.decode(content, type=stored.Document))
+        return from_document(document_in(content, header.version))
     except (msgspec.DecodeError, Damage, UnicodeDecodeError, RecursionError) as error:
         raise SkewtreeError(f"The model file {name} is damaged: {error}.") from error

@@ -9,6 +9,7 @@ import numpy as np
 
 from skewtree.costs.decisions import Rule
 from skewtree.costs.matrix import Costs
+from skewtree.costs.risk import risk_class
 from skewtree.costs.testing import Tariff
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.lazy import is_lazy, map_rows, only_used
@@ -16,6 +17,7 @@ from skewtree.data.schema import Schema, spelling
 from skewtree.data.table import Table
 from skewtree.model.format import Edit
 from skewtree.model.next_test import NextTest, next_tests, one_row
+from skewtree.model.recipe import Recipe
 from skewtree.model.views import Views
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
@@ -49,8 +51,8 @@ class Model(Views):
     rule: Rule
     #: Whether a level that training never saw is an error.
     strict: bool
-    #: How the tree was fitted, in short forms. They are only a record.
-    parameters: dict[str, Any]
+    #: How it was made. Reports and edits go by this, and prediction does not.
+    recipe: Recipe
     #: How many leaves each limit or pruning rule is the reason for.
     stops: dict[str, int]
     notices: tuple[str, ...]
@@ -94,6 +96,30 @@ class Model(Views):
         return isinstance(self.tree, RuleList)
 
     @property
+    def named_risk(self) -> int | None:
+        """The position of the class that the user gave as `risk`."""
+        label = self.recipe.parameters.get("risk")
+        return None if label is None else self.classes.tolist().index(label)
+
+    @property
+    def risk_position(self) -> int:
+        """That of the class that matters. It is 0, the one column of values, for regression."""
+        if self.is_regression:
+            return 0
+        return risk_class(self.costs, self.tree.weights[0], self.named_risk, self.rule.flagged)
+
+    @property
+    def shown_risk(self) -> int | None:
+        """`risk_position`, or None if no one class stands out: of many, none named or flagged."""
+        stands_out = len(self.classes) == 2 or self.named_risk is not None or self.rule.flagged >= 0
+        return self.risk_position if stands_out else None
+
+    @property
+    def risk(self) -> Any:
+        """The class that matters: given as `risk`, flagged by a policy, or dearest to miss."""
+        return None if self.is_regression else self.classes.tolist()[self.risk_position]
+
+    @property
     def size_words(self) -> str:
         if isinstance(self.tree, RuleList):
             rules = counted(self.get_n_leaves(), "rule")
@@ -111,9 +137,8 @@ class Model(Views):
 
     def encode(self, X: Any, n_jobs: int | None = 1) -> Table:
         """The columns that the tree uses, as it reads them."""
-        owner = self.parameters.get("estimator", "the model")
         return encode_for_predicting(
-            X, self.schema, self.tree.used_columns, self.strict, owner, n_jobs
+            X, self.schema, self.tree.used_columns, self.strict, "skewtree", n_jobs
         )
 
     def route(self, table: Table, n_jobs: int | None = None) -> "Reach":
@@ -220,9 +245,8 @@ class Model(Views):
                 "This decision rule was set for this tree alone. Fit again with max_leaves."
             )
         trees = sorted((self.tree, *self.other_sizes), key=len)
-        small_enough = [
-            tree for tree in trees if len(tree.leaves) <= whole({"leaves": leaves}, "leaves", 1)
-        ]
+        leaves = whole({"leaves": leaves}, "leaves", 1)
+        small_enough = [tree for tree in trees if len(tree.leaves) <= leaves]
         tree = (small_enough or trees[:1])[-1]
         lines = [
             line | {"chosen": line.get("leaves") == len(tree.leaves)}
@@ -231,6 +255,7 @@ class Model(Views):
         return dataclasses.replace(
             self,
             tree=tree,
+            recipe=self.recipe.changed(leaves=leaves),
             other_sizes=tuple(other for other in trees if other is not tree),
             stops={"resized": len(tree.leaves)},
             findings=self.findings | {"tradeoff": lines},
@@ -283,7 +308,7 @@ class Model(Views):
         """The tree, with each node's training counts, probabilities and decision."""
         from skewtree.export.text import tree_text
 
-        return tree_text(self.tree, self.schema, self.classes.tolist())
+        return tree_text(self.tree, self.schema, self.classes.tolist(), self.shown_risk)
 
     def describe(self) -> str:
         """The costs in words, the tree, and why it stopped growing."""

@@ -6,9 +6,10 @@ from msgspec import Meta, Struct
 
 from skewtree.costs.matrix import CostKind
 from skewtree.data.schema import Column, Level
+from skewtree.model.recipe import Recipe
 
 NAME = "skewtree"
-VERSION = 1
+VERSION = 2
 
 Amount = Annotated[float, Meta(ge=0, le=1e300)]
 Position = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -119,7 +120,9 @@ class Test(Part):
     group: Position | None = None
 
 
-class Document(Part):
+class Contents(Part, kw_only=True):
+    """The fields that every version has."""
+
     format: str
     version: int
     target: str | None
@@ -127,7 +130,6 @@ class Document(Part):
     costs: Costs
     rule: Rule
     unseen: Literal["default", "error"]
-    parameters: dict[str, Any]
     stops: dict[str, int]
     notices: list[str]
     named: bool
@@ -139,3 +141,11 @@ class Document(Part):
     tests: list[Test] | None
     findings: dict[str, list[dict[str, bool | int | float]]]
     edits: list[Edit] = []
+
+
+class Document(Contents, kw_only=True):
+    recipe: Recipe
+
+
+class Damage(Exception):
+    """What is wrong with a document."""

@@ -14,6 +14,8 @@ from skewtree.costs.testing import Tariff
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.model import format as stored
 from skewtree.model.fitted import Model
+from skewtree.model.recipe import Recipe
+from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.tree.conditions import IsMissing, Levels, Linear, Split, Surrogate, Threshold
 from skewtree.tree.paths import Clause, Path
@@ -22,13 +24,9 @@ from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 
-class Damage(Exception):
-    """What is wrong with a document."""
-
-
 def _require(holds: object, otherwise: str) -> None:
     if not holds:
-        raise Damage(otherwise)
+        raise stored.Damage(otherwise)
 
 
 def _all_differ(values: Sequence[object]) -> bool:
@@ -53,7 +51,7 @@ def from_document(document: stored.Document) -> Model:
         costs=Costs(document.costs.kind, _matrix(document.costs.matrix, k, k, "costs")),
         rule=_rule(document.rule, k),
         strict=document.unseen == "error",
-        parameters=document.parameters,
+        recipe=_recipe(document, schema),
         stops=document.stops,
         notices=tuple(document.notices),
         tariff=None if document.tests is None else _tariff(document.tests, schema),
@@ -63,6 +61,20 @@ def from_document(document: stored.Document) -> Model:
         locked=frozenset(i for i, node in enumerate(document.nodes) if node.locked),
         overridden=frozenset(i for i, node in enumerate(document.nodes) if node.overridden),
     )
+
+
+def _recipe(document: stored.Document, schema: Schema) -> Recipe:
+    """The views read the risk and the constraints. A refit checks the other parameters."""
+    parameters = document.recipe.parameters
+    _require(parameters.keys() <= PARAMETERS.keys(), "the recipe has an unknown parameter")
+    _require(parameters.get("risk") in [None, *document.classes], "the risk is not a class")
+    signs = parameters.get("monotone") or {}
+    _require(
+        isinstance(signs, dict)
+        and all(n in schema.names and s in (1, -1) for n, s in signs.items()),
+        "a monotone constraint is not a column with a sign",
+    )
+    return document.recipe
 
 
 def _classes(labels: list[Any]) -> Array:

@@ -42,6 +42,11 @@ _ORIGINS = {
         "those of the real rows."
     ],
 }
+_ROLES = {
+    "counts": "Each row of the table stands for a number of cases{}, and all figures count those.",
+    "groups": "The rows of a group{} were held out together, and not taken as independent.",
+    "times": "The rows were taken in time order{}, and neighbours not as independent.",
+}
 _RULES = {
     "most_likely": ["The most probable class, whatever mistakes cost."],
     "theoretical": [
@@ -61,6 +66,8 @@ def summary(model: Model) -> str:
     parts = [
         section("Costs", cost_lines(model)),
         section("Decision", decision_lines(model)),
+        section("Constraints", constraint_lines(model)),
+        section("Rows", role_lines(model)),
         f"{kind}{target}: {model.size_words}\n{model.to_text()}",
         section("Superclasses", _superclasses(model)),
         section("Edits, with the nodes as they were numbered then", edit_lines(model)),
@@ -79,10 +86,27 @@ def cost_lines(model: Model) -> list[str]:
 
 def decision_lines(model: Model) -> list[str]:
     account = [printable(line) for line in model.rule.account]
-    lines = account or _RULES.get(str(model.parameters.get("decision")), [])
+    lines = account or _RULES.get(str(model.recipe.parameters.get("decision")), [])
     return lines + [
         f"A person set the decision of leaf {leaf} to {quoted(model.answers[leaf])}."
         for leaf in sorted(model.overridden)
+    ]
+
+
+def constraint_lines(model: Model) -> list[str]:
+    subject = "The prediction" if model.is_regression else f"P({quoted(model.risk)})"
+    return [
+        f"{subject} may only {'rise' if sign > 0 else 'fall'} as {quoted(name)} rises."
+        for name, sign in (model.recipe.parameters.get("monotone") or {}).items()
+    ]
+
+
+def role_lines(model: Model) -> list[str]:
+    """How the fit counted its rows, where that is not one independent case each."""
+    return [
+        sentence.format(f" ({quoted(name)})" if name else "")
+        for role, sentence in _ROLES.items()
+        if (name := getattr(model.recipe.roles, role)) is not None
     ]
 
 
@@ -126,7 +150,7 @@ def _prices(model: Model) -> list[str]:
 
 
 def _superclasses(model: Model) -> list[str]:
-    if model.parameters.get("criterion") != "twoing" or len(model.classes) < 3:
+    if model.recipe.parameters.get("criterion") != "twoing" or len(model.classes) < 3:
         return []
     nodes = [node for node in model.tree.preorder() if model.tree.n_children[node] == 2]
     sides = ([", ".join(map(quoted, side)) for side in model.superclasses(node)] for node in nodes)
@@ -158,7 +182,7 @@ def stop_lines(model: Model) -> list[str]:
     lines = []
     for name, count in model.stops.items():
         reason = _REASONS.get(name, "what grew below was pruned")
-        reason = printable(reason.format_map(_Parameters(model.parameters)))
+        reason = printable(reason.format_map(_Parameters(model.recipe.parameters)))
         named = "" if name in _REASONS else f" ({quoted(name)})"
         place = "" if len(model.stops) == 1 else f"at {counted(count, 'leaf', 'leaves')}, "
         sentence = f"{place}{reason}{named}."

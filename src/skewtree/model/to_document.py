@@ -22,7 +22,7 @@ def to_document(model: Model) -> stored.Document:
         costs=stored.Costs(model.costs.kind, model.costs.matrix.tolist()),
         rule=stored.Rule(loss.tolist(), None if flagged < 0 else flagged, threshold, list(account)),
         unseen="error" if model.strict else "default",
-        parameters=model.parameters,
+        recipe=model.recipe.as_saved(),
         stops=model.stops,
         notices=list(model.notices),
         named=model.schema.named,

@@ -19,13 +19,19 @@ class Views:
         raise NotImplementedError
 
     def rules(
-        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, view: str = "leaves"
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        counts: Any = None,
+        view: str = "leaves",
     ) -> "pd.DataFrame":
         """A line per rule, with its prediction, probabilities, counts and measures.
 
         Parameters
         ----------
-        X, y, sample_weight : optional
+        X, y, sample_weight, counts : optional
             A table to count and measure the rules on, in place of the training rows.
         view : "leaves" or "decisions"
             "decisions" merges leaves that lead to the same action.
@@ -33,7 +39,7 @@ class Views:
         from skewtree.explanation.rules import rule_frame
         from skewtree.explanation.tally import tally
 
-        return rule_frame(self._fitted, tally(self._fitted, X, y, sample_weight), view)
+        return rule_frame(self._fitted, tally(self._fitted, X, y, sample_weight, counts), view)
 
     def explain(self, X: Any, *, top: int | None = None, risk: Any = None) -> "pd.DataFrame":
         """A line per row: its rule, probabilities, expected costs, reasons and nearest way out.
@@ -44,8 +50,8 @@ class Views:
         top : int, optional
             The most reasons to give for a row; all by default.
         risk : label, optional
-            The class whose probability the effects measure. By default it is the flagged class,
-            the dearer of two to miss, or else the one predicted for the row.
+            The class whose probability the effects measure. By default it is the model's `risk`.
+            With more than two classes and none named or flagged, it is the one predicted.
         """
         from skewtree.explanation.reasons import reason_frame
 
@@ -56,6 +62,7 @@ class Views:
         X: Any = None,
         y: Any = None,
         *,
+        counts: Any = None,
         view: str = "leaves",
         max_leaves: int | None = 32,
         root: int = 0,
@@ -64,7 +71,7 @@ class Views:
 
         Parameters
         ----------
-        X, y : optional
+        X, y, counts : optional
             A table whose counts are shown in place of the training rows'.
         view : "leaves" or "decisions"
             "decisions" folds each branch that has one decision throughout.
@@ -76,7 +83,9 @@ class Views:
         from skewtree.explanation.tally import tally
         from skewtree.export.svg import tree_svg
 
-        return tree_svg(self._fitted, tally(self._fitted, X, y), view, max_leaves, root)
+        return tree_svg(
+            self._fitted, tally(self._fitted, X, y, counts=counts), view, max_leaves, root
+        )
 
     def report(
         self,
@@ -85,26 +94,31 @@ class Views:
         *,
         title: str | None = None,
         refits: int | None = None,
-        cv: Any = 5,
+        cv: Any = None,
         groups: Any = None,
         times: Any = None,
+        counts: Any = None,
     ) -> "Page":
         """One self-contained HTML page, as text that shows itself and has a `save` method.
 
         Parameters
         ----------
-        train, test : (X, y) or (X, y, sample_weight, row_costs), optional
+        train, test : (X, y), or that and more of the arguments of `fit`, optional
             The rows that the tree was fitted on, and rows that it has not seen. Without `test`,
-            the held-out figures are cross-validated on `train`.
+            the held-out figures are cross-validated on `train`. Weights, row costs, groups, times
+            and counts that the fit had are taken from the columns of `X` with their names.
         title : str, optional
         refits : int, optional
-            The number of bootstrap refits, with every fold fitted too. By default there are as
-            many of both as take about five seconds, and the page says how many that was.
-        cv, groups, times : as in `cross_validate`
+            The number of bootstrap refits. By default it is 3 to 100, by the table's size.
+        cv : as in `cross_validate`, optional
+            By default five folds, or those that `skewtree fit` was given.
+        groups, times, counts : as in `fit`, optional
+            Those of `train`.
         """
         from skewtree.report.page import report_page
 
-        return report_page(self, train, test, title, refits, (cv, groups, times))
+        roles = {"groups": groups, "times": times, "counts": counts}
+        return report_page(self._fitted, train, test, title, refits, cv, roles)
 
     def to_sql(
         self, table: str | Sequence[str] = "data", dialect: str = "sqlite", *, prefix: str = ""

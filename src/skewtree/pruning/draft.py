@@ -6,10 +6,13 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from skewtree.growth.folds import Selection
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.runtime.strategy import Strategy
 from skewtree.tree.conditions import Split
+from skewtree.tree.prediction import reach
+from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree
 
 
@@ -43,6 +46,14 @@ class Draft(NamedTuple):
         return self.tree.counts.sum(axis=1) * outside / np.where(mass > 0, mass, 1)
 
 
+def design_effects(tree: Tree, training: Training) -> tuple[Floats, Floats]:
+    """How many rows are worth one independent row: in each node's average, and in its split."""
+    if training.dependence is None:
+        return np.ones(len(tree)), np.ones(len(tree))
+    leaves = reach(Router(tree), training.table, rows=training.rows).leaves
+    return training.dependence.by_node(tree, leaves)
+
+
 class Grounds(Protocol):
     """The fit that a pruning rule is part of."""
 
@@ -53,8 +64,8 @@ class Grounds(Protocol):
     #: Tables for the user, by name.
     findings: dict[str, list[dict[str, float]]]
 
-    def regrown(self, parts: Sequence[Array]) -> list[Draft]:
-        """Trees grown, and pruned by the earlier rules, on these positions among the rows."""
+    def regrown(self, parts: Sequence[Selection]) -> list[Draft]:
+        """Trees grown, and pruned by the earlier rules, on these parts of the rows."""
 
     def recounted(
         self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
@@ -74,6 +85,11 @@ class Pruning(Strategy):
     def during_growth(self) -> bool:
         """Whether growth applies it, leaving nothing to cut afterwards."""
         return False
+
+    @property
+    def n_regrown(self) -> int:
+        """How many more trees it grows."""
+        return int(self.regrows)
 
     def prune(self, draft: Draft, grounds: Grounds) -> Draft:
         raise NotImplementedError

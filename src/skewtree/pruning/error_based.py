@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from skewtree.growth.training import Training
-from skewtree.pruning.draft import Draft, Grounds, no_worse_as_leaf
+from skewtree.pruning.draft import Draft, Grounds, design_effects, no_worse_as_leaf
 from skewtree.pruning.rules import Confidence
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.tree.conditions import Levels, Split
@@ -49,7 +49,10 @@ class ErrorBased(Confidence):
         draft = draft.collapsed(leaves_errors >= errors - 1e-3, self.name)
         tree, rows = draft.tree, draft.tree.counts.sum(axis=1)
         if self.raising == "keep" or len(tree) == 1 or draft.fixed.any():
-            estimates = self.estimate(_errors(draft.masses, rows), rows)
+            effects = design_effects(tree, grounds.training)[0]
+            estimates = effects * self.estimate(
+                _errors(draft.masses, rows / effects), rows / effects
+            )
             return draft.collapsed(no_worse_as_leaf(tree, estimates, margin=_MARGIN), self.name)
 
         lines = zip(
@@ -128,7 +131,7 @@ class _Raiser:
                 shares = self._shares(node, rows)
             yield from zip(node.children, shares, strict=True)
             node.estimate = sum(child.estimate for child in node.children)
-            sizes = [share.parts.sum().round(6) for share in shares]
+            sizes = [self._cases(share).round(6) for share in shares]
             largest = node.children[-1 - int(np.argmax(sizes[::-1]))]  # the last of equals
             raised = self._as_leaves(self._leaves(largest, rows)) if largest.split else as_leaf
             if as_leaf <= min(node.estimate, raised) + _MARGIN:
@@ -144,8 +147,14 @@ class _Raiser:
         masses = np.array(
             [np.bincount(labels[at], self._masses[at] * parts, k) for at, parts in leaves]
         )
-        n = np.array([parts.sum() for _, parts in leaves])
-        return float(self._estimate(_errors(masses, n), n).sum())
+        dependence = self._training.dependence
+        effects = np.array([dependence.of_mean(*rows) if dependence else 1 for rows in leaves])
+        n = np.array([self._cases(rows) for rows in leaves]) / effects
+        return float((effects * self._estimate(_errors(masses, n), n)).sum())
+
+    def _cases(self, rows: _Rows) -> np.float64:
+        counts = self._training.counts
+        return (rows.parts if counts is None else rows.parts * counts[rows.positions]).sum()
 
     def _leaves(self, top: _Node, rows: _Rows) -> list[_Rows]:
         """How the rows would end up if `top` had them all."""

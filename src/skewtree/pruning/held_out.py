@@ -5,28 +5,37 @@ import heapq
 
 import numpy as np
 
+from skewtree.growth.folds import Selection
 from skewtree.growth.training import Training
 from skewtree.pruning.draft import Draft, Grounds, Pruning, no_worse_as_leaf
 from skewtree.pruning.monotone import kept_in_order
-from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.arrays import Floats
 from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree
 
 
-def held_out_losses(tree: Tree, training: Training, positions: Array) -> Floats:
-    """What the held-out rows in each node would lose if it were a leaf: the sum, and of squares."""
-    return training.at_these_prices().summed(_losses, tree, positions)
+def held_out_losses(tree: Tree, training: Training, held_out: Selection) -> Floats:
+    """What each node's held-out cases would lose if it were a leaf: the sum, and of squares."""
+    return training.at_these_prices().summed(_losses, tree, held_out)
 
 
-def _losses(part: Training, tree: Tree, positions: Array) -> Floats:
-    owners, nodes, shares = reach(Router(tree), part.table, rows=part.rows[positions]).parts()
+def _losses(part: Training, tree: Tree, held_out: Selection) -> Floats:
+    part = part.subset(held_out)
+    owners, nodes, shares = reach(Router(tree), part.table, rows=part.rows).parts()
     sums = np.zeros((2, len(tree)))
     while len(nodes):
-        losses = part.losses(tree, positions[owners], nodes)
-        sums += [np.bincount(nodes, shares * each, len(tree)) for each in (losses, losses * losses)]
+        losses = part.losses(tree, owners, nodes)
+        squares = losses * losses / part.row_counts[owners]
+        sums += [np.bincount(nodes, shares * each, len(tree)) for each in (losses, squares)]
         owners, nodes, shares = (each[nodes > 0] for each in (owners, tree.parent[nodes], shares))
     return sums
+
+
+def _size(part: Training, held_out: Selection) -> Floats:
+    """The number of held-out cases, and their weight."""
+    part = part.subset(held_out)
+    return np.array([part.n_cases, part.row_weights.sum()])
 
 
 def weakest_links(draft: Draft) -> Floats:
@@ -78,6 +87,10 @@ class CostComplexity(Pruning):
         self.require(self.alpha >= 0 or self.alpha == -1, "alpha cannot be negative")
         self.require(2 <= self.folds <= 100, "folds must be 2 to 100")
 
+    @property
+    def n_regrown(self) -> int:
+        return self.folds if self.alpha < 0 else 0
+
     def prune(self, draft: Draft, grounds: Grounds) -> Draft:
         tree, alphas, weight = draft.tree, weakest_links(draft), draft.tree.weights[0].sum()
         steps = np.unique(np.maximum(alphas, 0))
@@ -107,15 +120,17 @@ class CostComplexity(Pruning):
     def _cross_validated(self, grounds: Grounds, prices: Floats) -> tuple[Floats, Floats]:
         training, sums = grounds.training, np.zeros((2, len(prices)))
         kept, held = zip(*training.folds(self.folds, grounds.seed), strict=True)
-        for draft, positions in zip(grounds.regrown(kept), held, strict=True):
+        for draft, rows in zip(grounds.regrown(kept), held, strict=True):
             alphas = weakest_links(draft)
             for total, losses in zip(
-                sums, held_out_losses(draft.tree, training, positions), strict=True
+                sums, held_out_losses(draft.tree, training, rows), strict=True
             ):
                 total += losses[0] - _along_path(alphas, draft.tree.saved(losses), prices)
-        spread = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / training.n_rows, 0))
-        weight = training.class_weights.sum()
-        return np.maximum(sums[0], 0) / weight, spread / weight
+        n_cases, weight = training.n_cases, training.class_weights.sum()
+        if training.times is not None:  # the earliest rows are never held out
+            n_cases, weight = np.sum([_size(training, rows) for rows in held], axis=0)
+        variance = np.maximum(sums[1] - sums[0] ** 2 / n_cases, 0) * training.design_effect
+        return np.maximum(sums[0], 0) / weight, np.sqrt(variance) / weight
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,7 +145,7 @@ class ReducedError(Pruning):
     def prune(self, draft: Draft, grounds: Grounds) -> Draft:
         if len(draft.tree) == 1:
             return draft
-        kept, held = next(grounds.training.folds(3, grounds.seed))
+        kept, held = grounds.training.folds(3, grounds.seed)[0]
         [draft] = grounds.regrown([kept])
         losses = held_out_losses(draft.tree, grounds.training, held)[0]
         draft = draft.collapsed(no_worse_as_leaf(draft.tree, losses), self.name)

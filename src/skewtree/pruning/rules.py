@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from skewtree.pruning.draft import Draft, Grounds, Pruning, no_worse_as_leaf
+from skewtree.pruning.draft import Draft, Grounds, Pruning, design_effects, no_worse_as_leaf
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.structure import TIE
 
@@ -60,7 +60,11 @@ class Pessimistic(Confidence):
     name = "pessimistic"
 
     def prune(self, draft: Draft, grounds: Grounds) -> Draft:
-        bounds = self.wilson(draft.errors(), draft.tree.counts.sum(axis=1))
+        effects, rows = (
+            design_effects(draft.tree, grounds.training)[0],
+            draft.tree.counts.sum(axis=1),
+        )
+        bounds = effects * self.wilson(draft.errors() / effects, rows / effects)
         return draft.collapsed(no_worse_as_leaf(draft.tree, bounds), self.name)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, gammaln
 
 from skewtree.data.schema import Schema
-from skewtree.pruning.draft import Draft, Grounds, Pruning
+from skewtree.pruning.draft import Draft, Grounds, Pruning, design_effects
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.conditions import IsMissing, Levels, Split
 
@@ -21,6 +21,10 @@ class Statistics(NamedTuple):
     errors: Floats
     #: The same for all of them as one node.
     joint_error: float
+
+    def divided(self, effect: float) -> "Statistics":
+        """As independent rows, of which one is worth `effect` of these."""
+        return Statistics(self.counts / effect, self.errors / effect, self.joint_error / effect)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,11 +77,13 @@ class ChiSquare(Stopping):
 
     def prune(self, draft: Draft, grounds: Grounds) -> Draft:
         tree, (counts, errors) = draft.tree, _statistics(draft)
-        is_leaf = tree.n_children == 0
+        is_leaf, effects = tree.n_children == 0, design_effects(tree, grounds.training)[1]
         for node in tree.bottom_up():
             below, split = tree.children(node), tree.splits[node]
             if split and is_leaf[below].all():
-                children = Statistics(counts[below], errors[below], errors[node])
+                children = Statistics(counts[below], errors[below], errors[node]).divided(
+                    effects[node]
+                )
                 is_leaf[node] = not self.keeps(children, split, grounds.training.schema)
         return draft.collapsed(is_leaf, self.name)
 
@@ -101,6 +107,8 @@ class MDL(Stopping):
 
     def prune(self, draft: Draft, grounds: Grounds) -> Draft:
         tree, (counts, errors), schema = draft.tree, _statistics(draft), grounds.training.schema
+        # Bits add up over the tree only if all its rows count alike.
+        counts, errors = (each / grounds.training.design_effect for each in (counts, errors))
         # These two come to describe the best subtree below each node.
         bits, left = _leaf_bits(counts, errors), errors.copy()
         cut = np.ones(len(tree), dtype=bool)

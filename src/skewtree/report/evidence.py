@@ -4,87 +4,63 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.estimators.base import BaseTree
+from skewtree.data.dataset import Dataset
 from skewtree.estimators.preparation import one_column
-from skewtree.estimators.rebuilding import estimator_of, own_columns
-from skewtree.evaluation.learners import ask
-from skewtree.evaluation.outcomes import read_truth
-from skewtree.evaluation.study import plan
+from skewtree.estimators.rebuilding import with_recorded_roles
+from skewtree.evaluation.executors import Executor
+from skewtree.evaluation.results import Scores
+from skewtree.evaluation.testing import evaluate
+from skewtree.evaluation.validation import NotRepeatable, Validation, refittable
 from skewtree.explanation.tally import tally
 from skewtree.model.fitted import Model
-from skewtree.model.views import Views
-from skewtree.report.refitting import HeldOut, Resampled, refitted
+from skewtree.report.stability import Resampled, resampled
 from skewtree.runtime.arrays import Integers
-from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, noting
-
-
-class Given(NamedTuple):
-    X: Any
-    y: Any
-    sample_weight: Any = None
-    row_costs: Any = None
+from skewtree.runtime.errors import SkewtreeError, notify, noting
 
 
 class Evidence(NamedTuple):
-    held_out: HeldOut | None = None
-    #: The leaf of each row in the held-out truth.
+    held_out: Scores | None = None
+    #: The leaf of each test row. It is None unless those rows tested this very tree.
     leaves: Integers | None = None
-    #: Whether those rows tested this very tree, rather than others grown like it.
-    tested: bool = False
     resampled: Resampled | None = None
     notices: tuple[str, ...] = ()
 
 
-def gather(owner: Views, train: Any, test: Any, refits: int | None, splitting: Any) -> Evidence:
-    """Notices are kept for the page, and passed on as well."""
-    train, test = _given(train, "train"), _given(test, "test")
-    model, given = owner._fitted, list[str]()
-    with noting(given):
+def gather(
+    model: Model, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
+) -> Evidence:
+    """`roles` are more of `train`'s. Notices are kept for the page, and passed on as well."""
+    given = {role: each for role, each in roles.items() if each is not None}
+    train, test = _dataset(model, train, "train", given), _dataset(model, test, "test", {})
+    notices: list[str] = []
+    with noting(notices):
         if test and model.get_n_leaves() > 1 and _is_training(model, test):
             notify(
                 "The test table has the training rows' counts in every leaf, so it is not held "
                 "out. It counts as the training table instead."
             )
-            train, test = train or test, None
-        evidence = _tested(model, test) if test else Evidence()
-        if train and model.edits:
-            notify(
-                "A person edited this tree, and a refit would not repeat the edits. So nothing is "
-                "cross-validated: only test rows that did not guide the edits can judge it."
-            )
-        elif train:
-            evidence = _with_refits(owner, train, evidence, refits, splitting)
-        if model.costs.kind == "rows" and any(t and t.row_costs is None for t in (train, test)):
-            notify("The model was fitted on per-row costs. Without them, class averages are used.")
-    new = [notice for notice in given if notice not in model.notices]
+            train, test = train or test._replace(**given), None
+        evidence = Evidence()
+        if test:
+            result = evaluate(model, test.X, test.y, **test._replace(times=None).roles)
+            evidence = Evidence(result, model.apply(test.X))
+        if train:
+            evidence = _with_refits(model, train, evidence, refits, cv)
+    new = [notice for notice in notices if notice not in model.notices]
     for notice in new:
         notify(notice)
     return evidence._replace(notices=(*model.notices, *new))
 
 
-def _given(rows: Any, name: str) -> Given | None:
+def _dataset(model: Model, rows: Any, name: str, roles: dict[str, Any]) -> Dataset | None:
     if rows is None:
         return None
-    if not isinstance(rows, tuple | list) or not 2 <= len(rows) <= len(Given._fields):
-        raise SkewtreeError(
-            f"{name} must be (X, y) or (X, y, sample_weight, row_costs), not {type(rows).__name__}."
-        )
-    return Given(rows[0], one_column(rows[1]), *rows[2:])
+    data = Dataset.of(rows, name)._replace(**roles).aligned()
+    return with_recorded_roles(model, data._replace(y=one_column(data.y)))[0]
 
 
-def _tested(model: Model, test: Given) -> Evidence:
-    leaves, classes = model.apply(test.X), model.classes.tolist()
-    truth = read_truth(test.y, len(leaves), classes, model.costs, *test[2:])
-    if new := truth.classes[len(classes) :]:
-        notify(f"The model never saw the labels {listing(new)}, so their rows count as mistakes.")
-    part = ask(model, test.X, np.arange(len(leaves)), truth).take(truth.weights > 0)
-    return Evidence(
-        HeldOut(truth, [part], f"a test on {counted(len(part.rows), 'row')}"), leaves, True
-    )
-
-
-def _is_training(model: Model, rows: Given, weighted: bool = False) -> bool:
-    seen, own = tally(model, *rows[:3]), tally(model)
+def _is_training(model: Model, rows: Dataset, weighted: bool = False) -> bool:
+    seen, own = tally(model, rows.X, rows.y, rows.sample_weight, rows.counts), tally(model)
     given, known = (each.weight / each.weight[0] for each in (seen, own))
     if weighted and not np.allclose(given, known, atol=1e-6):
         return False
@@ -93,33 +69,27 @@ def _is_training(model: Model, rows: Given, weighted: bool = False) -> bool:
 
 
 def _with_refits(
-    owner: Views, train: Given, evidence: Evidence, refits: int | None, splitting: Any
+    model: Model, train: Dataset, evidence: Evidence, refits: int | None, cv: Any
 ) -> Evidence:
-    model, X = owner._fitted, own_columns(owner._fitted, train.X)
-    if model.parameters.get("missing") != "drop" and not _is_training(model, train, True):
-        notify(
-            "The table given as training rows does not reproduce the tree's counts and weights. "
-            "Refits on it describe the method on that table, rather than this tree."
-        )
+    recipe = model.recipe
     try:
-        estimator = (
-            owner if isinstance(owner, BaseTree) else estimator_of(model, X, train.row_costs)
-        )
-        (cv, groups, times), (_, y, weights, row_costs) = splitting, train
-        seed = model.parameters.get("seed", 0)
-        study = plan(estimator, X, y, cv, groups, times, weights, row_costs, None, seed)
-        if study.truth.classes != model.classes.tolist():
-            raise SkewtreeError(
-                f"The table's classes, {listing(study.truth.classes)}, are not the model's."
+        estimator, data = refittable(model, train)
+        if recipe.parameters.get("missing") != "drop" and not _is_training(model, data, True):
+            notify(
+                "The table given as training rows does not reproduce the tree's counts and "
+                "weights. Refits on it describe the method on that table, rather than this tree."
             )
-        held_out, resampled = refitted(model, estimator, study, not evidence.tested, refits)
+        cv = (recipe.cv or 5) if cv is None else cv
+        validation = Validation.planned(estimator, model, data, cv, None, recipe.seed)
+        held_out = evidence.held_out or validation.figures(Executor("serial", None, progress=None))
+        return evidence._replace(held_out=held_out, resampled=resampled(validation, refits))
     except SkewtreeError as error:
-        if not evidence.tested:
+        if evidence.held_out:
+            notify(f"The tree is not refitted, so its stability is not measured. {error}")
+        elif isinstance(error, NotRepeatable):
+            notify(f"{error} So nothing is cross-validated.")
+        else:
             raise SkewtreeError(
                 f"Without a test table the tree must be refitted, and that failed: {error}"
             ) from error
-        notify(f"The tree cannot be refitted, so its stability is not measured: {error}")
-        return evidence
-    if evidence.tested:
-        return evidence._replace(resampled=resampled)
-    return Evidence(held_out, model.apply(study.X), False, resampled)
+    return evidence

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewtree.costs.wording import amount
-from skewtree.evaluation.validation import scored
+from skewtree.evaluation.testing import standard_errors
 from skewtree.export.text import percent
 from skewtree.model.fitted import Model
-from skewtree.report.refitting import HeldOut
 from skewtree.tree.wording import quoted
 
 _Z = 1.96
@@ -26,11 +25,9 @@ def share(value: float) -> str:
     return "–" if np.isnan(value) else percent(value)
 
 
-def headline(result: Any, held_out: HeldOut, model: Model) -> tuple[str, list[Card]]:
+def headline(result: Any, model: Model) -> tuple[str, list[Card]]:
     """A sentence and the main figures. Intervals resample the held-out rows, taken together."""
-    spreads = scored(held_out.truth, [held_out.pooled], held_out.method).overall["spread"]
-    # Repeated folds test a row several times, which tells no more about other rows.
-    spreads *= np.sqrt(len(rows := held_out.pooled.rows) / len(np.unique(rows)))
+    spreads = standard_errors(result)
 
     def card(title: str, name: str, show: Callable[[float], str], *bounds: float) -> Card:
         ends = result[name] + _Z * spreads[name] * np.array([-1, 1])
@@ -58,8 +55,8 @@ def headline(result: Any, held_out: HeldOut, model: Model) -> tuple[str, list[Ca
         first = card("Saving per row", "saving", show)
         words = f"it costs {show(cost)} a row, against {show(constant)} for always deciding "
         words += f"“{quoted(result.constant)}”"
-        if constant > 0 and result.costs.matrix.min() >= 0:
-            words += f": {abs(1 - cost / constant):.0%} {'less' if cost <= constant else 'more'}"
+        if not np.isnan(result.relative_saving):
+            words += f": {abs(result.relative_saving):.0%} {'less' if cost <= constant else 'more'}"
     if result["saving"] <= _Z * spreads["saving"] + 1e-12 * abs(constant):
         words += ". These rows do not show that it beats a constant decision"
     return f"{words}.", [first, *_rates(result, model)]
@@ -73,10 +70,10 @@ def _digits_for(scale: float) -> Callable[[float], str]:
 
 
 def _rates(result: Any, model: Model) -> list[Card]:
-    if len(result.classes) > 2 and model.rule.flagged < 0:
+    if len(result.classes) > 2 and model.shown_risk is None:
         cards = [Card("Accuracy", share(result["accuracy"]), "of all rows are decided rightly")]
     else:
-        label = watched(result, model)
+        label = result.positive
         name, rates = quoted(label), result.per_class.iloc[result.classes.index(label)]
         cards = [
             Card("Recall", share(rates["sensitivity"]), f"of “{name}” rows are found"),
@@ -85,8 +82,3 @@ def _rates(result: Any, model: Model) -> list[Card]:
     if not np.isnan(result["auc"]):
         cards.append(Card("AUC", f"{result['auc']:.3f}", "0.5 is chance, and 1 is perfect"))
     return cards
-
-
-def watched(result: Any, model: Model) -> Any:
-    """The class that a policy flags, or else the dearest to miss."""
-    return result.classes[model.rule.flagged] if model.rule.flagged >= 0 else result.positive

@@ -5,14 +5,22 @@ from typing import Any
 import jinja2
 
 import skewtree
-from skewtree.evaluation.validation import scored
+from skewtree.evaluation.summary import later_sentences
 from skewtree.export.documents import Page
 from skewtree.export.text import row_count
-from skewtree.model.summary import cost_lines, decision_lines, edit_lines, origin_lines, stop_lines
-from skewtree.model.views import Views
+from skewtree.model.fitted import Model
+from skewtree.model.summary import (
+    constraint_lines,
+    cost_lines,
+    decision_lines,
+    edit_lines,
+    origin_lines,
+    role_lines,
+    stop_lines,
+)
 from skewtree.report import sections
 from skewtree.report.evidence import gather
-from skewtree.report.headline import headline, watched
+from skewtree.report.headline import headline
 from skewtree.runtime.parameters import limit
 from skewtree.tree.wording import printable, quoted
 
@@ -25,12 +33,18 @@ _TEMPLATES = jinja2.Environment(
 
 
 def report_page(
-    owner: Views, train: Any, test: Any, title: str | None, refits: int | None, splitting: Any
+    model: Model,
+    train: Any,
+    test: Any,
+    title: str | None,
+    refits: int | None,
+    cv: Any,
+    roles: dict[str, Any],
 ) -> Page:
-    model = owner._fitted
-    evidence = gather(owner, train, test, limit({"refits": refits}, "refits", 0), splitting)
-    held_out, resampled = evidence.held_out, evidence.resampled
-    result = held_out and scored(*held_out)
+    evidence = gather(model, train, test, limit({"refits": refits}, "refits", 0), cv, roles)
+    result: Any = evidence.held_out
+    resampled = evidence.resampled
+    settings = {"method": model.recipe.method} | model.recipe.as_saved().parameters
     classified = result and not model.is_regression
     page = _TEMPLATES.get_template("page.html").render(
         title=title
@@ -42,22 +56,27 @@ def report_page(
         n_rows=row_count(model.tree.counts[0].sum()),
         n_leaves=model.get_n_leaves(),
         regression=model.is_regression,
-        method=held_out and held_out.method,
-        tested=evidence.tested,
-        headline=held_out and headline(result, held_out, model),
+        method=result and result.method,
+        tested=evidence.leaves is not None,
+        by_group=result and result._truth.groups is not None,
+        headline=result and headline(result, model),
+        later=[" ".join(each) for each in later_sentences(result)] if result else [],
         costs=cost_lines(model),
         decision=decision_lines(model),
+        constraints=constraint_lines(model),
+        roles=role_lines(model),
+        edited=model.recipe.edited,
         picture=model.to_svg(),
         rules=sections.rule_lines(model, evidence, _MOST_RULES),
         confusion=classified and sections.confusion(result),
-        curves=classified and sections.curves(result, watched(result, model)),
+        curves=classified and sections.curves(result, result.positive),
         importances=sections.importances(model, resampled),
         stability=resampled and sections.stability(model, resampled),
         has_training=train is not None,
         notices=list(map(printable, evidence.notices)),
         edits=edit_lines(model),
         stops=stop_lines(model) + origin_lines(model),
-        settings={key: printable(str(value)) for key, value in model.parameters.items()},
+        settings={key: printable(str(value)) for key, value in settings.items()},
         version=skewtree.__version__,
     )
     return Page(page)

@@ -17,8 +17,9 @@ from skewtree.export.text import percent, row_count
 from skewtree.model.fitted import Model
 from skewtree.report.evidence import Evidence
 from skewtree.report.headline import Card, share
-from skewtree.report.refitting import Resampled, columns_at, mean_by_leaf
+from skewtree.report.stability import Resampled, columns_at, mean_by_leaf
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.pooling import cells_of
 from skewtree.tree.wording import clause_parts, quoted
 
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20
@@ -54,33 +55,32 @@ def rule_lines(model: Model, evidence: Evidence, most: int) -> list[dict[str, An
 
 
 def _held_out_by_leaf(model: Model, evidence: Evidence) -> dict[int, list[str]]:
-    """Each rule's held-out rows, and how the trees that had not seen them did there."""
+    """How each rule does on test rows. Folds cannot say, since their rows helped to choose it."""
     if evidence.held_out is None or evidence.leaves is None:
         return {}
-    truth = evidence.held_out.truth
-    rows, predicted = evidence.held_out.pooled[:2]
-    if truth.targets is None:  # another tree's other decision says nothing about this rule
-        alike = predicted == model.tree.labels[evidence.leaves[rows]]
-        rows, predicted = rows[alike], predicted[alike]
-    leaves, weights = evidence.leaves[rows], truth.weights[rows]
-    if truth.targets is None:
-        outcomes = predicted == truth.labels[rows]
-    else:
-        outcomes = truth.targets[rows] if evidence.tested else predicted
-    means = mean_by_leaf(model, leaves, outcomes, weights)
-    sizes = np.bincount(evidence.leaves[np.unique(rows)], minlength=len(model.tree))
-    sums, squares = (mean_by_leaf(model, leaves, weights**n, np.ones(len(rows))) for n in (1, 2))
-    effective = sizes * sums**2 / squares  # unequal weights count as fewer rows
+    truth, [answers] = evidence.held_out._truth, evidence.held_out._parts
+    rows, n_nodes = answers.rows, len(model.tree)
+    leaves, (cases, each) = evidence.leaves[rows], truth.cases(rows)
+    outcomes = (
+        answers.predicted == truth.labels[rows] if truth.targets is None else truth.targets[rows]
+    )
+    means, sizes = (
+        mean_by_leaf(model, leaves, outcomes, cases * each),
+        np.bincount(leaves, cases, n_nodes),
+    )
+    # Unequal weights count as fewer rows, and the rows of a group as one heavy row.
+    squares = np.bincount(leaves, cases * each**2, n_nodes)
+    if truth.groups is not None:
+        cell, example = cells_of([leaves, truth.groups[rows]])
+        squares = np.bincount(leaves[example], np.bincount(cell, cases * each) ** 2, n_nodes)
+    effective = np.bincount(leaves, cases * each, n_nodes) ** 2 / np.maximum(squares, 1e-300)
     found = {}
     for leaf in model.tree.leaves.tolist():
         if truth.targets is not None:
             found[leaf] = [row_count(sizes[leaf]), f"{means[leaf]:.6g}" if sizes[leaf] else "–"]
         else:
-            found[leaf] = [
-                row_count(sizes[leaf]),
-                share(means[leaf]),
-                _wilson(means[leaf], effective[leaf]),
-            ]
+            interval = _wilson(means[leaf], effective[leaf])
+            found[leaf] = [row_count(sizes[leaf]), share(means[leaf]), interval]
     return found
 
 

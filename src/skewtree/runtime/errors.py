@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 class SkewtreeError(ValueError):
@@ -15,8 +16,15 @@ class DataNotice(UserWarning):
     """Something about the data that the user should know, though work went on."""
 
 
+#: The list that takes this thread's notices, inside `noting`.
+_COLLECTOR: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+
+
 def notify(message: str) -> None:
     """Warn, blaming the first caller outside the package."""
+    if (notices := _COLLECTOR.get()) is not None:
+        notices += [message] * (message not in notices)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("skewtree."):
         frame, level = frame.f_back, level + 1
@@ -25,10 +33,15 @@ def notify(message: str) -> None:
 
 @contextmanager
 def noting(notices: list[str]) -> Iterator[None]:
-    """Add the notices that the block gives to a list, once each, in place of showing them."""
-    with warnings.catch_warnings(record=True, action="always", category=DataNotice) as caught:
+    """Add the notices that the block gives to a list, once each, in place of showing them.
+
+    Unlike `warnings.catch_warnings`, it is safe beside other threads.
+    """
+    token = _COLLECTOR.set(notices)
+    try:
         yield
-    notices += dict.fromkeys(str(each.message) for each in caught if each.category is DataNotice)
+    finally:
+        _COLLECTOR.reset(token)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -42,6 +42,12 @@ def amount(given: Mapping[str, Any], name: str, also: str = "") -> float:
     return float(value)
 
 
+def share(given: Mapping[str, Any], name: str, most: float) -> float:
+    if not 0 < (value := amount(given, name)) <= most:
+        raise refusal(given, name, f"above 0 and at most {most}")
+    return value
+
+
 def choice(given: Mapping[str, Any], name: str, options: tuple[str, ...]) -> str:
     if not any(is_word(given[name], option) for option in options):
         raise refusal(given, name, f"one of {listing(options)}")

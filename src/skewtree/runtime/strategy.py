@@ -19,13 +19,19 @@ class Strategy:
         values = [getattr(self, field.name) for field in fields]
         while values and values[-1] == fields[len(values) - 1].default:
             values.pop()
-        spelled = ",".join(str(value).removesuffix(".0") for value in values)
+        spelled = ",".join(v if isinstance(v, str) else str(v).removesuffix(".0") for v in values)
         return f"{self.name}:{spelled}" if spelled else self.name
 
     @classmethod
     def usage(cls) -> str:
         names = ",".join(field.name for field in dataclasses.fields(cls))
         return f"{cls.name}:{names}" if names else cls.name
+
+    @classmethod
+    def arguments_in(cls, text: str) -> list[str]:
+        """The words of what follows the name in a short form."""
+        most = max(len(dataclasses.fields(cls)) - 1, 0)
+        return [word.strip() for word in text.split(",", most)] if text else []
 
     def require(self, holds: bool, what: str) -> None:
         if not holds:
@@ -52,7 +58,7 @@ def parse(spec: object, kinds: Iterable[type[Kind]], option: str) -> Kind:
             f"{option}={spec!r} is not known.{suggestion(name, by_name)} Choose from: {choices}."
         )
     fields = dataclasses.fields(kind)
-    words = [word.strip() for word in rest.split(",", max(len(fields) - 1, 0))] if rest else []
+    words = kind.arguments_in(rest)
     needed = sum(field.default is dataclasses.MISSING for field in fields)
     try:
         if not needed <= len(words) <= len(fields):

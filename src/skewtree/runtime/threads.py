@@ -1,5 +1,6 @@
 """Threads that live for one call, so that nothing is left to break after a `fork`."""
 
+import contextvars
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -87,6 +88,10 @@ class _Pool(ThreadPoolExecutor):
         self._abandoned = threading.Event()
         signals = (*getattr(_worker, "signals", ()), self._abandoned)
         super().__init__(count, initializer=setattr, initargs=(_worker, "signals", signals))
+
+    def submit(self, task: Any, /, *arguments: Any, **named: Any) -> Any:
+        """The task's notices go where the caller's do."""
+        return super().submit(contextvars.copy_context().run, task, *arguments, **named)
 
     def __exit__(self, *_: object) -> None:
         self._abandoned.set()

@@ -95,27 +95,35 @@ class Terms:
     """Collects the terms of a ledger, giving each the next free channels.
 
     If the rows are only a part of a table, `whole` is the sum of the `totals` of all its parts.
+    If a row stands for several `cases`, values are those of one case, and it adds them for each.
     """
 
-    def __init__(self, labels: Array, n_classes: int, row: int, whole: Floats | None) -> None:
-        self._labels, self._n_classes, self._whole = labels, n_classes, whole
+    def __init__(
+        self, labels: Array, n_classes: int, row: int, whole: Floats | None, cases: Integers | None
+    ) -> None:
+        self._labels, self._n_classes, self._whole, self._cases = labels, n_classes, whole, cases
         self.totals = np.empty(0)
-        self._amounts = [np.full(len(labels), row)]
+        self._amounts = [np.full(len(labels), row) if cases is None else cases * row]
         self._channels, self._by_class, self.width = [ROWS], [0], 1
 
     def per_class(self, values: Floats) -> Block:
         """Each row's value goes to the channel of its class."""
+        values = self._of_all_cases(values)
         units = units_for(self._of_whole(np.bincount(self._labels, values, self._n_classes)))
         return Block(self._add(values / units[self._labels], self._n_classes, 1), units)
 
     def per_column(self, columns: list[Floats], one_unit: bool = False) -> Block:
         """A channel for each column of values."""
+        columns = list(map(self._of_all_cases, columns))
         totals = self._of_whole(np.array([np.abs(values).sum() for values in columns]))
         units = units_for(np.full(len(totals), totals.max()) if one_unit else totals)
         starts = [
             self._add(values / unit, 1, 0) for values, unit in zip(columns, units, strict=True)
         ]
         return Block(starts[0], units)
+
+    def _of_all_cases(self, values: Floats) -> Floats:
+        return values if self._cases is None else values * self._cases
 
     def _of_whole(self, own: Floats) -> Floats:
         start, self.totals = len(self.totals), np.concatenate((self.totals, own))
@@ -156,18 +164,23 @@ def class_ledger(
     regrets: Floats | None,
     row: int = 1,
     whole: Floats | None = None,
+    cases: Integers | None = None,
 ) -> tuple[Ledger, Layout]:
     """`regrets` are per-row costs beyond the right answer's; they replace `class_costs`."""
     n_classes = len(class_costs)
     if weights is None and regrets is None and row == 1:
-        counts, none = Block(MASSES, np.ones(n_classes)), np.empty(0, dtype=np.int64)
+        counts = Block(MASSES, np.ones(n_classes))
         masses, squares = Block(MASSES, class_costs), Block(MASSES, class_costs**2)
-        amounts = np.empty((0, len(rows)), dtype=np.int64)
         layout = Layout(masses, counts, counts, squares, counts, None, 1 + n_classes, row)
-        return Ledger(rows.astype(np.uint32), labels.astype(np.uint16), amounts, none, none), layout
+        if cases is None:
+            amounts, channels = np.empty((0, len(rows)), dtype=np.int64), np.empty(0, np.int64)
+        else:
+            amounts, channels = np.array([cases, cases]), np.array([ROWS, MASSES])
+        entries = rows.astype(np.uint32), labels.astype(np.uint16)
+        return Ledger(*entries, amounts, channels, (channels == MASSES).astype(np.int64)), layout
 
     # The search reads a prefix of the terms: masses always, weights and regrets to label children.
-    terms, ones = Terms(labels, n_classes, row, whole), np.ones(len(rows))
+    terms, ones = Terms(labels, n_classes, row, whole, cases), np.ones(len(rows))
     each = ones if weights is None else weights
     by_label = None
     if regrets is not None:
@@ -187,10 +200,15 @@ def class_ledger(
 
 
 def number_ledger(
-    rows: Array, values: Floats, weights: Floats | None, row: int, whole: Floats | None
+    rows: Array,
+    values: Floats,
+    weights: Floats | None,
+    row: int,
+    whole: Floats | None,
+    cases: Integers | None = None,
 ) -> tuple[Ledger, Layout]:
     """For regression the "masses" are the weight, the weighted sum and the sum of squares."""
-    terms = Terms(np.zeros(len(rows), dtype=np.uint16), 1, row, whole)
+    terms = Terms(np.zeros(len(rows), dtype=np.uint16), 1, row, whole, cases)
     each = np.ones(len(rows)) if weights is None else weights
     moments = terms.per_column([each, each * values, each * values * values])
     weighed = Block(MASSES, moments.units[:1])

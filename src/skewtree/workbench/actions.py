@@ -64,11 +64,20 @@ def state(shelf: Shelf) -> dict[str, Any]:
 @_question
 def offers(shelf: Shelf) -> dict[str, Any]:
     methods = [
-        {"name": name, "title": title, "defaults": recipes.defaults(name)}
-        for name, (_, title) in recipes.METHODS.items()
+        {"name": name, "title": method.title, "defaults": recipes.defaults(name)}
+        for name, method in recipes.OFFERED.items()
     ]
+    settings = {
+        name: {field: getattr(each, field) for field in ("label", "hint", "values", "closed")}
+        for name, each in recipes.SETTINGS.items()
+    }
     dialects = [(name, dialect.title) for name, dialect in DIALECTS.items()]
-    return {"methods": methods, "dialects": dialects, "folder": str(shelf.folder)}
+    return {
+        "methods": methods,
+        "settings": settings,
+        "dialects": dialects,
+        "folder": str(shelf.folder),
+    }
 
 
 @_question

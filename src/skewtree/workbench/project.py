@@ -6,11 +6,11 @@ from pathlib import Path
 import msgspec
 
 import skewtree
+from skewtree.methods import METHODS
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.writing import replacing
 from skewtree.workbench.fitting import Fitted, Job
 from skewtree.workbench.open_tree import OpenTree
-from skewtree.workbench.recipes import METHODS
 from skewtree.workbench.records import Attempt, Method, Reading, Saved, Setup
 from skewtree.workbench.sheet import Sheet
 
@@ -87,7 +87,9 @@ class Project:
 
     def _keep(self, job: Job, fitted: Fitted) -> None:
         method = fitted.method
-        title = METHODS[method.name][1] + f", {method.mode}" * (method.mode in ("tuned", "guided"))
+        title = METHODS[method.name].title + f", {method.mode}" * (
+            method.mode in ("tuned", "guided")
+        )
         attempt = Attempt(0, title, job.sheet.setup, method, tuning=fitted.tuning)
         attempt.steps = [] if method.mode == "guided" else None
         with self._lock:

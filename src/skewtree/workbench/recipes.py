@@ -1,45 +1,31 @@
 """A setup and a method as an estimator, and as the Python that makes the same tree."""
 
 from collections.abc import Callable, Iterator
-from operator import attrgetter
 from typing import Any
 
 import skewtree
 from skewtree.data.schema import spelling
+from skewtree.methods import METHODS
+from skewtree.parameters import PARAMETERS
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.workbench.records import Attempt, Method
 from skewtree.workbench.sheet import Sheet
 
-#: Each method's name in `skewtree`, and its title.
-METHODS = {
-    "auto": ("AutoTreeClassifier", "Automatic"),
-    "tree": ("TreeClassifier", "Greedy tree"),
-    "imbtree_entropy": ("presets.imbtree_entropy", "ImbTreeEntropy"),
-    "imbtree_auc": ("presets.imbtree_auc", "ImbTreeAUC"),
-    "id3": ("presets.id3", "ID3"),
-    "c45": ("presets.c45", "C4.5"),
-    "cart": ("presets.cart", "CART"),
-    "hddt": ("presets.hddt", "Hellinger tree"),
-    "cc45": ("presets.cc45", "CC-C4.5, for priced tests"),
-    "regression": ("TreeRegressor", "Regression tree"),
-}
-#: The parameters that the page may set.
-PARAMETERS = (
-    *("max_leaves", "max_depth", "min_samples_leaf", "criterion", "gain_ratio", "decision"),
-    *("pruning", "guard", "cp", "min_gain", "smoothing", "nominal", "missing", "max_split_columns"),
-)
+#: The methods that the page offers, and the parameters that it may set.
+OFFERED = {name: method for name, method in METHODS.items() if method.kind == "tree"}
+SETTINGS = {name: parameter for name, parameter in PARAMETERS.items() if parameter.label}
 
 
 def maker(name: str) -> Callable[..., Any]:
-    if name not in METHODS:
-        raise SkewtreeError(f"The method {name!r} is not known. Choose from {listing(METHODS)}.")
-    return attrgetter(METHODS[name][0])(skewtree)
+    if name not in OFFERED:
+        raise SkewtreeError(f"The method {name!r} is not known. Choose from {listing(OFFERED)}.")
+    return OFFERED[name].constructor
 
 
 def defaults(name: str) -> dict[str, Any]:
     """The parameters that a method has, with its own values."""
     own = maker(name)(**{"test_costs": {}} if name == "cc45" else {}).get_params()
-    return {key: own[key] for key in PARAMETERS if key in own}
+    return {key: own[key] for key in SETTINGS if key in own}
 
 
 def cost_given(sheet: Sheet) -> Any:
@@ -58,7 +44,9 @@ def cost_given(sheet: Sheet) -> Any:
 def keywords(method: Method, sheet: Sheet) -> dict[str, Any]:
     setup, given = sheet.setup, dict(method.parameters)
     if unknown := (given.keys() | method.grid.keys()) - defaults(method.name).keys():
-        raise SkewtreeError(f"{METHODS[method.name][1]} has no setting {listing(sorted(unknown))}.")
+        raise SkewtreeError(
+            f"{METHODS[method.name].title} has no setting {listing(sorted(unknown))}."
+        )
     if kinds := {name: kind for name, kind in sheet.kinds.items() if name not in sheet.roles}:
         given["column_kinds"] = kinds
     if method.name == "regression":
@@ -101,7 +89,9 @@ def _lines(attempt: Attempt, sheet: Sheet) -> Iterator[str]:
     if attempt.method is None:
         yield f"tree = st.load({attempt.source!r})"
     else:
-        made = _call(f"st.{METHODS[attempt.method.name][0]}", [], keywords(attempt.method, sheet))
+        made = _call(
+            f"st.{METHODS[attempt.method.name].maker}", [], keywords(attempt.method, sheet)
+        )
         yield f"tree = {made}.fit(*rows)"
     yield "editor = st.Editor(tree, *rows)"
     for edit in attempt.edits[: attempt.n_done]:

@@ -4,28 +4,30 @@ import io
 from typing import Any
 
 import skewtree
+from skewtree.data.dataset import Dataset
 from skewtree.data.schema import spelling
+from skewtree.estimators.rebuilding import with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.tree.paths import paths
 from skewtree.tree.wording import clause_parts
 from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.project import Project
-from skewtree.workbench.sheet import PARTS, Rows
+from skewtree.workbench.sheet import PARTS
 
 
-def rows_of(project: Project, part: str) -> Rows:
+def rows_of(project: Project, part: str) -> Dataset:
     """The final test part is given out only for a tree that the user chose to test."""
     tree = project.shown()
     if part not in PARTS or not (tree.sheet and tree.sheet.has(part)):
         raise SkewtreeError("No rows were set aside for that.")
     if part == "test" and tree.digest not in project.saved.tested:
         raise SkewtreeError("This tree has not been put to the final test.")
-    return tree.sheet.rows(part)
+    return with_recorded_roles(tree.model, Dataset(*tree.sheet.rows(part)))[0]._replace(times=None)
 
 
 def _evaluated(project: Project, part: str) -> Any:
-    X, y, weights = rows_of(project, part)
-    return skewtree.evaluate(project.shown().model, X, y, sample_weight=weights)
+    rows = rows_of(project, part)
+    return skewtree.evaluate(project.shown().model, rows.X, rows.y, **rows.roles)
 
 
 def results_view(project: Project, part: str | None) -> dict[str, Any]:
@@ -48,9 +50,10 @@ def results_view(project: Project, part: str | None) -> dict[str, Any]:
     return view
 
 
-def _rules(tree: OpenTree, rows: Rows | None) -> list[dict[str, Any]]:
+def _rules(tree: OpenTree, rows: Dataset | None) -> list[dict[str, Any]]:
     model = tree.model
-    frame, found = model.rules(*rows or ()), paths(model.tree, model.schema)
+    frame = model.rules(*rows[:3], counts=rows.counts) if rows else model.rules()
+    found = paths(model.tree, model.schema)
     shown = ("leaf", "rows", "coverage", "confidence", "lift", "mean")
     lines = frame[[name for name in shown if name in frame]].to_dict("records")
     for line in lines:

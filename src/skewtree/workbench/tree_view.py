@@ -8,11 +8,10 @@ from skewtree.data.schema import spelling
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.outline import paths_of
 from skewtree.editing.stating import stated
-from skewtree.explanation.tally import risk_class
 from skewtree.export.palette import class_colours
 from skewtree.export.text import arrival, footnotes
 from skewtree.model.fitted import Model
-from skewtree.model.summary import cost_lines, decision_lines, stop_lines
+from skewtree.model.summary import constraint_lines, cost_lines, decision_lines, stop_lines
 from skewtree.tree.wording import quoted, threshold_words
 from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.project import Project
@@ -36,11 +35,11 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "outdated": attempt.method is not None and attempt.setup != project.saved.setup,
         "classes": [spelling(label) for label in model.classes.tolist()],
         "colours": class_colours(model),
-        "risk": risk_class(model),
+        "risk": model.risk_position,
         "measure": _measure(model),
         "columns": [{"name": column.name, "kind": column.kind} for column in usable],
-        "routes_missing": model.parameters.get("missing", "learn") == "learn",
-        "budget": model.parameters.get("max_leaves"),
+        "routes_missing": model.recipe.parameters.get("missing", "learn") == "learn",
+        "budget": model.recipe.parameters.get("max_leaves"),
         "nodes": nodes(model),
         "footnotes": footnotes(model.tree, True),
         "cost": tree.cost._asdict() if editable else None,
@@ -57,7 +56,12 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "can_undo": bool(answered if question else attempt.n_done),
         "can_redo": not question and attempt.n_done < len(attempt.edits),
         "question": question and {"node": question.node, "reason": question.reason},
-        "about": [*cost_lines(model), *decision_lines(model), *stop_lines(model)],
+        "about": [
+            *cost_lines(model),
+            *decision_lines(model),
+            *constraint_lines(model),
+            *stop_lines(model),
+        ],
         "notices": tree.notices,
         "tuning": attempt.tuning,
     }

@@ -9,7 +9,7 @@ from skewtree.data.schema import Kind
 from skewtree.runtime.errors import SkewtreeError, listing
 
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "spellings": ("merge", "keep")}
-_LISTS = ("sheet", "skip_rows", "na", "not_na", "columns", "drop")
+_LISTS = ("sheet", "skip_rows", "na", "not_na", "columns", "optional_columns", "drop")
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -30,6 +30,7 @@ class ReadOptions:
     spellings: str | None = None
     kinds: Mapping[str, str | Sequence[Any]] = dataclasses.field(default_factory=dict)
     columns: Sequence[str] | None = None
+    optional_columns: Sequence[str] = ()
     drop: Sequence[str] = ()
 
     def __post_init__(self) -> None:

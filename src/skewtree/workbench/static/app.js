@@ -113,6 +113,6 @@ addEventListener("resize", draw);
 addEventListener("keydown", (event) => currentStep() === "tree" && store.tree && treeKeys(event));
 
 const [offers] = await Promise.all([ask("offers").catch(complain), refresh()]);
-store.offers = offers ?? { methods: [], dialects: [], folder: "" };
+store.offers = offers ?? { methods: [], settings: {}, dialects: [], folder: "" };
 if (!location.hash && store.project) goTo(currentStep());
 draw();

@@ -10,26 +10,8 @@ const MODES = [
   ["tuned", "Tuned", "Try a grid of settings by cross-validation, and keep the best."],
   ["guided", "Guided", "Growth pauses at splits, and you choose among the best."],
 ];
-const CRITERIA = ["entropy", "gini", "error", "dkm", "hellinger", "twoing", "symmetric_gini", "auc_local", "auc_semi_global", "auc_global", "renyi:2", "tsallis:2", "sharma_mittal:2,3", "sharma_taneja:0.5,2", "kapur:2,1"];
-/** Each setting's label, hint and usual values. The first `MAIN` are always shown. */
-const SETTINGS = {
-  max_leaves: ["Most leaves", "A number, auto (16) or none", ["auto", "none"]],
-  max_depth: ["Most depth", "A number, or none", ["none"]],
-  criterion: ["Split criterion", "Pick one, or type its parameters", CRITERIA],
-  min_samples_leaf: ["Fewest rows in a leaf"],
-  pruning: ["Pruning", "", ["none", "leafcut", "avoid", "pessimistic:0.25", "error_based:0.25", "cost_complexity", "reduced_error", "chi_square:0.05", "mdl", "total_cost"]],
-  decision: ["Decision rule", "Such as recall:CLASS,0.9 or budget:CLASS,100", ["min_cost", "most_likely", "theoretical", "tuned"]],
-  missing: ["Missing values", "", ["learn", "surrogate", "fractional", "most_common", "drop"]],
-  nominal: ["Splits of categories", "", ["ordered", "subset", "multiway"]],
-  max_split_columns: ["Columns in one split", "More than 1 allows weighted sums"],
-  gain_ratio: ["Gain ratio", "", ["false", "true", "quinlan"]],
-  guard: ["Guard against chance", "", ["true", "false"]],
-  smoothing: ["Smoothing", "A number of rows, or auto", ["auto", "0"]],
-  cp: ["Least error removed (cp)"],
-  min_gain: ["Least gain"],
-};
+/** So many of the settings are always shown. */
 const MAIN = 7;
-const FIXED = ["missing", "nominal", "gain_ratio", "guard"];
 const FIRST_GRID = { max_leaves: [4, 8, 16], min_samples_leaf: [5, 20] };
 const FIRST_GUIDING = { ambiguity: null, watch: {}, top: 5, per_column: true };
 const WORDS = { none: null, true: true, false: false };
@@ -48,7 +30,8 @@ function sound(method) {
   const known = (given) => Object.fromEntries(Object.entries(given).filter(([key]) => key in offered(name).defaults));
   const watched = Object.entries(method.guiding?.watch ?? {}).filter(([label]) => classes.some(([known]) => known === label));
   const guiding = { ...FIRST_GUIDING, ...method.guiding, watch: Object.fromEntries(watched) };
-  return { mode, name, parameters: known(method.parameters), grid: known(method.grid), guiding };
+  const parameters = classes.some(([label]) => label === method.parameters.risk) ? method.parameters : without(method.parameters, "risk");
+  return { mode, name, parameters: known(parameters), grid: known(method.grid), guiding };
 }
 
 function setMethod(changes) {
@@ -62,9 +45,9 @@ export function fitPage() {
   const { mode, name } = method;
   const chooseMode = (chosen) => setMethod({ mode: chosen, grid: Object.keys(method.grid).length ? method.grid : FIRST_GRID });
   const methods = store.offers.methods.filter((each) => each.name !== "auto" && sound({ ...method, name: each.name }).name === each.name);
-  const names = Object.keys(SETTINGS).filter((key) => key in offered(name).defaults);
+  const names = Object.keys(store.offers.settings).filter((key) => key in offered(name).defaults);
   const shown = mode === "automatic" ? 1 : mode === "guided" ? 3 : MAIN;
-  const setting = (key) => (mode === "tuned" ? gridField(key, method) : settingField(key, method));
+  const setting = (key) => (mode === "tuned" && key !== "risk" ? gridField(key, method) : settingField(key, method));
   return h("div.split",
     h("div",
       h("h1", "How should the tree be grown?"),
@@ -80,27 +63,32 @@ export function fitPage() {
 }
 
 function settingField(key, { name, parameters }) {
-  const [label, hint, usual] = SETTINGS[key];
+  const { label, hint, values: usual, closed } = store.offers.settings[key];
   const take = (text) => {
     const now = store.project.method.parameters;
     setMethod({ parameters: text === "" ? without(now, key) : { ...now, [key]: typed(text) } });
   };
-  if (FIXED.includes(key)) {
+  if (key === "risk") {
+    const classes = store.project.table.classes.map(([known]) => [known, known]);
+    const choose = (risk) => setMethod({ parameters: risk === null ? without(store.project.method.parameters, key) : { ...store.project.method.parameters, risk } });
+    return field(label, select([[null, "The dearer to miss"], ...classes], parameters.risk ?? null, choose, { id: key }));
+  }
+  if (closed) {
     const values = [...new Set([spelled(offered(name).defaults[key]), ...usual])];
     return field(label, select(values.map((value) => [value, value]), spelled(parameters[key] ?? values[0]), take, { id: key }));
   }
   const box = textBox(key in parameters ? spelled(parameters[key]) : "", take, { id: key, list: `${key}-values`, placeholder: spelled(offered(name).defaults[key]) });
-  return field(label, [box, h("datalist", { id: `${key}-values` }, usual?.map((value) => h("option", { value })))], name !== "auto" || key !== "max_leaves" ? hint : "auto is 16. Fewer are easier to read.");
+  return field(label, [box, h("datalist", { id: `${key}-values` }, usual.map((value) => h("option", { value })))], name !== "auto" || key !== "max_leaves" ? hint : "auto is 16. Fewer are easier to read.");
 }
 
 function gridField(key, { name, parameters, grid }) {
-  const [label, , usual] = SETTINGS[key];
+  const { label, values: usual } = store.offers.settings[key];
   const take = (text) => {
     const now = store.project.method.grid;
     setMethod({ grid: text === "" ? without(now, key) : { ...now, [key]: text.split(text.includes(":") ? /,?\s+/ : /[,;\s]+/).filter(Boolean).map(typed) } });
   };
   const placeholder = spelled(key in parameters ? parameters[key] : offered(name).defaults[key]);
-  return field(label, textBox(grid[key]?.map(spelled).join(" "), take, { id: `grid-${key}`, placeholder }), usual?.length > 2 && `Such as ${usual.slice(0, 3).join(" ")}`);
+  return field(label, textBox(grid[key]?.map(spelled).join(" "), take, { id: `grid-${key}`, placeholder }), usual.length > 2 && `Such as ${usual.slice(0, 3).join(" ")}`);
 }
 
 function guidingCard(guiding, classes) {
@@ -146,8 +134,8 @@ function treeList(trees) {
 }
 
 export function tuningTable(lines) {
-  const keys = Object.keys(lines[0]).filter((key) => own(SETTINGS, key));
-  return table([...keys.map((key) => SETTINGS[key][0]), "Cost", "Spread", "Leaves"],
+  const keys = Object.keys(lines[0]).filter((key) => own(store.offers.settings, key));
+  return table([...keys.map((key) => store.offers.settings[key].label), "Cost", "Spread", "Leaves"],
     lines.map((line) => [...keys.map((key) => spelled(line[key])), amount(line.cost), amount(line.spread), count(line.leaves)]), { label: "Settings tried" });
 }
 

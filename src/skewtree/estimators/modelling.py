@@ -1,0 +1,154 @@
+"""Estimators whose fit is a `Model`: a tree or a rule set that can be shown, saved and exported."""
+
+import dataclasses
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skewtree.criteria import Custom
+from skewtree.data.dataset import Dataset
+from skewtree.estimators.base import Estimator
+from skewtree.estimators.leaks import leak_notices
+from skewtree.estimators.preparation import Prepared
+from skewtree.growth.learning import Learned, learn
+from skewtree.growth.settings import Settings
+from skewtree.growth.training import Training
+from skewtree.model.fitted import Model
+from skewtree.model.next_test import NextTest
+from skewtree.model.recipe import Recipe, Roles
+from skewtree.model.views import Views
+from skewtree.parameters import PARAMETERS
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import counted, notify
+from skewtree.runtime.threads import Threads
+
+#: With fewer rows than this, the rows alone are too few to show much.
+_FEW_ROWS = 200
+
+
+class ModelEstimator(Views, Estimator):
+    """Unless a subclass learns otherwise, it grows one greedy tree."""
+
+    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Learned:
+        return learn(training, settings, threads)
+
+    def _work(self, training: Training, settings: Settings) -> float:
+        """About how many simple steps `_learn` takes. It bounds work without a clock."""
+        cells = training.n_rows * len(training.schema.usable) * max(len(training.classes), 2) / 2
+        depth = min(settings.max_depth, 1.5 * np.log2(settings.max_leaves or training.n_rows))
+        return float(settings.n_trees * (1e6 + cells * depth * (1 if settings.max_leaves else 3)))
+
+    def _recorded(self, settings: Settings) -> dict[str, Any]:
+        """For a recipe. Strategies, the leaf budget and the seed are as they were used."""
+        criterion = settings.criterion
+        values = self._parameters() | {
+            "criterion": criterion if isinstance(criterion, Custom) else str(criterion),
+            "decision": str(settings.decision),
+            "pruning": [str(rule) for rule in settings.pruning],
+            "nominal": str(settings.nominal),
+            "max_leaves": "auto" if settings.max_leaves == 0 else settings.max_leaves,
+            "random_state": settings.seed,
+        }
+        own = (name for name in PARAMETERS if name in self._parameter_names)
+        return {name: values[name] for name in own if PARAMETERS[name].recorded}
+
+    def _recipe(self, data: Dataset, prepared: Prepared) -> Recipe:
+        training, settings, risk = prepared.training, prepared.settings, prepared.risk
+        parameters = self._recorded(settings)
+        if "risk" in parameters:
+            parameters["risk"] = None if risk is None else training.classes[risk]
+        if "monotone" in parameters:
+            signs = () if training.directions is None else training.directions.tolist()
+            pairs = zip(training.schema.names, signs, strict=False)
+            parameters["monotone"] = {n: -s if risk == 0 else s for n, s in pairs if s} or None
+        exponents = () if training.tariff is None else settings.exponents
+        return Recipe(self._method, parameters, Roles.of(data), exponents)
+
+    def _keep(self, data: Dataset, prepared: Prepared, fit: Learned) -> None:
+        training = prepared.training
+        model = Model(
+            tree=fit.tree,
+            schema=training.schema,
+            classes=prepared.classes,
+            target=prepared.target,
+            costs=fit.costs,
+            rule=fit.rule,
+            strict=self.unseen == "error",
+            recipe=self._recipe(data, prepared),
+            stops=fit.stops,
+            notices=tuple(prepared.notices),
+            tariff=training.tariff,
+            findings=fit.findings,
+            other_sizes=fit.other_sizes,
+        )
+        if notices := leak_notices(training, model) + _weights_meant_as_counts(training, model):
+            model = dataclasses.replace(model, notices=(*model.notices, *notices))
+        self.model_ = model
+        self._note_table(training.schema, prepared.classes)
+        for notice in notices:
+            notify(notice)
+
+    @property
+    def _fitted(self) -> Model:
+        return self._result("model_")
+
+    @property
+    def _predictor(self) -> Model:
+        return self._fitted
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the criterion's total gain."""
+        return self._fitted.feature_importances
+
+    def apply(self, X: Any) -> Integers:
+        """The number of the leaf that each row reaches, as `to_text` prints it."""
+        return self._fitted.apply(X, self.n_jobs)
+
+    def get_n_leaves(self) -> int:
+        return self._fitted.get_n_leaves()
+
+    def get_depth(self) -> int:
+        return self._fitted.get_depth()
+
+    def pruning_path(self) -> pd.DataFrame:
+        """With cost-complexity pruning: every subtree's alpha, leaves and cost."""
+        return self._fitted.pruning_path()
+
+    def competition(self) -> pd.DataFrame:
+        """With test costs: each exponent's cost before and after pruning, and which won."""
+        return self._fitted.competition()
+
+    def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
+        """Which test to order next for a partly filled row. See `Model.next_test`."""
+        return self._fitted.next_test(row, unavailable)
+
+    def to_text(self) -> str:
+        """The tree, with each node's training counts, probabilities and decision."""
+        return self._fitted.to_text()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `skewtree.load`."""
+        self._fitted.save(path)
+
+
+def _weights_meant_as_counts(training: Training, model: Model) -> list[str]:
+    """A notice if a lack of rows held the tree back, while whole weights suggest many cases."""
+    if training.weights is None or training.counts is not None:
+        return []
+    rows, weight = training.n_rows, training.class_weights.sum()
+    held_back = model.stops.keys() & {"guard", "min_samples_leaf", "no_signal"}
+    is_stunted = model.get_n_leaves() == 1 or (rows < _FEW_ROWS and weight >= 10 * rows)
+    if not (held_back and is_stunted and weight >= 2 * rows) or training.summed(_has_fractions):
+        return []
+    return [
+        f"The weights are whole numbers that add up to {weight:,.0f}, but a weight is no evidence: "
+        f"the fit had only {counted(rows, 'row')} to go by. If each row stands for that many "
+        "cases, give them as counts (--count)."
+    ]
+
+
+def _has_fractions(part: Training) -> int:
+    return int((part.row_weights % 1).any())

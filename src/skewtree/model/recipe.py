@@ -1,0 +1,101 @@
+"""How a model was made: all that is needed, beside the rows, to make it again.
+
+A held-out figure belongs to a model only if it comes from repeating the model's recipe.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from skewtree.data.dataset import ROLES, Dataset
+from skewtree.data.lazy import is_frame, is_lazy
+from skewtree.data.schema import spelling
+from skewtree.data.target import target_name
+from skewtree.runtime.strategy import Strategy
+
+#: What a recipe can lack. A criterion that is the user's own function is not saved, nor is a search
+#: with folds or values that have no short form. Format 1 recorded no roles and no search.
+Gap = Literal["criterion", "search", "roles"]
+
+
+class _Part(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Roles(_Part, frozen=True):
+    """The column that had each role: None if none did, and "" if it had no name."""
+
+    sample_weight: str | None = None
+    #: By the class that is predicted. It is empty if the columns had no names.
+    row_costs: dict[str, str] | None = None
+    groups: str | None = None
+    times: str | None = None
+    counts: str | None = None
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Roles":
+        roles = data.roles
+        names: dict[str, Any] = {role: _name(given) for role, given in roles.items()}
+        if isinstance(costs := roles.get("row_costs"), Mapping):
+            by_class = {spelling(label): _name(column) for label, column in costs.items()}
+            names["row_costs"] = by_class if all(by_class.values()) else {}
+        elif costs is not None:
+            names["row_costs"] = {}
+        return cls(**names)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {role: name for role in ROLES if (name := getattr(self, role)) is not None}
+
+
+def _name(column: Any) -> str:
+    """A Dask array's name is that of its tasks."""
+    return "" if is_lazy(column) and not is_frame(column) else target_name(column) or ""
+
+
+class Search(_Part, frozen=True):
+    """The call of `tune` that chose some of the parameters."""
+
+    grid: list[dict[str, list[Any]]]
+    cv: str
+    by: str
+    seed: int
+
+
+class Recipe(_Part, frozen=True):
+    #: A name in `skewtree.methods`.
+    method: str
+    #: Those that `skewtree.parameters` marks as recorded, with strategies in their short forms.
+    parameters: dict[str, Any]
+    roles: Roles = Roles()
+    #: Of the test costs, whose prices are the model's.
+    exponents: tuple[float, ...] = ()
+    search: Search | None = None
+    #: The folds that the command which made it estimated on, if they were not the usual ones.
+    cv: str | None = None
+    #: Whether an `Editor` changed or recounted the tree, which no refit would repeat.
+    edited: bool = False
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def seed(self) -> Any:
+        """That of its held-out folds."""
+        return self.search.seed if self.search else self.parameters.get("random_state", 0)
+
+    def changed(self, **parameters: Any) -> "Recipe":
+        return replace(self, parameters=self.parameters | parameters)
+
+    def as_saved(self) -> "Recipe":
+        """A criterion that is the user's own function stays in memory. A file has just its name."""
+        named = _with_names(self.parameters)
+        if named == self.parameters:
+            return self
+        return replace(self, parameters=named, gaps=(*self.gaps, "criterion"))
+
+
+def _with_names(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_names(each) for name, each in value.items()}
+    return str(value) if isinstance(value, Strategy) else value
