@@ -1,5 +1,7 @@
 """Tables and estimators that many tests use."""
 
+import html
+import re
 from pathlib import Path
 
 import numpy as np
@@ -52,3 +54,23 @@ def awkward_table(seed, n_rows, n_classes, missing=0.1):
 def groups(leaves):
     """Leaf numbers renamed by first appearance, so that two trees' groupings can be compared."""
     return pd.factorize(np.asarray(leaves))[0].tolist()
+
+
+def visits(seed, n_patients=120, each=8, signal=0.0):
+    """Several rows for each patient, who has one age and one outcome. Only `marker` bears on it."""
+    random = np.random.default_rng(seed)
+    patient = np.repeat(np.arange(n_patients), each)
+    dies = (random.random(n_patients) < 0.35)[patient]
+    X = pd.DataFrame(
+        {
+            "age": random.uniform(30, 80, n_patients).round(2)[patient],
+            "height": random.normal(170, 10, n_patients).round(1)[patient],
+            "marker": (random.normal(size=len(patient)) + signal * dies).round(2),
+        }
+    )
+    y = pd.Series(np.where(dies, "dies", "lives"), name="outcome")
+    return X, y, pd.Series(patient, name="patient")
+
+
+def page_text(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())

@@ -1,5 +1,6 @@
 """The commands on a folder of Parquet files."""
 
+import re
 import socket
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from skewtree.cluster import connecting
 from tests.tables import EXAMPLE
 
 TREE = ("--target", "class", "--method", "tree", "--cost", "bad", "good", 5)
+SPREAD = r"± ?[\d.]+"
 
 
 @pytest.fixture
@@ -39,7 +41,9 @@ def test_fit_predict_and_evaluate(command, there):
     assert Path("there.json").read_text().replace(',"cv":"2"', "") == Path("here.json").read_text()
     for words in (("predict", "--keep", "class"), ("evaluate",)):
         here = command(words[0], "here.json", "whole.parquet", *words[1:])
-        assert command(words[0], "here.json", "loans", *words[1:], *there)[:2] == (0, here.out)
+        away = command(words[0], "here.json", "loans", *words[1:], *there)
+        # With weights, the workers' bootstrap resamples groups of similar rows.
+        assert away.status == 0 and re.sub(SPREAD, "", away.out) == re.sub(SPREAD, "", here.out)
     again = command("predict", "here.json", "loans", "--out", "loans/part.1.parquet", *there)
     assert "is an input of this command" in again.err
 

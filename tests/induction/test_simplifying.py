@@ -72,7 +72,9 @@ def test_a_dear_class_keeps_its_rule():
 
 
 def test_rx_reports_how_faithful_it_is():
-    X, y = credit()
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1000, 3))
+    y = X[:, 0] + 0.3 * random.normal(size=1000) > 0.3
     rx = RX().fit(X[:700], y[:700])
     hidden = rx.network_.activations(
         st.baselines.NaiveBayes().fit(X[:700], y[:700]).scorer_.values(X)
@@ -82,8 +84,7 @@ def test_rx_reports_how_faithful_it_is():
     ]
     alike = theirs == rx.predict(X)
     assert rx.fidelity_ == pytest.approx(alike[:700].mean())
-    # The network, and so the figure, depends on how the processor rounds.
-    assert rx.fidelity_ > 0.1 + max((theirs[:700] == label).mean() for label in rx.classes_)
+    assert 0.9 < rx.fidelity_ < 1
     assert rx.fidelity(X[700:]) == pytest.approx(alike[700:].mean())
     assert f"as the network does on {rx.fidelity_:.1%}" in rx.describe()
 

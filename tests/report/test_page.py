@@ -1,4 +1,3 @@
-import html
 import re
 from html.parser import HTMLParser
 
@@ -8,21 +7,17 @@ import pytest
 import skewtree as st
 from skewtree.estimators.rebuilding import estimator_of
 from tests.export.awkward import grown
-from tests.tables import awkward_table, column, credit, plain
+from tests.tables import awkward_table, column, credit, page_text, plain
 
 COST = {"bad": {"good": 5}}
-
-
-def words(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
 
 
 def test_the_headline_is_the_cross_validated_saving():
     X, y = credit()
     tree = st.TreeClassifier(cost=COST).fit(X, y)
     page, result = tree.report((X, y), refits=3), st.cross_validate(tree, X, y)
-    assert f"it costs {result['cost']:.3f} a row, against 0.700" in words(page)
-    assert "on 3 bootstrap samples" in words(page) and "only a rough idea" in words(page)
+    assert f"it costs {result['cost']:.3f} a row, against 0.700" in page_text(page)
+    assert "on 3 bootstrap samples" in page_text(page) and "only a rough idea" in page_text(page)
     assert "Predicting good when the truth is bad costs 5." in page
     assert page == tree.model_.report((X, y), refits=3)
 
@@ -30,7 +25,7 @@ def test_the_headline_is_the_cross_validated_saving():
 def test_a_test_table_gives_the_interval_and_each_rules_figures():
     X, y = credit()
     tree = st.TreeClassifier(cost=COST).fit(X[:600], y[:600])
-    text = words(tree.report(test=(X[600:], y[600:])))
+    text = page_text(tree.report(test=(X[600:], y[600:])))
     bad, refused = (y[600:] == "bad").to_numpy(), tree.predict(X[600:]) == "bad"
     saved = 1.0 * ~bad - np.where(refused, ~bad, 5 * bad)
     shown = re.search(r"Saving per row (\S+) 95% interval (\S+) to (\S+)", text).groups()
@@ -49,14 +44,14 @@ def test_noise_is_not_passed_off_as_a_saving():
     X, y = random.normal(size=(400, 5)), random.integers(0, 2, 400)
     tree = plain(cost="equal", max_leaves=60).fit(X, y)
     with pytest.warns(st.DataNotice, match="so it is not held out"):
-        text = words(tree.report(test=(X, y), refits=5))
+        text = page_text(tree.report(test=(X, y), refits=5))
     assert "do not show that it beats a constant decision" in text
     assert int(re.search(r"Decisions that change (\d+)%", text)[1]) > 20
 
 
 def test_a_clear_signal_is_stable():
     X, y = column(np.repeat([0, 1], 50)), np.repeat([0, 1], 50)
-    text = words(st.TreeClassifier().fit(X, y).report((X, y), refits=20))
+    text = page_text(st.TreeClassifier().fit(X, y).report((X, y), refits=20))
     assert "Decisions that change 0%" in text and "Same first split 20 of 20" in text
 
 
@@ -98,7 +93,7 @@ def test_a_saved_model_records_enough_to_be_refitted(estimator, tmp_path):
     estimator.fit(X, y).save(tmp_path / "model.json")
     model = st.load(tmp_path / "model.json")
     assert estimator_of(model).fit(X, y).to_text() == estimator.to_text()
-    assert "on 1 bootstrap sample " in words(model.report((X, y), refits=1, cv=2))
+    assert "on 1 bootstrap sample " in page_text(model.report((X, y), refits=1, cv=2))
 
 
 def test_a_users_criterion_cannot_be_refitted_from_a_file(tmp_path):
@@ -130,7 +125,7 @@ def test_the_page_is_self_contained_and_names_stay_text(kind):
     assert not tags & {"script", "link", "iframe"} and all(
         link.startswith("data:") for link in links
     )
-    assert "</title><script>" in words(page) and not re.search(r"\bnan\b", words(page))
+    assert "</title><script>" in page_text(page) and not re.search(r"\bnan\b", page_text(page))
     assert page._repr_html_().startswith("<iframe sandbox")
 
 

@@ -66,7 +66,7 @@ def later_sentences(result: "Scores") -> list[list[str]]:
     """For each date that the tree splits on, what a test on later rows showed."""
     found = []
     for name, later in result.later.items():
-        opening = f"The tree splits on the date {quoted(name)}"
+        opening = f"The tree splits on a date ({quoted(name)})"
         if later is None:
             found.append([f"{opening}, but these rows cannot show how it does on later ones."])
             continue

@@ -105,7 +105,7 @@ def cross_validate(
     if is_lazy(X) and stays:
         if model and (dates := _dates_in(model.tree, model.schema)):
             notify(
-                f"The tree splits on the date {listing(dates)}, and a Dask table cannot be split "
+                f"The tree splits on a date ({listing(dates)}), and a Dask table cannot be split "
                 "by time. To judge it on later rows, fit on the earlier ones and evaluate on those."
             )
         return _on_cluster(
