@@ -8,6 +8,38 @@ Kind = Literal["numeric", "ordinal", "nominal", "boolean", "date", "ignore"]
 Level = str | int | float | bool
 
 
+#: Units of numbers that are held as seconds: a length of time, and a time of day.
+DURATION, CLOCK = "duration", "clock"
+#: The unit in a model file of format 1, which recorded none. Any unit is accepted for it.
+UNKNOWN_UNIT = "unknown"
+#: Each pair is yes and no, in lower case.
+TRUTH_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0"))
+TRUTHS = {word: word == pair[0] for pair in TRUTH_PAIRS for word in pair}
+
+
+class Notation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How the training file wrote a column. It settles what is ambiguous in the next file."""
+
+    #: Words that meant a missing value: those that the file had, and any that the user named.
+    na: tuple[str, ...] = ()
+    #: Numbers, or dates as microseconds, that the user named as missing, such as -999.
+    codes: tuple[float, ...] = ()
+    decimal: Literal[".", ","] | None = None
+    #: What the numbers held beside digits, if any was not a bare number: "$,." for $5,680.00.
+    symbols: str = ""
+    #: Whether the numbers were all 0 or 1, so that words for yes and no can stand for them.
+    binary: bool = False
+    date_order: Literal["dmy", "mdy"] | None = None
+    #: A two-digit year is one of the hundred from this one.
+    first_year: int | None = None
+    #: The forms of dates that were not ISO 8601, with 9 for a digit and a for a letter: 99/99/9999.
+    date_shapes: tuple[str, ...] = ()
+    #: Other spellings that were read as a level, each beside that level.
+    aliases: tuple[tuple[str, str], ...] = ()
+    #: Whether levels that differ in case or spacing are kept apart. Padding never counts.
+    exact: bool = False
+
+
 class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One column's name and meaning.
 
@@ -21,10 +53,40 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     levels: tuple[Level, ...] = ()
     #: Whether dates carried a time zone, in which case they are held in UTC.
     zoned: bool = False
+    #: Of numbers: a currency, `DURATION`, `CLOCK`, or "%", for which 12% is held as 0.12.
+    unit: str = ""
+    #: The share of the training rows that had no value. None if that is not known.
+    missing_share: float | None = 0.0
+    #: None unless the column came from a file of text cells, or had words or codes for missing.
+    notation: Notation | None = None
 
     @property
     def has_levels(self) -> bool:
         return self.kind in ("nominal", "ordinal")
+
+    @property
+    def truth_levels(self) -> dict[bool, int]:
+        """The positions of the levels that mean yes and no, which any of `TRUTHS` then finds.
+
+        Other levels may stand beside them, such as "unknown", unless they make those two mere codes.
+        """
+        words = [spelling(level).lower() for level in self.levels[:8]]
+        pair = tuple(
+            sorted((word for word in words if word in TRUTHS), key=lambda w: not TRUTHS[w])
+        )
+        others = (word for word in words if word not in TRUTHS)
+        if pair not in TRUTH_PAIRS or any(len(word) < 3 or word[-1].isdigit() for word in others):
+            return {}
+        return {TRUTHS[word]: words.index(word) for word in pair}
+
+    @property
+    def numbered_levels(self) -> dict[int, int]:
+        """The position of each code such as "007" by its number, where no other level has that."""
+        found: dict[int, list[int]] = {}
+        for position, level in enumerate(self.levels):
+            if isinstance(level, str) and level.isascii() and level.isdigit() and len(level) < 19:
+                found.setdefault(int(level), []).append(position)
+        return {number: own[0] for number, own in found.items() if len(own) == 1}
 
 
 class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
