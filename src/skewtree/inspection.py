@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from skewtree.data.conversion import as_levels
-from skewtree.data.encoding import ColumnKinds, encode_for_fitting
+from skewtree.data.encoding import ColumnKinds, check_shape, encode_for_fitting, kinds_by_position
 from skewtree.data.files.words import column_named
+from skewtree.data.identifiers import is_identifier
 from skewtree.data.schema import Column
 from skewtree.data.sources import Source, open_source
 from skewtree.data.target import MOST_CLASSES
 from skewtree.estimators.leaks import SUSPICIOUS, accuracy_alone, quartiles
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.errors import counted
+from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.layout import aligned
-from skewtree.tree.wording import quoted, threshold_words
+from skewtree.runtime.parameters import is_word
+from skewtree.tree.wording import printable, quoted, threshold_words
 
 #: A numeric target with more values than this is summarised by its range.
 _MOST_NUMBERED_CLASSES = 50
@@ -32,6 +34,8 @@ class Inspection:
     target: str | None
     #: The rows of each class; empty without a target, or for one that is a quantity.
     classes: pd.Series
+    #: What a fit would refuse, each with its way out.
+    doubts: tuple[str, ...] = ()
 
     @property
     def identifiers(self) -> list[str]:
@@ -67,6 +71,9 @@ class Inspection:
                 "Suspiciously good alone, by balanced accuracy on held-out rows. Drop any that is "
                 f"known only after the outcome.\n{aligned(scores)}"
             )
+        if self.doubts:
+            listed = "\n".join(f"  {printable(doubt)}" for doubt in self.doubts)
+            parts.append(f"Doubts, which must be settled before a fit\n{listed}")
         return "\n\n".join(parts)
 
     __repr__ = summary
@@ -87,28 +94,40 @@ def inspect_table(
         As for `TreeClassifier`.
     """
     source = open_source(table)
-    schema, encoded, _ = encode_for_fitting(source, column_kinds, skip_identifiers=True)
-    target = target and column_named(target, schema.names, "target")
-    columns = {column.name: column for column in schema.columns}
-    values = dict(zip(schema.names, encoded.columns, strict=True))
-    ignored = [name for name, column in columns.items() if column.kind == "ignore"]
-    for name in ignored:
-        columns[name], values[name] = _as_it_stands(source, schema.names.index(name))
+    check_shape(source.shape)
+    names = source.names or [f"x{i}" for i in range(source.shape[1])]
+    target = target and column_named(target, names, "target")
+    kinds = kinds_by_position(column_kinds, names)
+    columns, values, ignored, identifiers, doubts = {}, {}, [], [], []
+    for i, name in enumerate(names):
+        raw = source.column(i)
+        alone = Source((source.shape[0], 1), [name], lambda _, raw=raw: raw)  # type: ignore[misc]
+        try:
+            if i not in kinds and len(names) > 1 and is_identifier(raw, name):
+                identifiers.append(name)
+            elif not is_word(kinds.get(i), "ignore"):
+                schema, encoded, _ = encode_for_fitting(
+                    alone, {0: kinds[i]} if i in kinds else None, False
+                )
+                columns[name], values[name] = schema.columns[0], encoded.columns[0]
+                continue
+        except SkewtreeError as error:
+            doubts.append(str(error))
+        ignored.append(name)
+        columns[name], values[name] = _as_it_stands(source, i)
 
     classes, score = pd.Series([], dtype=int), None
     if target:
         classes, score = _classes(columns[target], values[target])
-    facts = pd.DataFrame(map(_facts, columns.values(), values.values()), index=schema.names)
-    facts["identifier"] = [
-        name in ignored and name not in (column_kinds or ()) and name != target for name in columns
-    ]
+    facts = pd.DataFrame(map(_facts, columns.values(), values.values()), index=names)
+    facts["identifier"] = [name in identifiers and name != target for name in names]
     features = [name for name in columns if name not in ignored and name != target]
     facts.loc[[name for name in ignored if name != target], "kind"] = "ignore"
     facts["alone"] = pd.Series(
         {name: score(columns[name], values[name]) for name in features} if score else {},
         dtype=float,
     )
-    return Inspection(source.shape[0], facts, target, classes)
+    return Inspection(source.shape[0], facts, target, classes, tuple(doubts))
 
 
 def _as_it_stands(source: Source, position: int) -> tuple[Column, Floats]:
@@ -122,7 +141,8 @@ def _facts(column: Column, values: Floats) -> dict[str, Any]:
     known = values[~np.isnan(values)]
     found = np.unique(known)
     if column.has_levels:
-        shown = [quoted(column.levels[int(code)])[:24] for code in found[:5]]
+        shown = [quoted(column.levels[int(code)]) for code in found[:5]]
+        shown = [f"{level[:21]}..." if level[24:] else level for level in shown]
         words = (" < " if column.kind == "ordinal" else ", ").join(
             shown + ["..."] * (len(found) > 5)
         )

@@ -1,11 +1,16 @@
 """A table's columns mean the same, and its faults are named, however it is cut."""
 
+from decimal import Decimal
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
+import skewtree as st
 from skewtree import AutoTreeClassifier, DataNotice, SkewtreeError, TreeClassifier, presets
 from skewtree.cluster import repeats
 from skewtree.model.file import model_json
@@ -33,7 +38,7 @@ def test_ids_are_found_across_partitions(monkeypatch):
     with pytest.warns(DataNotice, match="looks like a row number"):
         tree = same_model(TreeClassifier(), X, y, [0, 10, 200, 400])
     ignored = [column.name for column in tree.model_.schema.columns if column.kind == "ignore"]
-    assert ignored == ["row", "customer_id", "name"]
+    assert ignored == ["row", "customer_id", "name", "one_repeat"]
 
 
 def test_text_with_more_levels_than_a_tree_takes():
@@ -144,3 +149,31 @@ def test_faults_are_named():
     for arguments, message in cases:
         with pytest.raises(SkewtreeError, match=message):
             TreeClassifier().fit(*arguments)
+
+
+@pytest.mark.filterwarnings("ignore::skewtree.DataNotice")
+def test_decimals_dates_as_text_and_flawed_ids_are_read_as_in_memory(tmp_path):
+    random = np.random.default_rng(0)
+    amounts, days = random.integers(0, 10**6, 600), random.integers(0, 5000, 600)
+    table = pa.table(
+        {
+            "amount": [Decimal(int(each)) / 100 for each in amounts],
+            "opened": (np.datetime64("2010-01-01") + days).astype(str),
+            "number": [None, *range(598), 5],
+            "y": (amounts > 500_000) & (days > 2000),
+        }
+    )
+    pyarrow.parquet.write_table(table, path := tmp_path / "t.parquet", row_group_size=200)
+    read = st.read_table(path)
+    tables = read, dd.read_parquet(path, split_row_groups=True), dd.from_pandas(read, npartitions=3)
+    models = [TreeClassifier().fit(t.drop(columns="y"), t["y"]).model_ for t in tables]
+    assert [column.kind for column in models[0].schema.columns] == ["numeric", "date", "ignore"]
+    assert len(set(map(model_json, models))) == 1
+
+
+def test_a_files_notation_reaches_the_workers_model(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x;y\n" + "950,25 €;a\n4.500,50 €;b\n" * 20, "utf-8")
+    table = st.read_table(path)
+    tables = table, dd.from_pandas(table, npartitions=3)
+    here, there = (TreeClassifier().fit(t[["x"]], t["y"]).model_ for t in tables)
+    assert here.schema == there.schema and there.schema.columns[0].unit == "€"

@@ -1,5 +1,6 @@
 """`skewtree inspect`."""
 
+import dataclasses
 from pathlib import Path
 
 import skewtree
@@ -23,5 +24,8 @@ def inspect(
     target
         The column to predict, to see its classes and the columns that give it away.
     """
-    table, kinds = read_columns(data, file or FileOptions(), columns, [target] if target else [])
-    print(skewtree.inspect_table(table, target or table.attrs.get("target"), kinds).summary())
+    doubts: list[str] = []
+    needed = [target] if target else []
+    table, kinds = read_columns(data, file or FileOptions(), columns, needed, doubts=doubts)
+    found = skewtree.inspect_table(table, target or table.attrs.get("target"), kinds)
+    print(dataclasses.replace(found, doubts=(*doubts, *found.doubts)).summary())

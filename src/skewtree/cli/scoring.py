@@ -32,10 +32,10 @@ def write_scored(
     client: Any = None,
 ) -> None:
     """With a Dask `client`, its workers read and score the rows."""
-    from skewtree.data.unseen import one_unseen_notice
+    from skewtree.data.changes import one_notice_of_changes
 
     scored = partial(_scored, model, score, file, keep or [])
-    with one_unseen_notice():
+    with one_notice_of_changes():
         if client is None:
             write_frames(scored(data), out)
         else:

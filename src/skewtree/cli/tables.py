@@ -38,6 +38,8 @@ class FileOptions:
         The number of the row that holds the column names, or `none`.
     skip_row
         The number of a row to leave out, such as a row of units.
+    skip_uneven
+        Leave out rows that have too many or too few cells.
     keep_footer
         Read the last rows as data even if they look like totals or notes.
     delimiter
@@ -48,8 +50,13 @@ class FileOptions:
         The decimal mark: `.` or `,`.
     date_order
         `dmy` or `mdy`.
+    first_year
+        A two-digit year is one of the hundred from this one.
     na
-        A word that means missing, beyond the usual ones such as `?` and `NA`.
+        A word or code that means missing, beyond the usual ones such as `?` and `NA`. With a
+        column's name, as in `income=-999`, it does so only there.
+    same_unit
+        A column whose numbers are taken as they stand, whatever unit they or the model have.
     not_na
         One of the usual words for missing that is a level here.
     spellings
@@ -59,12 +66,15 @@ class FileOptions:
     sheet: Annotated[list[str] | None, _FILE] = None
     header: Annotated[str | None, _FILE] = None
     skip_row: Annotated[list[int] | None, _FILE] = None
+    skip_uneven: Annotated[bool, _FILE, Parameter(negative=())] = False
     keep_footer: Annotated[bool, _FILE, Parameter(negative=())] = False
     delimiter: Annotated[str | None, _FILE] = None
     encoding: Annotated[str | None, _FILE] = None
     decimal: Annotated[str | None, _FILE] = None
     date_order: Annotated[str | None, _FILE] = None
+    first_year: Annotated[int | None, _FILE] = None
     na: Annotated[list[str] | None, _FILE, Parameter(allow_leading_hyphen=True)] = None
+    same_unit: Annotated[list[str] | None, _FILE] = None
     not_na: Annotated[list[str] | None, _FILE] = None
     spellings: Annotated[str | None, _FILE] = None
 
@@ -142,7 +152,12 @@ _OPTION_OF = {
 }
 
 
-def _read(path: Path, lazily: bool, **options: Any) -> Any:
+def _read(path: Path, lazily: bool, doubts: list[str] | None = None, **options: Any) -> Any:
+    if doubts is not None:
+        from skewtree.data.reading import read_despite_doubts
+
+        table, doubts[:] = read_despite_doubts(path, **options)
+        return table
     if not lazily:
         return skewtree.read_table(path, **options)
     from skewtree.cluster.files import read_lazily
@@ -156,8 +171,12 @@ def read_columns(
     columns: ColumnOptions | None,
     needed: list[str],
     lazily: bool = False,
+    doubts: list[str] | None = None,
 ) -> tuple["pd.DataFrame", dict[str, Any]]:
-    """A table with the chosen columns and those `needed` for other jobs, and the given kinds."""
+    """A table with the chosen columns and those `needed` for other jobs, and the given kinds.
+
+    Given a list for `doubts`, what is ambiguous goes there, and is no error.
+    """
     from skewtree.data.files.words import find_name
 
     columns = columns or ColumnOptions()
@@ -167,6 +186,7 @@ def read_columns(
     table = _read(
         path,
         lazily,
+        doubts,
         kinds=kinds,
         columns=columns.keep and [*columns.keep, *needed],
         drop=[name for name in columns.drop or () if find_name(name, needed) is None],
@@ -242,6 +262,8 @@ def read_rows(
         table = _read_for_model(path, options, model, target, needed, optional, refit, lazily)
     else:
         table, kinds = read_columns(path, options, columns, needed, lazily)
+    if not lazily and "weight" in table.attrs:
+        named.setdefault("sample_weight", table.attrs["weight"])
     for role, name in recorded.items():
         if all(find_name(each, list(table)) for each in _names([name])):
             notify(f"{_OPTION_OF[role]} is taken from {listing(_names([name]))}, as in the fit.")

@@ -10,10 +10,10 @@ import dask.dataframe as dd
 
 from skewtree.cluster.partitions import Partition
 from skewtree.cluster.tasks import mapped
+from skewtree.data.changes import Changes, changes_gathered
 from skewtree.data.files.folder import Folder
 from skewtree.data.lazy import ORIGIN
 from skewtree.data.reading import read_table, reading
-from skewtree.data.unseen import Unseen, unseen_gathered
 
 
 def read_lazily(path: Path, **options: Any) -> Any:
@@ -42,13 +42,13 @@ def each_piece(
     list(frames_of(folder.without_rows()))  # so that a bad option is not blamed on a piece
     partitions = [dask.delayed(Partition)(piece) for piece in folder.pieces()]
     work = partial(_frames, frames_of)
-    for frames, unseen in mapped(client, work, partitions, "Scoring", progress, few=True):
-        unseen.report(strict=False)
+    for frames, changes in mapped(client, work, partitions, "Scoring", progress, few=True):
+        changes.report(strict=False)
         yield from frames
 
 
 def _frames(
     frames_of: Callable[[Folder], Iterator[Any]], partition: Partition
-) -> tuple[list[Any], Unseen]:
-    with unseen_gathered() as unseen:
-        return list(frames_of(partition.X)), unseen
+) -> tuple[list[Any], Changes]:
+    with changes_gathered() as changes:
+        return list(frames_of(partition.X)), changes

@@ -15,7 +15,7 @@ from skewtree.cluster.opening import Opened
 from skewtree.cluster.shards import Shards
 from skewtree.cluster.spilling import VALUES, Shelf
 from skewtree.data import conversion
-from skewtree.data.identifiers import whole_and_different
+from skewtree.data.identifiers import count_whole, known_values, numbers_the_rows
 from skewtree.data.schema import Column
 from skewtree.data.sources import Raw
 from skewtree.runtime.arrays import Array, Integers
@@ -41,36 +41,35 @@ def _union(parts: list[Array]) -> Array:
     return np.unique(np.concatenate(parts))
 
 
-def all_differ(shards: Shards, position: int, n_rows: int) -> bool:
-    """Whether a numeric column holds whole numbers, none of them twice."""
-    facts = list(filter(None, shards.gathered(_span_if_different, OPENED, position)))
-    if not all(differ for *_, differ in facts):
-        return False
-    if all(first[1] < second[0] for first, second in pairwise(sorted(facts))):
-        return True  # row numbers: the partitions do not overlap
-    slices = _slices(shards, position, Column("", "numeric"), n_rows)
-    return all(whole_and_different(raw.values) for raw in slices)
+def count_different(shards: Shards, position: int, n_rows: int) -> int:
+    """How many different values a numeric column holds, or 0 unless they are all whole."""
+    facts = sorted(filter(None, shards.gathered(_span_and_count, OPENED, position)))
+    counts = [count for *_, count in facts]
+    if not all(counts) or not numbers_the_rows(sum(counts), n_rows):
+        return 0
+    if all(first[1] < second[0] for first, second in pairwise(facts)):
+        return sum(counts)  # row numbers: the partitions do not overlap
+    return sum(
+        count_whole(raw.values) for raw in _slices(shards, position, Column("", "numeric"), n_rows)
+    )
 
 
-def _span_if_different(opened: Opened, position: int) -> tuple[float, float, bool] | None:
-    values = opened.column(position).values
-    if not len(values):
+def _span_and_count(opened: Opened, position: int) -> tuple[float, float, int] | None:
+    if not opened.n_rows or not len(values := known_values(opened.column(position))):
         return None
-    return values.min().item(), values.max().item(), whole_and_different(values)
+    return values.min().item(), values.max().item(), count_whole(values)
 
 
 def check_nothing_merged(shards: Shards, position: int, column: Column, n_rows: int) -> None:
-    for raw in _slices(shards, position, column, n_rows, known_only=True):
+    for raw in _slices(shards, position, column, n_rows):
         if len(raw.values):
             conversion.check_nothing_merged(raw, conversion.convert(raw, column), column.name)
 
 
-def _slices(
-    shards: Shards, position: int, column: Column, n_rows: int, known_only: bool = False
-) -> Iterator[Raw]:
+def _slices(shards: Shards, position: int, column: Column, n_rows: int) -> Iterator[Raw]:
     """The column's own values. Those that are the same as floats are in one slice."""
     n_slices = -(-n_rows // _SLICE)
-    sliced = shards.keep(_sliced, SHELF, OPENED, position, column, n_slices, known_only)
+    sliced = shards.keep(_sliced, SHELF, OPENED, position, column, n_slices)
     for number in range(n_slices):
         parts = [own for own in shards.gathered(_slice, sliced, number) if len(own)]
         values = np.concatenate(parts) if parts else np.empty(0)
@@ -78,12 +77,12 @@ def _slices(
 
 
 def _sliced(
-    shelf: Shelf, opened: Opened, position: int, column: Column, n_slices: int, known_only: bool
+    shelf: Shelf, opened: Opened, position: int, column: Column, n_slices: int
 ) -> tuple[Array, Integers]:
     raw = opened.column(position)
     if raw.form == "levels":
         return np.empty(0), np.zeros(n_slices + 1, dtype=np.int64)
-    numbers = conversion.convert(raw if known_only else raw._replace(missing=None), column) + 0.0
+    numbers = conversion.convert(raw, column) + 0.0
     known = ~np.isnan(numbers)
     slices = hash_array(numbers[known]) % np.uint64(n_slices)
     order = np.argsort(slices := slices.astype(np.min_scalar_type(n_slices)), kind="stable")

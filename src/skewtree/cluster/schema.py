@@ -1,6 +1,6 @@
 """Each column's meaning, from what all the partitions hold: the schema of the table as a whole."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +13,13 @@ from skewtree.data.conversion import convert, levels_present, may_merge
 from skewtree.data.identifiers import (
     identifier_notice,
     nearly_all_differ,
+    numbers_the_rows,
     spans_like_a_count,
     starts_like_a_count,
 )
 from skewtree.data.limits import MOST_LEVELS, check_levels
-from skewtree.data.meanings import column_for
-from skewtree.data.schema import Column
+from skewtree.data.meanings import column_for, implied_by_text
+from skewtree.data.schema import Column, Notation
 from skewtree.data.sources import Raw
 from skewtree.runtime.errors import SkewtreeError
 
@@ -30,6 +31,8 @@ class _Type(NamedTuple):
     zoned: bool
     #: The levels in order, if they have one.
     order: tuple[Any, ...] | None
+    #: The last fields of a `Raw`.
+    about: tuple[bool, str, Notation | None]
 
 
 class _Seen(NamedTuple):
@@ -55,18 +58,23 @@ def infer_columns(
     for position, seen in sorted(shards.summed(_survey, OPENED, combine=_merged).items()):
         name, kind = names[position], kinds.get(position)
         own, n_levels = _type_of(seen, name, kind), len(seen.levels or ())
+        stand_in = _stand_in(own, seen)
         if seen.levels is None and kind in (None, "nominal", "ordinal"):
             n_levels = max(repeats.count_levels(shards, position, n_rows), MOST_LEVELS + 1)
         if kind is None and skip_identifiers and len(names) > 1 and own.order is None:
             counts = seen.span and spans_like_a_count(seen.span[0], seen.span[1], n_rows, name)
-            if nearly_all_differ(n_levels, seen.n_known) or (
-                counts and repeats.all_differ(shards, position, n_rows)
+            is_text = nearly_all_differ(n_levels, seen.n_known) and not implied_by_text(stand_in)
+            if is_text or (
+                counts
+                and numbers_the_rows(repeats.count_different(shards, position, n_rows), n_rows)
             ):
                 notices.append(identifier_notice(name))
                 continue
-        if kind in (None, "nominal", "ordinal"):
+        if kind in ("nominal", "ordinal") or (kind is None and not implied_by_text(stand_in)):
             check_levels(n_levels, name)
-        columns[position] = column_for(_stand_in(own, seen, name, kind), name, kind)
+        if kind is None and own.order is None:
+            _refuse_stray_text(stand_in.levels, name)
+        columns[position] = column_for(stand_in, name, kind)
         if seen.may_merge and not columns[position].has_levels:
             repeats.check_nothing_merged(shards, position, columns[position], n_rows)
     return columns, notices
@@ -77,7 +85,8 @@ def _survey(opened: Opened) -> dict[int, _Seen]:
 
 
 def _seen(raw: Raw) -> _Seen:
-    own, values = _Type(raw.form, raw.zoned, tuple(raw.levels) if raw.ordered else None), raw.values
+    order, values = tuple(raw.levels) if raw.ordered else None, raw.values
+    own = _Type(raw.form, raw.zoned, order, (raw.categorical, raw.unit, raw.notation))
     if raw.form == "levels":
         known, present = int(np.count_nonzero(values >= 0)), levels_present(raw)
         levels = _unless_too_many(set(present))
@@ -85,7 +94,9 @@ def _seen(raw: Raw) -> _Seen:
     column = Column("", "date" if raw.form == "date" else "numeric", zoned=raw.zoned)
     numbers = convert(raw, column)
     has_value = not (np.isnan(numbers[0]) and np.isnan(numbers).all())
-    span = (float(values.min()), float(values.max())) if starts_like_a_count(raw) else None
+    span = None
+    if starts_like_a_count(raw):
+        span = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=-np.inf)
     return _Seen({(own, has_value)}, 0, set(), span, has_value and may_merge(raw, numbers), [])
 
 
@@ -128,13 +139,17 @@ def _type_of(seen: _Seen, name: str, kind: Any) -> _Type:
     return chosen if kind in (None, "ordinal") else chosen._replace(order=None)
 
 
-def _stand_in(own: _Type, seen: _Seen, name: str, kind: Any) -> Raw:
+def _stand_in(own: _Type, seen: _Seen) -> Raw:
     """A column with a row for each level, which is given the meaning of the real one."""
     levels = sorted(seen.levels or seen.example, key=str) if own.order is None else list(own.order)
-    if kind is None and own.order is None and len({isinstance(each, str) for each in levels}) > 1:
+    ordered = own.order is not None
+    return Raw(own.form, np.arange(len(levels)), None, levels, ordered, own.zoned, *own.about)
+
+
+def _refuse_stray_text(levels: Sequence[Any], name: str) -> None:
+    if len({isinstance(each, str) for each in levels}) > 1:
         example = next(level for level in levels if isinstance(level, str))
         raise SkewtreeError(
             f"Column {name!r} mixes numbers with text, such as {example!r}. Correct those cells, "
             "or give the column the kind 'nominal'."
         )
-    return Raw(own.form, np.arange(len(levels)), None, levels, own.order is not None, own.zoned)

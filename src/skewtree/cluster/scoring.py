@@ -12,11 +12,11 @@ from skewtree.cluster.refusals import check_roles
 from skewtree.cluster.tasks import mapped
 from skewtree.costs.matrix import NO_COSTS
 from skewtree.costs.rows import encode_row_costs
+from skewtree.data.changes import Changes, changes_gathered
 from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import only_used
 from skewtree.data.sources import open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
-from skewtree.data.unseen import Unseen, unseen_gathered
 from skewtree.estimators.preparation import require_target
 from skewtree.evaluation.learners import ask, classes_of
 from skewtree.evaluation.outcomes import Truth, label_positions
@@ -34,27 +34,27 @@ def tally_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:
     if isinstance(own := getattr(model, "model_", model), Model):
         X = only_used(X, own.schema, own.tree.used_columns)
     partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
-    total, unseen = pd.DataFrame(), Unseen()
+    total, changes = pd.DataFrame(), Changes()
     with current_client() as client:
         for lines, new in mapped(client, partial(_tally, model), partitions, "Scoring"):
             total = added([total, lines]) if len(lines) else total
-            unseen.include(new)
-    unseen.report(strict=False)
+            changes.include(new)
+    changes.report(strict=False)
     return total
 
 
-def _tally(model: Any, partition: Partition) -> tuple[pd.DataFrame, Unseen]:
+def _tally(model: Any, partition: Partition) -> tuple[pd.DataFrame, Changes]:
     n_rows, classes = len(partition.X), classes_of(model)
     if n_rows == 0:
         open_rows(partition.y, "y", 0)
-        return pd.DataFrame(), Unseen()
+        return pd.DataFrame(), Changes()
     given, none = partition.sample_weight, np.zeros(n_rows, dtype=np.int64)
     weights = np.ones(n_rows) if given is None else some_weights(given, n_rows)
     targets = None if classes else encode_numbers(partition.y, n_rows)
     truth = Truth(classes, none, weights, NO_COSTS, None, targets)
-    with unseen_gathered() as unseen:
+    with changes_gathered() as changes:
         answers = ask(model, partition.X, np.arange(n_rows), truth)
-    return tally(_labelled(truth, partition) if classes else truth, answers), unseen
+    return tally(_labelled(truth, partition) if classes else truth, answers), changes
 
 
 def _labelled(truth: Truth, partition: Partition) -> Truth:

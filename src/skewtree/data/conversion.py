@@ -1,17 +1,18 @@
 """One raw column to float64, under the meaning that the schema gives it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from skewtree.data.schema import UNSEEN, Column, spelling
-from skewtree.data.sources import Raw
+from skewtree.data.schema import TRUTHS, UNSEEN, Column, spelling
+from skewtree.data.sources import Raw, open_vector
+from skewtree.data.units import TIMES, unit_words
 from skewtree.runtime.arrays import Array, Floats
-from skewtree.runtime.errors import SkewtreeError, rows_named
+from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 
-TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 _EXACT_INTEGERS = 2.0**53
 
 
@@ -21,12 +22,14 @@ def convert(raw: Raw, column: Column) -> Floats:
     if raw.form == "levels":
         return _parsed(raw, column)
     values = _microseconds(raw.values) if raw.form == "date" else _floats(raw)
+    if column.notation and column.notation.codes:
+        values = np.where(np.isin(values, column.notation.codes), np.nan, values)
     if (raw.form == "date") != (column.kind == "date"):
-        _refuse_rows(~np.isnan(values), raw, column)
+        refuse_rows(~np.isnan(values), raw, column)
     elif raw.zoned != column.zoned and not np.isnan(values).all():
         raise _zone_mismatch(column)
     elif column.kind == "boolean" and raw.form != "boolean":
-        _refuse_rows((values != 0) & (values != 1) & ~np.isnan(values), raw, column)
+        refuse_rows((values != 0) & (values != 1) & ~np.isnan(values), raw, column)
     return values
 
 
@@ -65,7 +68,7 @@ def as_levels(raw: Raw) -> Raw:
         levels = [str(pd.Timestamp(value)).removesuffix(" 00:00:00") for value in found]
     else:
         levels = (found.astype(bool) if raw.form == "boolean" else found).tolist()
-    return Raw("levels", codes, levels=levels)
+    return Raw("levels", codes, levels=levels, notation=raw.notation)
 
 
 def levels_present(raw: Raw) -> list[Any]:
@@ -96,47 +99,93 @@ def _spellings(levels: Sequence[Any]) -> Iterable[str]:
     return levels if set(map(type, levels)) == {str} else map(spelling, levels)
 
 
+def level_finder(column: Column) -> Callable[[Any], int | None]:
+    """What finds the level that another spelling means: TRUE for yes, 7 for 007, or 1.0 for 1."""
+
+    @cache
+    def positions() -> tuple[dict[bool, int], dict[Any, int]]:
+        numbers = {level: i for i, level in enumerate(column.levels) if not isinstance(level, str)}
+        only_one = {bool(level): i for level, i in numbers.items() if set(numbers) <= {0, 1}}
+        return column.truth_levels or only_one, numbers or column.numbered_levels
+
+    def find(level: Any) -> int | None:
+        (truths, numbers), word = positions(), spelling(level).strip().lower()
+        if truths and (truth := TRUTHS.get(word.removesuffix(".0"))) is not None:
+            return truths.get(truth)
+        is_whole = word.isascii() and word.isdigit() and len(word) < 20
+        return numbers.get(int(word) if is_whole else number_in(word))
+
+    return find
+
+
+def respelled(raw: Raw, column: Column) -> Raw:
+    """Levels as a model's column spells them. Those that it takes for missing are so."""
+    known, find = set(_spellings(column.levels)), level_finder(column)
+    if known.issuperset(_spellings(raw.levels)):
+        return raw
+    as_in_a_file = None
+    if column.notation:
+        from skewtree.data.files.levels import KnownLevels
+        from skewtree.data.files.options import ReadOptions
+
+        as_in_a_file = KnownLevels(column, ReadOptions()).level
+
+    def own(level: Any) -> Any:
+        if spelling(level) in known:
+            return level
+        if as_in_a_file and isinstance(level, str):
+            return as_in_a_file(level.strip())
+        if as_in_a_file and as_in_a_file(spelling(level)) is None:
+            return None
+        return level if (position := find(level)) is None else column.levels[position]
+
+    levels = list(map(own, raw.levels))
+    codes = np.array([*(-1 if level is None else i for i, level in enumerate(levels)), -1])
+    return raw._replace(values=codes[raw.values], levels=["" if v is None else v for v in levels])
+
+
 def _level_codes(raw: Raw, column: Column) -> Floats:
     position: dict[object, float] = dict(zip(_spellings(column.levels), count(), strict=False))
     codes = [position.get(level, UNSEEN) for level in _spellings(raw.levels)]
-    if column.levels and not isinstance(column.levels[0], str):  # so that "1.0" finds level 1
-        read = _truth if isinstance(column.levels[0], bool) else _number
-        position = {level: float(code) for code, level in enumerate(column.levels)}
-        codes = [
-            position.get(read(level), UNSEEN) if code == UNSEEN else code
-            for level, code in zip(raw.levels, codes, strict=True)
-        ]
+    if UNSEEN in codes:
+        raw = respelled(raw, column)
+        codes = [position.get(level, UNSEEN) for level in _spellings(raw.levels)]
     return _looked_up(raw, codes)
 
 
-def _number(level: object) -> float | None:
+def number_in(level: object) -> float | None:
     try:
         return float(level)  # type: ignore[arg-type]
     except ValueError:
         return None
 
 
-def _truth(level: object) -> float | None:
-    return TRUTH.get(spelling(level).strip().lower())
-
-
 def _parsed(raw: Raw, column: Column) -> Floats:
-    """Text in a column of numbers, booleans or ISO dates."""
-    read: Callable[[object], float | None] = _truth if column.kind == "boolean" else _number
-    values = _iso_dates(raw, column) if column.kind == "date" else [read(v) for v in raw.levels]
-    _refuse_rows(np.array([value is None for value in values] + [False])[raw.values], raw, column)
-    return _looked_up(raw, [np.nan if value is None else value for value in values])
+    """Text in a column of numbers, times, booleans or dates is read as it would be in a file."""
+    import pyarrow as pa
 
+    from skewtree.data.files.cells import Marks
+    from skewtree.data.files.options import ReadOptions
+    from skewtree.data.files.values import Unreadable, reader_of_values
 
-def _iso_dates(raw: Raw, column: Column) -> list[float | None]:
-    import pandas as pd
-
-    text = pd.Series(raw.levels, dtype=str)
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-    if (has_zone(text) != column.zoned)[dates.notna()].any():
-        raise _zone_mismatch(column)
-    values = _microseconds(dates.dt.tz_convert(None).to_numpy())
-    return [None if value != value else value for value in values.tolist()]
+    present = set(levels_present(raw))
+    words = [level if isinstance(level, str) and level in present else None for level in raw.levels]
+    cells, rows = pa.chunked_array([pa.array(words, pa.string())]), np.arange(len(words))
+    reader = reader_of_values(column, ReadOptions(), Marks(), is_new=False)
+    try:
+        values = reader.read(cells, rows)
+    except Unreadable as error:
+        failed = set(error.words)
+        wrong = [word is not None and word.strip() in failed for word in words]
+        refuse_rows(np.array([*wrong, False])[raw.values], raw, column)
+        raise
+    reader.settle()
+    read = open_vector(reader.read(cells, rows) if reader.doubt else values, column.name)
+    by_level = convert(read, column).tolist()
+    for i, level in enumerate(raw.levels):
+        if not isinstance(level, str) and level in present:
+            by_level[i] = convert(open_vector([level], column.name), column)[0]
+    return _looked_up(raw, by_level)
 
 
 def has_zone(text: Any) -> Any:
@@ -152,12 +201,14 @@ def _zone_mismatch(column: Column) -> SkewtreeError:
     )
 
 
-def _refuse_rows(wrong: Array, raw: Raw, column: Column) -> None:
+def refuse_rows(wrong: Array, raw: Raw, column: Column) -> None:
     if wrong.any():
         rows = np.flatnonzero(wrong)
         first = raw.values[rows[0]]
         example = raw.levels[first] if raw.form == "levels" else first
-        wanted = {"numeric": "numbers", "boolean": "true or false", "date": "dates"}[column.kind]
+        kinds = {"numeric": "numbers", "boolean": "true or false", "date": "dates"}
+        wanted = kinds.get(column.kind) or f"levels such as {listing(column.levels[:3])}"
+        wanted = unit_words(column.unit) if column.unit in TIMES else wanted
         raise SkewtreeError(
             f"Column {column.name!r} must hold {wanted}, but has other values, such as "
             f"'{example}', in {rows_named(rows)}. Correct them or leave them empty."

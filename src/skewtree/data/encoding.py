@@ -5,14 +5,18 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
+from msgspec.structs import replace
 
+from skewtree.data.changes import Changes
 from skewtree.data.conversion import (
     as_levels,
     check_nothing_merged,
     convert,
     levels_present,
+    respelled,
 )
 from skewtree.data.identifiers import identifier_notice, is_identifier, may_number_rows
+from skewtree.data.meaning_checks import check_meaning
 from skewtree.data.meanings import (
     column_for,
     wants_levels,
@@ -20,14 +24,15 @@ from skewtree.data.meanings import (
 from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema
 from skewtree.data.sources import Raw, Source, open_source
 from skewtree.data.table import Table, blank
-from skewtree.data.unseen import Unseen
+from skewtree.data.units import TIMES
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.runtime.threads import Threads
 
 Result = TypeVar("Result")
 #: A kind, or the levels of an ordinal column in their order, by column name or position.
-ColumnKinds = Mapping[Any, str | Sequence[Level]]
+#: A refit gives its model's own columns.
+ColumnKinds = Mapping[Any, str | Sequence[Level] | Column]
 
 
 class Encoded(NamedTuple):
@@ -66,6 +71,8 @@ def encode_for_fitting(
     def encoded(i: int) -> tuple[Column, Floats]:
         if not (isinstance(kind := given.get(i), str) and kind == "ignore"):
             raw = source.column(i)
+            if isinstance(known := (kinds or {}).get(names[i]), Column):
+                return _encoded_again(raw, known)
             if not (kind is None and skip_identifiers and is_identifier(raw, names[i])):
                 raw = as_levels(raw) if wants_levels(kind) else raw
                 column = column_for(raw, names[i], kind)
@@ -77,6 +84,15 @@ def encode_for_fitting(
             notices.append(identifier_notice(names[i]))
     schema = Schema(tuple(columns), named=source.names is not None)
     return Encoded(schema, Table(values, source.shape[0]), notices)
+
+
+def _encoded_again(raw: Raw, column: Column) -> tuple[Column, Floats]:
+    """Training values, read as a model's column reads them. A nominal one takes their levels."""
+    if column.kind == "nominal":
+        raw = respelled(as_levels(raw), column)
+        column = replace(column, levels=column_for(raw, column.name, "nominal").levels)
+    check_meaning(raw, values := encoded_as(raw, column), column)
+    return column, values
 
 
 def check_shape(shape: tuple[int, int]) -> None:
@@ -99,24 +115,35 @@ def encode_for_predicting(
     source = open_source(table)
     n_rows = source.shape[0]
     positions = _positions(source, schema, used, owner)
-    plain = source.matrix is not None and all(schema.columns[i].kind == "numeric" for i in used)
+    plain = source.matrix is not None and all(_is_plain(schema.columns[i]) for i in used)
+    changes = Changes()
     if plain and positions is None:
-        return Table(np.require(source.matrix, np.float64, "A").T, n_rows)
+        matrix = np.require(source.matrix, np.float64, "A").T
+        if n_rows > 1:
+            changes.count_missing(schema, list(used), matrix)
+            changes.report(strict)
+        return Table(matrix, n_rows)
     values = [blank(n_rows)] * len(schema.columns)
-    unseen = Unseen()
 
     def encoded(i: int) -> tuple[Floats, int, list[Any]]:
-        raw = source.column(i if positions is None else positions[i])
-        found = convert(raw, schema.columns[i])
-        if schema.columns[i].has_levels and (new := found == UNSEEN).any():
+        raw, column = source.column(i if positions is None else positions[i]), schema.columns[i]
+        check_meaning(raw, found := convert(raw, column), column)
+        if column.has_levels and (new := found == UNSEEN).any():
             return found, int(new.sum()), _levels_at(raw, new)
         return found, 0, []
 
     for i, (values[i], n_new, levels) in _by_column(encoded, list(used), n_jobs):
         if n_new:
-            unseen.add(schema.columns[i].name, n_new, levels)
-    unseen.report(strict)
+            changes.add_unseen(schema.columns[i].name, n_new, levels)
+    changes.count_missing(schema, list(used), values)
+    changes.report(strict)
     return Table(values, n_rows)
+
+
+def _is_plain(column: Column) -> bool:
+    """Whether floats can be used as they stand."""
+    has_codes = column.notation and column.notation.codes
+    return column.kind == "numeric" and column.unit not in ("%", *TIMES) and not has_codes
 
 
 def _by_column(
@@ -189,6 +216,9 @@ def kinds_by_position(kinds: ColumnKinds | None, names: list[str]) -> dict[int, 
         return {}
     if not isinstance(kinds, Mapping):
         raise SkewtreeError(f"column_kinds must map column names to kinds, not {kinds!r}.")
+    kinds = {
+        key: _kind_of(kind) if isinstance(kind, Column) else kind for key, kind in kinds.items()
+    }
     for key, kind in kinds.items():
         if not (kind in get_args(Kind) if isinstance(kind, str) else isinstance(kind, Sequence)):
             raise SkewtreeError(
@@ -196,6 +226,10 @@ def kinds_by_position(kinds: ColumnKinds | None, names: list[str]) -> dict[int, 
                 f"{listing(get_args(Kind))}, or list its levels in order."
             )
     return {column_position(key, names, "column_kinds"): kind for key, kind in kinds.items()}
+
+
+def _kind_of(column: Column) -> Any:
+    return list(column.levels) if column.kind == "ordinal" else column.kind
 
 
 def encoded_as(raw: Raw, column: Column) -> Floats:

@@ -1,18 +1,24 @@
 """A column's kind and levels: as the user gives them, or as its values imply."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
 
 from skewtree.data.conversion import (
+    convert,
     has_zone,
     levels_present,
 )
 from skewtree.data.limits import check_levels
-from skewtree.data.schema import Column, Kind, Level, spelling
+from skewtree.data.schema import UNKNOWN_UNIT, Column, Kind, Level, spelling
 from skewtree.data.sources import Raw
+from skewtree.data.units import time_unit
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 
 
 def wants_levels(kind: object) -> bool:
@@ -20,23 +26,44 @@ def wants_levels(kind: object) -> bool:
     return isinstance(kind, str) and kind in ("nominal", "ordinal")
 
 
+def implied_by_text(raw: Raw) -> tuple[Kind, str] | None:
+    """The kind and unit of plain text that holds nothing but ISO dates, or nothing but times."""
+    if raw.form != "levels" or raw.categorical or raw.ordered:
+        return None
+    if not any(isinstance(each, str) and each[:2].strip("-:").isdigit() for each in raw.levels[:8]):
+        return None
+    levels = levels_present(raw)
+    if unit := time_unit(levels):
+        return "numeric", unit
+    if levels and all(isinstance(each, str) and _ISO_DATE.fullmatch(each) for each in levels):
+        with suppress(SkewtreeError):  # such as 2024-13-01, or zones on only some
+            convert(raw, Column("", "date", zoned=_is_zoned(raw)))
+            return "date", ""
+    return None
+
+
 def column_for(raw: Raw, name: str, kind: str | Sequence[Level] | None) -> Column:
-    """A column's meaning: the given `kind`, or the one that its type implies."""
+    """A column's meaning: the given `kind`, or the one that its type or its text implies."""
+    unit = "" if raw.unit == UNKNOWN_UNIT else raw.unit
+    if kind in (None, "numeric") and (implied := implied_by_text(raw)):
+        kind, unit = kind or implied[0], implied[1]
     if kind is None:
         kind = raw.form if raw.form != "levels" else "ordinal" if raw.ordered else "nominal"
         if kind == "nominal":
             _refuse_stray_text(raw, name)
     if not isinstance(kind, str):
-        return Column(name, "ordinal", _checked_levels(list(kind), name))
-    if wants_levels(kind):
-        return Column(name, cast(Kind, kind), _levels(raw, name, kind == "ordinal"))
-    return Column(name, cast(Kind, kind), zoned=kind == "date" and _is_zoned(raw))
+        return Column(name, "ordinal", _checked_levels(list(kind), name), notation=raw.notation)
+    levels = _levels(raw, name, kind == "ordinal") if wants_levels(kind) else ()
+    zoned, unit = kind == "date" and _is_zoned(raw), unit if kind == "numeric" else ""
+    return Column(name, cast(Kind, kind), levels, zoned, unit, notation=raw.notation)
 
 
 def _is_zoned(raw: Raw) -> bool:
     import pandas as pd
 
-    return raw.zoned or bool(has_zone(pd.Series(raw.levels[:1], dtype=str)).any())
+    return raw.zoned or bool(
+        has_zone(pd.Series(levels_present(raw)[:1] if raw.levels else [], dtype=str)).any()
+    )
 
 
 def _refuse_stray_text(raw: Raw, name: str) -> None:

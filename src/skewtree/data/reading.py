@@ -1,11 +1,12 @@
 """Reading a table from a file: whole, or some rows at a time for a model to score."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import pandas as pd
 import pyarrow as pa
 
@@ -15,17 +16,19 @@ from skewtree.data.files.companions import data_file
 from skewtree.data.files.folder import Folder
 from skewtree.data.files.formats import Sheet
 from skewtree.data.files.header import BY_POSITION
-from skewtree.data.files.meaning import WholeColumn, reader_for, series
+from skewtree.data.files.meaning import WholeColumn, reader_for, series, without_missing
 from skewtree.data.files.opening import open_bytes
-from skewtree.data.files.options import ReadOptions
+from skewtree.data.files.options import Doubt, ReadOptions
 from skewtree.data.files.parquet import Parquet, is_parquet
 from skewtree.data.files.words import Vocabulary, column_named, find_name
-from skewtree.data.schema import Schema
-from skewtree.runtime.errors import SkewtreeError, counted, notify
+from skewtree.data.schema import Column, Schema
+from skewtree.data.sources import WRITTEN
+from skewtree.runtime.errors import SkewtreeError, counted, notify, noting
 from skewtree.runtime.threads import Threads
 
 _MOST_FAULTS = 5
 _WORTH_THREADS = 10_000
+Source = Sheet | Parquet | Folder
 
 
 def read_table(
@@ -48,13 +51,21 @@ def read_table(
     header : int or bool, optional
         The row that holds the names, True for the table's first row, or False if there is none.
     skip_rows : list of int, optional
+    skip_uneven : bool, default=False
+        Leave out rows that have too many or too few cells.
     keep_footer : bool, default=False
         Read the last rows as data even if they look like totals or notes.
     delimiter, encoding : str, optional
     decimal : "." or ",", optional
     date_order : "dmy" or "mdy", optional
-    na, not_na : str or list of str, optional
-        More words that mean missing, and usual ones that are levels here.
+    first_year : int, optional
+        A two-digit year is one of the hundred from this one.
+    na : str, number, a list of them, or a mapping from columns to those, optional
+        More words or codes that mean missing. "income=-999" is for that column only.
+    not_na : str or list of str, optional
+        Usual words for missing that are levels here.
+    same_unit : list of str, optional
+        Columns whose numbers are taken as they stand, whatever unit they or the model have.
     spellings : "merge" or "keep", optional
         Whether levels such as "Very Low" and "very_low" are one.
     kinds : mapping, optional
@@ -64,25 +75,62 @@ def read_table(
         The only columns to read, and columns not to read.
     optional_columns : list of str, optional
         More to read beside `columns`, if the file has them.
+
     Returns
     -------
     DataFrame
-        Where the file declares its target, `attrs["target"]` names it.
+        Its `attrs` say how each column was written, and a model that is fitted on it remembers
+        that. Where the file declares its target or weights, `attrs["target"]` and
+        `attrs["weight"]` name them.
     """
     given = ReadOptions(**options)
-    with _opened(path, given, schema) as source:
-        names = _as_in_training(source.names, schema)
-        wanted = _wanted(names, given)
-        if isinstance(source, Sheet):
-            return _interpreted(source, names, wanted, schema, given)
-        table = pa.concat_tables(source.tables([source.names[i] for i in wanted]))
-        return _frame({names[i]: series(table[source.names[i]]) for i in wanted}, len(table))
+    with _opened(path, schema) as source:
+        return _whole(source(given), schema, given)
+
+
+def read_despite_doubts(path: Path, **options: Any) -> tuple[pd.DataFrame, list[str]]:
+    """A table, and the errors that `read_table` would raise. Each is got round in one way."""
+    doubts: list[str] = []
+    with _opened(path, None) as source:
+        while True:
+            notices, given = list[str](), ReadOptions(**options)
+            try:
+                with noting(notices):
+                    table = _whole(source(given), None, given)
+                break
+            except Doubt as doubt:
+                doubts += str(doubt).split("\n")
+                options |= doubt.cure
+    for notice in notices:
+        notify(notice)
+    return table, doubts
+
+
+def _whole(source: Source, schema: Schema | None, options: ReadOptions) -> pd.DataFrame:
+    names = _as_in_training(source.names, schema)
+    wanted = _wanted(names, options)
+    if isinstance(source, Sheet):
+        return _interpreted(source, names, wanted, schema, options)
+    table = pa.concat_tables(source.tables([source.names[i] for i in wanted]))
+    return _typed({names[i]: table[source.names[i]] for i in wanted}, len(table), names, options)
+
+
+def _typed(
+    columns: dict[str, Any], n_rows: int, names: list[str], options: ReadOptions
+) -> pd.DataFrame:
+    """Columns that have their own types, less any values that are given as missing."""
+    own, written = options.by_column(names), []
+    for name, values in columns.items() if options.na else ():
+        if given := own(name).na:
+            columns[name], column = without_missing(name, values, given)
+            written.append(column)
+    return _frame({name: series(values) for name, values in columns.items()}, n_rows, written)
 
 
 def column_names(path: str | os.PathLike[str], schema: Schema, **options: Any) -> list[str]:
     """As the file spells them, reading only its top."""
-    with _opened(path, ReadOptions(**options), schema) as source:
-        return source.names
+    with _opened(path, schema) as source:
+        return source(ReadOptions(**options)).names
 
 
 class Chunk(NamedTuple):
@@ -104,50 +152,58 @@ def read_chunks(
     chunks hold what `read_table` would give wherever they are cut.
     """
     given = ReadOptions(**options)
-    with _opened(path, given, schema) as source:
+    with _opened(path, schema) as opened:
+        source = opened(given)
         names = _as_in_training(source.names, schema)
         columns = {_position(schema.names[i], names, "The model"): schema.columns[i] for i in used}
         kept = [_position(name, names, "--keep") for name in keep]
 
-        def chunk(features: dict[int, Any], others: list[Any], n_rows: int) -> Chunk:
+        def passed_on(others: list[Any], n_rows: int) -> pd.DataFrame:
             arrays = map(pd.arrays.ArrowExtensionArray, others)
-            return Chunk(
-                _frame({names[i]: series(values) for i, values in features.items()}, n_rows),
-                _frame({names[i]: values for i, values in zip(kept, arrays, strict=True)}, n_rows),
-            )
+            return _frame({names[i]: own for i, own in zip(kept, arrays, strict=True)}, n_rows, [])
 
         if not isinstance(source, Sheet):
             for table in source.tables([source.names[i] for i in {*columns, *kept} or {0}]):
-                features = {i: table[source.names[i]] for i in columns}
-                yield chunk(features, [table[source.names[i]] for i in kept], len(table))
+                features = {names[i]: table[source.names[i]] for i in columns}
+                others = [table[source.names[i]] for i in kept]
+                yield Chunk(
+                    _typed(features, len(table), names, given), passed_on(others, len(table))
+                )
             return
-        readers = {i: reader_for(column, source.grid, given) for i, column in columns.items()}
+        own, marks = given.by_column(names), source.grid.marks_at
+        readers = {i: reader_for(each, own(names[i]), marks(i)) for i, each in columns.items()}
         for table, rows, _ in source.cells():
             for i, reader in readers.items():
                 reader.read(table.column(i), rows)
         for reader in readers.values():
             if notice := reader.settle():
                 notify(notice)
+        written = [reader.written(None) for reader in readers.values()]
         for table, rows, _ in source.cells():
-            features = {i: reader.read(table.column(i), rows) for i, reader in readers.items()}
-            yield chunk(features, [emptied(trimmed(table[i]), [""]) for i in kept], len(rows))
+            features = {
+                names[i]: series(reader.without_codes(reader.read(table.column(i), rows)))
+                for i, reader in readers.items()
+            }
+            others = [emptied(trimmed(table[i]), [""]) for i in kept]
+            yield Chunk(_frame(features, len(rows), written), passed_on(others, len(rows)))
 
 
 @contextmanager
 def _opened(
-    path: str | os.PathLike[str] | Folder, options: ReadOptions, schema: Schema | None
-) -> Iterator[Sheet | Parquet | Folder]:
+    path: str | os.PathLike[str] | Folder, schema: Schema | None
+) -> Iterator[Callable[[ReadOptions], Source]]:
+    """What finds the table under some options. It can be asked again, even of a pipe."""
     if isinstance(path, Folder):
         with reading(path.root):
-            yield path
+            yield lambda _: path
         return
-    with reading(path := data_file(Path(path))):
-        if str(path) != "-" and path.is_dir():
-            yield Folder.found(path)
+    with reading(file := data_file(Path(path))):
+        if str(file) != "-" and file.is_dir():
+            yield lambda _: Folder.found(file)
             return
-        with open_bytes(path) as stream:
-            expected = schema.names if schema else []
-            yield Parquet(stream) if is_parquet(stream) else Sheet(stream, path, options, expected)
+        with open_bytes(file) as stream:
+            expected, typed = schema.names if schema else [], is_parquet(stream)
+            yield lambda given: Parquet(stream) if typed else Sheet(stream, file, given, expected)
 
 
 @contextmanager
@@ -206,35 +262,46 @@ def _interpreted(
     texts = {names[i]: cells.table.column(i) for i in wanted}
     del cells  # so that each column's text is freed once it has been read
 
-    def read(name: str) -> tuple[Any, list[str]]:
-        column = WholeColumn(name, texts.pop(name), rows, grid, options)
+    own, places = options.by_column(names), {name: i for i, name in enumerate(names)}
+
+    def read(name: str) -> tuple[Any, list[str], Column | None]:
+        column = WholeColumn(name, texts.pop(name), rows, grid.marks_at(places[name]), own(name))
         try:
             if name in remembered and name not in kinds:
-                return column.as_known(remembered[name]), column.notices
-            if name in declared and name not in kinds:
-                return column.as_declared(declared[name]), column.notices
-            return column.as_kind(kinds.get(name)), column.notices
+                values = column.as_known(remembered[name])
+            elif name in declared and name not in kinds:
+                values = column.as_declared(declared[name])
+            else:
+                values = column.as_kind(kinds.get(name))
         except SkewtreeError as fault:
-            return fault, []
+            return fault, [], None
+        return values, column.notices, column.written
 
-    columns, faults, order = {}, [], list(texts)
+    columns, faults, order, written = {}, {}, list(texts), []
     threads = Threads(None if len(rows) > _WORTH_THREADS else 1)
     results: Iterator[Any] = threads.each(read, order)
-    for name, (values, notices) in zip(order, results, strict=True):
+    for name, (values, notices, column) in zip(order, results, strict=True):
         columns[name] = values
+        written += [column] if column else []
         for notice in notices:
             notify(notice)
         if isinstance(values, SkewtreeError):
-            faults.append(str(values))
-    if faults:
-        raise SkewtreeError("\n".join(faults[:_MOST_FAULTS]))
-    table = _frame(columns, len(rows))
+            faults[name] = str(values)
+    if shown := list(faults)[:_MOST_FAULTS]:
+        raise Doubt(
+            "\n".join(map(faults.__getitem__, shown)), kinds=kinds | dict.fromkeys(shown, "ignore")
+        )
+    table = _frame(columns, len(rows), written)
     if not (schema or options.keep_footer or grid.declared):
         table = without_sums(table)
-    if grid.target in table.columns:
-        table.attrs["target"] = grid.target
+    for role, holder in (("target", grid.target), ("weight", grid.weight)):
+        if holder in table.columns:
+            table.attrs[role] = holder
     return table
 
 
-def _frame(columns: dict[str, Any], n_rows: int) -> pd.DataFrame:
-    return pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)
+def _frame(columns: dict[str, Any], n_rows: int, written: list[Column]) -> pd.DataFrame:
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(n_rows), copy=False)
+    if written:
+        frame.attrs[WRITTEN] = msgspec.json.encode(written).decode()
+    return frame

@@ -1,6 +1,6 @@
 """What a model remembers about the table that it was fitted on."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -27,11 +27,15 @@ class Notation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     decimal: Literal[".", ","] | None = None
     #: What the numbers held beside digits, if any was not a bare number: "$,." for $5,680.00.
     symbols: str = ""
+    #: Whether the numbers were all whole.
+    whole: bool = False
+    #: For percentages, a power of ten that none exceeded. It tells 12 from the 0.12 that is meant.
+    largest: float | None = None
     #: Whether the numbers were all 0 or 1, so that words for yes and no can stand for them.
     binary: bool = False
     date_order: Literal["dmy", "mdy"] | None = None
     #: A two-digit year is one of the hundred from this one.
-    first_year: int | None = None
+    first_year: Annotated[int, msgspec.Meta(ge=1000, le=9899)] | None = None
     #: The forms of dates that were not ISO 8601, with 9 for a digit and a for a letter: 99/99/9999.
     date_shapes: tuple[str, ...] = ()
     #: Other spellings that were read as a level, each beside that level.
@@ -54,9 +58,9 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     #: Whether dates carried a time zone, in which case they are held in UTC.
     zoned: bool = False
     #: Of numbers: a currency, `DURATION`, `CLOCK`, or "%", for which 12% is held as 0.12.
-    unit: str = ""
+    unit: Annotated[str, msgspec.Meta(pattern=r"^[^\\\s]{0,16}\Z")] = ""
     #: The share of the training rows that had no value. None if that is not known.
-    missing_share: float | None = 0.0
+    missing_share: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = 0.0
     #: None unless the column came from a file of text cells, or had words or codes for missing.
     notation: Notation | None = None
 
@@ -68,14 +72,14 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     def truth_levels(self) -> dict[bool, int]:
         """The positions of the levels that mean yes and no, which any of `TRUTHS` then finds.
 
-        Other levels may stand beside them, such as "unknown", unless they make those two mere codes.
+        Other levels may stand beside them, such as "unknown", but not other codes.
         """
         words = [spelling(level).lower() for level in self.levels[:8]]
-        pair = tuple(
-            sorted((word for word in words if word in TRUTHS), key=lambda w: not TRUTHS[w])
-        )
+        pair = tuple(sorted(filter(TRUTHS.__contains__, words), key=TRUTHS.__getitem__))[::-1]
         others = (word for word in words if word not in TRUTHS)
-        if pair not in TRUTH_PAIRS or any(len(word) < 3 or word[-1].isdigit() for word in others):
+        if self.levels[8:] or pair not in TRUTH_PAIRS:
+            return {}
+        if any(len(word) < 3 or word[-1].isdigit() for word in others):
             return {}
         return {TRUTHS[word]: words.index(word) for word in pair}
 

@@ -3,13 +3,20 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from skewtree.data.lazy import is_lazy
+from skewtree.data.schema import DURATION, UNKNOWN_UNIT, Column, Notation
 from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
+
+#: In the `attrs` of a frame that `read_table` gave: its columns' units and notations. They are JSON
+#: text, which pandas can pass from frame to frame at no cost, and save with Parquet.
+WRITTEN = "skewtree_written"
 
 
 class Raw(NamedTuple):
@@ -23,6 +30,11 @@ class Raw(NamedTuple):
     levels: Sequence[Any] = ()
     ordered: bool = False
     zoned: bool = False
+    #: Whether its type says that it has levels, as plain text does not.
+    categorical: bool = False
+    #: What its type, or the file that it was read from, says of it.
+    unit: str = UNKNOWN_UNIT
+    notation: Notation | None = None
 
 
 class Source(NamedTuple):
@@ -43,7 +55,13 @@ def open_source(table: Any) -> Source:
     if isinstance(table, dict):
         import pandas as pd
 
-        return _pandas_source(pd.DataFrame(table))
+        try:  # a mapping of plain values is one row
+            frame = pd.DataFrame(
+                table if any(map(pd.api.types.is_list_like, table.values())) else [table]
+            )
+        except ValueError as error:
+            raise SkewtreeError(f"The mapping is not a table: {error}.") from error
+        return _pandas_source(frame)
     if not isinstance(table, list | tuple | np.ndarray):
         import narwhals.stable.v2 as nw
 
@@ -113,20 +131,32 @@ def _pandas_source(frame: Any) -> Source:
     import pandas as pd
 
     names = _checked_names(frame.columns.tolist())
-    # pandas has no public way to ask whether `to_numpy` would copy; one block never does.
-    blocks = frame._mgr.blocks
-    whole = len(blocks) == 1 and blocks[0].dtype == np.float64
-    labels = frame.columns
+    labels, types, written = (
+        frame.columns,
+        frame.dtypes.tolist(),
+        _written(frame.attrs.get(WRITTEN)),
+    )
 
     def column(i: int) -> Raw:
-        values = frame._get_column_array(i)  # a series would take longer than a small column
-        if type(values) is np.ndarray and values.dtype.kind in "fiub":
-            return _array_column(values, names[i])
-        if isinstance(values, pd.arrays.ArrowStringArray):
-            return _text_column(values.__arrow_array__())
-        return _pandas_column(frame[labels[i]], names[i])
+        series = frame[labels[i]]
+        if isinstance(types[i], pd.StringDtype) and types[i].storage != "python":
+            raw = _text_column(series.array.__arrow_array__())
+        else:
+            raw = _pandas_column(series, names[i])
+        if (own := written.get(names[i])) is None:
+            return raw
+        is_number = raw.form == "numeric" == own.kind and raw.unit == UNKNOWN_UNIT
+        return raw._replace(unit=own.unit if is_number else raw.unit, notation=own.notation)
 
+    # `to_numpy` copies unless the columns are one block, which its first row shows at no cost.
+    whole = not written and len(frame) and len(types) > 1 and set(types) == {np.dtype(np.float64)}
+    whole = whole and np.may_share_memory(frame[:1].to_numpy(), frame[labels[0]].to_numpy())
     return Source(frame.shape, names, column, frame.to_numpy() if whole else None)
+
+
+@lru_cache(8)
+def _written(text: str | None) -> dict[str, Column]:
+    return {each.name: each for each in msgspec.json.decode(text or "[]", type=list[Column])}
 
 
 def _array_column(values: Array, name: str) -> Raw:
@@ -138,7 +168,7 @@ def _array_column(values: Array, name: str) -> Raw:
         case "M":
             return Raw("date", values)
         case "m":
-            return Raw("numeric", values / np.timedelta64(1, "s"))
+            return Raw("numeric", values / np.timedelta64(1, "s"), unit=DURATION)
         case "c":
             raise SkewtreeError(f"Complex data not supported, as in {name!r}.")
     import pandas as pd
@@ -155,7 +185,8 @@ def _pandas_column(series: Any, name: str) -> Raw:
         return _array_column(series.to_numpy(), name)
     if isinstance(dtype, pd.CategoricalDtype):
         levels = [_plain(level) for level in dtype.categories.tolist()]
-        return Raw("levels", series.array.codes, levels=levels, ordered=bool(dtype.ordered))
+        ordered = bool(dtype.ordered)
+        return Raw("levels", series.array.codes, None, levels, ordered, categorical=True)
     if isinstance(dtype, pd.StringDtype):
         codes, levels = series.array.factorize()
         return Raw("levels", codes, levels=levels.tolist())
@@ -196,7 +227,8 @@ def _object_column(series: Any, name: str) -> Raw:
         return _pandas_column(pd.Series(numbers), name)
     if found in ("floating", "mixed-integer-float", "decimal", "boolean", "empty"):
         floats = series.where(known, np.nan).to_numpy(dtype=np.float64)
-        return Raw("boolean" if found == "boolean" else "numeric", floats)
+        if found != "decimal" or not _are_long_codes(floats):
+            return Raw("boolean" if found == "boolean" else "numeric", floats)
     if found in ("date", "datetime", "datetime64"):
         zoned = {getattr(value, "tzinfo", None) is not None for value in series[known]}
         if len(zoned) > 1:
@@ -213,6 +245,11 @@ def _object_column(series: Any, name: str) -> Raw:
             "must be a string, a number, a boolean or a date."
         ) from None
     return Raw("levels", codes, levels=[_plain(level) for level in levels.tolist()])
+
+
+def _are_long_codes(decimals: Array) -> bool:
+    """Decimals past 2^53 are account numbers and the like, which floats would merge."""
+    return bool((np.abs(decimals[np.isfinite(decimals)]) >= 2.0**53).any())
 
 
 class UnusableCells(SkewtreeError, TypeError):
@@ -239,7 +276,10 @@ def _narwhals_column(series: Any) -> Raw:
     if dtype.is_integer() or dtype.is_float():
         return Raw("numeric", series.to_numpy())
     if dtype.is_decimal():  # through text, because a direct cast is not correctly rounded
-        return Raw("numeric", series.cast(nw.String).cast(nw.Float64).to_numpy())
+        floats = (text := series.cast(nw.String)).cast(nw.Float64).to_numpy()
+        return _text_column(text.to_arrow()) if _are_long_codes(floats) else Raw("numeric", floats)
+    if dtype == nw.Time:
+        return _object_column(series.to_arrow().to_pandas(), series.name)
     if dtype == nw.Boolean:
         return Raw("boolean", series.cast(nw.Float64).to_numpy())
     if dtype == nw.Duration:

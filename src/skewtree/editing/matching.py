@@ -53,7 +53,10 @@ def prepared_for(model: Model, data: Dataset, threads: Threads) -> Prepared:
             f"The table's classes are {listing(training.classes)}, but the tree's are "
             f"{listing(model.classes.tolist())}."
         )
-    if training.schema.columns == model.schema.columns:
+    if all(
+        a.levels == b.levels
+        for a, b in zip(training.schema.columns, model.schema.columns, strict=True)
+    ):
         return prepared._replace(training=dataclasses.replace(training, schema=model.schema))
     schema, table = _recoded(training.schema, training.table, model.schema)
     training = dataclasses.replace(
@@ -92,11 +95,6 @@ def _recoded(own: Schema, table: Table, wanted: Schema) -> tuple[Schema, Table]:
             place = {spelling(level): code for code, level in enumerate(column.levels)}
             lookup = np.array([*(place[spelling(level)] for level in found.levels), np.nan])
             codes = lookup[np.nan_to_num(codes, nan=-1).astype(np.intp)]
-        elif found.zoned != column.zoned:
-            raise SkewtreeError(
-                f"Column {column.name!r} must hold dates {'with' if column.zoned else 'without'} "
-                "a time zone, as in training."
-            )
         columns.append(column)
         values.append(codes)
     return Schema(tuple(columns), wanted.named), Table(values, table.n_rows)

@@ -14,6 +14,7 @@ from skewtree.data.encoding import column_position
 from skewtree.data.schema import UNSEEN, Column, Schema
 from skewtree.data.sources import open_vector
 from skewtree.data.table import Table
+from skewtree.data.units import TIMES
 from skewtree.runtime.arrays import Array
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.tree.conditions import Condition, IsMissing, Levels, Linear, Split, Threshold
@@ -97,6 +98,8 @@ def _condition(key: Any, at: Any, schema: Schema, table: Table, rows: Array) -> 
         return Levels(position, (levels[:count], levels[count:]))
     if column.kind == "date":
         return Threshold(position, _instant(at, column))
+    if column.unit in TIMES and not isinstance(at, Real):
+        at = convert(open_vector([at], column.name), column)[0]
     return Threshold(position, _number(at, f"The threshold of {column.name!r}"))
 
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from sklearn.utils import column_or_1d
 
 from skewtree.costs.matrix import NO_COSTS, UnknownLabel, class_position, resolve_costs
@@ -15,6 +16,7 @@ from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.encoding import encode_for_fitting
 from skewtree.data.lazy import is_lazy
 from skewtree.data.limits import MOST_ROWS
+from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, target_name
 from skewtree.estimators.monotone import constrained_class, monotone_signs, opposed_constraints
@@ -22,12 +24,12 @@ from skewtree.growth.missing import complete_rows
 from skewtree.growth.oblique import MOST_COLUMNS, combinable_columns
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.runtime.arrays import Array
+from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.extras import optional
 from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
-from skewtree.search.binning import bin_table
+from skewtree.search.binning import MISSING, bin_table
 from skewtree.search.ledger import DIVISIBLE
 
 #: The parts of more rows than this could overflow a node's sum.
@@ -145,6 +147,7 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
     settings = read.settings.for_table(classes, training.n_cases)
     training = dataclasses.replace(
         training,
+        schema=_with_missing_shares(training),
         prices=resolve_costs(given["cost"], classes, np.ones(len(classes)))
         if classes
         else NO_COSTS,
@@ -170,3 +173,22 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
     if settings.missing == "drop" and (dropped := n_rows - complete_rows(training).n_rows):
         notices.append(f"missing='drop' leaves out {counted(dropped, 'row')} of {n_rows:,}.")
     return read._replace(training=training, settings=settings, risk=risk)
+
+
+def _with_missing_shares(training: Training) -> Schema:
+    shares = (training.summed(_count_missing) / training.n_cases).round(3).tolist()
+    columns = zip(training.schema.columns, shares, strict=True)
+    own = (
+        c if c.missing_share == share else replace(c, missing_share=share) for c, share in columns
+    )
+    return replace(training.schema, columns=tuple(own))
+
+
+def _count_missing(part: Training) -> Integers:
+    """A column's bins are far quicker to read than its values. Most have no missing code at all."""
+    counts, is_binned = np.zeros(len(part.schema.columns), np.int64), part.bins.n_bins > 0
+    is_whole = is_binned & (part.bins.codes.min(axis=1, initial=1) != MISSING)
+    for i in part.schema.usable:
+        if not is_whole[i]:
+            counts[i] = part.row_counts @ np.isnan(part.table.columns[i])
+    return counts

@@ -45,11 +45,7 @@ def estimator_of(model: Model, columns: list[str] | None = None) -> ModelEstimat
         else model.costs.kind,
         "unseen": "error" if model.strict else "default",
         "test_costs": _test_costs(model, columns),
-        "column_kinds": {
-            column.name: list(column.levels) if column.kind == "ordinal" else column.kind
-            for column in model.schema.columns
-            if column.name in columns
-        },
+        "column_kinds": {each.name: each for each in model.schema.columns if each.name in columns},
     }
     if model.costs.kind == "rows" and model.tariff is None:  # which the row costs replace
         given["cost"] = "balanced"

@@ -12,8 +12,8 @@ from sklearn.utils import _safe_indexing
 from skewtree.baselines.scoring import Scorer
 from skewtree.costs import parse_decision
 from skewtree.costs.matrix import class_position, resolve_costs
+from skewtree.data.changes import changes_gathered
 from skewtree.data.dataset import Dataset
-from skewtree.data.unseen import unseen_gathered
 from skewtree.estimators.base import Classifier, Estimator
 from skewtree.evaluation.outcomes import Truth
 from skewtree.evaluation.predictions import Predictions
@@ -71,7 +71,7 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
     predicted, scores = truth.positions(model.predict(X)), None
     calibrated = hasattr(model, "predict_proba")
     if calibrated or hasattr(model, "decision_function"):
-        with unseen_gathered():  # new levels have been counted once already
+        with changes_gathered():  # new levels have been counted once already
             given = np.asarray(model.predict_proba(X) if calibrated else model.decision_function(X))
         given = np.column_stack([-given, given]) if given.ndim == 1 else given
         if given.shape[1] != len(classes_of(model)):
@@ -80,7 +80,7 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
         scores[:, truth.positions(classes_of(model))] = given
     own, paid = own_model(model), None
     if isinstance(own, Model) and own.tariff is not None:
-        with unseen_gathered():
+        with changes_gathered():
             paid = own.test_costs(_as_the_tree_sees(model, X))
     return Predictions(rows, predicted, scores, calibrated, leaves, paid)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from skewtree.costs.matrix import Costs
 from skewtree.costs.risk import risk_class
+from skewtree.data.schema import UNKNOWN_UNIT
 from skewtree.model import format as stored
 from skewtree.model.recipe import Gap, Recipe, Roles
 from skewtree.parameters import MOST_DEPTH, PARAMETERS
@@ -40,6 +41,12 @@ def document_in(content: bytes, version: int) -> stored.Document:
     except (ValueError, TypeError, IndexError, AttributeError) as error:
         raise stored.Damage("its parameters do not suit its classes and costs") from error
     fields["version"] = stored.VERSION
+    fields["columns"] = [
+        msgspec.structs.replace(
+            each, unit=UNKNOWN_UNIT * (each.kind == "numeric"), missing_share=None
+        )
+        for each in old.columns
+    ]
     return stored.Document(**fields, recipe=recipe)
 
 

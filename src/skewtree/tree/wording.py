@@ -1,11 +1,14 @@
 """Conditions in words. Every view of a tree starts from `branch_words`."""
 
+import datetime
 import json
 import re
 
 import numpy as np
 
-from skewtree.data.schema import UNSEEN, Column, Schema, spelling
+from skewtree.data.schema import CLOCK, UNSEEN, Column, Schema, spelling
+from skewtree.data.units import TIMES
+from skewtree.runtime.errors import counted
 from skewtree.tree.conditions import Condition, IsMissing, Levels, Split
 from skewtree.tree.paths import Clause, Path, Proviso
 from skewtree.tree.regions import Region, Subject, condition_regions, is_everything
@@ -37,14 +40,26 @@ def number(value: float) -> str:
 
 
 def threshold_words(value: float, column: Column) -> str:
+    if column.unit in TIMES and abs(value) < 1e12 and round(value, 6) == value:
+        return _time_words(value, column.unit == CLOCK)
     if column.kind != "date":
-        return number(value)
+        return number(value) + " s" * (column.unit in TIMES)
     whole = int(value // 1)
     text = str(np.datetime64(whole, "us")).replace("T", " ")
     if nanoseconds := round((value - whole) * 1000):
         text += f"{nanoseconds:03}"
     text = text.removesuffix(".000000").removesuffix(":00")
     return f"{text} UTC" if column.zoned else text.removesuffix(" 00:00")
+
+
+def _time_words(seconds: float, is_clock: bool) -> str:
+    """`20:03`, or `30 days 13:20:00`."""
+    span = datetime.timedelta(seconds=abs(seconds))
+    clock = (datetime.datetime.min + span % datetime.timedelta(1)).time().isoformat()
+    if is_clock and not span.days:
+        return "-" * (seconds < 0) + clock.removesuffix(":00")
+    days = [counted(span.days, "day")] if span.days else []
+    return "-" * (seconds < 0) + " ".join(days if days and clock == "00:00:00" else [*days, clock])
 
 
 def subject_words(subject: Subject, schema: Schema) -> str:

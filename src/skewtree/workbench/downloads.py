@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 import skewtree
+from skewtree.data.changes import one_notice_of_changes
 from skewtree.data.reading import column_names, read_chunks
-from skewtree.data.unseen import one_unseen_notice
 from skewtree.data.writing import write_csv
 from skewtree.model.file import model_json
 from skewtree.runtime.errors import SkewtreeError, noting
@@ -70,7 +70,7 @@ def _report(project: Project) -> str:
 def score(tree: OpenTree, path: Path, reading: Reading, out: Path) -> dict[str, Any]:
     """Write the file's own columns after the model's answers, and describe the result.
 
-    Words mean what they did in training. The layout and the notation are the file's own.
+    A model of format 1 does not remember its words for missing, so its table's options are given.
     """
     model, trained, options = tree.model, tree.attempt.setup.reading, reading.given()
     options |= {"na": trained.na + reading.na, "not_na": trained.not_na + reading.not_na}
@@ -92,7 +92,7 @@ def score(tree: OpenTree, path: Path, reading: Reading, out: Path) -> dict[str, 
             )
             yield frame
 
-    with noting(notices), one_unseen_notice():
+    with noting(notices), one_notice_of_changes():
         skewtree.write_table(scored(), out)
     totals = pd.concat(decisions).groupby(level=0).sum()
     return view | {"decisions": [[str(label), int(n)] for label, n in totals.items()]}

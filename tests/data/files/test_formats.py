@@ -1,7 +1,14 @@
 """Workbooks, Parquet, and the formats that declare their columns."""
 
+import datetime
+import io
+import zipfile
+
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
+import xlsxwriter
 
 import skewtree as st
 from tests.data.files.samples import assert_same, cells, loans, read, saved, typed, workbook
@@ -105,3 +112,73 @@ def test_a_names_file_of_prose_is_not_used(tmp_path):
     saved(tmp_path, "1. Title: Loans.\n2. Source: us, them.\n", "loans.names")
     table, notices = read(tmp_path, "1,a\n2,a\n", "loans.data")
     assert list(table) == ["column_1", "column_2"] and "loans.names" in notices
+
+
+def test_sparks_timestamps_keep_distant_dates(tmp_path):
+    dates = pa.array(
+        [datetime.datetime(9999, 12, 31), datetime.datetime(1, 1, 1)], pa.timestamp("us")
+    )
+    path = tmp_path / "t.parquet"
+    pyarrow.parquet.write_table(pa.table({"x": dates}), path, flavor="spark", store_schema=False)
+    for given in (path, tmp_path):
+        assert st.read_table(given)["x"].dt.year.tolist() == [9999, 1]
+
+
+def test_a_value_that_is_merged_down_belongs_to_each_row(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["region", "sales"])
+        sheet.write_column(1, 1, range(1, 7))
+        sheet.merge_range(1, 0, 4, 0, "North")
+        sheet.merge_range(5, 0, 6, 0, "South")
+    assert st.read_table(path)["region"].tolist() == ["North"] * 4 + ["South"] * 2
+
+
+@pytest.mark.parametrize("unsaved", [b"", b"<v/>", b"<v></v>"])
+def test_formulas_with_no_saved_value_get_a_notice(tmp_path, unsaved):
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["a", "b"], [5, "=A2*2"], [7, 14]]):
+            sheet.write_row(number, 0, row)
+    with zipfile.ZipFile(stream) as old, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</f><v>0</v>", b"</f>" + unsaved))
+    with pytest.warns(st.DataNotice, match="formulas have no saved value"):
+        assert st.read_table(tmp_path / "t.xlsx")["b"].isna().tolist() == [True, False]
+
+
+def arff(tmp_path, attributes, *rows):
+    lines = ["@relation r", *(f"@attribute {each}" for each in attributes), "@data", *rows]
+    (tmp_path / "t.arff").write_text("\n".join(lines))
+    return st.read_table(tmp_path / "t.arff")
+
+
+@pytest.mark.filterwarnings("ignore:The two-digit years")
+@pytest.mark.parametrize(
+    ("form", "cell"),
+    [
+        ("yy-MM-dd", "21-01-13"),
+        ("yyyy-dd-MM", "2021-13-01"),
+        ("yyyyMMdd", "20210113"),
+        ("\"d MMM yyyy 'at' hh:mm a\"", "'13 Jan 2021 at 12:00 AM'"),
+        ("", "2021-01-13T00:00:00"),
+    ],
+)
+def test_arff_dates_follow_their_format(tmp_path, form, cell):
+    found = arff(tmp_path, [f"x date {form}", "n numeric"], f"{cell},1", "?,2")["x"]
+    assert found[0] == pd.Timestamp("2021-01-13") and pd.isna(found[1])
+
+
+def test_arff_quotes_escapes_and_tabs(tmp_path):
+    attributes = ["x {'a, b',\"it's\",'c\\td'}", "n numeric"]
+    table = arff(tmp_path, attributes, '"a, b",1', "'it\\'s'\t2 % a note", "'c\\td',\t3,", "\t?,,4")
+    assert table["x"].tolist()[:3] == ["a, b", "it's", "c\td"] and pd.isna(table["x"][3])
+    assert table["n"].tolist() == [1, 2, 3, 4]
+
+
+def test_arff_weights_reach_the_fit(tmp_path, command):
+    with pytest.warns(st.DataNotice, match="weights are in the column 'weight'"):
+        table = arff(tmp_path, ["x numeric", "y {a,b}"], "1,a, {5}", "1,b")
+    assert table["weight"].tolist() == [5, 1]
+    command("fit", "t.arff", "--target", "y", "--method", "tree", "--cv", "none", "--out", "m")
+    assert st.load("m").tree.weights.tolist() == [[5, 1]]

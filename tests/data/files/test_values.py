@@ -86,12 +86,13 @@ def test_zones_and_nanoseconds(tmp_path):
         (["1/2/2024"], ",", "--date-order", {"date_order": "mdy"}, pd.Timestamp("2024-01-02")),
         (["NA", "DE", "FR"], ",", "--not-na NA", {"not_na": "NA"}, "NA"),
         (["NA", "DE", "FR"], ",", "--na NA", {"na": "NA"}, None),
-        (["so_so", "So so", "So so"], ",", "--spellings", {"spellings": "merge"}, "So so"),
+        (["m", "M", "M"], ",", "--spellings", {"spellings": "merge"}, "M"),
+        (["7.670 €", "950 €"], "\t", "--decimal", {"decimal": ","}, 7670),
+        (["7.670", "950"], "\t", "--decimal", {"decimal": "."}, 7.67),
         (["a", "A"], ",", "--spellings", {"spellings": "keep"}, "a"),
         (["oops", *range(999)], ",", "row 2 has 'oops'.*--na oops", {"na": "oops"}, None),
         (["oops", *[0, 1] * 50], ",", "--kind x nominal", {"kinds": {"x": "nominal"}}, "oops"),
         (["unknown"] * 90 + [*range(30)], ",", "--na unknown", {"na": "unknown"}, None),
-        ([f"{n} kg" for n in range(20)], ",", "unit", {"kinds": {"x": "nominal"}}, "0 kg"),
     ],
 )  # fmt: skip
 def test_the_message_names_the_option_that_settles_it(
@@ -138,9 +139,64 @@ def test_na_among_words_is_missing(tmp_path):
     assert column(tmp_path, ["YES", "NO", "NA", "?"]).isna().tolist() == [False, False, True, True]
 
 
-def test_a_number_cannot_mean_missing(tmp_path):
-    with pytest.raises(st.SkewtreeError, match="a model would take it for a value"):
-        column(tmp_path, [1, -1], na="-1")
+@pytest.mark.parametrize(
+    ("written", "first"),
+    [
+        (["$67,349", "$1,200", "$950"], 67349),
+        (["1.125", "2.375", "4"], 1.125),
+        (["4.500", "4,5"], 4500),
+        ([f"{n}.5 kg" for n in range(20)], 0.5),
+        (["008.5", "012.3"], 8.5),
+        (["Dec-2011", "Jan-2012"], pd.Timestamp("2011-12-01")),
+    ],
+)
+def test_what_can_be_read_in_one_way_needs_no_option(tmp_path, written, first):
+    assert column(tmp_path, written)[0] == first
+
+
+@pytest.mark.filterwarnings("ignore::skewtree.DataNotice")
+@pytest.mark.parametrize(
+    "codes",
+    [
+        ["008.5", "250.1", "250.10", "250", "414"],
+        [*map(str, range(250, 450)), "V57", "V57", "E885.1"],
+        [*map(str, range(536000, 536200)), "C536379", "C536383", "C536391"],
+    ],
+)
+def test_codes_stay_apart_whatever_digits_they_hold(tmp_path, codes):
+    assert column(tmp_path, codes * 2).tolist() == codes * 2
+
+
+@pytest.mark.parametrize(
+    ("written", "levels"),
+    [
+        (["so_so", "So so", "So so"], {"So so"}),
+        (["yes", "yes", "no", "Y", "FALSE", "1"], {"yes", "no"}),
+    ],
+)
+def test_spellings_of_a_word_are_one_level(tmp_path, written, levels):
+    table, notices = read(tmp_path, text([["x", "n"], *([cell, 1] for cell in written)]))
+    assert set(table["x"]) == levels and "They are read as one" in notices
+    assert column(tmp_path, written, spellings="keep").tolist() == written
+
+
+@pytest.mark.parametrize(
+    ("years", "expected"),
+    [
+        (range(40, 80), (1940, 1979)),
+        (range(40, 60), (1940, 1959)),
+        (range(20, 100), (1920, 1999)),
+        ([*range(55, 100), *range(6)], (1955, 2005)),
+        (range(10, 25), (2010, 2024)),
+        (range(25, 56), (2025, 2055)),
+        ([70, 25], (1970, 2025)),
+    ],
+)
+def test_two_digit_years_stay_together(tmp_path, years, expected):
+    written = [f"16-Mar-{year:02}" for year in years]
+    found = column(tmp_path, written).dt.year
+    assert (found.min(), found.max()) == expected
+    assert column(tmp_path, written, first_year=1800).dt.year.max() < 1900
 
 
 def test_kinds_are_carried_by_the_type(tmp_path):

@@ -16,10 +16,9 @@ from skewtree.data.files.cells import (
     from_rows,
     joined,
     trimmed,
-    uneven_row,
 )
 from skewtree.data.files.header import Layout, Row, is_value, n_filled
-from skewtree.data.files.options import ReadOptions
+from skewtree.data.files.options import Doubt, ReadOptions, option, skip_option
 from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import counted, listing, notify
 
@@ -38,6 +37,7 @@ def data_rows(grid: Grid, layout: Layout, options: ReadOptions, quiet: bool) -> 
     held = from_rows([], 0, width)
     worded = layout.header and not any(map(is_value, layout.header))
     n_skipped, last_row = 0, layout.skipped
+    uneven: list[int] | None = [] if options.skip_uneven else None
     for cells in grid.body(layout.skipped, width):
         junk = np.isin(cells.rows, options.skip_rows)
         if width > 1 or not layout.header:  # under one name, a blank line is a missing value
@@ -46,7 +46,7 @@ def data_rows(grid: Grid, layout: Layout, options: ReadOptions, quiet: bool) -> 
             junk |= _equal_rows(cells, layout.header[:width])
         held = joined([held, cells.where(~junk)])
         if len(held.rows) > _TAIL:
-            yield _whole(held.part(0, -_TAIL), layout)
+            yield _even(held.part(0, -_TAIL), layout, uneven)
             n_skipped += held.rows[-_TAIL - 1] - last_row - (len(held.rows) - _TAIL)
             held, last_row = held.part(-_TAIL), held.rows[-_TAIL - 1]
     tail = held.as_rows()
@@ -65,7 +65,9 @@ def data_rows(grid: Grid, layout: Layout, options: ReadOptions, quiet: bool) -> 
             f"Left out a footer of {counted(len(tail) - end, 'row')} from row {held.rows[end]} "
             f"({excerpt(tail[end])}). {_KEEP}"
         )
-    yield _whole(held.part(0, end), layout)
+    yield _even(held.part(0, end), layout, uneven)
+    if uneven and not quiet:
+        notify(f"Left out {counted(len(uneven), 'row')} of another length: {listing(uneven)}.")
 
 
 def _equal_rows(cells: Cells, row: Sequence[str]) -> Flags:
@@ -80,14 +82,26 @@ def _equal_rows(cells: Cells, row: Sequence[str]) -> Flags:
     return equal
 
 
-def _whole(cells: Cells, layout: Layout) -> Cells:
-    """Refuse rows that end before the last column with a name."""
-    width = max((i + 1 for i, cell in enumerate(layout.header) if cell), default=len(layout.names))
-    if width > 1 and (short := cells.lengths < width).any():
-        at = int(short.argmax())
-        row = cells.part(at, at + 1).as_rows()[0]
-        raise uneven_row(cells.rows[at], row[: cells.lengths[at]], width)
-    return cells
+def _even(cells: Cells, layout: Layout, skipped: list[int] | None) -> Cells:
+    """Refuse rows that go past the table or end before its last name, or add them to `skipped`."""
+    width = len(layout.names)
+    least = max((i + 1 for i, cell in enumerate(layout.header) if cell), default=width)
+    uneven = (cells.lengths > width) | ((cells.lengths < least) & (least > 1))
+    if skipped is not None:
+        skipped += cells.rows[uneven].tolist()
+    elif uneven.any():
+        at = int(uneven.argmax())
+        number, count = int(cells.rows[at]), int(cells.lengths[at])
+        cause = "Is a cell that holds the delimiter not in quotes?"
+        raise Doubt(
+            f"Row {number} ({excerpt(cells.part(at, at + 1).as_rows()[0])}) has "
+            f"{counted(count, 'cell')}, but the table has {width if count > width else least:,}. "
+            f"{cause if count > width else 'Was the file cut short?'} Correct the row, or leave "
+            f"it out with {skip_option(number)}, or all like it with "
+            f"{option('skip_uneven', True)}.",
+            skip_uneven=True,
+        )
+    return cells.where(~uneven)
 
 
 def _footer_start(tail: list[Row], numbers: Array, lengths: Array) -> int:

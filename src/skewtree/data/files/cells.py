@@ -1,7 +1,7 @@
 """What every text format and workbook is turned into: a grid of cells that hold text."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,10 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from skewtree.data.files.options import option
 from skewtree.data.schema import Column
 from skewtree.runtime.arrays import Array, Flags
-from skewtree.runtime.errors import SkewtreeError, counted
 
 #: What pads a cell: white space, and the NULs of fixed-width exports.
 PADDING = " \t\n\r\0\xa0\u2007\u202f\u3000\u200b\ufeff"
@@ -26,7 +24,7 @@ class Cells(NamedTuple):
     table: pa.Table
     #: Each row's number, as a spreadsheet would show it.
     rows: Array
-    #: How many cells each row had in the file.
+    #: How many cells each row had in the file, without blank ones beyond the table.
     lengths: Array
 
     def where(self, kept: Flags) -> "Cells":
@@ -49,6 +47,8 @@ class Marks(NamedTuple):
     shown: str | None = None
     #: Whether `1.234` might be a whole number.
     points_group: bool = False
+    #: Whether the file stores numbers as such: `shown` is then certain, and no unit is written.
+    stored: bool = False
 
 
 @dataclasses.dataclass
@@ -61,7 +61,15 @@ class Grid:
     #: The columns, where the format declares them. The grid then has no header.
     declared: Sequence[Column] = ()
     target: str | None = None
-    date_orders: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    #: The column that the format declares to be the rows' weights.
+    weight: str | None = None
+    #: The positions of the columns whose numbers are stored as such.
+    stored: Collection[int] = ()
+
+    def marks_at(self, position: int) -> Marks:
+        return (
+            Marks(self.marks.shown or ".", stored=True) if position in self.stored else self.marks
+        )
 
 
 def top_of(rows: Iterator[list[str]]) -> list[list[str]]:
@@ -76,14 +84,13 @@ def top_of(rows: Iterator[list[str]]) -> list[list[str]]:
 
 def from_rows(rows: Sequence[Sequence[str]], skipped: int, width: int) -> Cells:
     """Rows of any length, which follow the first `skipped` of the file, as `width` columns."""
-    even = []
-    for number, row in enumerate(rows, skipped + 1):
-        if len(row) > width and "".join(row[width:]).strip(PADDING):
-            raise uneven_row(number, row, width)
-        even.append(row if len(row) == width else [*row[:width], *[""] * (width - len(row))])
+    even = [
+        row if len(row) == width else [*row[:width], *[""] * (width - len(row))] for row in rows
+    ]
+    lengths = (len(r) if "".join(r[width:]).strip(PADDING) else min(len(r), width) for r in rows)
     columns = zip(*even, strict=True) if even else [()] * width
     table = pa.table([pa.array(column, pa.string()) for column in columns], numbered(width))
-    return Cells(table, np.arange(len(rows)) + skipped + 1, np.fromiter(map(len, rows), np.int32))
+    return Cells(table, np.arange(len(rows)) + skipped + 1, np.fromiter(lengths, np.int32))
 
 
 def numbered(width: int) -> list[str]:
@@ -151,13 +158,3 @@ def flags(condition: Any) -> Flags:
 def excerpt(row: Sequence[str]) -> str:
     text = ", ".join(cell for cell in row[:40] if cell)
     return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def uneven_row(number: int, row: Sequence[str], width: int) -> SkewtreeError:
-    count = len(row)
-    cause = "Is a cell that holds the delimiter not in quotes?"
-    return SkewtreeError(
-        f"Row {number} ({excerpt(row)}) has {counted(count, 'cell')}, but the table has {width:,}. "
-        f"{cause if count > width else 'Was the file cut short?'} Correct the row, or name the "
-        f"delimiter, as in {option('delimiter', ';')}."
-    )

@@ -1,8 +1,10 @@
 """Dates as people write them."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,19 +16,23 @@ _TIME = r"(?:(?:T|,? +)\d\d?:\d\d.{0,24})?$"
 _YEAR = r"\d\d(?:\d\d)?"
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
 _YEAR_LAST = rf"(?:\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d)"
-_NAMED = rf"(?:\d\d?[-/. ]*{_MONTH}[-/, ]*{_YEAR}|{_MONTH} \d\d?,? \d{{4}})"
+_NAMED = rf"(?:\d\d?[-/. ]*{_MONTH}[-/, ]*{_YEAR}|{_MONTH}(?: \d\d?,? |[- ])\d{{4}})"
 SHAPE = rf"^(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}"
-SHORT_YEAR = rf"^(?:\d\d?[-/.]\d\d?[-/.]|\d\d?[-/. ]*{_MONTH}[-/, ]*)\d\d{_TIME}"
+_SHORT_YEAR = (
+    rf"^(?P<day>\d\d?[-/.]\d\d?[-/.]|\d\d?[-/. ]*{_MONTH}[-/, ]*)(?P<year>\d\d)(?P<time>{_TIME})"
+)
+#: The first of the hundred years that two digits usually stand for.
+USUAL_FIRST_YEAR = 1969
 _IS_DATE = re.compile(SHAPE)
 
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%d%b%Y", "%d%b%y")
+_MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%b %Y", "%B %Y")
 #: One column keeps to one order. Where a spreadsheet took only some of its cells for dates, those
 #: have day and month swapped, so a mixture is refused.
 ORDERS = {
     "ymd": ("%Y %m %d", *_MONTH_NAMED),
-    "dmy": ("%d %m %Y", "%d %m %y", *_MONTH_NAMED),
-    "mdy": ("%m %d %Y", "%m %d %y", *_MONTH_NAMED),
+    "dmy": ("%d %m %Y", *_MONTH_NAMED),
+    "mdy": ("%m %d %Y", *_MONTH_NAMED),
 }
 
 
@@ -38,6 +44,34 @@ def zoned(words: Any) -> Any:
     """Which of these ISO dates end in a time zone."""
     text = _iso_text(words)
     return pa.array(has_zone(text) & text.str.match(rf"{_YEAR_FIRST}[T ]"), pa.bool_())
+
+
+def short_years(words: Any) -> Any:
+    """Each cell's year if it has only two digits, and otherwise null."""
+    return pc.struct_field(pc.extract_regex(words, _SHORT_YEAR), "year").cast(pa.int64())
+
+
+def first_year_for(years: Sequence[int]) -> int:
+    """The century for these two-digit years. Those that run on from each other stay together."""
+    usual = np.unique((np.array(years) - USUAL_FIRST_YEAR) % 100) + USUAL_FIRST_YEAR
+    gaps = np.diff(usual, prepend=usual[-1] - 100)  # the first is that between 68 and 69
+    at = int(gaps.argmax()) if gaps.max() > 2 * gaps[0] else 0
+    start = usual[at] - 100 * (at > 0 or usual[0] >= 2035)
+    return int(start - gaps[at] // 2)
+
+
+def with_century(words: Any, first_year: int) -> Any:
+    years, parts = short_years(words), pc.extract_regex(words, _SHORT_YEAR)
+    full = pa.array([str(first_year + (year - first_year) % 100) for year in range(100)])
+    day, time = (pc.struct_field(parts, name) for name in ("day", "time"))
+    return pc.coalesce(pc.binary_join_element_wise(day, full.take(years), time, ""), words)
+
+
+def shapes(words: Any) -> list[str]:
+    """The forms of those that are not ISO dates, as `Notation.date_shapes` has them."""
+    others = words.filter(pc.invert(pc.match_substring_regex(words, r"^\d{4}-\d\d-\d\d")))
+    lettered = pc.replace_substring_regex(others, r"\pL", "a")
+    return sorted(pc.unique(pc.replace_substring_regex(lettered, r"\d", "9")).to_pylist())
 
 
 def dates_in_order(words: Any, order: str) -> Any:

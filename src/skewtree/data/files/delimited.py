@@ -28,7 +28,6 @@ _MOST_THREADS = 8
 class Dialect(NamedTuple):
     #: A space stands for any run of spaces and tabs.
     delimiter: str
-    quote: str = '"'
     escape: str | None = None
     #: Takes a format's comments out of a line.
     cleaned: Callable[[str], str] | None = None
@@ -163,8 +162,8 @@ def _rows(lines: Iterable[str], dialect: Dialect, skipped: int = 0) -> Iterator[
 
     def reader(source: Iterable[str], strict: bool) -> Iterator[list[str]]:
         return csv.reader(
-            source, delimiter=dialect.delimiter, quotechar=dialect.quote,
-            escapechar=dialect.escape, skipinitialspace=True, strict=strict,
+            source, delimiter=dialect.delimiter, escapechar=dialect.escape,
+            skipinitialspace=True, strict=strict,
         )  # fmt: skip
 
     try:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+from skewtree.data.files.arff import arff_grid
 from skewtree.data.files.body import data_rows
+from skewtree.data.files.c45 import c45_grid
 from skewtree.data.files.cells import Cells, Grid
 from skewtree.data.files.companions import names_file
-from skewtree.data.files.declared import arff_grid, c45_grid
 from skewtree.data.files.delimited import Dialect, delimited_grid, find_delimiter
 from skewtree.data.files.header import Layout, find_layout
 from skewtree.data.files.opening import Text

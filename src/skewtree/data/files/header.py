@@ -4,13 +4,13 @@ import itertools
 import re
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from skewtree.data.files.cells import excerpt
 from skewtree.data.files.dates import looks_like_date
 from skewtree.data.files.numbers import looks_like_number
-from skewtree.data.files.options import NO_HEADER, ReadOptions, option
+from skewtree.data.files.options import NO_HEADER, Doubt, ReadOptions, option, skip_option
 from skewtree.data.files.words import MISSING_VALUES, composed, folded
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
 
@@ -130,11 +130,13 @@ def find_layout(rows: list[Row], options: ReadOptions, expected: Sequence[str]) 
             f"To choose the header row, give for example {option('header', 1)}."
         )
     if at is not None:
-        if options.header is None and any(top.is_units(r, options.na) for r in rows[at + 1 :][:1]):
-            raise SkewtreeError(
+        na = [] if isinstance(options.na, Mapping) else options.na
+        if options.header is None and any(top.is_units(row, na) for row in rows[at + 1 :][:1]):
+            raise Doubt(
                 f"Row {at + 2} ({excerpt(rows[at + 1])}) has words where the rows below have "
-                f"numbers, like a row of units. Leave it out with --skip-row {at + 2} "
-                f"(skip_rows=[{at + 2}]), or read it as data with {option('header', at + 1)}."
+                f"numbers, like a row of units. Leave it out with {skip_option(at + 2)}, or read "
+                f"it as data with {option('header', at + 1)}.",
+                skip_rows=[*options.skip_rows, at + 2],
             )
         return Layout(at + 1, _names(_padded(rows[at], rows[at + 1 :], top)), rows[at])
     names = [f"column_{position + 1}" for position in range(top.width)]
@@ -174,9 +176,10 @@ def _likely_header(top: _Top, first: int) -> int | None:
     if ranks and (best := max(ranks, key=ranks.__getitem__)) >= first:
         return best
     if top.judge(top.rows[first]) != "data":
-        raise SkewtreeError(
+        raise Doubt(
             f"Row {first + 1} ({excerpt(top.rows[first])}) could be the header or data. "
-            f"Give {option('header', first + 1)} or {NO_HEADER}."
+            f"Give {option('header', first + 1)} or {NO_HEADER}.",
+            header=first + 1,
         )
     return None
 

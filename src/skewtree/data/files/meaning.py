@@ -3,25 +3,26 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from skewtree.data.files import dates
-from skewtree.data.files.cells import Distinct, Grid, emptied, flags
+from skewtree.data.files.cells import Distinct, Marks, emptied, flags
 from skewtree.data.files.levels import KnownLevels, new_levels
-from skewtree.data.files.numbers import looks_like_codes
+from skewtree.data.files.numbers import looks_like_codes, measure_in
 from skewtree.data.files.options import ReadOptions, kind_option
-from skewtree.data.files.values import Dates, Numbers, Truths, Values
-from skewtree.data.schema import Column, Kind, Level
+from skewtree.data.files.values import Numbers, Values, reader_of_values
+from skewtree.data.schema import TRUTHS, UNKNOWN_UNIT, Column, Level, Notation
 from skewtree.runtime.arrays import Array, Flags
-from skewtree.runtime.errors import SkewtreeError
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(\.0)?")
-_WITH_UNIT = r"^-?\d[\d.,]* ?[^\d\s.,:/+-]{1,8}$"
+#: A code with a letter, such as the diagnosis V57 or the invoice C5363, among ones without.
+_CODE = r"^(?:[A-Z]{1,3}-?\d[\w.]*|\d+[A-Z]{1,2})$"
 #: With up to this many different numbers, a column that also has words may be a scale: 1, 2, more.
 _FEW = 10
 
@@ -33,21 +34,38 @@ def series(values: Any) -> Any:
         if low is not None and max(high, -low) > 2**53:
             wide = pd.Int64Dtype() if high < 2**63 else pd.UInt64Dtype()
             return values.to_pandas(types_mapper=lambda _: wide)
+    if pa.types.is_decimal(values.type):  # as Python objects, Dask would take them for text
+        return values.to_pandas(types_mapper=pd.ArrowDtype)
     if pa.types.is_boolean(values.type) and values.null_count:
         return values.to_pandas(types_mapper=lambda _: pd.BooleanDtype())
     return values.to_pandas(date_as_object=False)
 
 
-def reader_for(column: Column, grid: Grid, options: ReadOptions) -> Values | KnownLevels:
-    """What reads a column whose kind is known."""
-    name = column.name
-    if column.kind == "numeric":
-        return Numbers(name, options.decimal, grid.marks, options.na)
-    if column.kind == "date":
-        return Dates(name, grid.date_orders.get(name, options.date_order), options.na)
-    if column.kind == "boolean":
-        return Truths(name, options.na)
-    return KnownLevels(name, column.levels, options)
+def without_missing(name: str, values: Any, na: list[str]) -> tuple[Any, Column]:
+    """A typed column less the words or codes in `na`, and the record of that."""
+    form = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
+    if pa.types.is_string(form) or pa.types.is_large_string(form):
+        notation = Notation(tuple(sorted(na)), exact=True)
+        return emptied(values.cast(pa.string()), na), Column(name, "nominal", notation=notation)
+    is_date = pa.types.is_date(form) or pa.types.is_timestamp(form)
+    column = Column(name, "date" if is_date else "numeric", unit=UNKNOWN_UNIT)
+    if not (
+        is_date
+        or pa.types.is_integer(form)
+        or pa.types.is_floating(form)
+        or pa.types.is_decimal(form)
+    ):
+        return values, column
+    reader = reader_of_values(column, ReadOptions(na=na), Marks(".", stored=True), is_new=True)
+    notation = Notation(tuple(sorted(na)), reader.codes())
+    return reader.without_codes(values), replace(column, notation=notation)
+
+
+def reader_for(column: Column, options: ReadOptions, marks: Marks) -> Values | KnownLevels:
+    """What reads a model's column."""
+    if column.has_levels or column.kind == "ignore":
+        return KnownLevels(column, options)
+    return reader_of_values(column, options, marks, is_new=False)
 
 
 @dataclasses.dataclass
@@ -57,13 +75,15 @@ class WholeColumn:
     name: str
     cells: Any
     rows: Array
-    grid: Grid
+    marks: Marks
     options: ReadOptions
     notices: list[str] = dataclasses.field(default_factory=list)
+    #: Its unit and notation, once it has been read.
+    written: Column | None = None
 
     def as_known(self, column: Column) -> Any:
         """As a model's column was read in training."""
-        return series(self._read(reader_for(column, self.grid, self.options)))
+        return series(self._read(reader_for(column, self.options, self.marks)))
 
     def as_declared(self, column: Column) -> Any:
         return self._as_levels(column.levels, False) if column.levels else self.as_kind(column.kind)
@@ -73,65 +93,80 @@ class WholeColumn:
         if not isinstance(kind, str | None):
             return self._as_levels(kind, True)
         if kind in ("numeric", "date", "boolean"):
-            return self.as_known(Column(self.name, cast(Kind, kind)))
+            return series(self._read(self._new_reader(kind)))
         if kind == "ignore":
             return series(emptied(self.cells, [""]))
         if kind == "nominal":
-            levels = new_levels(self.name, Distinct(self.cells), self.options)
-            return _numbered(pd.Categorical(series(levels)))
+            return _numbered(pd.Categorical(series(self._as_text(Distinct(self.cells)))))
         values = self._inferred()
         values = series(values if values.null_count < len(values) else values.cast(pa.float64()))
         if kind == "ordinal" and values.dtype.kind in "if":
             return pd.Categorical(values, ordered=True)
         return values
 
+    def _new_reader(self, kind: Any, unit: str = "") -> Values:
+        return reader_of_values(Column(self.name, kind, unit=unit), self.options, self.marks, True)
+
     def _as_levels(self, levels: Sequence[Level], ordered: bool) -> Any:
-        reader = KnownLevels(self.name, levels, self.options, closed=True)
+        reader = KnownLevels(Column(self.name, "nominal", tuple(levels)), self.options, closed=True)
         return _numbered(reader.categories(self._read(reader), ordered))
+
+    def _as_text(self, found: Distinct) -> Any:
+        values, notation, notices = new_levels(self.name, found, self.options)
+        self.written = Column(self.name, "nominal", notation=notation)
+        self.notices += notices
+        return values
 
     def _read(self, reader: Values | KnownLevels, values: Any = None) -> Any:
         values = reader.read(self.cells, self.rows) if values is None else values
         if notice := reader.settle():
             self.notices.append(notice)
         if isinstance(reader, Values) and reader.doubt:  # the first notation may not have won
-            return reader.read(self.cells, self.rows)
+            values = reader.read(self.cells, self.rows)
+        self.written = reader.written(values := reader.without_codes(values))
         return values
 
     def _inferred(self) -> Any:
-        name, cells, options = self.name, self.cells, self.options
-        numbers = Numbers(name, options.decimal, self.grid.marks, options.na)
-        if (values := numbers.plain(cells)) is not None and not looks_like_codes(cells, values):
-            return values
-        moments = Dates(name, options.date_order, options.na)
+        name, cells = self.name, self.cells
+        reader = self._new_reader("numeric")
+        if (values := reader.plain(cells)) is not None and not looks_like_codes(cells, values):
+            return self._read(reader, values)
+        moments = self._new_reader("date")
         if values is None and (values := moments.plain(cells)) is not None:
-            return values
+            return self._read(moments, values)
 
         found = Distinct(cells)
-        words = emptied(found.words, numbers.missing)
-        known, counts = flags(words.is_valid()), found.counts
-        truths = flags(pc.is_in(pc.utf8_lower(words), pa.array(["true", "false"])))
-        reader: Values = numbers
-        if _mostly(truths, known, counts):
-            reader = Truths(name, options.na)
+        words = emptied(found.words, reader.missing)
+        known, counts, lower = flags(words.is_valid()), found.counts, pc.utf8_lower(words)
+        if _mostly(flags(pc.is_in(lower, pa.array(["true", "false"]))), known, counts):
+            reader = self._new_reader("boolean")
         elif _mostly(flags(pc.match_substring_regex(words, dates.SHAPE)), known, counts):
             reader = moments
-        reader.inferred = True
+        else:
+            reader = self._new_reader("numeric", measure_in(words) if known.sum() > _FEW else "")
         readings = reader.readings(words)
         read = np.any([flags(each.is_valid()) for each in readings.values()], axis=0)
-        if _mostly(read, known, counts) and not _words_belong(read, known, counts):
+        others = words.filter(known & ~read)
+        are_truths = pc.all(pc.is_in(lower.drop_null(), pa.array(list(TRUTHS)))).as_py()
+        are_codes = (
+            counts[known & ~read].sum() > 2
+            and pc.all(pc.match_substring_regex(others, _CODE)).as_py()
+        )
+        belong = len(others) and (are_truths or are_codes or _words_belong(read, known, counts))
+        if _mostly(read, known, counts) and not belong:
             values = reader.read_distinct(found, readings, self.rows)
-            if reader is not numbers or not looks_like_codes(words, readings[reader.notations[0]]):
+            if not (isinstance(reader, Numbers) and looks_like_codes(words, values)):
                 return self._read(reader, values)
             self.notices.append(
                 f"Column {name!r} has leading zeros or very long numbers, so it is read as codes. "
                 f"For numbers, give {kind_option(name, 'numeric')}."
             )
-        elif reader is moments or read.sum() > _FEW or _mostly(read, known, counts):
+        elif not are_truths and (
+            reader is moments or read.sum() > _FEW or _mostly(read, known, counts)
+        ):
             other = found.first(known & ~read)[1][:60]
             self.notices.append(f"Column {name!r} is read as text, because of {other!r}.")
-        else:
-            _refuse_units(name, words, known, counts)
-        return new_levels(name, found, options)
+        return self._as_text(found)
 
 
 def _numbered(levels: pd.Categorical) -> pd.Categorical:
@@ -155,15 +190,3 @@ def _words_belong(read: Flags, known: Flags, counts: Array) -> bool:
     words = known & ~read
     common = counts[words].sum() > max(0.1 * counts[known].sum(), 2)
     return bool(common and (read.sum() <= _FEW or words.sum() > 2 * _FEW))
-
-
-def _refuse_units(name: str, words: Any, known: Flags, counts: Array) -> None:
-    measures = flags(pc.match_substring_regex(words, _WITH_UNIT))
-    if measures.sum() > _FEW and _mostly(measures, known, counts):
-        units = pc.replace_substring_regex(words.filter(measures), r"^[-\d., ]+", "")
-        if len(pc.unique(units)) <= 3:
-            raise SkewtreeError(
-                f"Column {name!r} holds numbers with a unit, such as "
-                f"{words[int(measures.argmax())].as_py()!r}. Take the unit out of the cells, or "
-                f"read them as text with {kind_option(name, 'nominal')}."
-            )

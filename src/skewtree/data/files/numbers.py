@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from skewtree.data.files.cells import cast_all
 from skewtree.data.files.words import MISSING_VALUES
+from skewtree.data.schema import UNKNOWN_UNIT
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₽₩₺₪₫₴]|EUR|USD|GBP|CHF|PLN|SEK|NOK|DKK|JPY|zł|Kč|kr\.?)"
 _UNIT = rf"{_CURRENCY}|%"
@@ -17,6 +18,7 @@ _DRESSED = (
     rf"(?P<digits>[.,]?\d[\d.,'’ ]*?(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
     rf"(?P<end>[-)])? ?(?P<after>{_UNIT})?(?P<close>\))?$"
 )
+_MEASURED = r"^-?\d[\d.,]* ?(?P<unit>[^\d\s.,:+\\-]{1,8})$"
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _SHAPES = str.maketrans("23456789", "11111111")
 _IS_NUMBER = re.compile(
@@ -62,8 +64,11 @@ def plain_numbers(cells: Any) -> Any | None:
 class Dressed:
     """Distinct cells, split into sign, digits and unit. A cell that is no number has no digits."""
 
-    def __init__(self, words: Any) -> None:
-        words = pc.replace_substring(pc.utf8_normalize(words, "NFKC"), "−", "-")
+    def __init__(self, words: Any, measure: str = "") -> None:
+        """`measure` is a unit such as "kg", which may end a cell."""
+        bare = pc.replace_substring_regex(words, rf" ?\Q{measure}\E$", "") if measure else words
+        measured = pc.if_else(pc.equal(bare, words), "", measure)
+        words = pc.replace_substring(pc.utf8_normalize(bare, "NFKC"), "−", "-")
         found = pc.extract_regex(words, _DRESSED)
 
         def parts(*names: str) -> Any:
@@ -72,14 +77,12 @@ class Dressed:
         signs = pc.index_in(parts("open", "sign", "inner", "end", "close"), pa.array(list(_SIGNS)))
         self._signs = pa.array(list(_SIGNS.values())).take(signs)
         self._digits = pc.utf8_rtrim(parts("digits"), " ")
-        #: A currency, `%` or nothing.
-        self.units = parts("before", "after")
+        #: A currency, `%`, the measure or nothing.
+        self.units = pc.binary_join_element_wise(parts("before", "after"), measured, "")
 
-    def values(self, decimal: str, points_group: bool) -> Any:
+    def values(self, decimal: str) -> Any:
         """The numbers under one decimal mark, with null where it cannot read them."""
         fits = pc.match_substring_regex(self._digits, _GRAMMARS[decimal])
-        if decimal == "," and not points_group:
-            fits = pc.and_not(fits, pc.match_substring_regex(self._digits, r"^[^,.]*\.[^,.]*$"))
         bare = pc.replace_substring_regex(
             self._digits, r"[ '’.]" if decimal == "," else "[ '’,]", ""
         )
@@ -91,11 +94,31 @@ class Dressed:
         return plain_numbers(pc.if_else(fits, text, None))
 
 
+def measure_in(words: Any) -> str:
+    """The unit, such as "kg", that all these cells end in, unless it is one that any number may."""
+    found = pc.unique(pc.struct_field(pc.extract_regex(words.drop_null(), _MEASURED), "unit"))
+    return measure(found[0].as_py() or "") if len(found) == 1 else ""
+
+
+def measure(unit: str) -> str:
+    return "" if re.fullmatch(_UNIT, unit) or unit == UNKNOWN_UNIT else unit
+
+
 def looks_like_codes(cells: Any, numbers: Any) -> bool:
-    """Whole numbers that would lose something as numbers: leading zeros, or digits past 64 bits."""
+    """Numbers that would lose something as such: leading zeros, or digits past 64 bits.
+
+    Measurements that are padded with zeros all have one number of decimals, as codes need not.
+    """
+    zeros = cells.filter(pc.and_not(pc.starts_with(cells, "0"), pc.starts_with(cells, "0.")))
+    zeros = pc.unique(zeros)
+    zeros = zeros.filter(pc.match_substring_regex(zeros, "^0[0-9xX]"))
+    if len(zeros) and pa.types.is_integer(numbers.type):
+        return bool(pc.any(pc.match_substring_regex(zeros, r"^0(\d+$|[xX])")).as_py())
+    if len(zeros):
+        decimals = pc.replace_substring_regex(pc.unique(cells).drop_null(), r"^[-+]?\d*", "")
+        return len(pc.unique(pc.utf8_length(decimals))) > 1
     if pa.types.is_integer(numbers.type):
-        zeros = cells.filter(pc.starts_with(cells, "0"))
-        return bool(pc.any(pc.match_substring_regex(pc.unique(zeros), r"^0(\d+$|[xX])")).as_py())
+        return False
     if not pc.all(pc.ascii_is_decimal(cells[:64]), min_count=0).as_py():
         return False
     largest = pc.max(numbers).as_py() or 0

@@ -65,12 +65,17 @@ def _unpack(stream: IO[bytes], copy: IO[bytes]) -> None:
         raise SkewtreeError(f"The gzip file is damaged or cut short: {error}.") from error
 
 
+class _Borrowing(io.TextIOWrapper):
+    def close(self) -> None:
+        """The stream is left to its owner, who may read it again."""
+
+
 class Text:
     """Decoded text, in which every line ends in a line feed."""
 
     def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
         self._encoding = encoding or _encoding_of(stream)
-        self._text = io.TextIOWrapper(stream, self._encoding)
+        self._text = _Borrowing(stream, self._encoding)
         self.rewind()
 
     def rewind(self) -> None:

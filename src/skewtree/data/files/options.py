@@ -1,15 +1,22 @@
 """What a user can say about a file, and how messages name those options."""
 
+import copy
 import dataclasses
 import io
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, get_args
 
-from skewtree.data.schema import Kind
+from skewtree.data.files.words import column_named
+from skewtree.data.schema import Kind, spelling
 from skewtree.runtime.errors import SkewtreeError, listing
 
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "spellings": ("merge", "keep")}
-_LISTS = ("sheet", "skip_rows", "na", "not_na", "columns", "optional_columns", "drop")
+_LISTS = (
+    *("sheet", "skip_rows", "na", "not_na"),
+    *("same_unit", "columns", "optional_columns", "drop"),
+)
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -20,13 +27,16 @@ class ReadOptions:
     sheet: Sequence[str | int] = ()
     header: int | bool | None = None
     skip_rows: Sequence[int] = ()
+    skip_uneven: bool = False
     keep_footer: bool = False
     delimiter: str | None = None
     encoding: str | None = None
     decimal: str | None = None
     date_order: str | None = None
-    na: Sequence[str] = ()
+    first_year: int | None = None
+    na: Any = ()
     not_na: Sequence[str] = ()
+    same_unit: Sequence[str] = ()
     spellings: str | None = None
     kinds: Mapping[str, str | Sequence[Any]] = dataclasses.field(default_factory=dict)
     columns: Sequence[str] | None = None
@@ -35,7 +45,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for name in _LISTS:
-            if isinstance(value := getattr(self, name), str | int):
+            if isinstance(value := getattr(self, name), str | int | float):
                 setattr(self, name, [value])
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
@@ -59,12 +69,10 @@ class ReadOptions:
             raise SkewtreeError(
                 f"The encoding {self.encoding!r} is not known. Try utf-8, utf-16 or cp1252."
             ) from None
-        for word in self.na:
-            if not str(word).strip("+-.,0123456789") and any(map(str.isdigit, str(word))):
-                raise SkewtreeError(
-                    f"na cannot be the number {word}: a model would take it for a value in every "
-                    "other table. Empty those cells, or leave them for the tree to split off."
-                )
+        if self.first_year is not None and self.first_year not in range(1000, 9900):
+            raise SkewtreeError(
+                f"first_year must be a year of four digits, not {self.first_year!r}."
+            )
         for name, kind in self.kinds.items():
             if isinstance(kind, str) and kind not in get_args(Kind):
                 raise SkewtreeError(
@@ -72,10 +80,51 @@ class ReadOptions:
                     f"Choose from {listing(get_args(Kind))}."
                 )
 
+    def by_column(self, names: Sequence[str]) -> Callable[[str], "ReadOptions"]:
+        """What gives a column its own options: only its words in `na`, and it in `same_unit`."""
+        words: dict[str | None, list[str]] = defaultdict(list)
+        pairs = (
+            self.na.items()
+            if isinstance(self.na, Mapping)
+            else (_column_and_word(each, names) for each in self.na)
+        )
+        for name, given in pairs:
+            key = name and column_named(name, names, "--na (na=)")
+            words[key] += map(spelling, [given] if isinstance(given, str | Real) else given)
+        same = {column_named(name, names, "--same-unit (same_unit=)") for name in self.same_unit}
+
+        def own(name: str) -> ReadOptions:
+            options = copy.copy(self)
+            options.na, options.same_unit = words[None] + words[name], [name] * (name in same)
+            return options
+
+        return own
+
+
+def _column_and_word(given: Any, names: Sequence[str]) -> tuple[str | None, Any]:
+    """Of `income=-999`. The name may hold an equals sign too."""
+    text = str(given)
+    name = next((each for each in names if text.startswith(f"{each}=")), text.partition("=")[0])
+    is_named = name in names or any(map(str.isalpha, name))
+    return (name, text[len(name) + 1 :]) if "=" in text and is_named else (None, given)
+
+
+class Doubt(SkewtreeError):
+    """A file cannot be read as it is. The options in `cure` are one way to read it all the same."""
+
+    def __init__(self, message: str, **cure: Any) -> None:
+        super().__init__(message)
+        self.cure = cure
+
 
 def option(name: str, value: object) -> str:
     """`--date-order dmy (date_order='dmy')`: an option for the command line and for Python."""
-    return f"--{name.replace('_', '-')} {_typed(value)} ({name}={value!r})"
+    typed = "" if value is True else f" {_typed(value)}"
+    return f"--{name.replace('_', '-')}{typed} ({name}={value!r})"
+
+
+def skip_option(row: int) -> str:
+    return f"--skip-row {row} (skip_rows=[{row}])"
 
 
 def kind_option(column: str, kind: str) -> str:
@@ -84,7 +133,7 @@ def kind_option(column: str, kind: str) -> str:
 
 def _typed(value: object) -> str:
     text = str(value)
-    return text if text.replace("_", "").isalnum() else repr(text)
+    return text if text.replace("_", "").isalnum() else "'" + text.replace("'", "'\\''") + "'"
 
 
 NO_HEADER = "--header none (header=False)"

@@ -23,7 +23,12 @@ class Parquet:
     def __init__(self, stream: IO[bytes]) -> None:
         packed = size_of(stream)
         with _damage_reported():
-            self._file = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=2**20)
+            self._file = pyarrow.parquet.ParquetFile(
+                stream,
+                pre_buffer=False,
+                buffer_size=2**20,
+                coerce_int96_timestamp_unit="us",  # nanoseconds reach only from 1677 to 2262
+            )
             facts, names = self._file.metadata, self._file.schema_arrow.names
             groups = [facts.row_group(i) for i in range(facts.num_row_groups)]
         check_columns(len(names))

@@ -11,15 +11,19 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from skewtree.data.files.cells import TOP_ROWS, Cells, Grid, Marks, from_rows, top_of
 from skewtree.data.files.header import looks_like_table
-from skewtree.data.files.numbers import mark_shown
+from skewtree.data.files.numbers import looks_like_number, mark_shown
 from skewtree.data.files.opening import first_bytes, size_of
-from skewtree.data.files.options import ReadOptions, option
+from skewtree.data.files.options import Doubt, ReadOptions, option
 from skewtree.data.files.words import find_name
 from skewtree.data.limits import MOST_SHEET_CELLS, check_unpacked
 from skewtree.runtime.errors import SkewtreeError, listing, notify, suggestion
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]+)(\d+)"[^<>]*(?<!/)>')
+#: The end of a formula's cell that has no value, unless its result is empty text.
+_UNSAVED = re.compile(
+    rb'<c (?![^<>]*t="str")[^<>]*><f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 _CELLS_AT_A_TIME = 500_000
 
 
@@ -31,7 +35,7 @@ def workbook_grids(stream: IO[bytes], options: ReadOptions) -> list[Grid]:
     """The sheets that were asked for, or else the only one that holds a table."""
     with _damage_reported():
         if first_bytes(stream, 4) == _ZIP:
-            _check_size(stream)
+            _check_cells(stream)
         stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
     if options.sheet:
@@ -47,9 +51,10 @@ def workbook_grids(stream: IO[bytes], options: ReadOptions) -> list[Grid]:
     if not tables:
         raise SkewtreeError("The workbook's visible sheets are empty.")
     if len(tables) > 1:
-        raise SkewtreeError(
+        raise Doubt(
             f"The sheets {listing(tables)} could each be the table. Choose one, as in "
-            f"{option('sheet', tables[0])}, or give several to join their rows."
+            f"{option('sheet', tables[0])}, or give several to join their rows.",
+            sheet=tables[:1],
         )
     if len(filled) > 1:
         notify(f"The table is read from the sheet {tables[0]!r}. The others look like notes.")
@@ -69,20 +74,25 @@ def _damage_reported() -> Iterator[None]:
         ) from error
 
 
-def _check_size(stream: IO[bytes]) -> None:
-    """The reader ends the process when it lacks memory, so it must never be asked for too much."""
+def _check_cells(stream: IO[bytes]) -> None:
+    """The reader ends the process when it lacks memory, and says nothing of unsaved formulas."""
     packed = size_of(stream)
     with zipfile.ZipFile(stream) as archive:
         check_unpacked(sum(member.file_size for member in archive.infolist()), packed)
         for member in archive.infolist():
-            letters, height, rest = b"", 0, b""
+            letters, height, rest, unsaved = b"", 0, b"", None
             with archive.open(member) as content:  # to its end, which checks the stated size
                 while block := content.read(2**22):
                     if found := _FILLED_CELL.findall(rest + block):
                         columns, rows = map(set, zip(*found, strict=True))
                         letters = max(letters, *columns, key=lambda name: (len(name), name))
                         height = max(height, *map(int, rows))
-                    rest = block[-256:]
+                    unsaved, rest = unsaved or _UNSAVED.search(rest + block), block[-256:]
+            if unsaved:
+                notify(
+                    "Some formulas have no saved value, so their cells are missing. Open the file "
+                    "in a spreadsheet program, and save it again."
+                )
             width = sum((code - 64) * 26**power for power, code in enumerate(letters[::-1]))
             if width * height > MOST_SHEET_CELLS:
                 raise SkewtreeError(
@@ -103,8 +113,12 @@ def _sheet_name(sheet: str | int, names: Sequence[str]) -> str:
 
 def _grid(book: CalamineWorkbook, name: str, options: ReadOptions) -> Grid:
     with _damage_reported():
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         values = sheet.to_python(skip_empty_area=False)
+        # A value that is merged down some rows belongs to each. A title merged across does not.
+        for (first, column), (last, right) in sheet.merged_cell_ranges:
+            for row in values[first + 1 : last + 1] if column == right < len(values[0]) else ():
+                row[column] = values[first][column]
     # Cells that hold numbers are written with the decimal mark of those that hold them as text.
     typed = [[cell if isinstance(cell, str) else "" for cell in row] for row in values[:TOP_ROWS]]
     shown = options.decimal or mark_shown(typed)
@@ -117,7 +131,9 @@ def _grid(book: CalamineWorkbook, name: str, options: ReadOptions) -> Grid:
         for start in range(skipped, len(values), step):
             yield from_rows(list(map(as_text, values[start : start + step])), start, width)
 
-    return Grid(top_of(map(as_text, values)), body, Marks(shown, shown == ","))
+    columns = enumerate(zip(*typed, strict=True))
+    stored = {i for i, cells in columns if not any(map(looks_like_number, set(cells[1:])))}
+    return Grid(top_of(map(as_text, values)), body, Marks(shown, shown == ","), stored=stored)
 
 
 def _text(value: Any, decimal: str) -> str:
