@@ -2,37 +2,31 @@
 
 import dataclasses
 import os
-import sqlite3
 import uuid
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from skewtree.data.conversion import as_levels
-from skewtree.data.schema import UNSEEN, Column, spelling
-from skewtree.data.sources import open_source
+from skewtree.data.changes import one_notice_of_changes
+from skewtree.data.schema import Column, spelling
 from skewtree.data.table import Table
+from skewtree.export.connections import in_memory
 from skewtree.export.dialects import DIALECTS, dialect_name
-from skewtree.export.names import unique_names
+from skewtree.export.loading import TYPES, load
 from skewtree.export.onnx import graph_inputs
-from skewtree.export.sql import holds_large_integers, output_columns
+from skewtree.export.samples import Sample, sample_of
+from skewtree.export.spellings import notation_of
+from skewtree.export.sql import output_columns
 from skewtree.runtime.errors import SkewtreeError, counted, rows_named
 from skewtree.runtime.extras import optional
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
 
-#: The column types of the databases that can be run here.
-_KINDS = ("numeric", "integer", "boolean", "text", "date", "zoned")
-_TYPES = {
-    "sqlite": ("REAL", "INTEGER", "INTEGER", "TEXT", "TEXT", "TEXT"),
-    "duckdb": ("DOUBLE", "BIGINT", "BOOLEAN", "VARCHAR", "TIMESTAMP", "TIMESTAMPTZ"),
-    "postgresql": ("FLOAT8", "BIGINT", "BOOLEAN", "TEXT", "TIMESTAMP", "TIMESTAMPTZ"),
-    "mysql": ("DOUBLE", "BIGINT", "BOOLEAN", "TEXT CHARSET utf8mb4", "DATETIME(6)", "DATETIME(6)"),
-}
-_BATCH = 500
+_ROWS_AT_A_TIME = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,142 +36,198 @@ class Check:
     n_rows: int
     #: The positions of the rows that differ.
     differing: tuple[int, ...]
+    #: What was run, and on what.
+    checked: str = ""
+    #: How many of those rows got no answer, because the export could not read a value.
+    n_unanswered: int = 0
 
     def __bool__(self) -> bool:
         return not self.differing
 
     def __str__(self) -> str:
         rows = counted(self.n_rows, "row")
-        if self:
-            return f"The export gives the same prediction, leaf and probabilities on all {rows}."
-        where = rows_named(self.differing)
-        return f"The export differs from predict on {len(self.differing):,} of {rows}: {where}."
+        verdict = f"The export gives the same prediction, leaf and probabilities on all {rows}."
+        if not self:
+            where = rows_named(self.differing)
+            verdict = (
+                f"The export differs from predict on {len(self.differing):,} of {rows}: {where}."
+            )
+        if self.n_unanswered:
+            verdict += (
+                f" It gives no answer for {self.n_unanswered:,} of them, which hold a value in a "
+                "form that it does not read. The export's top says what each column must hold."
+            )
+        return f"{self.checked}\n{verdict}".lstrip()
 
 
-def check_export(model: "Model", X: Any, to: str, dialect: str, connection: Any) -> Check:
+def check_export(
+    model: "Model", X: Any, to: str, dialect: str, connection: Any, prefix: str, options: Any
+) -> Check:
+    """On a table in memory, or on a file that `predict` reads with these `options`."""
     if to not in ("sql", "python", "onnx"):
         raise SkewtreeError(f"Only 'sql', 'python' and 'onnx' exports can be run, not {to!r}.")
-    table = model.encode(X)
+    sample = sample_of(model, X, options)
+    table = model.encode(sample.X)
     if not table.n_rows:
         raise SkewtreeError("The table has no rows to check.")
-    cells = _cells(model, X, table)
     if to == "sql":
-        found = _run_sql(model, cells, table.n_rows, dialect_name(dialect), connection)
-    elif to == "onnx":
-        found = _run_onnx(model, cells, table)
+        found, checked = _run_sql(model, sample, _runnable(dialect), connection, prefix)
     else:
-        found = _run_python(model, cells, table.n_rows)
-    expected = zip(
-        *(each.tolist() for each in model.outputs(model.route(table)).values()), strict=True
-    )
-    pairs = enumerate(zip(expected, found, strict=True))
-    return Check(table.n_rows, tuple(row for row, (ours, its) in pairs if ours != tuple(its)))
+        found, checked = (_run_onnx if to == "onnx" else _run_python)(model, sample, table)
+    if len(found) != table.n_rows:
+        raise SkewtreeError(
+            f"{checked} That gave {counted(len(found), 'row')}, where predict reads "
+            f"{table.n_rows:,}. Remove what is no row of the table, such as titles and totals."
+        )
+    return _compared(model, [(table, found)], checked)
 
 
-def _kind(column: Column) -> str:
-    if column.has_levels:
-        plain = "integer" if holds_large_integers(column) else "numeric"
-        return {str: "text", bool: "boolean"}.get(type(column.levels[0]), plain)
-    return "zoned" if column.zoned else column.kind
+def check_table(
+    model: "Model", to: str, dialect: str, connection: Any, table: str | Sequence[str], prefix: str
+) -> Check:
+    """On a table of the user's. One SELECT gives each row's values beside the query's answer."""
+    if to != "sql" or connection is None:
+        raise SkewtreeError("A `table` is for checking SQL, and needs an open `connection`.")
+    speech, schema = DIALECTS[dialect := _runnable(dialect)], model.schema
+    columns = {i: schema.columns[i] for i in model.tree.used_columns}
+    outputs = [*map(speech.name, output_columns(model, prefix))]
+    wanted = ", ".join([*outputs, *(_fetched(each, dialect) for each in columns.values())])
+
+    def parts(fetch: Callable[[int], Any]) -> Iterator[tuple[Table, list[Any]]]:
+        while rows := fetch(_ROWS_AT_A_TIME):
+            values = dict(zip(columns, list(zip(*rows, strict=True))[len(outputs) :], strict=True))
+            given = range(len(schema.columns)) if not schema.named else columns
+            frame = pd.DataFrame(
+                {
+                    schema.names[i]: _series(values.get(i, ()), schema.columns[i], dialect)
+                    for i in given
+                },
+                index=range(len(rows)),
+            )
+            yield model.encode(frame), [row[: len(outputs)] for row in rows]
+
+    query, name = model.to_sql(table, dialect, prefix=prefix), speech.table(table)
+    checked = f"Ran the query on {name} in {speech.title}, and predict on that table's values."
+    with _reported(speech.title), closing(connection.cursor()) as cursor, one_notice_of_changes():
+        # A cursor of DuckDB's is another session, which sees no temporary table or frame.
+        session = connection if dialect == "duckdb" else cursor
+        session.execute(f"SELECT {wanted} FROM ({query}) AS checked")
+        result = _compared(model, parts(session.fetchmany), checked)
+    if not result.n_rows:
+        raise SkewtreeError(f"The table {name} has no rows to check.")
+    return result
 
 
-def _cells(model: "Model", X: Any, table: Table) -> dict[int, list[Any]]:
-    """The used columns as an application would hold them: plain values, with None for missing."""
-    source, cells = open_source(X), {}
-    for i in model.tree.used_columns:
-        column, values = model.schema.columns[i], table.columns[i]
-        known, kind = np.nan_to_num(values, posinf=np.inf, neginf=-np.inf), _kind(column)
-        if kind == "text":
-            at = source.names.index(column.name) if source.names and model.schema.named else i
-            raw = as_levels(source.column(at))
-            plain = np.array([*map(spelling, raw.levels), None], dtype=object)[raw.values]
-        elif column.has_levels:
-            new = min(set(range(len(column.levels) + 1)) - set(column.levels))
-            plain = np.array([*column.levels, new], dtype=object)[
-                np.maximum(known, UNSEEN).astype(int)
-            ]
-        elif column.kind == "date":
-            text = pd.Series(np.floor(known).astype(np.int64).astype("M8[us]").astype(str))
-            text += [f"{round(part * 1000):03}" if part else "" for part in known % 1]
-            plain = text.str.replace("T", " ") + "+00:00" * column.zoned
-        else:
-            plain = known.astype(bool) if kind == "boolean" else known
-        cells[i] = np.where(np.isnan(values), None, np.asarray(plain, dtype=object)).tolist()  # type: ignore[call-overload]
-    return cells
+def _fetched(column: Column, dialect: str) -> str:
+    """A column for `predict`, in a form whose time zone every driver keeps."""
+    speech = DIALECTS[dialect]
+    name = speech.name(column.name)
+    if column.zoned and dialect == "mysql":
+        return f"CONCAT({speech.dates[True].format(name)}, 'Z')"
+    return speech.string.format(name) if column.zoned and dialect == "duckdb" else name
 
 
-def _run_python(model: "Model", cells: dict[int, list[Any]], n_rows: int) -> list[Any]:
+def _series(values: Sequence[Any], column: Column, dialect: str) -> pd.Series:
+    def plain(value: Any) -> Any:
+        if value in (b"\0", b"\1"):  # MySQL's BIT
+            return value[0]
+        if column.zoned and dialect == "sqlite" and isinstance(value, str):
+            with suppress(ValueError):  # its own dates are in UTC, without saying so
+                return pd.to_datetime(value, utc=True, format="ISO8601")
+        return value
+
+    return pd.Series([*map(plain, values)], dtype=object)
+
+
+def _compared(model: "Model", parts: Iterable[tuple[Table, list[Any]]], checked: str) -> Check:
+    n_rows, n_unanswered, differing = 0, 0, []
+    for table, found in parts:
+        outputs = model.outputs(model.route(table)).values()
+        expected = zip(*(each.tolist() for each in outputs), strict=True)
+        pairs = enumerate(zip(expected, found, strict=True), n_rows)
+        differing += [row for row, (ours, its) in pairs if ours != tuple(its)]
+        n_unanswered += sum(row[0] is None for row in found)
+        n_rows += len(found)
+    return Check(n_rows, tuple(differing), checked, n_unanswered)
+
+
+def _run_python(model: "Model", sample: Sample, table: Table) -> tuple[list[Any], str]:
     module: dict[str, Any] = {}
     exec(model.to_python(), module)
-    named = {model.schema.columns[i].name: values for i, values in cells.items()}
-    scores = (module["score"]({n: v[row] for n, v in named.items()}) for row in range(n_rows))
-    return [(s["prediction"], s["leaf"], *s["probabilities"].values()) for s in scores]
+    cells = sample.delimited.cells if sample.delimited else sample.cells
+    named = {model.schema.names[i]: own.values for i, own in cells.items()}
+
+    def scored(row: int) -> tuple[Any, ...]:
+        try:
+            score = module["score"]({name: values[row] for name, values in named.items()})
+        except ValueError:
+            return (None,)
+        return score["prediction"], score["leaf"], *score["probabilities"].values()
+
+    given = "text, with None for an empty cell" if sample.delimited else "values"
+    return [*map(scored, range(table.n_rows))], f"Ran the module on {sample.name}'s {given}."
 
 
-def _run_onnx(model: "Model", cells: dict[int, list[Any]], table: Table) -> list[Any]:
+def _run_onnx(model: "Model", sample: Sample, table: Table) -> tuple[list[Any], str]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     session, feed = optional("onnxruntime", "onnx").InferenceSession(model.to_onnx()), {}
     for i, (name, missing) in graph_inputs(model).items():
-        values = cells.get(i, [None] * table.n_rows)
+        column, cells = model.schema.columns[i], sample.cells.get(i)
+        values = cells.values if cells else [None] * table.n_rows
         if missing is not None:
             feed[name] = np.array([missing if v is None else spelling(v) for v in values], object)
+        elif cells is None or cells.form in ("number", "integer", "boolean"):
+            feed[name] = np.array(values, dtype=float)
+        elif column.has_levels:  # numbers that came as text: any other number is a new level
+            new = max([0, *map(float, column.levels), *notation_of(column).codes]) * 2 + 1
+            codes = np.nan_to_num(table.columns[i], nan=-2).astype(int)
+            feed[name] = np.array([*column.levels, np.nan, new], dtype=float)[codes]
         else:
-            dated = model.schema.columns[i].kind == "date"
-            feed[name] = np.array(table.columns[i] if dated else values, dtype=float)
+            feed[name] = np.array(table.columns[i], dtype=float)
     predictions, leaves, *chances = session.run(None, feed)
     columns = [predictions, leaves, *(chances[0].T if chances else ())]
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+    found = list(zip(*(column.tolist() for column in columns), strict=True))
+    return found, f"Ran the graph on {sample.name}'s values, as skewtree read them."
 
 
 def _run_sql(
-    model: "Model", cells: dict[int, list[Any]], n_rows: int, dialect: str, connection: Any
-) -> list[Any]:
-    speech = DIALECTS[dialect]
-    if dialect not in _TYPES:
+    model: "Model", sample: Sample, dialect: str, connection: Any, prefix: str
+) -> tuple[list[Any], str]:
+    speech, name = DIALECTS[dialect], f"skewtree_check_{uuid.uuid4().hex[:8]}"
+    query, outputs = model.to_sql(name, dialect, prefix=prefix), output_columns(model, prefix)
+    order = f"{name}_row"
+    columns = {i: model.schema.columns[i] for i in model.tree.used_columns}
+    if connection is None and dialect not in ("sqlite", "duckdb"):
         raise SkewtreeError(
-            f"{speech.title} cannot be run from here. Check the same rules with the dialect "
-            "'sqlite', and compare the query's output in your database with that of predict."
+            f"Checking {speech.title} needs a server, in which a temporary table is made. "
+            "Give --connect URL, or in Python an open `connection`."
         )
-    name = f"skewtree_check_{uuid.uuid4().hex[:8]}"
-    query, outputs = model.to_sql(name, dialect), output_columns(model)
-    (order,) = unique_names(["position"], [*model.schema.names, *outputs])
-    types, columns = dict(zip(_KINDS, _TYPES[dialect], strict=True)), model.schema.columns
-    declared = [f"{speech.name(columns[i].name)} {types[_kind(columns[i])]}" for i in cells]
-    if dialect == "mysql":  # it has no type with a zone
-        cells = {
-            i: [v and v.removesuffix("+00:00") for v in values] if columns[i].zoned else values
-            for i, values in cells.items()
-        }
-    rows = list(zip(range(n_rows), *cells.values(), strict=True))
-    marks = f"({', '.join(['?' if dialect in ('sqlite', 'duckdb') else '%s'] * len(rows[0]))})"
     with ExitStack() as stack:
-        connection = connection or stack.enter_context(closing(_in_memory(dialect)))
+        connection = connection or stack.enter_context(closing(in_memory(dialect)))
         cursor = stack.enter_context(closing(connection.cursor()))
-        try:
-            cursor.execute(
-                f"CREATE TEMPORARY TABLE {name} ({', '.join([f'{order} BIGINT', *declared])})"
-            )
-            for start in range(0, n_rows, size := max(1, _BATCH // len(rows[0]))):
-                batch = rows[start : start + size]
-                values = [value for row in batch for value in row]
-                cursor.execute(
-                    f"INSERT INTO {name} VALUES {', '.join([marks] * len(batch))}", values
-                )
-            wanted = ", ".join(map(speech.name, outputs))
-            cursor.execute(f"SELECT {wanted} FROM ({query}) AS checked ORDER BY {order}")
-            found = list(cursor.fetchall())
-            cursor.execute(f"DROP TABLE {name}")
-        except Exception as error:  # each driver has its own classes
-            raise SkewtreeError(f"{speech.title} could not run the check: {error}") from error
-    return found
+        stack.enter_context(_reported(speech.title))
+        how = load(cursor, dialect, name, order, sample, columns)
+        wanted = ", ".join(map(speech.name, outputs))
+        cursor.execute(f"SELECT {wanted} FROM ({query}) AS checked ORDER BY {order}")
+        found = list(cursor.fetchall())
+        cursor.execute(f"DROP TABLE {name}")
+    return found, f"Ran the query in {speech.title} on {sample.name}, loaded {how}."
 
 
-def _in_memory(dialect: str) -> Any:
-    if dialect == "sqlite":
-        return sqlite3.connect(":memory:")
-    if dialect == "duckdb":
-        return optional("duckdb", "databases").connect()
-    raise SkewtreeError(
-        f"Checking {DIALECTS[dialect].title} needs a server, in which a temporary table is made. "
-        "Give --connect URL, or in Python an open `connection`."
-    )
+def _runnable(dialect: str) -> str:
+    if (dialect := dialect_name(dialect)) not in TYPES:
+        raise SkewtreeError(
+            f"{DIALECTS[dialect].title} cannot be run from here. Check the same rules with the "
+            "dialect 'sqlite', and compare the query's output in your database with predict's."
+        )
+    return dialect
+
+
+@contextmanager
+def _reported(database: str) -> Iterator[None]:
+    try:
+        yield
+    except SkewtreeError:
+        raise
+    except Exception as error:  # each driver has its own classes
+        raise SkewtreeError(f"{database} could not run the check: {error}") from error

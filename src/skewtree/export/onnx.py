@@ -5,14 +5,15 @@ The tree operators take one matrix of numbers, and have no surrogates, sums or m
 
 import json
 from functools import cache, partial, reduce
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from skewtree.data.schema import UNSEEN, Column, spelling
+from skewtree.data.schema import CLOCK, DURATION, TRUTHS, UNKNOWN_UNIT, UNSEEN, Column, spelling
 from skewtree.export.names import unique_names
 from skewtree.export.refusals import require_one_leaf_a_row
-from skewtree.export.sql import holds_large_integers
+from skewtree.export.spellings import holds_text, level_spellings, missing_words, notation_of
 from skewtree.runtime.extras import optional
 from skewtree.tree.paths import Clause
 from skewtree.tree.regions import Region, Subject, fork
@@ -37,7 +38,7 @@ def graph_inputs(model: "Model") -> dict[int, Input]:
     inputs = {}
     for i in model.tree.used_columns or (0,):
         column, missing = model.schema.columns[i], None
-        if holds_large_integers(column) or any(isinstance(level, str) for level in column.levels):
+        if holds_text(column):
             (missing,) = unique_names([""], map(spelling, column.levels))
         inputs[i] = Input(column.name or unique_names(["unnamed"], model.schema.names)[0], missing)
     return inputs
@@ -81,6 +82,18 @@ def _first_rule(graph: "_Graph", rules: RuleList) -> str:
     return reached
 
 
+def _codes_by_text(column: Column) -> dict[str, int]:
+    """ONNX can only look a text up, so every spelling is listed."""
+    truths = column.truth_levels
+    codes = {
+        "".join(letters): truths[truth]
+        for word, truth in ((TRUTHS | {"1.0": True, "0.0": False}).items() if truths else ())
+        for letters in product(*zip(word, word.upper(), strict=True))
+    }
+    codes |= dict.fromkeys(missing_words(column, usual=True), _MISSING)
+    return codes | {text: code for code, own in enumerate(level_spellings(column)) for text in own}
+
+
 class _Graph:
     def __init__(self, model: "Model") -> None:
         self._onnx, self._model = optional("onnx", "onnx"), model
@@ -107,22 +120,27 @@ class _Graph:
             terms = [self.add("Mul", self.constant(float(f)), self.value(i)) for f, i in subject]
             return reduce(lambda total, term: self.add("Add", total, term), terms)
         column, given = self._model.schema.columns[subject], self.inputs[subject]
-        return self._codes(column, given) if column.has_levels else given.name
-
-    def _codes(self, column: Column, given: Input) -> str:
         if given.missing is not None:
+            codes = _codes_by_text(column) | {given.missing: _MISSING}
             return self.add(
                 "LabelEncoder",
                 given.name,
                 domain="ai.onnx.ml",
-                keys_strings=[*map(spelling, column.levels), given.missing],
-                values_int64s=[*range(len(column.levels)), _MISSING],
+                keys_strings=list(codes),
+                values_int64s=list(codes.values()),
                 default_int64=int(UNSEEN),
             )
-        lacking = self.add("Not", self.add("Equal", given.name, given.name))
+        value = given.name
+        for code in notation_of(column).codes:
+            special = self.add("Equal", value, self.constant(float(code)))
+            value = self.add("Where", special, self.constant(np.nan), value)
+        return self._codes(column, value) if column.has_levels else value
+
+    def _codes(self, column: Column, value: str) -> str:
+        lacking = self.add("IsNaN", value)
         codes = self.add("Where", lacking, self.constant(_MISSING), self.constant(int(UNSEEN)))
         for code, level in enumerate(column.levels):
-            same = self.add("Equal", given.name, self.constant(float(level)))
+            same = self.add("Equal", value, self.constant(float(level)))
             codes = self.add("Where", same, self.constant(code), codes)
         return codes
 
@@ -169,6 +187,11 @@ class _Graph:
         )
         about = {
             "classes": self._model.classes.tolist(),
+            "units": {
+                given.name: "seconds" if unit in (DURATION, CLOCK) else unit
+                for i, given in self.inputs.items()
+                if (unit := self._model.schema.columns[i].unit) not in ("", UNKNOWN_UNIT)
+            },
             "missing": {name: text for name, text in self.inputs.values() if text is not None},
         }
         helper.set_model_props(made, {key: json.dumps(value) for key, value in about.items()})

@@ -1,9 +1,20 @@
 """A tree as a Python module: the source of `standalone`, with its tables filled in."""
 
 import re
+from collections import Counter
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
+from skewtree.data.files.words import folded
+from skewtree.data.schema import Column
+from skewtree.export.spellings import (
+    date_layouts,
+    group_marks,
+    level_spellings,
+    missing_words,
+    notation_of,
+    takes_truths,
+)
 from skewtree.tree.regions import Region, fork
 from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import TIE
@@ -29,6 +40,31 @@ def tree_python(model: "Model") -> str:
     return f"{source}\n\n# The same model, to read:\n{outline}"
 
 
+def _written(column: Column) -> dict[str, Any]:
+    """A column's entry in `standalone.WRITTEN`."""
+    notation, close = notation_of(column), {}
+    if column.notation and not notation.exact:
+        keys = [folded(own[0]) for own in level_spellings(column)]
+        counts = Counter(keys)
+        close = {key: code for code, key in enumerate(keys) if counts[key] == 1}
+    facts = {
+        "missing": missing_words(column, usual=True),
+        "codes": list(notation.codes),
+        "aliases": {t: code for code, own in enumerate(level_spellings(column)) for t in own[1:]},
+        "folded": close,
+        "truths": column.truth_levels,
+        "numbered": column.numbered_levels,
+        "binary": takes_truths(column),
+        "unit": column.unit,
+        "largest": notation.largest,
+        "decimal": notation.decimal,
+        "thousands": "".join(group_marks(column)),
+        "dates": date_layouts(column),
+        "first_year": notation.first_year,
+    }
+    return {name: fact for name, fact in facts.items() if fact}
+
+
 def _tables(model: "Model") -> dict[str, Any]:
     tree, names, rule = model.tree, model.schema.names, model.rule
 
@@ -47,11 +83,13 @@ def _tables(model: "Model") -> dict[str, Any]:
             shares[node] = {child: float(tree.shares[child]) for child in children}
     answers, chances = model.answers.tolist(), tree.values[:, : len(model.classes)].tolist()
     deciding = {"loss": rule.loss.tolist(), "flagged": int(rule.flagged), "tie": TIE}
+    used = [model.schema.columns[i] for i in tree.used_columns]
     return {
         "COLUMNS": {
             column.name: (column.kind, {v: i for i, v in enumerate(column.levels)}, column.zoned)
-            for column in map(model.schema.columns.__getitem__, tree.used_columns)
+            for column in used
         },
+        "WRITTEN": {column.name: own for column in used if (own := _written(column))},
         "SPLITS": splits,
         "CONDITIONS": {
             leaf: [case(clause.region, clause.missing) for clause in path.values()]

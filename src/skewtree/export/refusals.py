@@ -1,7 +1,14 @@
 """What stands in the way of an export."""
 
-from skewtree.runtime.errors import SkewtreeError
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.tree.structure import Tree
+
+if TYPE_CHECKING:
+    from skewtree.export.dialects import Dialect
+    from skewtree.model.fitted import Model
 
 
 def require_one_leaf_a_row(tree: Tree, target: str) -> None:
@@ -11,3 +18,16 @@ def require_one_leaf_a_row(tree: Tree, target: str) -> None:
             "with a missing value is spread over several leaves. Export it as Python, or fit it "
             "with missing='learn' or 'surrogate'."
         )
+
+
+def require_distinct_names(model: "Model", dialect: "Dialect") -> None:
+    """Given `Age` and `age`, DuckDB renames one and finds the other under either name."""
+    alike = defaultdict(set)
+    for name in [*model.schema.names, *([model.target] if model.target else [])]:
+        alike[name.lower()].add(name)
+    for i in () if dialect.minds_case else model.tree.used_columns:
+        if len(names := alike[model.schema.columns[i].name.lower()]) > 1:
+            raise SkewtreeError(
+                f"{dialect.title} cannot tell the columns {listing(sorted(names))} apart, because "
+                "it ignores the case of names. Rename one of them, and fit again."
+            )

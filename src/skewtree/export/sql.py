@@ -3,26 +3,25 @@
 A CASE takes the first WHEN that holds, so the same query serves a rule list.
 """
 
-import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from skewtree.data.schema import UNSEEN, Column, Level, Schema
-from skewtree.export.dialects import DIALECTS, Dialect, dialect_name
+from skewtree.data.schema import UNSEEN, Column, Level
+from skewtree.export.dialects import DIALECTS, Dialect, all_of, any_of, dialect_name
 from skewtree.export.names import unique_names
-from skewtree.export.refusals import require_one_leaf_a_row
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.export.refusals import require_distinct_names, require_one_leaf_a_row
+from skewtree.export.sql_values import constant, narrow_doubts, reading
 from skewtree.tree.paths import Clause, Proviso, paths
 from skewtree.tree.regions import Region, Subject, is_everything
-from skewtree.tree.wording import threshold_words
+from skewtree.tree.wording import printable
 
 if TYPE_CHECKING:
     from skewtree.model.fitted import Model
 
-_EXACT_INTEGERS = 2**53
+_LONGEST_REPEATED = 80
 
 
 def output_columns(model: "Model", prefix: str = "") -> list[str]:
@@ -37,8 +36,10 @@ def output_columns(model: "Model", prefix: str = "") -> list[str]:
 def tree_sql(model: "Model", table: str | Sequence[str], dialect: str, prefix: str) -> str:
     tree, speech = model.tree, DIALECTS[dialect_name(dialect)]
     require_one_leaf_a_row(tree, "SQL")
-    write, found = _Writer(model.schema, speech), paths(tree, model.schema)
-    prediction, leaf, *chances = map(speech.name, output_columns(model, prefix))
+    require_distinct_names(model, speech)
+    write, found = _Writer(model, speech), paths(tree, model.schema)
+    names = [*map(speech.name, output_columns(model, prefix))]
+    prediction, leaf, *chances = names
     leaves = [node for node in tree.preorder() if not tree.n_children[node]]
 
     def by_leaf(values: Sequence[Any], name: str) -> str:
@@ -47,48 +48,100 @@ def tree_sql(model: "Model", table: str | Sequence[str], dialect: str, prefix: s
 
     outputs = [by_leaf(model.answers.tolist(), prediction)]
     outputs += map(by_leaf, tree.values.T.tolist(), chances)
-    # A query cannot raise an error, so a row that `predict` would refuse gets no answer.
-    checked = [i for i in tree.used_columns if model.strict and model.schema.columns[i].has_levels]
-    cases = [([write.region(Region(i, levels=frozenset({int(UNSEEN)})))], "NULL") for i in checked]
-    cases += [([*map(write.clause, found[node].values())], str(node)) for node in leaves]
-    source = ".".join(map(speech.name, table.split(".") if isinstance(table, str) else table))
+    choice = ["CASE"]
+    rules = [([*map(write.clause, found[node].values())], node) for node in leaves]
+    if doubts := write.doubts():
+        choice += ["  -- No answer for a value that cannot be read for sure."]
+        choice += [f"  WHEN {doubt} THEN NULL" for doubt in doubts]
+        choice += ["  -- The rules."]
+    for tests, node in rules:
+        first, *others = tests or ["1 = 1"]
+        choice += [f"  WHEN {first}", *(f"   AND {test}" for test in others), f"  THEN {node}"]
+    scored = _scored([*choice, "END"], leaf, speech.table(table), write.named, speech)
+    if speech.hides_clashes:
+        scored += [
+            "-- Fails as ambiguous if the table has such a column already. Export with a prefix.",
+            f"CROSS JOIN (SELECT {', '.join(f'0 AS {name}' for name in names)}) AS reserved",
+            f"WHERE {' AND '.join(f'{name} = 0' for name in names)}",
+        ]
     lines = [
         f"-- A skewtree model for {speech.title}: every row, with its leaf and its prediction.",
+        *write.requirements(),
         "SELECT",
         ",\n".join(["  scored.*", *outputs]),
         "FROM (",
-        "  SELECT",
-        "    t.*,",
-        "    CASE",
-        *(
-            "      WHEN " + ("\n       AND ".join(tests) or "1 = 1") + f"\n      THEN {node}"
-            for tests, node in cases
-        ),
-        f"    END AS {leaf}",
-        f"  FROM {source} AS t",
+        *_indented(scored),
+        ") AS scored\n",
     ]
-    if speech.hides_clashes:
-        lines += [
-            "  -- Fails as ambiguous if the table has such a column already. Export with a prefix.",
-            f"  CROSS JOIN (SELECT 0 AS {leaf}) AS reserved WHERE {leaf} = 0",
-        ]
-    return "\n".join([*lines, ") AS scored\n"])
+    return "\n".join(lines)
 
 
-def holds_large_integers(column: Column) -> bool:
-    """Whether floats would confuse some of its levels."""
-    return any(isinstance(level, int) and abs(level) >= _EXACT_INTEGERS for level in column.levels)
+def _scored(
+    choice: list[str], leaf: str, source: str, named: dict[str, str], speech: Dialect
+) -> list[str]:
+    """The lines of a SELECT for the table's columns and the leaf, with `named` values in scope."""
+    kept, rows = "t.*", [f"FROM {source} AS t"]
+    values = [f"  {value} AS {name}," for name, value in named.items()]
+    if named and speech.naming == "exclude":
+        kept += f" EXCLUDE ({', '.join(named)})"
+        rows = ["FROM (SELECT", *values, f"  t.* FROM {source} AS t", ") AS t"]
+    elif named:
+        values[-1] = values[-1].removesuffix(",")
+        choice = [f"(SELECT {choice[0]}", *choice[1:], "FROM (SELECT", *values, ") AS v)"]
+    return ["SELECT", *_indented([f"{kept},", *choice[:-1], f"{choice[-1]} AS {leaf}"]), *rows]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    """Line breaks within a line belong to the user's text, and are left alone."""
+    return [f"  {line}" for line in lines]
 
 
 class _Writer:
     """Clauses as SQL. A comparison with NULL is never true, just as no region holds NaN."""
 
-    def __init__(self, schema: Schema, dialect: Dialect) -> None:
-        self._schema, self._dialect = schema, dialect
+    def __init__(self, model: "Model", dialect: Dialect) -> None:
+        self._schema, self._dialect, self._strict = model.schema, dialect, model.strict
+        #: The expressions that are too long to repeat, by their names.
+        self.named: dict[str, str] = {}
+        used, columns = model.tree.used_columns, model.schema.columns
+        wanted = (f"read {columns[i].name}" for i in used)
+        self._readings = {
+            i: reading(columns[i], dialect, partial(self._short, dialect.name(name)))
+            for i, name in zip(used, unique_names(wanted, model.schema.names), strict=True)
+        }
+        self._cuts: dict[Subject, set[float]] = defaultdict(set)
+
+    def _short(self, name: str, value: str) -> str:
+        if self._dialect.naming is None or len(value) <= _LONGEST_REPEATED:
+            return value
+        self.named[name] = value
+        return f"{'t' if self._dialect.naming == 'exclude' else 'v'}.{name}"
+
+    def requirements(self) -> list[str]:
+        """A comment that says what each column must hold."""
+        names = defaultdict(list)
+        for i, each in self._readings.items():
+            names[each.wanted].append(self._schema.columns[i].name)
+        lines = [f"  {', '.join(own)}: {wanted}" for wanted, own in names.items()]
+        head = "What the columns must hold. Anything else gives an error, or NULL in every output."
+        # Spark substitutes variables even in a comment, and a backslash may continue one.
+        plain = (re.sub(r"\$\{|\\$", "?", printable(line)) for line in [head, *lines])
+        return [f"-- {line}" for line in plain] if lines else []
+
+    def doubts(self) -> list[str]:
+        """Tests for the rows that get no answer. Call it once all the clauses are written."""
+        found = []
+        for i, each in self._readings.items():
+            found += each.doubts
+            column = self._schema.columns[i]
+            if self._strict and column.has_levels:  # a query cannot raise `predict`'s error
+                found.append(self.region(Region(i, levels=frozenset({int(UNSEEN)}))))
+            found += narrow_doubts(column, self._cuts[i], self._dialect)
+        return found
 
     def literal(self, value: Level) -> str:
         if isinstance(value, str):
-            return self._dialect.string(value)
+            return self._dialect.quoted(value)
         if isinstance(value, bool):
             return self._dialect.truths[value]
         return str(value) if isinstance(value, int) else self._dialect.number(value)
@@ -97,8 +150,8 @@ class _Writer:
         options = [] if clause.region.is_empty else [self.region(clause.region)]
         if clause.missing:
             lacking = f"{self._value(clause.region.subject)} IS NULL"
-            options.append(_all([lacking, *map(self._proviso, clause.provisos)]))
-        return f"({' OR '.join(options)})" if options[1:] else options[0] if options else "1 = 0"
+            options.append(all_of([lacking, *map(self._proviso, clause.provisos)]))
+        return any_of(options or ["1 = 0"])
 
     def _proviso(self, proviso: Proviso) -> str:
         cases = (f"WHEN {self.region(region)} THEN {passes:d}" for region, passes in proviso.cases)
@@ -114,51 +167,19 @@ class _Writer:
         )
         if levels is not None:
             others = UNSEEN in levels
-            listed = (v for code, v in enumerate(column.levels) if (code in levels) != others)
-            return f"{value} {'NOT IN' if others else 'IN'} ({', '.join(map(self._level, listed))})"
-        bounds = ((">", low), ("<=", high))
-        return _all(
-            f"{value} {sign} {self._bound(at, column)}" for sign, at in bounds if at is not None
+            assert isinstance(subject, int)
+            spelled = enumerate(self._readings[subject].levels)
+            listed = (each for code, own in spelled if (code in levels) != others for each in own)
+            return f"{value} {'NOT IN' if others else 'IN'} ({', '.join(listed)})"
+        bounds = [(sign, at) for sign, at in ((">", low), ("<=", high)) if at is not None]
+        self._cuts[subject].update(float(at) for _, at in bounds)
+        return all_of(
+            f"{value} {sign} {constant(at, column, self._dialect)}" for sign, at in bounds
         )
 
     def _value(self, subject: Subject) -> str:
         """An expression that is NULL exactly where the value is missing."""
-        dialect = self._dialect
-        if not isinstance(subject, int):
-            terms = (f"{dialect.number(factor)} * {self._value(i)}" for factor, i in subject)
-            return dialect.no_nan.format(f"({' + '.join(terms)})")
-        column = self._schema.columns[subject]
-        name, example = f"t.{dialect.name(column.name)}", next(iter(column.levels), None)
-        if column.kind == "date":
-            return dialect.dates[column.zoned].format(name)
-        if column.kind == "boolean" or isinstance(example, bool):
-            return dialect.flag.format(name)
-        if isinstance(example, str):
-            return dialect.text.format(name)
-        if holds_large_integers(column):
-            return name
-        return dialect.no_nan.format(dialect.double.format(name))
-
-    def _level(self, level: Level) -> str:
-        if isinstance(level, str):
-            return self._dialect.level.format(self.literal(level))
-        return self.literal(int(level) if isinstance(level, bool) else level)
-
-    def _bound(self, value: float, column: Column) -> str:
-        if column.kind != "date":
-            return self._dialect.number(float(value))
-        # Far from 1970 floats are over a microsecond apart: find the last one that rounds to this.
-        last = int(value) + int(math.nextafter(value, math.inf) - value) // 2
-        text = str(np.datetime64(last - (float(last) > value), "us")).replace("T", " ")
-        if value % 1 or not re.match(r"(?!0000)\d{4}-", text):
-            raise SkewtreeError(
-                f"This tree cannot be exported exactly as SQL: it cuts column {column.name!r} at "
-                f"{threshold_words(value, column)}, and databases hold whole microseconds of the "
-                "years 1 to 9999. Round or correct those dates, and fit again."
-            )
-        return self._dialect.instants[column.zoned].format(text)
-
-
-def _all(tests: Iterable[str]) -> str:
-    first, *others = tests
-    return f"({' AND '.join([first, *others])})" if others else first
+        if isinstance(subject, int):
+            return self._readings[subject].value
+        terms = (f"{self._dialect.number(factor)} * {self._value(i)}" for factor, i in subject)
+        return self._dialect.no_nan.format(f"({' + '.join(terms)})")

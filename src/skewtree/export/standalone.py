@@ -6,11 +6,15 @@
 A row maps column names to values. None and NaN are missing; an absent column is an error.
 """
 
-from datetime import UTC, datetime, timedelta
+import re
+import unicodedata
+from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
 #: By name: the kind, the levels, and whether dates have a time zone.
 COLUMNS: dict[str, Any] = {}
+#: By name: how else training wrote its values, such as its unit and its words for missing.
+WRITTEN: dict[str, Any] = {}
 #: By node: the cases to try in turn, and the next node if none holds (None: all, by SHARES).
 #: A case is (column or weighted sum, above, up to, level numbers, next node); -1 is any new level.
 SPLITS: dict[int, Any] = {}
@@ -26,7 +30,13 @@ STRICT: bool = False
 SHARES: dict[int, Any] = {}
 RULE: dict[str, Any] = {}
 
-_TRUTH = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
+_TRUTH = dict.fromkeys(("true", "yes", "t", "y", "1", "1.0"), 1.0)
+_TRUTH |= dict.fromkeys(("false", "no", "f", "n", "0", "0.0"), 0.0)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_PADDING = " \t\n\r\0\xa0\u2007\u202f\u3000\u200b\ufeff"
+_TIME = re.compile(
+    r"(?:(-?\d+) days?,? ?\+?)?(?:(-)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?)?"
+)
 _MISSING = float("nan")
 
 
@@ -104,14 +114,24 @@ def _read(value: Any, name: str, kind: str, levels: dict[Any, int], zoned: bool)
     """A value as the number that the tree compares."""
     if value is None or type(value).__name__ == "NAType" or value != value:
         return _MISSING
+    written = WRITTEN.get(name, {})
+    if isinstance(value, str) and value not in levels and ("missing" in written or not levels):
+        value = value.strip(_PADDING)
+    if _spelling(value) in written.get("missing", () if levels else ("",)):
+        return _MISSING
     try:
-        if kind == "date":
-            return _microseconds(value, zoned)
         if kind == "boolean":
-            return _TRUTH[_spelling(value).strip().lower()]
-        code = _code(value, levels) if levels else float(value)
+            return _TRUTH[_spelling(value).lower()]
+        if levels:
+            code: float = _code(value, levels, written)
+        elif kind == "date":
+            code = _microseconds(_iso(value, written), zoned)
+        else:
+            code = _number(value, written)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"The {kind} column {name!r} cannot hold {value!r}.") from error
+    if not levels and code in written.get("codes", ()):
+        return _MISSING
     if STRICT and levels and code < 0:
         raise ValueError(f"Training never saw the level {value!r} in column {name!r}.")
     return code
@@ -124,21 +144,97 @@ def _spelling(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _code(value: Any, levels: dict[Any, int]) -> int:
-    example, text = next(iter(levels)), _spelling(value)
-    if isinstance(example, str):
-        return levels.get(text, -1)
-    if isinstance(example, bool):
-        return levels.get(_TRUTH.get(text.strip().lower()), -1)
+def _code(value: Any, levels: dict[Any, int], written: dict[str, Any]) -> float:
+    """A level's number: -1 if it is new, and NaN if it is a code for missing."""
+    text, is_text = _spelling(value), isinstance(next(iter(levels)), str)
+    if "missing" in written and text not in levels:
+        text = unicodedata.normalize("NFC", text)
+    for found in (levels.get(text), written.get("aliases", {}).get(text)):
+        if found is not None:
+            return found
+    if "folded" in written and (found := written["folded"].get(_folded(text))) is not None:
+        return found
+    word, numbers = text.strip().lower(), written.get("numbered", {}) if is_text else levels
+    if word in _TRUTH and ("truths" in written or "binary" in written):
+        return written.get("truths", levels).get(_TRUTH[word], -1)
     try:
-        return levels.get(int(text) if text.lstrip("-").isdecimal() else float(value), -1)
+        number = int(word) if word.lstrip("-").isdecimal() else float(word)
     except ValueError:
         return -1
+    return _MISSING if number in written.get("codes", ()) else numbers.get(number, -1)
+
+
+def _folded(text: str) -> str:
+    """What `Very Low`, `very_low` and `VERY LOW.` have in common."""
+    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("‘’“”–—", "''\"\"--"))
+    text = re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])|\s+", " ", text.casefold().strip())
+    return re.sub(r"(?<=\d)[.,]0$|(?<=\w)\.$", "", text)
+
+
+def _number(value: Any, written: dict[str, Any]) -> float:
+    unit = written.get("unit", "")
+    if (seconds := _seconds(value)) is not None:
+        if unit not in ("duration", "clock", "unknown"):
+            raise ValueError("it held plain numbers in training, and not times")
+        return seconds
+    if not isinstance(value, str):
+        number = float(value)
+        if abs(number) > written.get("largest", abs(number)) and number not in written.get(
+            "codes", ()
+        ):
+            raise ValueError("a percentage is a fraction here: 12% is 0.12")
+        return number
+    if "binary" in written and value.lower() in _TRUTH:
+        return _TRUTH[value.lower()]
+    if unit in ("duration", "clock") or (unit == "%" and "%" not in value):
+        raise ValueError(f"it lacks its unit ({unit})")
+    text = value.replace(unit, "", 1).replace("−", "-").strip(_PADDING)
+    text = re.sub(r"^\((.*)\)$", r"-\1", text).strip(_PADDING)
+    point, marks = written.get("decimal", "."), written.get("thousands", "")
+    if any(mark in text for mark in marks):
+        if not re.fullmatch(
+            rf"[-+]?[1-9]\d?\d?([{marks}]\d\d\d?)*[{marks}]\d{{3}}([{point}]\d*)?", text
+        ):
+            raise ValueError("its thousands are not in threes")
+        text = re.sub(f"[{marks}]", "", text)
+    if point == "," and "." in text:
+        raise ValueError("its decimal mark is a comma")
+    return float(text.replace(point, ".") + ("e-2" if unit == "%" else ""))
+
+
+def _seconds(value: Any) -> float | None:
+    """Of a duration, a time of day, or text such as 20:03. None for anything else."""
+    if type(value).__name__ == "timedelta64":
+        return float(value / type(value)(1, "s"))
+    if isinstance(value, timedelta):
+        return value / timedelta(seconds=1)
+    if not isinstance(value, str | time) or not (found := _TIME.fullmatch(str(value).lower())):
+        return None
+    days, minus, hours, minutes, seconds, half = found.groups("")
+    hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours or 0)
+    span = timedelta(hours=hour, minutes=int(minutes or 0), seconds=float(seconds or 0))
+    return (timedelta(int(days or 0)) + (-span if minus else span)).total_seconds()
+
+
+def _iso(value: Any, written: dict[str, Any]) -> Any:
+    """A date in one of the training file's shapes as ISO text, and anything else as it is."""
+    shape = re.sub(r"\d", "9", re.sub(r"[^\W\d_]", "a", str(value)))
+    if (layout := written.get("dates", {}).get(shape)) is None:
+        return value
+    part = {name: value[start:stop].lower() for name, (start, stop) in layout.items()}
+    year, month, hour = int(part["year"]), part["month"], int(part.get("hour", 0))
+    if len(part["year"]) == 2:
+        year = written["first_year"] + (year - written["first_year"]) % 100
+    month = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+    if "half" in part:
+        hour = hour % 12 + {"am": 0, "pm": 12}[part["half"]]
+    clock = f"{hour:02}:{part.get('minute', '00')}:{part.get('second', '00')}"
+    return f"{year:04}-{month:02}-{int(part.get('day', 1)):02} {clock}"
 
 
 def _microseconds(value: Any, zoned: bool) -> float:
     """Since 1970, from a date, a datetime, a pandas or NumPy timestamp, or ISO text."""
-    text = str(value).strip()
+    text = str(value).replace(" UTC", "Z")
     moment = datetime.fromisoformat(text)
     if (moment.tzinfo is not None) != zoned:
         raise ValueError(f"it must have {'a' if zoned else 'no'} time zone, as in training")

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from skewtree.runtime.errors import SkewtreeError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -158,18 +160,37 @@ class Views:
         return tree_dot(self._fitted)
 
     def check_export(
-        self, X: Any, to: str = "sql", dialect: str = "sqlite", *, connection: Any = None
+        self,
+        X: Any = None,
+        to: str = "sql",
+        dialect: str = "sqlite",
+        *,
+        connection: Any = None,
+        table: str | Sequence[str] | None = None,
+        prefix: str = "",
+        **options: Any,
     ) -> "Check":
         """Run an export on a table and compare every row with `predict`. True if none differs.
 
         Parameters
         ----------
-        X : table
+        X : table or path, optional
+            For SQL it is loaded into a temporary table, as a user of that database would load it.
         to : "sql", "python" or "onnx"
         dialect : "sqlite", "duckdb", "postgresql" or "mysql"
         connection : an open DB-API connection, optional
-            Needed for the last two. The rows are copied to a temporary table.
+            Needed for the last two, and with `table`.
+        table : str or sequence of str, optional
+            In place of `X`, a table or view that the database has. It is only read.
+        prefix : str, optional
+            As in `to_sql`.
+        **options
+            Those of `read_table`, if `X` is a path.
         """
-        from skewtree.export.checking import check_export
+        from skewtree.export.checking import check_export, check_table
 
-        return check_export(self._fitted, X, to, dialect, connection)
+        if (X is None) == (table is None):
+            raise SkewtreeError("Give either X, or a `table` of the database with a `connection`.")
+        if table is not None:
+            return check_table(self._fitted, to, dialect, connection, table, prefix)
+        return check_export(self._fitted, X, to, dialect, connection, prefix, options)
