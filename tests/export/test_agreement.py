@@ -122,7 +122,9 @@ def test_the_check_finds_a_wrong_export(check, monkeypatch):
     other = dataclasses.replace(model, tree=dataclasses.replace(model.tree, splits=tuple(splits)))
     for name in ("to_sql", "to_python", "to_onnx"):
         made = getattr(st.Model, name)
-        monkeypatch.setattr(st.Model, name, lambda _, *words, made=made: made(other, *words))
+        monkeypatch.setattr(
+            st.Model, name, lambda _, *words, made=made, **more: made(other, *words, **more)
+        )
     result = check(model, ROWS)
     assert not result and result.differing == (10,)
     assert "differs from predict on 1 of 11 rows: row 10" in str(result)

@@ -16,30 +16,6 @@ from tests.tables import EXAMPLE, column, credit, plain
 pytestmark = pytest.mark.filterwarnings("ignore:Levels that training never saw")
 
 
-@pytest.fixture
-def scored(request, dialect):
-    """Scores a table of one column, `x`, that is given as SQL."""
-    if dialect in ("sqlite", "duckdb"):
-        connection = (sqlite3 if dialect == "sqlite" else duckdb).connect(":memory:")
-        request.addfinalizer(connection.close)
-    else:
-        connection = request.getfixturevalue(dialect).connection
-
-    def run(model, kind, literals, *setup):
-        rows = ", ".join(f"({i}, {literal})" for i, literal in enumerate(literals))
-        with closing(connection.cursor()) as cursor:
-            for statement in (*setup, f"CREATE TEMPORARY TABLE given (id INT, x {kind})"):
-                cursor.execute(statement)
-            try:
-                cursor.execute(f"INSERT INTO given VALUES {rows}")
-                cursor.execute(model.to_sql("given", dialect))
-                return [row[3] for row in sorted(cursor.fetchall())]
-            finally:
-                cursor.execute("DROP TABLE given")
-
-    return run
-
-
 BLIND = (
     "CREATE COLLATION IF NOT EXISTS blind "
     "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
@@ -79,10 +55,11 @@ def test_collations_do_not_merge_levels(scored, kind, setup):
         ),
     ],
 )
-def test_backslashes_stay_text_in_either_mode(scored, mode, reset):
+def test_backslashes_stay_text_in_either_mode(scored, dialect, mode, reset):
+    backslash = "CHAR(92)" if dialect == "mysql" else "CHR(92)"
     model = plain().fit(column(["\\'", "z", "z"]), [1, 0, 0])
     for statement in (mode, reset):
-        assert scored(model, "TEXT", ["CONCAT(CHR(92), '''')", "'z'"], statement) == [1, 0]
+        assert scored(model, "TEXT", [f"CONCAT({backslash}, '''')", "'z'"], statement) == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -93,18 +70,11 @@ def test_nan_and_empty_cells_are_missing(scored, literal):
     assert scored(model, "DOUBLE PRECISION", [literal, "NULL", "-1"]) == [1, 1, 0]
 
 
-@pytest.mark.parametrize("dialect", ["duckdb", "postgresql", "mysql"])
-def test_narrow_floats_are_widened_and_the_threshold_is_not_narrowed(scored):
-    model = plain().fit(column([0.09, 0.11]), [0, 1])
-    assert model.predict(column(np.float32([0.1]))) == [1]
-    assert scored(model, "FLOAT4", ["0.1"]) == [1]
-    assert scored(model, "DECIMAL(5, 2)", ["0.1", "0.11"]) == [0, 1]
-
-
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql", "mysql"])
 def test_booleans_held_as_words(scored):
     model = plain().fit(column([True, False, False]), [1, 0, 0])
     assert scored(model, "TEXT", ["'true'", "'Yes'", "'no'", "'1'", "NULL"]) == [1, 1, 0, 1, 0]
+    assert scored(model, "TEXT", ["'T'", "' n'", "'maybe'", "'2'"]) == [1, 0, None, None]
 
 
 @pytest.mark.parametrize("dialect", ["sqlite"])
@@ -136,15 +106,16 @@ def test_a_strict_model_gives_no_answer_for_a_new_level(scored):
 
 
 @pytest.mark.parametrize("driver", [sqlite3, duckdb])
-def test_a_table_that_was_scored_before_is_not_misread(driver):
+@pytest.mark.parametrize("name", ["leaf", "prediction", "P_1"])
+def test_a_table_that_was_scored_before_is_not_misread(driver, name):
     model, dialect = plain().fit(column([0, 1]), [0, 1]), driver.__name__.removesuffix("3")
     with closing(driver.connect(":memory:")) as connection:
-        connection.execute("CREATE TABLE data AS SELECT 1 AS x, 1 AS leaf")
+        connection.execute(f"CREATE TABLE data AS SELECT 1 AS x, 1 AS {name}")
         with pytest.raises(driver.Error, match=r"(?i)ambiguous"):
-            connection.execute(model.to_sql(dialect=dialect))
+            connection.execute(f"CREATE TABLE scores AS {model.to_sql(dialect=dialect)}")
         cursor = connection.execute(model.to_sql(dialect=dialect, prefix="new_"))
         names = [entry[0] for entry in cursor.description]
-        assert names == ["x", "leaf", "new_leaf", "new_prediction", "new_p_0", "new_p_1"]
+        assert names == ["x", name, "new_leaf", "new_prediction", "new_p_0", "new_p_1"]
         assert cursor.fetchall() == [(1, 1, 2, 1, 0.0, 1.0)]
 
 

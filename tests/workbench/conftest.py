@@ -1,12 +1,13 @@
 import pytest
 
+from tests.required import lacking
 from tests.workbench import browsing
 
 
 @pytest.fixture(scope="package")
 def chromium():
     if browsing.CHROMIUM is None:
-        pytest.skip("Chromium is not installed")
+        lacking("Chromium is not installed")
     with browsing.browser() as launched:
         yield launched
 

@@ -208,7 +208,7 @@ DIALECTS = {
         is_narrow="TYPEOF({}) = 'FLOAT'",
         dates=("CAST({} AS TIMESTAMP)", "CAST({} AS TIMESTAMPTZ)"),
         iso="CAST({} AS VARCHAR)",
-        seconds="(EPOCH_US(CAST({} AS INTERVAL)) / 1e6)",
+        seconds="(EPOCH_US(CAST(REPLACE({}, '+', '') AS INTERVAL)) / 1e6)",
         hides_clashes=True,
         naming="exclude",
     ),

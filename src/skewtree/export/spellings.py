@@ -70,7 +70,7 @@ def date_layouts(column: Column) -> dict[str, Layout]:
     for shape in notation.date_shapes:
         if month := re.fullmatch("(a+)[- ](9999)", shape):
             layouts[shape] = {"month": month.span(1), "year": month.span(2)}
-        if (found := _DATE_SHAPE.fullmatch(shape)) is None:
+        if month or (found := _DATE_SHAPE.fullmatch(shape)) is None:
             continue
         named = "mdy" if "a" in found[1] else "dmy" if "a" in found[2] else None
         order = "ymd" if found[1] == "9999" else named or notation.date_order

@@ -66,20 +66,23 @@ def reading(column: Column, dialect: Dialect, short: Callable[[str], str]) -> Re
     missing = [repr(word) for word in missing_words(column, usual=False) if word]
     if not holds_text(column):
         value = _without_codes(found.value, column, dialect)
-        missing += [threshold_words(code, column) for code in notation_of(column).codes]
+        codes = (threshold_words(code, column) for code in notation_of(column).codes)
+        missing += [code for code in codes if repr(code) not in missing]
         levels = [[dialect.number(float(level))] for level in column.levels]
         found = found._replace(value=value, levels=levels)
     also = f"; missing is also {', '.join(missing)}" if missing else ""
     return found._replace(wanted=found.wanted + also)
 
 
-def constant(value: float, column: Column, dialect: Dialect) -> str:
-    """A literal to compare with the column's reading."""
+def constant(value: float, column: Column, dialect: Dialect, *, last: bool = True) -> str:
+    """A literal to compare with the column's reading.
+
+    Far from 1970 floats are over a microsecond apart. A cut needs the `last` that rounds to it.
+    """
     if column.kind != "date":
         return dialect.number(float(value))
-    # Far from 1970 floats are over a microsecond apart: find the last one that rounds to this.
-    last = int(value) + int(math.nextafter(value, math.inf) - value) // 2
-    text = str(np.datetime64(last - (float(last) > value), "us")).replace("T", " ")
+    at = int(value) + last * int(math.nextafter(value, math.inf) - value) // 2
+    text = str(np.datetime64(at - (float(at) > value), "us")).replace("T", " ")
     if value % 1 or not re.match(r"(?!0000)\d{4}-", text):
         raise SkewtreeError(
             f"This tree cannot be exported exactly as SQL: it cuts column {column.name!r} at "
@@ -111,7 +114,7 @@ def narrow_doubts(column: Column, cuts: Iterable[float], dialect: Dialect) -> li
 
 def _without_codes(value: str, column: Column, dialect: Dialect) -> str:
     for code in notation_of(column).codes:
-        value = f"NULLIF({value}, {constant(code, column, dialect)})"
+        value = f"NULLIF({value}, {constant(code, column, dialect, last=False)})"
     return value
 
 
@@ -171,7 +174,12 @@ class _Reader:
             arms += self._truth_arms("1", "0")
             wanted = "numbers, a boolean, or words for yes and no"
         settled = [test for test, _ in arms]
+        limits = ""
+        if notation.whole and "." in group_marks(self._column):  # a loader makes 4.5 of 4.500
+            faults.append(dialect.matches(self._string, ["*.*[1-9]*"]))
+            limits = " that are whole"
         if notation.largest is not None:  # 12 where 0.12 is meant
+            limits = f" up to {notation.largest:g}, with 0.12 for 12%"
             uncoded = _without_codes(dialect.no_nan.format(plain), self._column, dialect)
             faults.append(f"ABS({uncoded}) > {dialect.number(notation.largest)}")
         if dressed:
@@ -179,10 +187,8 @@ class _Reader:
             arms.append((self._is_text, written))
             tests = [(all_of([self._is_text, misspelt]), "1"), (self._is_text, "0")]
             faults = [_case([*tests, *((fault, "1") for fault in faults)]) + " = 1"]
-            wanted = (
-                f"numbers such as {'0.12 for 12%' if unit == '%' else '1234.5'}, or text such as "
-            )
-            wanted += example
+            wanted = f"numbers{limits}, or text such as {example}"
+            wanted += " (a loader must be told of that decimal mark)" * (notation.decimal == ",")
         doubts = [all_of([*(f"NOT {test}" for test in settled), any_of(faults)])] if faults else []
         return Reading(self._short(dialect.no_nan.format(_case(arms, plain))), wanted, doubts)
 
@@ -246,10 +252,8 @@ class _Reader:
             shift = _case([(dialect.matches(text, [p]), by) for p, by in shifts.items()], "0")
             halved = dialect.matches(text, [f"{clock}[AaPp][Mm]", f"{clock} [AaPp][Mm]"])
             arms.append((halved, f"{dialect.seconds.format(bare)} + {shift}"))
-        is_number = [f"NOT {self._is_text}", f"NOT {dialect.matches(text, ['*[^-+0-9.eE]*'])}"]
-        arms.append((all_of(is_number), dialect.double.format(text)))
         value = self._short(_case(arms))
-        wanted = "a time, an interval without months, a number of seconds, or text such as '20:03'"
+        wanted = "a time, an interval without months, or text such as '20:03'"
         return Reading(value, wanted, [all_of([f"{value} IS NULL", self._filled()])])
 
     def date(self) -> Reading:
@@ -278,7 +282,8 @@ class _Reader:
             wanted += ", or ISO 8601 text"
         if layouts:
             order = self._notation.date_order
-            wanted += f", or text shaped as {listing(layouts)}{f' ({order})' if order else ''}"
+            wanted += f", or text shaped as {listing(layouts)}"
+            wanted += f" (a loader must be told that it is {order})" if order else ""
         return Reading(value, wanted, [all_of([f"{value} IS NULL", self._filled()])])
 
     def _rearranged(self, text: str, shape: str, layout: Layout) -> tuple[str, str]:

@@ -177,6 +177,8 @@ def _number(value: Any, written: dict[str, Any]) -> float:
         if unit not in ("duration", "clock", "unknown"):
             raise ValueError("it held plain numbers in training, and not times")
         return seconds
+    if unit in ("duration", "clock"):
+        raise ValueError("a bare number could be seconds or nanoseconds")
     if not isinstance(value, str):
         number = float(value)
         if abs(number) > written.get("largest", abs(number)) and number not in written.get(
@@ -186,8 +188,8 @@ def _number(value: Any, written: dict[str, Any]) -> float:
         return number
     if "binary" in written and value.lower() in _TRUTH:
         return _TRUTH[value.lower()]
-    if unit in ("duration", "clock") or (unit == "%" and "%" not in value):
-        raise ValueError(f"it lacks its unit ({unit})")
+    if unit == "%" and "%" not in value:
+        raise ValueError("it lacks its percent sign")
     text = value.replace(unit, "", 1).replace("−", "-").strip(_PADDING)
     text = re.sub(r"^\((.*)\)$", r"-\1", text).strip(_PADDING)
     point, marks = written.get("decimal", "."), written.get("thousands", "")
