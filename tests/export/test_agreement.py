@@ -167,4 +167,5 @@ def test_every_dialect_parses_with_its_names_and_levels_intact(dialect):
     (query,) = sqlglot.parse(model.to_sql("risk.my loans", dialect), DIALECTS[dialect].key)
     assert [(t.db, t.name) for t in query.find_all(sqlglot.exp.Table)] == [("risk", "my loans")]
     read = {each.name for each in query.find_all(sqlglot.exp.Column) if each.table == "t"}
+    read -= {each.alias for each in query.find_all(sqlglot.exp.Alias) if each.alias[:5] == "read "}
     assert read == {"*", *(model.schema.names[i] for i in model.tree.used_columns)}

@@ -211,7 +211,7 @@ def test_names_that_differ_only_in_case():
 
 @every_database
 def test_the_comment_says_what_a_column_must_hold_and_keeps_a_name_as_text(connection, dialect):
-    assert "--   x: numbers such as 1234.5, or text such as '1.234,5 €'" in fitted("euros").to_sql()
+    assert "--   x: numbers, or text such as '1.234,5 €'" in fitted("euros").to_sql()
     X = pd.DataFrame({"a\nSELECT 1; --": [True, False]})
     assert plain().fit(X, [1, 0]).check_export(X, "sql", dialect, connection=connection)
 

@@ -130,7 +130,7 @@ class _Writer:
 
     def doubts(self) -> list[str]:
         """Tests for the rows that get no answer. Call it once all the clauses are written."""
-        found = []
+        found: list[str] = []
         for i, each in self._readings.items():
             found += each.doubts
             column = self._schema.columns[i]
