@@ -4,7 +4,6 @@ A mass is then a count times its class's unit. Most of a fit's time goes into no
 are small, and there this is several times as quick as the general formula, which it equals.
 """
 
-from functools import cache
 from math import log2
 from typing import NamedTuple
 
@@ -15,6 +14,9 @@ from skewtree.runtime.arrays import Floats
 from skewtree.runtime.compiling import float_at, inlined, step
 
 _TABULATED = 1 << 16
+#: Kernels hold only its address, so it must outlive them. Were it made on first use, two threads
+#: could each make one, and the one that was not kept would be freed under its search.
+_LOGS = np.log2(np.maximum(np.arange(_TABULATED), 1))
 
 
 class Counting(NamedTuple):
@@ -26,18 +28,13 @@ class Counting(NamedTuple):
     units: Floats = np.empty((0, 2))
 
 
-@cache
-def _logs() -> Floats:
-    return np.log2(np.maximum(np.arange(_TABULATED), 1))
-
-
 def counting_for(mass_units: Floats) -> Counting:
     """Extreme units are left to the general formula: their logarithms would swamp a count's."""
     listed = mass_units.tolist()
     if any(unit and not 1e-9 < unit < 1e9 for unit in listed):
         return Counting()
     units = np.array([(1 / unit, log2(unit)) if unit else (0.0, 0.0) for unit in listed])
-    return Counting(_logs().ctypes.data, len(set(listed)) == 1, units)
+    return Counting(_LOGS.ctypes.data, len(set(listed)) == 1, units)
 
 
 @inlined
