@@ -29,3 +29,16 @@ def test_an_interrupt_ends_a_task_that_would_run_on(nested, monkeypatch):
         )
     assert not finished
     assert threads.both(lambda: 1, give_up_if_abandoned) == (1, None)
+
+
+@pytest.mark.parametrize(("n_jobs", "count"), [(None, 3), (-1, 3), (-2, 2), (2, 2), (64, 3)])
+def test_threads_keep_within_the_quota(n_jobs, count, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
+    assert Threads(n_jobs).count == count
+
+
+def test_small_work_does_not_ask_for_the_quota(monkeypatch):
+    monkeypatch.delattr("joblib.cpu_count")
+    calls = []
+    Threads(None).share(lambda *span: calls.append(span), 10, steps=10)
+    assert calls == [(0, 0, 10)]

@@ -1,12 +1,11 @@
 """Threads that live for one call, so that nothing is left to break after a `fork`."""
 
 import contextvars
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -20,12 +19,22 @@ Result = TypeVar("Result")
 _WORTH_A_THREAD = 150_000
 
 
-def thread_count(n_jobs: int | None) -> int:
-    """All cores for `None` or -1, all but one for -2, and so on."""
+def _checked(n_jobs: int | None) -> int | None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise SkewtreeError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = cores or 1
+    return n_jobs
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """All cores for `None` or -1, all but one for -2, and so on.
+
+    The cores are those that the process's affinity and its container's CPU quota allow.
+    """
+    if _checked(n_jobs) == 1:
+        return 1
+    from joblib import cpu_count
+
+    cores: int = cpu_count()
     if n_jobs is None:
         return cores
     return min(int(n_jobs), cores) if n_jobs > 0 else max(1, cores + 1 + int(n_jobs))
@@ -102,8 +111,13 @@ class Threads:
     """Runs a task on several threads when the work is large enough to repay them."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
-        self.count = thread_count(n_jobs)
+        self._n_jobs = _checked(n_jobs)
         self._pool: _Pool | None = None
+
+    @cached_property
+    def count(self) -> int:
+        """Work that is too small to share never asks, and so does not wait for an import."""
+        return thread_count(self._n_jobs)
 
     def __enter__(self) -> Self:
         return self
@@ -123,7 +137,7 @@ class Threads:
 
     def each(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Run `task` on every item, yielding as each is done."""
-        if self.count == 1 or len(items) == 1:
+        if len(items) == 1 or self.count == 1:
             yield from map(task, items)
             return
         with _Pool(self.count) as pool:
@@ -132,8 +146,8 @@ class Threads:
     def share(self, task: Callable[[int, int, int], object], items: int, steps: float) -> None:
         """Call `task(thread, start, stop)` on ranges that cover `items`, `steps` of work in all."""
         worth = _WORTH_A_THREAD if self._pool else 2 * _WORTH_A_THREAD  # threads must first start
-        parts = min(self.count, items, int(steps // worth))
-        if parts < 2:
+        parts = min(items, int(steps // worth))
+        if parts < 2 or (parts := min(parts, self.count)) < 2:
             task(0, 0, items)
             return
         self._pool = self._pool or _Pool(self.count - 1)
