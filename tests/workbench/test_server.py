@@ -1,8 +1,10 @@
 """The server's guards and its kept work, without a browser."""
 
+import mimetypes
 import socket
 import sys
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx2
@@ -178,3 +180,16 @@ def test_a_port_in_use_a_missing_file_and_a_missing_extra_are_named(command, mon
     assert "no such file" in command("workbench", "absent.csv").err
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert '".[workbench]"' in command("workbench").err
+
+
+def test_the_page_has_its_own_content_types_whatever_the_system_says(tmp_path):
+    wanted = {
+        "app.js": "text/javascript",
+        "page.css": "text/css",
+        "index.html": "text/html",
+        "icon.svg": "image/svg+xml",
+    }
+    for name in wanted:
+        mimetypes.add_type("text/plain", Path(name).suffix)
+    client = Client(tmp_path)
+    assert {n: client.get(n).headers["content-type"].split(";")[0] for n in wanted} == wanted

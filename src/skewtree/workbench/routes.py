@@ -1,6 +1,7 @@
 """The web application: requests to actions, uploads and downloads."""
 
 import logging
+import mimetypes
 import re
 import shutil
 import tempfile
@@ -26,6 +27,13 @@ from skewtree.workbench.records import Reading
 from skewtree.workbench.shelf import Shelf
 
 MOST_UPLOAD, MOST_REQUEST = 2 * 2**30, 8 * 2**20
+#: A browser refuses a module or a style sheet of another type, and Windows may map .js to text.
+_CONTENT_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 _ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())
 
 
@@ -36,6 +44,8 @@ class TooLarge(SkewtreeError):
 def application(shelf: Shelf, scratch: Path) -> Starlette:
     """`scratch` is an empty folder for uploads and for the scored file."""
     scored = scratch / "scored.csv"
+    for suffix, content_type in _CONTENT_TYPES.items():
+        mimetypes.add_type(content_type, suffix)
 
     def locked(work: Callable[[], Any]) -> Awaitable[Any]:
         def run() -> Any:
