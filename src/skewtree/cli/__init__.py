@@ -8,58 +8,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
-
-import skewtree
-from skewtree.cli import (
-    compare,
-    draw,
-    evaluate,
-    explain,
-    export,
-    fit,
-    inspect,
-    next_test,
-    predict,
-    report,
-    resize,
-    rules,
-    show,
-    tune,
-    workbench,
-)
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
-
-app = App(
-    name="skewtree",
-    help="Small, readable decision trees for rare classes and unequal costs.",
-    version=skewtree.__version__,
-    default_parameter=Parameter(negative_iterable=(), show_default=False),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-_COMMANDS: tuple[Any, ...] = (
-    fit.fit,
-    predict.predict,
-    show.show,
-    resize.resize,
-    inspect.inspect,
-    evaluate.evaluate,
-    evaluate.cross_validate,
-    tune.tune,
-    compare.compare,
-    next_test.next_test,
-    rules.rules,
-    explain.explain,
-    draw.draw,
-    report.report,
-    export.export,
-    workbench.workbench,
-)
-for _place, _command in enumerate(_COMMANDS):
-    app.command(_command, sort_key=_place)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -79,9 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(action="always", category=DataNotice):
             warnings.showwarning = say_once
-            status = app(arguments, exit_on_error=False, print_error=False)
+            from skewtree.cli.commands import run_command  # here, where Ctrl-C is answered
+
+            status = run_command(arguments)
         sys.stdout.flush()
-    except (SkewtreeError, CycloptsError) as error:
+    except SkewtreeError as error:
         return _fail(str(error), BAD_INPUT)
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
@@ -92,6 +45,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return BROKEN_PIPE
     except OSError as error:
         return _fail(str(error), 1)
+    except Exception as error:
+        if _was_interrupted(error):
+            return _fail("Interrupted.", INTERRUPTED)
+        raise
     finally:
         logger.removeHandler(handler)
     return status or 0
@@ -104,6 +61,13 @@ def run() -> int:
         return main()
     finally:
         gc.freeze()
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """A library that Ctrl-C stops while it is being imported may raise an error of its own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _was_interrupted(error.__context__)
+    )
 
 
 def _fail(message: str, status: int) -> int:
