@@ -8,15 +8,15 @@ import numpy as np
 from skewtree.costs.matrix import Costs, class_position
 from skewtree.data.conversion import convert
 from skewtree.data.schema import Column
-from skewtree.data.sources import open_source
-from skewtree.data.target import finite_numbers
+from skewtree.data.sources import Source, as_array, open_source
+from skewtree.data.target import finite_numbers, open_rows
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 
 
 def encode_row_costs(row_costs: Any, classes: Sequence[Any], labels: Array) -> Floats:
     """A frame or mapping with a column per class, or an array with them in sorted order."""
-    source = open_source(dict(row_costs) if isinstance(row_costs, Mapping) else row_costs)
+    source = _cost_source(row_costs, len(labels))
     names = source.names or [str(label) for label in classes]
     positions = [class_position(name, classes, "row_costs") for name in names]
     if source.shape[1] != len(classes) or len(set(positions)) != len(classes):
@@ -36,6 +36,22 @@ def encode_row_costs(row_costs: Any, classes: Sequence[Any], labels: Array) -> F
             f"class, in the order {listing(classes)} unless the columns are named."
         )
     return costs
+
+
+def _cost_source(row_costs: Any, n_rows: int) -> Source:
+    """A mapping's columns are matched by position, and a single number stands for every row."""
+    if not isinstance(row_costs, Mapping):
+        if len(getattr(row_costs, "shape", ())) != 2 and as_array(row_costs).ndim != 2:
+            raise SkewtreeError(
+                "row_costs must be a table with a column for each class, or a mapping from each "
+                "class to the rows' costs of predicting it."
+            )
+        return open_source(row_costs)
+    columns = [
+        open_rows([costs] * n_rows if np.isscalar(costs) else costs, f"row_costs[{key!r}]", n_rows)
+        for key, costs in row_costs.items()
+    ]
+    return Source((n_rows, len(columns)), list(map(str, row_costs)), columns.__getitem__)
 
 
 def row_regret(row_costs: Floats, labels: Array) -> Floats:

@@ -1,7 +1,7 @@
 """The price of finding out a column's value."""
 
 import dataclasses
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import inf
 from numbers import Real
 from typing import Any, NamedTuple, Self
@@ -51,7 +51,7 @@ class TestCosts:
                     f"The price of {column!r} must be a number of at least 0, not {price!r}."
                 )
         for column, group in self.groups.items():
-            if not isinstance(group, Hashable):
+            if not _is_name(group):
                 raise SkewtreeError(f"The group of {column!r} must be one name, not {group!r}.")
         for column, price in self.discounted.items():
             if price > self.prices.get(column, 0):
@@ -77,6 +77,9 @@ class TestCosts:
     @classmethod
     def from_table(cls, table: Any, exponent: float | Sequence[float] | None = None) -> Self:
         """From a frame with `feature` and `cost`, and perhaps `group` and `discounted_cost`."""
+        import narwhals.stable.v2 as nw
+
+        table = nw.from_native(table, eager_only=True).to_pandas()
         table = table.rename(columns=lambda name: str(name).strip().lower().replace(" ", "_"))
         known = ["feature", "cost", "group", "discounted_cost"]
         if not {"feature", "cost"} <= set(table.columns):
@@ -84,6 +87,8 @@ class TestCosts:
                 f"A table of test costs needs the columns {listing(known[:2])}, and may have "
                 f"{listing(known[2:])}. This one has {listing(table.columns)}."
             )
+        if several := [feature for feature in table["feature"] if not _is_name(feature)]:
+            raise SkewtreeError(f"A line of test costs prices one column, not {several[0]!r}.")
         table = table.reindex(columns=known).set_index("feature")
         if not table.index.is_unique:
             raise SkewtreeError(
@@ -113,10 +118,14 @@ class TestCosts:
         )
 
 
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) or not isinstance(value, Collection)
+
+
 def parse_test_costs(given: Any) -> TestCosts | None:
     if given is None or isinstance(given, TestCosts):
         return given
-    if hasattr(given, "iterrows"):
+    if hasattr(given, "columns"):
         return TestCosts.from_table(given)
     if hasattr(given, "items"):  # a mapping or a pandas series
         return TestCosts(dict(given.items()))
