@@ -17,7 +17,7 @@ from skewtree.export.figures import picture_format, save_figure
 from skewtree.runtime.errors import SkewtreeError
 
 if TYPE_CHECKING:
-    from skewtree import Evaluation
+    from skewtree import Evaluation, Model
 
 
 @Parameter(name="*", group=Group("Results", sort_key=5))
@@ -81,6 +81,8 @@ def evaluate(
         (costs or CostOptions()).given(),
         nested(results.cell_weight, "--cell-weight"),
     )
+    if cost is not None:
+        loaded = _without_row_costs(loaded)
     with cluster_for(data, cluster) as client:
         grouped = {"groups": None} if client is None else {}
         rows = read_rows(
@@ -90,6 +92,14 @@ def evaluate(
             loaded, rows.X, rows.y, **rows.roles, cost=cost, cell_weights=cell_weights
         )
     results.report(evaluation)
+
+
+def _without_row_costs(model: "Model") -> "Model":
+    """Its columns of row costs would otherwise overrule the prices that were asked for."""
+    from msgspec.structs import replace
+
+    roles = replace(model.recipe.roles, row_costs=None)
+    return dataclasses.replace(model, recipe=replace(model.recipe, roles=roles))
 
 
 def cross_validate(

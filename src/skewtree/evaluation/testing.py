@@ -9,6 +9,7 @@ from skewtree.costs.matrix import Costs
 from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import is_lazy
 from skewtree.estimators.preparation import one_column
+from skewtree.estimators.rebuilding import with_recorded_roles
 from skewtree.evaluation.learners import ask, classes_of, named_risk, own_model
 from skewtree.evaluation.outcomes import Truth, read_truth
 from skewtree.evaluation.predictions import Predictions, cases_of
@@ -42,7 +43,8 @@ def evaluate(
     X, y : the test rows, in memory or as Dask collections
     sample_weight, row_costs, counts : as in `TreeClassifier.fit`
     groups : one value per row, optional
-        The standard errors then come from resampling whole groups.
+        The standard errors then come from resampling whole groups. For a `Model`, any of these four
+        that its fit had is taken from the column of `X` with its name, if it is not given.
     cost : as in `TreeClassifier`, optional
         By default the model's own costs, or "balanced" if it has none.
     risk : label, optional
@@ -58,15 +60,19 @@ def evaluate(
         )
     classes, own = classes_of(model), own_model(model)
     position = named_risk(model, classes, risk)
+    data, index = Dataset(X, y, sample_weight, row_costs, groups, counts=counts), None
+    if isinstance(model, Model):
+        data = with_recorded_roles(model, data)[0]._replace(times=None)
+        if cost is not None:  # which recorded row costs would overrule
+            data = data._replace(row_costs=row_costs)
     if cost is None and own is not None:
         costs = own.costs
-        if costs.kind == "rows" and row_costs is None:
+        if costs.kind == "rows" and data.row_costs is None:
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
         if position is None and classes and isinstance(own, Model):
             position = own.risk_position  # balanced costs would go by the test table's classes
     else:
         costs = costs_for(cost, classes)
-    data, index = Dataset(X, y, sample_weight, row_costs, groups, counts=counts), None
     if is_lazy(X):
         truth, answers = tested_on_cluster(model, data, costs)
     else:
@@ -78,7 +84,8 @@ def evaluate(
         )
     if not truth.weights.all():
         answers = answers.take(truth.weights > 0)
-    size = counted(int(cases_of(truth, [answers])[0].sum()), "row" if counts is None else "case")
+    unit = "row" if data.counts is None else "case"
+    size = counted(int(cases_of(truth, [answers])[0].sum()), unit)
     return scored(truth, [answers], f"a test on {size}", cell_weights, 0, position, index)
 
 

@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from skewtree.data.dataset import ROLES, Dataset
 from skewtree.data.lazy import is_frame, is_lazy
 from skewtree.data.schema import spelling
+from skewtree.data.sources import open_source, open_vector
 from skewtree.data.target import target_name
 from skewtree.runtime.strategy import Strategy
 
@@ -37,10 +39,11 @@ class Roles(_Part, frozen=True):
     @classmethod
     def of(cls, data: Dataset) -> "Roles":
         roles = data.roles
-        names: dict[str, Any] = {role: _name(given) for role, given in roles.items()}
+        names: dict[str, Any] = {role: _name(given, data) for role, given in roles.items()}
         if isinstance(costs := roles.get("row_costs"), Mapping):
-            by_class = {spelling(label): _name(column) for label, column in costs.items()}
-            names["row_costs"] = by_class if all(by_class.values()) else {}
+            by_class = {spelling(label): _name(column, data) for label, column in costs.items()}
+            are_apart = len(set(by_class.values()) - {""}) == len(by_class)
+            names["row_costs"] = by_class if are_apart else {}
         elif costs is not None:
             names["row_costs"] = {}
         return cls(**names)
@@ -50,9 +53,21 @@ class Roles(_Part, frozen=True):
         return {role: name for role in ROLES if (name := getattr(self, role)) is not None}
 
 
-def _name(column: Any) -> str:
-    """A Dask array's name is that of its tasks."""
-    return "" if is_lazy(column) and not is_frame(column) else target_name(column) or ""
+def _name(column: Any, data: Dataset) -> str:
+    """The name by which a column can be found again, or "".
+
+    A series that was computed from another, such as `np.log(X["amount"])`, still has that one's
+    name, which would find the wrong values. A Dask array's name is that of its tasks.
+    """
+    if (is_lazy(column) and not is_frame(column)) or not (name := target_name(column)):
+        return ""
+    if name == target_name(data.y):
+        return ""
+    if is_lazy(data.X) or name not in ((source := open_source(data.X)).names or ()):
+        return name
+    own, namesake = open_vector(column, name), source.column((source.names or []).index(name))
+    same_levels = list(own.levels) == list(namesake.levels)
+    return name if same_levels and np.array_equal(own.values, namesake.values) else ""
 
 
 class Search(_Part, frozen=True):
@@ -85,7 +100,12 @@ class Recipe(_Part, frozen=True):
         return self.search.seed if self.search else self.parameters.get("random_state", 0)
 
     def changed(self, **parameters: Any) -> "Recipe":
-        return replace(self, parameters=self.parameters | parameters)
+        """With these set by hand, so that a repeated search no longer chooses them."""
+        search = self.search
+        if search and any(part.keys() & parameters for part in search.grid):
+            grid = [{k: v for k, v in part.items() if k not in parameters} for part in search.grid]
+            search = replace(search, grid=grid) if any(grid) else None
+        return replace(self, parameters=self.parameters | parameters, search=search)
 
     def as_saved(self) -> "Recipe":
         """A criterion that is the user's own function stays in memory. A file has just its name."""
