@@ -18,6 +18,7 @@ from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import Threads
 from skewtree.search.ledger import ROWS
 from skewtree.tree.conditions import Split
+from skewtree.tree.reach import as_reached
 from skewtree.tree.wording import branch_words
 
 
@@ -115,7 +116,8 @@ class Proposer:
             present, schema, builder.settings.missing == "learn"
         )
         arguments |= {} if self._regrow is True else {"regrow": self._regrow}
-        branches = [branch_words(split, branch, schema) for branch in range(split.n_branches)]
+        reached = as_reached(split, model.tree, self._node, schema)
+        branches = [branch_words(reached, branch, schema) for branch in range(split.n_branches)]
 
         def whole(threads: Threads) -> Split:
             return split if routed else self._routed(split, builder.grower(self._bare, threads))

@@ -7,6 +7,7 @@ from typing import Any
 from skewtree.data.schema import Schema
 from skewtree.runtime.layout import aligned
 from skewtree.tree.conditions import IsMissing, Levels, Split
+from skewtree.tree.reach import as_reached
 from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 from skewtree.tree.wording import branch_words, condition_words, path_words, quoted
@@ -60,13 +61,14 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | No
         ]
         lines.append([str(node), row_count(sum(counts)), *numbers, answer, branch + words])
         if split and split.surrogates:
+            split = as_reached(split, tree, node, schema)
             stand_ins = (
                 condition_words(s.condition, int(s.flipped), schema) for s in split.surrogates
             )
             lines.append(
                 [
                     *blank,
-                    f"{stem}│  (if missing, the first branch is: {'; or else '.join(stand_ins)})",
+                    f"{stem}|  (if missing, the first branch is: {'; or else '.join(stand_ins)})",
                 ]
             )
         if wide and is_leaf and any(counts):
@@ -101,6 +103,7 @@ def arrival(tree: Tree, node: int, schema: Schema) -> str:
     parent = int(tree.parent[node])
     split, position = tree.splits[parent], node - int(tree.first_child[parent])
     assert split is not None
+    split = as_reached(split, tree, parent, schema)
     default = position == tree.heaviest_branch[parent] and _has_default(split)
     return branch_words(split, position, schema) + " *" * bool(default)
 
@@ -114,7 +117,10 @@ def _has_default(split: Split) -> bool:
 
 
 def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:
-    """Each node in reading order, with the lines drawn below it and those drawn before it."""
+    """Each node in reading order, with the lines drawn below it and those drawn before it.
+
+    The lines are ASCII, so that they can be printed or written in any encoding.
+    """
     stems = {0: ""}
     for node in tree.preorder():
         if node == 0 or isinstance(tree, RuleList):
@@ -122,5 +128,5 @@ def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:
             continue
         parent = int(tree.parent[node])
         last = node == tree.children(parent)[-1]
-        stems[node] = stems[parent] + ("   " if last else "│  ")
-        yield node, stems[node], stems[parent] + ("└─ " if last else "├─ ")
+        stems[node] = stems[parent] + ("   " if last else "|  ")
+        yield node, stems[node], stems[parent] + ("`- " if last else "|- ")
