@@ -48,7 +48,7 @@ def test_draw(command, model):
     assert command("draw", "model.json").out == model.to_svg()
     command("draw", "model.json", EXAMPLE, "--view", "decisions", "--out", "tree.svg")
     assert Path("tree.svg").read_text(encoding="utf-8") == model.to_svg(view="decisions")
-    assert "must end in .svg" in command("draw", "model.json", "--out", "tree.png").err
+    assert "must end in .svg" in command("draw", "model.json", "--out", "tree.gif").err
 
 
 def test_report(command, model):

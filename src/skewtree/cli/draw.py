@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import skewtree
 from skewtree.cli.scoring import rows_to_count
 from skewtree.cli.tables import TableOptions, check_output
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.export.documents import Picture
 
 
 def draw(
@@ -23,7 +23,7 @@ def draw(
     unlabelled: Annotated[bool, Parameter(negative=())] = False,
     table: TableOptions | None = None,
 ) -> None:
-    """Draw a tree as SVG.
+    """Draw a tree as SVG or PNG.
 
     Parameters
     ----------
@@ -32,7 +32,7 @@ def draw(
     data
         A table whose counts are shown in place of the training rows'.
     out
-        An .svg file; standard output by default.
+        An .svg or .png file; SVG on standard output by default.
     view
         `decisions` folds each branch that has one decision throughout.
     max_leaves
@@ -43,8 +43,8 @@ def draw(
         The table has no target, so count only its rows.
     """
     check_output(out, model, data)
-    if out and out.suffix.lower() not in ("", ".svg"):
-        raise SkewtreeError(f"The picture is SVG, so --out must end in .svg, not {out.suffix}.")
+    if out:
+        Picture.checked_suffix(out)
     loaded = skewtree.load(model)
     X, y, _, counts = rows_to_count(loaded, data, table, not unlabelled)
     picture = loaded.to_svg(X, y, counts=counts, view=view, max_leaves=max_leaves, root=root)

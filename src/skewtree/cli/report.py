@@ -6,7 +6,7 @@ from typing import Any
 import skewtree
 from skewtree.cli.folds import FoldOptions
 from skewtree.cli.tables import Rows, TableOptions, check_output, read_rows
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.export.documents import Page
 
 
 def report(
@@ -40,8 +40,7 @@ def report(
         The number of bootstrap refits. By default it is 3 to 100, by the table's size.
     """
     check_output(out, model, data, test)
-    if out.suffix.lower() not in ("", ".html", ".htm"):
-        raise SkewtreeError(f"The report is HTML, so --out must end in .html, not {out.suffix}.")
+    Page.checked_suffix(out)
     loaded, table, folds = skewtree.load(model), table or TableOptions(), folds or FoldOptions()
     train = read_rows(data, table, None, loaded, folds.columns, refit=True) if data else None
     held = read_rows(test, table, None, loaded, {"groups": None}) if test else None

@@ -2,22 +2,49 @@
 
 import html
 import os
+from pathlib import Path
 
+from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.writing import replacing
 
 
 class Document(str):
+    #: The endings of the file names that it can be saved under.
+    suffixes: tuple[str, ...]
+
+    @classmethod
+    def checked_suffix(cls, path: str | os.PathLike[str]) -> str:
+        """That of a file that it can be saved as. A name may have none, as a pipe's does."""
+        if (suffix := Path(path).suffix.lower()) not in ("", *cls.suffixes):
+            raise SkewtreeError(
+                f"Cannot write {path}: its name must end in {' or '.join(cls.suffixes)}."
+            )
+        return suffix
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as UTF-8. An existing file is replaced only by a complete one."""
+        """Write it in the format that the name asks for. A file is replaced only when complete."""
+        content = self._content(self.checked_suffix(path))
         with replacing(path) as stream:
-            stream.write(self.encode())
+            stream.write(content)
+
+    def _content(self, suffix: str) -> bytes:
+        return self.encode()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} characters; save(path) writes it>"
 
 
 class Picture(Document):
-    """The text of an SVG file."""
+    """The text of an SVG file, which can also be saved as PNG."""
+
+    suffixes = (".svg", ".png")
+
+    def _content(self, suffix: str) -> bytes:
+        if suffix != ".png":
+            return super()._content(suffix)
+        from skewtree.export.png import svg_as_png
+
+        return svg_as_png(self)
 
     def _repr_svg_(self) -> str:
         return str(self)
@@ -25,6 +52,8 @@ class Picture(Document):
 
 class Page(Document):
     """The text of an HTML file."""
+
+    suffixes = (".html", ".htm")
 
     def _repr_html_(self) -> str:
         """In a frame, so that its styles and the notebook's leave each other alone."""

@@ -69,7 +69,7 @@ class Views:
         max_leaves: int | None = 32,
         root: int = 0,
     ) -> "Picture":
-        """The tree as SVG text, which shows itself in a notebook and has a `save` method.
+        """The tree as SVG text, which shows itself in a notebook and can `save` SVG or PNG.
 
         Parameters
         ----------
