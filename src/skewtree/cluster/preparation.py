@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from dask.dataframe.utils import make_meta
 
 from skewtree.cluster.encoding import Target, encoded_table, part_of, target_facts
 from skewtree.cluster.messages import OPENED, SHELF
@@ -52,7 +53,7 @@ def _prepare(
     check_roles(data)
     require_target(y)
     partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
-    declared = open_source(X._meta).names if is_frame(X) else None
+    declared = open_source(make_meta(X)).names if is_frame(X) else None
     names = [f"x{i}" for i in range(X.shape[1])] if declared is None else declared
     kinds = kinds_by_position(given["column_kinds"], names)
     _check_column_names(given, parse_test_costs(given["test_costs"]), names)

@@ -95,6 +95,8 @@ def _write_xlsx(frames: Frames, stream: IO[bytes]) -> None:
         book = xlsxwriter.Workbook(packed := io.BytesIO(), settings | {"tmpdir": scratch})
         sheet, row = book.add_worksheet(), 0
         sheet.freeze_panes(1, 0)
+        # Only a successful `book.close()` closes this file, and an open one cannot be deleted on
+        # Windows. The name is not public, so pyproject.toml bounds the version.
         with closing(sheet.row_data_fh):
             for frame in frames:
                 lines = frame.itertuples(index=False, name=None)

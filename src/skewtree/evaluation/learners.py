@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 
 from skewtree.baselines.scoring import Scorer
 from skewtree.costs import parse_decision
@@ -17,6 +16,7 @@ from skewtree.data.dataset import Dataset
 from skewtree.estimators.base import Classifier, Estimator
 from skewtree.evaluation.outcomes import Truth
 from skewtree.evaluation.predictions import Predictions
+from skewtree.evaluation.taking import take_rows
 from skewtree.growth.folds import Selection
 from skewtree.growth.training import fewer_copies
 from skewtree.model.fitted import Model
@@ -115,7 +115,7 @@ def fitted_on(estimator: Any, data: Dataset, truth: Truth, part: Selection) -> A
         _suit_to_a_part(inner, truth, np.unique(truth.labels[rows]))
     y = np.array(own.classes)[own.labels] if own.targets is None else own.targets
     given = {prefix + name: each for name, each in roles.items() if name in accepted}
-    return copy.fit(_safe_indexing(data.X, rows), y, **given)
+    return copy.fit(take_rows(data.X, rows), y, **given)
 
 
 def _suit_to_a_part(ours: Classifier, truth: Truth, present: Integers) -> None:

@@ -10,13 +10,12 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sklearn.utils import _safe_indexing
-
 from skewtree.estimators.base import Classifier, Estimator, Fit
 from skewtree.estimators.regressor import TreeRegressor
 from skewtree.evaluation.learners import ask, fitted_on
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.study import Study
+from skewtree.evaluation.taking import take_rows
 from skewtree.growth.folds import Fold
 from skewtree.growth.learning import Learned
 from skewtree.growth.training import Training
@@ -86,5 +85,5 @@ class FoldRunner:
         else:
             fitted = fitted_on(estimator, data, truth, fold.train)
             with noting([]):  # of levels that are new only to this fold
-                answers = ask(fitted, _safe_indexing(data.X, rows), rows, truth)
+                answers = ask(fitted, take_rows(data.X, rows), rows, truth)
         return FoldResult(answers._replace(counts=counts), fitted)

@@ -30,8 +30,8 @@ def size_of(fitted: Any) -> Size:
     trees = members.ravel() if isinstance(members, np.ndarray) else members
     if all(hasattr(tree, "tree_") for tree in trees):
         return Size(sum(tree.get_n_leaves() for tree in trees), "leaves")
-    if rounds := getattr(inner, "_predictors", None):  # histogram boosting shows no trees
-        return Size(sum(tree.get_n_leaf_nodes() for each in rounds for tree in each), "leaves")
+    if hasattr(inner, "n_trees_per_iteration_"):  # histogram boosting keeps its leaves private
+        return Size(inner.n_iter_ * inner.n_trees_per_iteration_, "trees")
     if hasattr(inner, "n_samples_fit_") or hasattr(inner, "support_"):
         return Size(getattr(inner, "n_samples_fit_", None) or len(inner.support_), "rows")
     layers = [*getattr(inner, "coefs_", ()), *getattr(inner, "intercepts_", ())]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import is_classifier, is_regressor
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
 from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
 from skewtree.data.dataset import Dataset, RowRoles
@@ -14,9 +14,7 @@ from skewtree.data.lazy import is_lazy
 from skewtree.data.target import encode_labels
 from skewtree.estimators.base import Classifier
 from skewtree.estimators.preparation import one_column
-from skewtree.evaluation.learners import (
-    innermost,
-)
+from skewtree.evaluation.learners import innermost
 from skewtree.evaluation.outcomes import Truth, read_truth
 from skewtree.evaluation.splitting import (
     Rows,
@@ -24,6 +22,7 @@ from skewtree.evaluation.splitting import (
     make_splits,
     parse_scheme,
 )
+from skewtree.evaluation.taking import take_rows
 from skewtree.growth.folds import Fold
 from skewtree.runtime.arrays import Flags
 from skewtree.runtime.errors import SkewtreeError
@@ -83,7 +82,7 @@ def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -
     truth = read_truth(data._replace(y=y), n_rows, classes, costs_for(cost, classes))
     roles, present, labels = RowRoles.of(data, n_rows), truth.weights > 0, row_labels(X)
     if (kept := roles.present()) is not None:
-        truth, X, y = truth.take(kept), _safe_indexing(X, kept), _safe_indexing(y, kept)
+        truth, X, y = truth.take(kept), take_rows(X, kept), take_rows(y, kept)
         labels = labels[kept]
     weights, counts, groups, times = roles.take(kept)
     rows, number = Rows(truth.labels, truth.classes, groups, times, counts), seed(random_state)

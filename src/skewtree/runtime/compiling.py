@@ -2,11 +2,15 @@
 
 Kernels allocate nothing: their callers pass scratch space. That lets them run without numba's
 reference counting, which halves compile time and keeps atomic operations out of inner loops.
+
+`_nrt`, `get_call_template` and the arrays of intrinsics are numba's internals, so pyproject.toml
+bounds its version. Raise the bound once tests/runtime/test_compiling.py and tests/search pass.
 """
 
 import functools
 import hashlib
 import logging
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -59,15 +63,20 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+#: Held while numba's cache folder, which belongs to the whole process, is ours.
+_FOLDER_LOCK = threading.RLock()
+
+
 def _cached(decorate: Callable[..., Any], function: Callable[..., Any]) -> Any:
-    folder, usual = _cache_folder(), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder
-    try:
-        return decorate(cache=True)(function)
-    except RuntimeError:  # numba found no folder that it may write to
-        return decorate(cache=False)(function)
-    finally:
-        numba.config.CACHE_DIR = usual
+    with _FOLDER_LOCK:
+        folder, usual = _cache_folder(), numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = folder
+        try:
+            return decorate(cache=True)(function)
+        except RuntimeError:  # numba found no folder that it may write to
+            return decorate(cache=False)(function)
+        finally:
+            numba.config.CACHE_DIR = usual
 
 
 _jit = functools.partial(

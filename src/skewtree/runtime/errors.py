@@ -1,7 +1,7 @@
 """The error and the warning that skewtree raises, and the phrasing they share."""
 
 import difflib
-import sys
+import inspect
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -25,8 +25,8 @@ def notify(message: str) -> None:
     if (notices := _COLLECTOR.get()) is not None:
         notices += [message] * (message not in notices)
         return
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("skewtree."):
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith("skewtree."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DataNotice, stacklevel=level)
 

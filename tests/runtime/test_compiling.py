@@ -1,0 +1,39 @@
+"""What we ask of numba's internals, which pyproject.toml's bound on its version protects."""
+
+import numpy as np
+import pytest
+from numba.core.errors import NumbaError
+
+from skewtree.runtime.compiling import array_at, inlined, kernel, step
+
+
+@step
+def doubled(value):
+    return 2 * value
+
+
+@inlined
+def first_at(like, address):
+    return array_at(like, address)[0]
+
+
+def uncached(source, **names):
+    """A kernel from text, for which numba keeps no file that would spare it from compiling."""
+    exec(source, names)
+    return kernel(names["run"])
+
+
+def test_a_step_is_compiled_once_for_all_constants():
+    assert uncached("def run(): return doubled(1) + doubled(2)", doubled=doubled)() == 6
+    assert len(doubled.signatures) == 1
+
+
+def test_a_kernel_cannot_allocate():
+    with pytest.raises(NumbaError, match="zeros"):
+        uncached("def run(): return np.zeros(3)[0]", np=np)()
+
+
+def test_an_array_is_read_at_an_address():
+    other = np.array([7.0, 8.0])
+    run = uncached("def run(like, address): return first_at(like, address)", first_at=first_at)
+    assert run(np.zeros(2), other.ctypes.data) == 7
