@@ -84,7 +84,8 @@ def score(tree: OpenTree, path: Path, reading: Reading, out: Path) -> dict[str, 
         used = model.tree.used_columns if schema.named else range(len(schema.columns))
         for features, kept in read_chunks(path, schema, used, names, **options):
             answers = model.predict_frame(features)
-            frame = answers.join(kept, rsuffix=" (in the file)")
+            apart = {name: f"{name} (in the file)" for name in answers.columns}
+            frame = answers.join(kept.rename(columns=apart))
             view["n_rows"] += len(frame)
             view.setdefault("head", cells(frame.head(_SHOWN_ROWS).round(4)))
             decisions.append(
