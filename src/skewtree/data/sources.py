@@ -130,12 +130,8 @@ def _array_source(array: Array) -> Source:
 def _pandas_source(frame: Any) -> Source:
     import pandas as pd
 
-    names = _checked_names(frame.columns.tolist())
-    labels, types, written = (
-        frame.columns,
-        frame.dtypes.tolist(),
-        _written(frame.attrs.get(WRITTEN)),
-    )
+    names = _checked_names(labels := frame.columns.tolist())
+    types, written = frame.dtypes.tolist(), _written(frame.attrs.get(WRITTEN))
 
     def column(i: int) -> Raw:
         series = frame[labels[i]]

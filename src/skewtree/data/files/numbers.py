@@ -19,6 +19,8 @@ _DRESSED = (
     rf"(?P<end>[-)])? ?(?P<after>{_UNIT})?(?P<close>\))?$"
 )
 _MEASURED = r"^-?\d[\d.,]* ?(?P<unit>[^\d\s.,:+\\-]{1,8})$"
+#: Codes with a point are looked for in so many rows of a column that is otherwise all numbers.
+_SCREENED = 20_000
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _SHAPES = str.maketrans("23456789", "11111111")
 _IS_NUMBER = re.compile(
@@ -109,8 +111,8 @@ def looks_like_codes(cells: Any, numbers: Any) -> bool:
 
     Measurements that are padded with zeros all have one number of decimals, as codes need not.
     """
-    zeros = cells.filter(pc.and_not(pc.starts_with(cells, "0"), pc.starts_with(cells, "0.")))
-    zeros = pc.unique(zeros)
+    some = cells if pa.types.is_integer(numbers.type) else cells[:_SCREENED]
+    zeros = pc.unique(some.filter(pc.and_not(*(pc.starts_with(some, x) for x in ("0", "0.")))))
     zeros = zeros.filter(pc.match_substring_regex(zeros, "^0[0-9xX]"))
     if len(zeros) and pa.types.is_integer(numbers.type):
         return bool(pc.any(pc.match_substring_regex(zeros, r"^0(\d+$|[xX])")).as_py())

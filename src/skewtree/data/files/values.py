@@ -254,18 +254,18 @@ class Numbers(Values):
         column = replace(super().written(values), unit=self._unit)
         if not self.is_new or column.notation is None or values.null_count == len(values):
             return column
-        low, high = pc.min_max(values).as_py().values()
         sure = self.notations[0] if len(self.notations) == 1 and not self.marks.stored else None
+        is_bare = self._symbols <= {"-", "."} and sure != ","
         notation = replace(
             column.notation,
             decimal=sure or self.marks.shown,
-            symbols="".join(sorted(self._symbols)) if self._symbols - {"-", "."} else "",
+            symbols="" if is_bare else "".join(sorted(self._symbols)),
             whole=pa.types.is_integer(values.type),
-            binary=(low, high) == (0, 1) and pc.count_distinct(values).as_py() == 2,
+            binary=all(
+                set(pc.unique(v).to_pylist()) <= {0, 1, None} for v in (values[:64], values)
+            ),
         )
-        if notation.decimal == "," and self._symbols:
-            notation = replace(notation, symbols="".join(sorted(self._symbols)))
-        if column.unit == "%" and math.isfinite(largest := max(-low, high, 1)):
+        if column.unit == "%" and math.isfinite(largest := max(pc.max(pc.abs(values)).as_py(), 1)):
             notation = replace(notation, largest=10.0 ** math.ceil(math.log10(largest)))
         return replace(column, notation=notation)
 
@@ -339,7 +339,7 @@ class Dates(Values):
         if not self.is_new or column.notation is None or values.null_count == len(values):
             return column
         sure = self.notations[0] if self.notations in (["dmy"], ["mdy"]) else None
-        years = pc.year(values.drop_null())
+        years = pc.year(pc.unique(values.cast(pa.date32(), safe=False)).drop_null())
         middle, (low, high) = (
             int(pc.approximate_median(years).as_py()),
             pc.min_max(years).as_py().values(),
