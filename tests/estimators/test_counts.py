@@ -133,6 +133,7 @@ def test_the_commands_remember_the_column(command):
     X.assign(outcome=y, n=counts).to_csv("cells.csv", index=False)
     fitted = command("fit", "cells.csv", "--target", "outcome", "--count", "n", "--out", "m.json")
     assert "channel" in fitted.out and st.load("m.json").schema.names == list(X)
+    assert st.load("m.json").rules(X.assign(n=counts), y)["rows"].sum() == 10_000
     assert "10,000 cases" in command("evaluate", "m.json", "cells.csv").out
     assert "5000" in command("rules", "m.json", "cells.csv").out.replace(",", "")
 

@@ -92,7 +92,9 @@ def test_all_five_routes_agree(command, method, decision, scheme, seed):
     fitted = command("fit", "loans.csv", "--target", "label", *options, "--out", "model.json")
     assert is_printed_as(cost, re.search(r"cost per row +(\S+)", fitted.out)[1])
     # The saved model knows its folds, its seed and its columns' roles.
-    page = st.load("model.json").report((table.drop(columns="label"), y), refits=0)
+    model, rows = st.load("model.json"), (table.drop(columns="label"), y)
+    assert st.cross_validate(model, *rows)["cost"] == pytest.approx(cost, abs=1e-9)
+    page = model.report(rows, refits=0)
     assert is_printed_as(cost, reported_cost(page))
 
 

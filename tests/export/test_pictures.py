@@ -13,6 +13,7 @@ from skewtree.export.palette import VERMILION
 from skewtree.tree.wording import quoted
 from tests.export.awkward import KINDS, MARKUP, chain, grown
 from tests.export.conftest import IS_ROOT
+from tests.required import lacking
 from tests.tables import column, credit, plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewtree.runtime.errors.DataNotice")
@@ -82,7 +83,7 @@ def test_names_stay_text():
     assert tags == {"svg", "g", "rect", "path", "text", "tspan", "title"}
     assert {quoted(label), "<i>&amp;"} <= set(ElementTree.fromstring(tree.to_svg()).itertext())
     if shutil.which("dot") is None:
-        pytest.skip("no Graphviz to read the DOT")
+        lacking("no Graphviz to read the DOT")
     drawn = subprocess.run(
         ["dot", "-Tsvg"], input=tree.to_dot().encode(), capture_output=True, check=True
     )
@@ -120,8 +121,9 @@ document.body.textContent = encodeURIComponent(JSON.stringify({count, faults}));
 </script>"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium to measure text with")
 def test_no_text_overlaps_in_a_browser(tmp_path):
+    if not shutil.which("chromium"):
+        lacking("no Chromium to measure text with")
     long = plain().fit({MARKUP * 3: [f"WIDE level {i}" for i in range(200)]}, np.arange(200) % 15)
     models = [
         *(grown(kind, 0)[0] for kind in KINDS),

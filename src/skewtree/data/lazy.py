@@ -41,8 +41,11 @@ def map_rows(table: Any, function: Callable[[Any], Any], name: str | Sequence[An
     if table.ndim != 2:
         raise SkewtreeError("X must be a table of rows and columns, not a single Dask column.")
     if is_frame(table):
+        from dask.dataframe.utils import make_meta
+
         labelled = partial(_labelled, function, name)
-        return table.map_partitions(labelled, meta=labelled(table._meta), enforce_metadata=False)
+        example = labelled(make_meta(table))
+        return table.map_partitions(labelled, meta=example, enforce_metadata=False)
     import numpy as np
 
     table, example = whole_rows(table), function(np.empty((0, table.shape[1]), table.dtype))

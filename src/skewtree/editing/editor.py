@@ -21,10 +21,10 @@ from skewtree.editing.outline import Mark, Outline, Path, is_within
 from skewtree.editing.pricing import Pricer
 from skewtree.editing.proposing import Proposer
 from skewtree.editing.stating import usable_column
-from skewtree.estimators.rebuilding import with_recorded_roles
 from skewtree.model.fitted import Model
 from skewtree.model.format import Edit
 from skewtree.model.recipe import Roles
+from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, noting
 from skewtree.runtime.parameters import flag, limit

@@ -9,7 +9,6 @@ from skewtree.costs.matrix import Costs
 from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import is_lazy
 from skewtree.estimators.preparation import one_column
-from skewtree.estimators.rebuilding import with_recorded_roles
 from skewtree.evaluation.learners import ask, classes_of, named_risk, own_model
 from skewtree.evaluation.outcomes import Truth, read_truth
 from skewtree.evaluation.predictions import Predictions, cases_of
@@ -18,6 +17,7 @@ from skewtree.evaluation.results import Evaluation, Scores
 from skewtree.evaluation.study import costs_for, count_rows, row_labels
 from skewtree.evaluation.tallies import as_rows
 from skewtree.model.fitted import Model
+from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
 from skewtree.runtime.extras import optional
 

@@ -9,7 +9,7 @@ from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import is_lazy, only_used
 from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
-from skewtree.estimators.rebuilding import estimator_of, own_columns, with_recorded_roles
+from skewtree.estimators.rebuilding import estimator_of
 from skewtree.evaluation.executors import Executor, client_for
 from skewtree.evaluation.learners import named_risk
 from skewtree.evaluation.predictions import Predictions
@@ -22,8 +22,9 @@ from skewtree.evaluation.testing import scored
 from skewtree.growth.folds import Fold, Selection, time_folds
 from skewtree.growth.learning import Learned
 from skewtree.model.fitted import Model
+from skewtree.model.recorded_columns import own_columns, with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
-from skewtree.runtime.parameters import seed
+from skewtree.runtime.parameters import is_word, seed
 from skewtree.runtime.threads import Threads
 from skewtree.tree.structure import Tree
 
@@ -40,7 +41,7 @@ def cross_validate(
     X: Any,
     y: Any,
     *,
-    cv: Any = 5,
+    cv: Any = None,
     groups: Any = None,
     times: Any = None,
     sample_weight: Any = None,
@@ -49,7 +50,7 @@ def cross_validate(
     cost: Any = None,
     risk: Any = None,
     cell_weights: Any = None,
-    random_state: Any = 0,
+    random_state: Any = "auto",
     n_jobs: int | None = None,
     progress: bool | None = False,
     client: Any = None,
@@ -65,7 +66,8 @@ def cross_validate(
         A model's recipe is repeated, with any resizing or tuning that it had.
     X, y : the table
         A Dask table stays on the workers for our trees, and is collected for other estimators.
-    cv : int, str, a scikit-learn splitter or pairs of rows, default=5
+    cv : int, str, a scikit-learn splitter or pairs of rows, optional
+        By default 5, or the folds that `skewtree fit` was given for a `Model`.
         A number of folds, which are stratified unless `groups` or `times` is given, or one of
         "stratified:folds", "repeated:folds,repeats", "holdout:share",
         "repeated_holdout:share,repeats", "grouped:folds", "time:folds" and "leave_one_out".
@@ -78,7 +80,8 @@ def cross_validate(
     sample_weight, row_costs : as in `TreeClassifier.fit`
         These five reach the estimator's `fit` if it takes them, and always count in the figures.
     cost, risk, cell_weights : as in `evaluate`
-    random_state : int, default=0
+    random_state : int, default="auto"
+        The seed of the folds. "auto" is 0, or for a `Model` that of its recipe.
     n_jobs : int, optional
         Threads for our methods, all cores by default. For others, processes, 1 by default.
     progress : bool, default=False
@@ -93,6 +96,9 @@ def cross_validate(
     model = estimator if isinstance(estimator, Model) else None
     if model is not None:
         estimator, data = refittable(model, data)
+    cv = ((model and model.recipe.cv) or 5) if cv is None else cv
+    if is_word(random_state, "auto"):
+        random_state = model.recipe.seed if model else 0
     if is_ours(estimator):
         executor = Executor(
             "serial", estimator.n_jobs if n_jobs is None else n_jobs, client, progress

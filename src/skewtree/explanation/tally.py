@@ -38,9 +38,12 @@ def tally(
         # A regression tree keeps only its smoothed means, which are not the rows' own.
         by_class = (None, None) if model.is_regression else (tree.counts, tree.weights)
         return Tally(tree.counts.sum(axis=1), tree.weights.sum(axis=1), *by_class)
+    from skewtree.model.recorded_columns import with_recorded_roles
+
     reached = model.reach(X)
     (rows, leaves, shares), n_rows = reached.parts(), len(reached.leaves)
-    roles = RowRoles.of(Dataset(X, y, sample_weight, counts=counts).aligned(), n_rows)
+    data = with_recorded_roles(model, Dataset(X, y, sample_weight, counts=counts).aligned())[0]
+    roles = RowRoles.of(data._replace(groups=None, times=None), n_rows)
     weights, cases = (np.ones(n_rows) if each is None else each for each in roles[:2])
     weights, cases = weights * cases, cases * (weights > 0)
 

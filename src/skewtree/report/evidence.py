@@ -6,13 +6,13 @@ import numpy as np
 
 from skewtree.data.dataset import Dataset
 from skewtree.estimators.preparation import one_column
-from skewtree.estimators.rebuilding import with_recorded_roles
 from skewtree.evaluation.executors import Executor
 from skewtree.evaluation.results import Scores
 from skewtree.evaluation.testing import evaluate
 from skewtree.evaluation.validation import NotRepeatable, Validation, refittable
 from skewtree.explanation.tally import tally
 from skewtree.model.fitted import Model
+from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.report.stability import Resampled, resampled
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import SkewtreeError, notify, noting

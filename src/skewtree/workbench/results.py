@@ -6,7 +6,7 @@ from typing import Any
 import skewtree
 from skewtree.data.dataset import Dataset
 from skewtree.data.schema import spelling
-from skewtree.estimators.rebuilding import with_recorded_roles
+from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.tree.paths import paths
 from skewtree.tree.wording import clause_parts
