@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numba.core.errors import NumbaError
 
+from skewtree.runtime import compiling
 from skewtree.runtime.compiling import array_at, inlined, kernel, step
 
 
@@ -37,3 +38,27 @@ def test_an_array_is_read_at_an_address():
     other = np.array([7.0, 8.0])
     run = uncached("def run(like, address): return first_at(like, address)", first_at=first_at)
     assert run(np.zeros(2), other.ctypes.data) == 7
+
+
+def test_the_cache_is_named_after_every_source_that_a_kernel_can_use(tmp_path, monkeypatch):
+    sources = {
+        "a/deep/kernels.py": "from skewtree.b import sizes\nfrom skewtree.b.steps import (\n  go,\n)",
+        "b/__init__.py": "",
+        "b/sizes.py": "RUN = 8",
+        "b/steps.py": "from skewtree.b.codes import N_CODES",
+        "b/codes.py": "N_CODES = 64",
+        "b/unrelated.py": "",
+    }
+    monkeypatch.setattr(compiling, "_PACKAGE", package := tmp_path / "skewtree")
+
+    def folder(changed=None):
+        for name, text in sources.items():
+            (package / name).parent.mkdir(parents=True, exist_ok=True)
+            (package / name).write_text(text + "\nCHANGED = 1" * (name == changed))
+        found = compiling._cache_folder("skewtree.a.deep.kernels")
+        for each in (compiling._cache_folder, compiling._imports, compiling._source):
+            each.cache_clear()
+        return found
+
+    usual = folder()
+    assert [name for name in sources if folder(name) == usual] == ["b/unrelated.py"]

@@ -10,6 +10,7 @@ bounds its version. Raise the bound once tests/runtime/test_compiling.py and tes
 import functools
 import hashlib
 import logging
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -23,23 +24,48 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from (skewtree\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 _FLOATS = types.CPointer(types.float64)
 #: A formula takes a pointer to class shares or masses, their number and a pointer to parameters.
 FORMULA = types.float64(_FLOATS, types.int64, _FLOATS)
 
 
 @functools.cache
-def _cache_folder() -> str:
-    """A folder named after the text of every compiled module.
+def _source(module: str) -> bytes:
+    """That of one of our modules or packages. It is empty for a name that is neither."""
+    path = _PACKAGE.joinpath(*module.split(".")[1:])
+    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    return path.read_bytes() if path.is_file() else b""
 
-    numba checks only a kernel's own file, so it would keep a kernel whose callee has changed.
+
+@functools.cache
+def _imports(module: str) -> list[str]:
+    """Our modules that it imports as it loads. A kernel can use nothing that is imported later."""
+    return [
+        name
+        for package, names in _IMPORT.findall(_source(module).decode())
+        for name in (package, *(f"{package}.{each}" for each in re.findall(r"\b[a-z]\w*", names)))
+        if name == package or not (_PACKAGE.parent / f"{package.replace('.', '/')}.py").exists()
+    ]
+
+
+@functools.cache
+def _cache_folder(module: str) -> str:
+    """A folder named after the text of a module and of all that it imports, at any depth.
+
+    numba checks only a kernel's own file, so it would keep a kernel whose callee or constant has
+    changed.
     """
-    package = Path(__file__).parents[1]
-    digest = hashlib.sha256()
-    for path in sorted(package.glob("*/*.py")):
-        if b"runtime.compiling import" in (source := path.read_bytes()):
-            digest.update(source)
-    base = Path(numba.config.CACHE_DIR or package / "__pycache__")
+    found, waiting = set(), [module, __name__]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            found.add(name)
+            waiting += _imports(name)
+    digest = hashlib.sha256(b"checked" if numba.config.BOUNDSCHECK else b"")
+    for name in sorted(found):
+        digest.update(_source(name))
+    base = Path(numba.config.CACHE_DIR or _PACKAGE / "__pycache__")
     return str(base / f"kernels-{digest.hexdigest()[:12]}")
 
 
@@ -69,7 +95,7 @@ _FOLDER_LOCK = threading.RLock()
 
 def _cached(decorate: Callable[..., Any], function: Callable[..., Any]) -> Any:
     with _FOLDER_LOCK:
-        folder, usual = _cache_folder(), numba.config.CACHE_DIR
+        folder, usual = _cache_folder(function.__module__ or __name__), numba.config.CACHE_DIR
         numba.config.CACHE_DIR = folder
         try:
             return decorate(cache=True)(function)
