@@ -5,6 +5,8 @@ or numba.
 """
 
 import importlib
+import operator
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from skewtree.editing.parts import split_rows
     from skewtree.estimators.automatic import AutoTreeClassifier
     from skewtree.estimators.classifier import TreeClassifier
+    from skewtree.estimators.model import Model, load
     from skewtree.estimators.regressor import TreeRegressor
     from skewtree.evaluation.comparison import Comparison, compare
     from skewtree.evaluation.results import Evaluation
@@ -24,8 +27,6 @@ if TYPE_CHECKING:
     from skewtree.evaluation.tuning import Tuning, tune
     from skewtree.evaluation.validation import cross_validate
     from skewtree.inspection import Inspection, inspect_table
-    from skewtree.model.file import load
-    from skewtree.model.fitted import Model
     from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 __version__ = "0.1.0"
@@ -65,7 +66,7 @@ _HOMES = {
     "Editor": "editing.editor",
     "Guide": "editing.guidance",
     "split_rows": "editing.parts",
-    "Model": "model.fitted",
+    "Model": "estimators.model",
     "SkewtreeError": "runtime.errors",
     "TreeClassifier": "estimators.classifier",
     "Evaluation": "evaluation.results",
@@ -79,7 +80,7 @@ _HOMES = {
     "TreeRegressor": "estimators.regressor",
     "Inspection": "inspection",
     "inspect_table": "inspection",
-    "load": "model.file",
+    "load": "estimators.model",
     "read_table": "data.reading",
     "write_table": "data.writing",
 }
@@ -95,3 +96,17 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+# Pickles name only these two and public classes, so they outlast any move of the modules.
+def _unpickled_model(content: bytes) -> "Model":
+    from skewtree.model.file import model_from_json
+
+    model: Model = model_from_json(__getattr__("Model"), content, "in the pickle")
+    return model
+
+
+def _unpickled_instance(name: str) -> Any:
+    """An object of the public class `name`, such as "baselines.OneR", with no state yet."""
+    kind = operator.attrgetter(name)(sys.modules[__name__])
+    return kind.__new__(kind)

@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 
 import skewtree as st
+from skewtree import Model
 from skewtree.baselines import OneR, Prism, TreeRules
 from skewtree.explanation.merging import groups
 from skewtree.model.file import model_from_json, model_json
+from skewtree.model.fitted import encode_table
 from tests.export.awkward import RULE_KINDS, induced
 from tests.lecture import row, weather
 from tests.model.test_fuzz import ODD, places, refused
@@ -30,7 +32,7 @@ def first_met(rules, table):
 @pytest.mark.parametrize("kind", RULE_KINDS)
 def test_a_row_takes_the_first_rule_that_it_meets(kind):
     model, X = induced(kind)
-    table = model.encode(X)
+    table = encode_table(model, X)
     assert model.is_rule_set and model.get_n_leaves() > 2
     assert (first_met(groups(model, "leaves"), table) + 1 == model.apply(X)).all()
     merged = model.rules(view="decisions")["prediction"].to_numpy()
@@ -40,7 +42,7 @@ def test_a_row_takes_the_first_rule_that_it_meets(kind):
 @pytest.mark.parametrize("kind", RULE_KINDS)
 def test_a_saved_rule_set_is_the_same_model(kind):
     model, X = induced(kind)
-    loaded = model_from_json(model_json(model), "saved")
+    loaded = model_from_json(Model, model_json(model), "saved")
     assert loaded.is_rule_set and model_json(loaded) == model_json(model)
     assert loaded.tree.conditions == model.tree.conditions
     assert loaded.describe() == model.describe()
@@ -68,7 +70,7 @@ def test_counts_are_of_the_rows_taken_and_narrowing_of_all_that_meet_a_rule():
         assert np.allclose(
             *(model.rules(*rows).iloc[:, 3:] for rows in ((), (X, y, given))), equal_nan=True
         )
-        table, each = model.encode(X), np.ones(1000) if given is None else given
+        table, each = encode_table(model, X), np.ones(1000) if given is None else given
         for path, narrowing in zip(
             model.tree.conditions[1:-1], model.tree.narrowing[1:-1], strict=True
         ):

@@ -15,6 +15,7 @@ import xlsxwriter
 
 import skewtree as st
 from skewtree.data.reading import read_chunks
+from skewtree.model.fitted import encode_table
 from tests.tables import EXAMPLE, credit, page_text, plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewtree.DataNotice")
@@ -47,7 +48,7 @@ def values(model, cells, delimiter="\t", **others):
     (chunk,) = read_chunks(path, model.schema, [0])
     frames = [st.read_table(path, schema=model.schema), chunk.features]
     frames += [pd.DataFrame({"x": cells}), pl.DataFrame({"x": cells})]
-    first, *rest = (model.encode(frame).columns[0] for frame in frames)
+    first, *rest = (encode_table(model, frame).columns[0] for frame in frames)
     assert all(np.array_equal(first, each, equal_nan=True) for each in rest)
     return [None if value != value else value for value in first.tolist()]
 
@@ -203,7 +204,7 @@ def test_a_workbooks_own_numbers_are_never_ambiguous():
     for training in (["950,25", "4.500,50"], ["12,5%", "500%"]):
         model = fitted(training[:1], training[1:])
         table = st.read_table("new.xlsx", schema=model.schema)
-        assert model.encode(table).columns[0].tolist() == [0.125, 4.125]
+        assert encode_table(model, table).columns[0].tolist() == [0.125, 4.125]
 
 
 def test_truth_values_of_any_type_find_yes_and_no():
@@ -212,7 +213,7 @@ def test_truth_values_of_any_type_find_yes_and_no():
         assert tree.predict({"x": x}).tolist() == ["low", "high"]
     assert plain().fit({"x": ["007", "010"]}, [1, 2]).predict({"x": [10, 7]}).tolist() == [2, 1]
     letters = plain().fit({"x": list("nyg")}, [0, 1, 2]).model_  # brown, yellow and green
-    assert letters.encode({"x": ["t"]}).columns[0].tolist() == [-1]
+    assert encode_table(letters, {"x": ["t"]}).columns[0].tolist() == [-1]
 
 
 def test_a_column_that_arrives_empty_gets_a_notice(command, recwarn):

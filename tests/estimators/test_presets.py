@@ -7,6 +7,7 @@ import pytest
 import skewtree as st
 from skewtree import presets
 from skewtree.methods import METHODS
+from skewtree.model.fitted import reach
 from tests.tables import awkward_table, groups
 
 DAYS = """
@@ -73,7 +74,7 @@ def test_every_preset_counts_truly_and_saves_whole(name, weighted, tmp_path):
     weights = 1.0 + weighted * (np.arange(600) % 4)
     tree = getattr(presets, name)(**prices if name == "cc45" else {}).fit(X, y, weights)
     model = tree.model_
-    rows, leaves, shares = model.reach(X).parts()
+    rows, leaves, shares = reach(model, X).parts()
     routed = np.zeros(model.tree.weights.shape)
     np.add.at(routed, (leaves, y[rows]), shares * weights[rows])
     assert model.tree.summed_up(routed) == pytest.approx(model.tree.weights)

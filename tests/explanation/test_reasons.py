@@ -4,6 +4,7 @@ import pytest
 
 import skewtree as st
 from skewtree.data.schema import Column
+from skewtree.model.fitted import encode_table, reach
 from skewtree.tree.conditions import Split, Threshold
 from skewtree.tree.paths import paths
 from tests.export.awkward import KINDS, grown
@@ -84,10 +85,10 @@ def test_reasons_agree_with_the_model(kind):
     assert effects.sum(axis=1) == pytest.approx(tree.values[leaves, risk] - tree.values[0, risk])
     assert (np.diff(np.abs(effects)) <= 0).all()
     if tree.spreads:
-        assert np.flatnonzero(reasons["leaf_share"] < 1).tolist() == model.reach(X).spread.tolist()
+        assert np.flatnonzero(reasons["leaf_share"] < 1).tolist() == reach(model, X).spread.tolist()
     if model.is_regression or len(set(tree.labels[tree.leaves])) == 1:
         return
-    table, found = model.encode(X), paths(tree, model.schema)
+    table, found = encode_table(model, X), paths(tree, model.schema)
     unmet = np.array([sum(~c.holds(table) for c in found[leaf].values()) for leaf in tree.leaves])
     unmet[model.answers[tree.leaves][:, None] == model.predict(X)] = 10**6
     chosen = np.searchsorted(tree.leaves, reasons["other_leaf"].to_numpy(int))

@@ -10,6 +10,7 @@ import sqlglot
 import skewtree as st
 from skewtree.explanation.merging import groups
 from skewtree.export.dialects import DIALECTS
+from skewtree.model.fitted import encode_table, reach
 from skewtree.tree.conditions import IsMissing, Levels, Linear, Threshold
 from tests.export.awkward import KINDS, MARKUP, RULE_KINDS, chain, grown, induced
 from tests.tables import column, plain
@@ -135,7 +136,7 @@ def test_the_check_finds_a_wrong_export(check, monkeypatch):
 def test_each_row_meets_one_rule_and_it_gives_the_prediction(kind, view):
     for seed in SEEDS:
         model, X = grown(kind, seed)
-        table, rules = model.encode(X), groups(model, view)
+        table, rules = encode_table(model, X), groups(model, view)
         every = np.ones(len(X), dtype=bool)
         met = np.array(
             [
@@ -143,7 +144,7 @@ def test_each_row_meets_one_rule_and_it_gives_the_prediction(kind, view):
                 for rule in rules
             ]
         )
-        whole = np.delete(np.arange(len(X)), model.reach(X).spread)
+        whole = np.delete(np.arange(len(X)), reach(model, X).spread)
         assert (met[:, whole].sum(axis=0) == 1).all()
         fired = met[:, whole].argmax(axis=0)
         assert all(

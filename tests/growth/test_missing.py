@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from skewtree import DataNotice, TreeClassifier, TreeRegressor
+from skewtree.model.fitted import reach
 from tests import naive
 from tests.tables import awkward_table, column, plain
 
@@ -119,7 +120,7 @@ def test_rows_with_missing_values_are_dropped():
 def test_a_nodes_weight_is_that_of_the_rows_routed_to_it(missing, pruning, make):
     X, y = awkward_table(4, 5000, 2, missing=0.2)
     model = make(missing=missing, pruning=pruning, max_leaves=30).fit(X, y).model_
-    _, leaves, shares = model.reach(X).parts()
+    _, leaves, shares = reach(model, X).parts()
     routed = model.tree.summed_up(np.bincount(leaves, shares, len(model.tree)))
     assert routed == pytest.approx(model.tree.weights.sum(axis=1))
     assert 1 < model.get_n_leaves() <= 30
@@ -130,7 +131,7 @@ def test_rows_followed_in_batches_get_the_same_answers(monkeypatch):
     model = plain(missing="fractional", max_leaves=60).fit(X, y).model_
     X = X.where(np.random.default_rng(0).random(X.shape) < 0.3)
     at_once = model.predict_proba(X), model.predict(X), model.apply(X)
-    assert len(model.reach(X).parts()[0]) > 500 + 8 * len(X)
+    assert len(reach(model, X).parts()[0]) > 500 + 8 * len(X)
     monkeypatch.setattr("skewtree.tree.prediction._MOST_PARTS", 500)
     for before, after in zip(
         at_once, (model.predict_proba, model.predict, model.apply), strict=True

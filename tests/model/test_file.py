@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import pytest
 import skewtree as st
 from skewtree.model.file import model_json
 from tests.data.test_columns import every_kind
-from tests.tables import plain
+from tests.tables import credit, plain
 from tests.tree.handmade import ROWS, every_condition
 
 
@@ -107,3 +108,21 @@ def test_showing_a_model_imports_nothing_heavy(tmp_path):
         [sys.executable, "-c", code, tmp_path / "model.json"], capture_output=True
     )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("protocol", [0, pickle.HIGHEST_PROTOCOL])
+def test_a_pickle_names_none_of_our_modules(protocol):
+    X, y = credit()
+    settings = {"pruning": [st.pruning.LeafCut()], "decision": st.costs.RecallFloor("bad", 0.8)}
+    priced = {"test_costs": st.TestCosts({"age": 0.01}), "cost": {"bad": {"good": 5}}}
+    for estimator in (
+        st.TreeClassifier(st.criteria.Renyi(2), **settings),
+        st.TreeClassifier(**priced),
+        st.AutoTreeClassifier(3),
+        st.baselines.TreeRules(),
+    ):
+        content = pickle.dumps(estimator.fit(X, y), protocol)
+        assert b"skewtree." not in content
+        again = pickle.loads(content)
+        assert repr(again) == repr(estimator) and again.describe() == estimator.describe()
+        assert (again.predict_proba(X) == estimator.predict_proba(X)).all()

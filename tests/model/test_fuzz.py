@@ -7,6 +7,7 @@ import warnings
 import pytest
 
 import skewtree as st
+from skewtree import Model
 from skewtree.model.file import model_from_json, model_json
 from tests.damage import TRIALS, damaged
 from tests.data.files.samples import loans
@@ -26,11 +27,11 @@ def fitted():
 
 def refused(content, X):
     try:
-        model = model_from_json(content, "model.json")
+        model = model_from_json(Model, content, "model.json")
     except st.SkewtreeError:
         return True
     assert model.describe()
-    assert model_json(model_from_json(model_json(model), "again")) == model_json(model)
+    assert model_json(model_from_json(Model, model_json(model), "again")) == model_json(model)
     with warnings.catch_warnings(action="ignore", category=st.DataNotice):
         try:
             assert set(model.predict_frame(X).leaf) <= set(model.tree.leaves)

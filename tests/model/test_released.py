@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import skewtree
+from skewtree.model.fitted import reach
 from skewtree.model.format import VERSION
 
 FOLDER = Path(__file__).parent / "released"
@@ -22,7 +23,7 @@ def test_a_released_file_opens_and_predicts_as_it_did(path, tmp_path):
     model, rows = skewtree.load(path), skewtree.read_table(FOLDER / "rows.csv")
     expected = np.loadtxt(path.with_suffix(".txt"), ndmin=2)
     assert model.apply(rows).tolist() == expected[:, 0].tolist()
-    assert model.reach(rows).mean_of(model.tree.values) == pytest.approx(expected[:, 1:], abs=1e-9)
+    assert reach(model, rows).mean_of(model.tree.values) == pytest.approx(expected[:, 1:], abs=1e-9)
     if path.parent.name == str(VERSION):
         model.save(tmp_path / "again.json")
         assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(path.read_bytes())

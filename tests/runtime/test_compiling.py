@@ -42,7 +42,7 @@ def test_an_array_is_read_at_an_address():
 
 def test_the_cache_is_named_after_every_source_that_a_kernel_can_use(tmp_path, monkeypatch):
     sources = {
-        "a/deep/kernels.py": "from skewtree.b import sizes\nfrom skewtree.b.steps import (\n  go,\n)",
+        "a/deep/kernels.py": "from skewtree.b import sizes\nfrom skewtree.b.steps import (\ngo)",
         "b/__init__.py": "",
         "b/sizes.py": "RUN = 8",
         "b/steps.py": "from skewtree.b.codes import N_CODES",
@@ -55,8 +55,11 @@ def test_the_cache_is_named_after_every_source_that_a_kernel_can_use(tmp_path, m
         for name, text in sources.items():
             (package / name).parent.mkdir(parents=True, exist_ok=True)
             (package / name).write_text(text + "\nCHANGED = 1" * (name == changed))
+        cached = compiling._cache_folder, compiling._imports, compiling._source
+        for each in cached:
+            each.cache_clear()
         found = compiling._cache_folder("skewtree.a.deep.kernels")
-        for each in (compiling._cache_folder, compiling._imports, compiling._source):
+        for each in cached:
             each.cache_clear()
         return found
 

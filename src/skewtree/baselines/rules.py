@@ -20,6 +20,7 @@ from skewtree.induction.one_rule import one_rule
 from skewtree.induction.prism import prism
 from skewtree.induction.simplifying import Caution
 from skewtree.induction.tree_rules import tree_rules
+from skewtree.model.fitted import route
 from skewtree.runtime.parameters import refusal
 from skewtree.runtime.threads import Threads
 
@@ -274,5 +275,5 @@ class RX(RuleLearner, method="rx"):
         """The share of a table's rows on which the rules decide as the network does."""
         model = self._fitted
         table = encode_for_predicting(X, model.schema, model.schema.usable, model.strict, "RX")
-        ours = model.route(table, self.n_jobs).labels(model.tree, model.rule)
+        ours = route(model, table, self.n_jobs).labels(model.tree, model.rule)
         return float(np.mean(self.network_.decisions(table.by_row(), model.rule) == ours))

@@ -8,7 +8,7 @@ from typing import Any
 
 from cyclopts import Group, Parameter
 
-from skewtree.runtime.extras import optional
+from skewtree.runtime.extras import dask_backend
 
 
 @Parameter(name="*", group=Group("Cluster", sort_key=8))
@@ -34,8 +34,6 @@ def cluster_for(
     if scheduler is None and not data.is_dir():
         yield None
         return
-    optional("distributed", "dask")
-    from skewtree.cluster.connecting import LOCAL, connected
-
-    with connected(LOCAL if scheduler is None else scheduler, jobs) as client:
+    backend = dask_backend()
+    with backend.connected(backend.LOCAL if scheduler is None else scheduler, jobs) as client:
         yield client

@@ -13,6 +13,7 @@ from skewtree.cli.methods import MethodOptions
 from skewtree.cli.prices import CostOptions
 from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.extras import dask_backend
 
 
 def fit(
@@ -61,9 +62,7 @@ def fit(
         if out:
             check_can_be_saved(estimator)
         if lazily and estimates:  # what the folds would refuse is refused before the fit
-            from skewtree.cluster.validation import scheme_for_cluster
-
-            scheme_for_cluster(folds.scheme)
+            dask_backend().scheme_for_cluster(folds.scheme)
         estimator.fit(rows.X, rows.y, **rows.roles)
         edited = guided(estimator, rows, guide) if guide.interactive else None
         fitted = edited or getattr(estimator, "model_", estimator)  # a baseline has no model

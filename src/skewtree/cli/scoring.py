@@ -9,6 +9,7 @@ from typing import Any
 import skewtree
 from skewtree.cli.tables import FileOptions, TableOptions, read_rows
 from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.extras import dask_backend
 
 
 def feature_chunks(
@@ -39,10 +40,10 @@ def write_scored(
         if client is None:
             write_frames(scored(data), out)
         else:
-            from skewtree.cluster.files import each_piece
-
             in_the_way = out is None and sys.stdout.isatty()
-            write_frames(each_piece(client, data, scored, False if in_the_way else None), out)
+            write_frames(
+                dask_backend().each_piece(client, data, scored, False if in_the_way else None), out
+            )
 
 
 def _scored(

@@ -14,6 +14,7 @@ from cyclopts import Group, Parameter
 import skewtree
 from skewtree.data.files.companions import files_read
 from skewtree.runtime.errors import SkewtreeError, listing, notify
+from skewtree.runtime.extras import dask_backend
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,9 +161,7 @@ def _read(path: Path, lazily: bool, doubts: list[str] | None = None, **options: 
         return table
     if not lazily:
         return skewtree.read_table(path, **options)
-    from skewtree.cluster.files import read_lazily
-
-    return read_lazily(path, **options)
+    return dask_backend().read_lazily(path, **options)
 
 
 def read_columns(

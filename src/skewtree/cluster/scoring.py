@@ -10,18 +10,19 @@ from skewtree.cluster.connecting import current_client
 from skewtree.cluster.partitions import Partition, partitions_of
 from skewtree.cluster.refusals import check_roles
 from skewtree.cluster.tasks import mapped
-from skewtree.costs.matrix import NO_COSTS
+from skewtree.costs.matrix import NO_COSTS, Costs
 from skewtree.costs.rows import encode_row_costs
 from skewtree.data.changes import Changes, changes_gathered
 from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import only_used
 from skewtree.data.sources import open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
+from skewtree.estimators.model import Model
 from skewtree.estimators.preparation import require_target
 from skewtree.evaluation.learners import ask, classes_of
 from skewtree.evaluation.outcomes import Truth, label_positions
-from skewtree.evaluation.tallies import added, tally
-from skewtree.model.fitted import Model
+from skewtree.evaluation.predictions import Predictions
+from skewtree.evaluation.tallies import added, as_rows, tally
 from skewtree.runtime.errors import SkewtreeError
 
 
@@ -65,3 +66,9 @@ def _labelled(truth: Truth, partition: Partition) -> Truth:
     labels = label_positions(encode_labels(partition.y, len(truth.labels), np.inf), classes)
     costs = None if costs is None else encode_row_costs(costs, classes, labels)
     return truth._replace(classes=classes, labels=labels, row_costs=costs)
+
+
+def tested_on_cluster(model: Any, data: Dataset, costs: Costs) -> tuple[Truth, Predictions]:
+    """The targets and predictions of a Dask table, with one entry for each kind of row."""
+    truth, [answers] = as_rows([tally_on_cluster(model, data)], classes_of(model), costs)
+    return truth, answers

@@ -11,6 +11,7 @@ import numpy as np
 from skewtree.data.encoding import column_position
 from skewtree.runtime.arrays import Flags, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.pickling import PickledByPublicName
 from skewtree.tree.structure import Tree
 
 #: The exponents among which CC-C4.5 holds its competition.
@@ -18,7 +19,7 @@ COMPETITION = tuple(step / 4 for step in range(-16, 1))
 
 
 @dataclasses.dataclass(frozen=True)
-class TestCosts:
+class TestCosts(PickledByPublicName):
     """What each column costs to measure, in the unit of the error costs.
 
     Parameters

@@ -10,13 +10,13 @@ import numpy as np
 from skewtree.costs.decisions import FittedDecision, MinCost, Rule
 from skewtree.editing.gains import added_by
 from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
+from skewtree.estimators.model import Model
 from skewtree.growth.evidence import fit_decision
 from skewtree.growth.grower import Grower
 from skewtree.growth.learning import learn_with
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.model.fitted import Model
 from skewtree.model.recipe import Roles
 from skewtree.pruning import CostComplexity, Pruning
 from skewtree.pruning.monotone import out_of_order

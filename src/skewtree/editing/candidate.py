@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from skewtree.model.fitted import Model
+from skewtree.estimators.model import Model
 from skewtree.runtime.arrays import Floats
 
 

@@ -21,7 +21,8 @@ from skewtree.editing.outline import Mark, Outline, Path, is_within
 from skewtree.editing.pricing import Pricer
 from skewtree.editing.proposing import Proposer
 from skewtree.editing.stating import usable_column
-from skewtree.model.fitted import Model
+from skewtree.estimators.model import Model
+from skewtree.model.fitted import route
 from skewtree.model.format import Edit
 from skewtree.model.recipe import Roles
 from skewtree.model.recorded_columns import with_recorded_roles
@@ -156,7 +157,7 @@ class Editor:
     def _rows(self, node: int) -> Integers:
         model, top = self.model, self._path(node)
         if self._reached is None or self._reached[0] is not model:
-            self._reached = model, model.route(self._training.table, self.n_jobs).leaves
+            self._reached = model, route(model, self._training.table, self.n_jobs).leaves
         within = np.array([is_within(path, top) for path in Outline.of(model).paths])
         counted_rows = self._builder.training.rows  # missing="drop" leaves some out
         return counted_rows[within[self._reached[1][counted_rows]]].astype(np.int64)

@@ -16,7 +16,7 @@ from skewtree.criteria.auc import GlobalAUC, SemiGlobalAUC
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.gains import gain_of
 from skewtree.editing.outline import Outline, Path
-from skewtree.model.fitted import Model
+from skewtree.estimators.model import Model
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.parameters import flag, whole
 from skewtree.runtime.threads import Threads

@@ -11,10 +11,10 @@ from skewtree.data.dataset import Dataset
 from skewtree.data.schema import Schema, spelling
 from skewtree.data.sources import open_source
 from skewtree.data.table import Table, blank
+from skewtree.estimators.model import Model
 from skewtree.estimators.preparation import Prepared
 from skewtree.estimators.rebuilding import estimator_of
 from skewtree.methods import METHODS
-from skewtree.model.fitted import Model
 from skewtree.model.recorded_columns import own_columns
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.threads import Threads

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
+from skewtree.estimators.model import Model
 from skewtree.growth.grower import Scaffold
-from skewtree.model.fitted import Model
 from skewtree.tree.conditions import Levels, Split
 from skewtree.tree.structure import Tree
 

@@ -7,12 +7,13 @@ import numpy as np
 from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.table import Table
+from skewtree.estimators.model import Model
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.grid import held_out_prices
 from skewtree.evaluation.outcomes import Truth, read_truth
 from skewtree.growth.folds import Selection
 from skewtree.growth.training import Training
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import route
 from skewtree.runtime.errors import noting
 
 
@@ -40,7 +41,7 @@ class Pricer:
         return cls(table, truth._replace(sizes=None))  # only the rows' whole weights matter
 
     def cost(self, model: Model, n_jobs: int | None) -> float:
-        reached, tree, targets = model.route(self._table, n_jobs), model.tree, self._truth.targets
+        reached, tree, targets = route(model, self._table, n_jobs), model.tree, self._truth.targets
         if targets is not None:
             return float(self._shares @ (targets - reached.mean_of(tree.values[:, 0])) ** 2)
         cost = self._prices[self._rows, reached.labels(tree, model.rule)].sum()

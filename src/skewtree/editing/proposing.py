@@ -11,8 +11,8 @@ from skewtree.editing.missing import no_rows, with_missing_routed
 from skewtree.editing.outline import Outline, Path
 from skewtree.editing.stating import split_stated, stated, usable_column
 from skewtree.editing.surveying import Option, Surveyor
+from skewtree.estimators.model import Model
 from skewtree.growth.grower import Grower
-from skewtree.model.fitted import Model
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import Threads

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
@@ -25,6 +25,8 @@ from skewtree.growth.training import Training
 from skewtree.parameters import checked
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, notify
+from skewtree.runtime.extras import dask_backend
+from skewtree.runtime.pickling import PickledByPublicName
 from skewtree.runtime.threads import Threads
 
 
@@ -35,7 +37,7 @@ class Fit(Protocol):
         """For any rows of that table."""
 
 
-class Estimator(BaseEstimator):
+class Estimator(PickledByPublicName, BaseEstimator):
     """A method's class gives its name as `method`. A user's subclass is the same method."""
 
     n_jobs: int | None
@@ -199,9 +201,7 @@ class Classifier(ClassifierMixin, Estimator):
         """
         model, data = self._predictor, Dataset(X, y, sample_weight, row_costs, counts=counts)
         if is_lazy(X):
-            from skewtree.evaluation.testing import tested_on_cluster
-
-            truth, answers = tested_on_cluster(self, data, model.costs)
+            truth, answers = dask_backend().tested_on_cluster(self, data, model.costs)
             return cost_weighted_accuracy(
                 truth, model.classes[answers.predicted], answers.test_costs
             )
@@ -210,3 +210,19 @@ class Classifier(ClassifierMixin, Estimator):
         return cost_weighted_accuracy(
             truth, predicted, None if model.tariff is None else model.test_costs(X)
         )
+
+
+class Regressor(RegressorMixin, Estimator):
+    """A method that predicts a number."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        counts: Any = None,
+    ) -> Self:
+        """Grow the tree. The arguments are as in `TreeClassifier.fit`."""
+        return self._fit(Dataset(X, y, sample_weight, None, groups, times, counts))

@@ -11,7 +11,7 @@ from skewtree.growth.learning import learn
 from skewtree.growth.sampling import every_nth
 from skewtree.growth.settings import tree_settings
 from skewtree.growth.training import ByPart, Training
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import listing
 from skewtree.runtime.threads import Threads
@@ -60,7 +60,7 @@ def accuracy_alone(y: Floats) -> Callable[[Column, Floats], float] | None:
     return accuracy
 
 
-def leak_notices(training: Training, model: Model) -> list[str]:
+def leak_notices(training: Training, model: FittedModel) -> list[str]:
     """Most fits are cleared at once, by a tree that is not that good or needs several columns."""
     columns = training.schema.usable
     if len(columns) < 2 or not _rests_on_one_column(model):
@@ -89,7 +89,7 @@ def leak_notices(training: Training, model: Model) -> list[str]:
     ]
 
 
-def _rests_on_one_column(model: Model) -> bool:
+def _rests_on_one_column(model: FittedModel) -> bool:
     if model.is_regression:
         return bool(model.feature_importances.max() >= _DOMINANT_IN_REGRESSION)
     tree = model.tree

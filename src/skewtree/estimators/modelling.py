@@ -11,14 +11,13 @@ from skewtree.criteria import Custom
 from skewtree.data.dataset import Dataset
 from skewtree.estimators.base import Estimator
 from skewtree.estimators.leaks import leak_notices
+from skewtree.estimators.model import Model, Views
 from skewtree.estimators.preparation import Prepared
 from skewtree.growth.learning import Learned, learn
 from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
-from skewtree.model.fitted import Model
 from skewtree.model.next_test import NextTest
 from skewtree.model.recipe import Recipe, Roles
-from skewtree.model.views import Views
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import counted, notify

@@ -26,7 +26,7 @@ from skewtree.growth.settings import Settings
 from skewtree.growth.training import Training
 from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
-from skewtree.runtime.extras import optional
+from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import MISSING, bin_table
@@ -59,10 +59,7 @@ def placed(
     """A Dask table that `may_stay` on the workers as `Elsewhere`, until the block ends."""
     if not (may_stay and is_lazy(X)):
         return nullcontext(X)
-    optional("distributed", "dask")
-    from skewtree.cluster.preparation import on_cluster
-
-    return on_cluster(X, n_jobs, progress)
+    return dask_backend().on_cluster(X, n_jobs, progress)
 
 
 def require_target(y: Any) -> None:

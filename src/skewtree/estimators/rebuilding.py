@@ -6,11 +6,11 @@ import pandas as pd
 from skewtree.costs.testing import TestCosts
 from skewtree.estimators.modelling import ModelEstimator
 from skewtree.methods import METHODS
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.runtime.errors import SkewtreeError, listing
 
 
-def estimator_of(model: Model, columns: list[str] | None = None) -> ModelEstimator:
+def estimator_of(model: FittedModel, columns: list[str] | None = None) -> ModelEstimator:
     """For a table with these of the model's columns, or all of them."""
     recipe, classes = model.recipe, model.classes.tolist()
     method, columns = METHODS.get(recipe.method), columns or model.schema.names
@@ -42,7 +42,7 @@ def estimator_of(model: Model, columns: list[str] | None = None) -> ModelEstimat
     return method.constructor(**{k: v for k, v in given.items() if k in known} | recipe.parameters)
 
 
-def _test_costs(model: Model, columns: list[str]) -> TestCosts | None:
+def _test_costs(model: FittedModel, columns: list[str]) -> TestCosts | None:
     if model.tariff is None:
         return None
     table = pd.DataFrame(dict(zip(("cost", "discounted_cost", "group"), model.tariff, strict=True)))

@@ -1,17 +1,16 @@
 """The regression tree."""
 
 from collections.abc import Mapping
-from typing import Any, Self
-
-from sklearn.base import RegressorMixin
+from typing import Any
 
 from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import ColumnKinds
 from skewtree.data.lazy import is_lazy
+from skewtree.estimators.base import Regressor
 from skewtree.estimators.modelling import ModelEstimator
 
 
-class TreeRegressor(RegressorMixin, ModelEstimator, method="regression"):
+class TreeRegressor(Regressor, ModelEstimator, method="regression"):
     """A small tree that predicts a number, by squared error, with exact splits.
 
     It takes the tables and the parameters of `TreeClassifier`, less those about classes and costs.
@@ -57,18 +56,6 @@ class TreeRegressor(RegressorMixin, ModelEstimator, method="regression"):
         self.unseen = unseen
         self.n_jobs = n_jobs
         self.random_state = random_state
-
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        times: Any = None,
-        counts: Any = None,
-    ) -> Self:
-        """Grow the tree. The arguments are as in `TreeClassifier.fit`."""
-        return self._fit(Dataset(X, y, sample_weight, None, groups, times, counts))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> float:
         """R squared."""

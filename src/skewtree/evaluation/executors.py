@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 from sklearn.exceptions import ConvergenceWarning
 
 from skewtree.data.lazy import is_lazy
+from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads
 
@@ -37,9 +38,7 @@ def client_for(client: Any, X: Any) -> Any:
     """The client whose workers run the fits: the given one, or for a Dask table the user's."""
     if client is None and not is_lazy(X):
         return None
-    from skewtree.cluster.connecting import checked, users_client
-
-    return users_client() if client is None else checked(client)
+    return dask_backend().users_client() if client is None else dask_backend().checked(client)
 
 
 class Executor(NamedTuple):
@@ -88,14 +87,14 @@ class Executor(NamedTuple):
     ) -> Iterator[Any]:
         from distributed import KilledWorker
 
-        from skewtree.cluster.farming import farmed
-
         def failed(item: Any, error: Exception) -> Any:
             assert recovery is not None
             return recovery.result(item, Died() if isinstance(error, KilledWorker) else error)
 
         alone = self.mode == "processes"
-        return farmed(self.client, task, shared, items, alone, failed if recovery else None)
+        return dask_backend().farmed(
+            self.client, task, shared, items, alone, failed if recovery else None
+        )
 
     def _in_processes(
         self, task: Any, shared: Any, waiting: dict[int, Any], recovery: Recovery | None

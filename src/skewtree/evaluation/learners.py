@@ -19,7 +19,7 @@ from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.taking import take_rows
 from skewtree.growth.folds import Selection
 from skewtree.growth.training import fewer_copies
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import SkewtreeError, notify
 
@@ -35,16 +35,16 @@ def innermost(estimator: Any) -> tuple[Any, str]:
     return estimator, ""
 
 
-def own_model(estimator: Any) -> Model | Scorer | None:
+def own_model(estimator: Any) -> FittedModel | Scorer | None:
     found = innermost(estimator)[0]
     found = found._predictor if isinstance(found, Estimator) else found
-    return found if isinstance(found, Model | Scorer) else None
+    return found if isinstance(found, FittedModel | Scorer) else None
 
 
 def named_risk(estimator: Any, classes: list[Any], risk: Any = None) -> int | None:
     """The position of `risk`, or of the class that an estimator or a model names or flags."""
     inner, flagged = innermost(estimator)[0], -1
-    if isinstance(inner, Model):
+    if isinstance(inner, FittedModel):
         risk, flagged = (
             inner.recipe.parameters.get("risk") if risk is None else risk,
             inner.rule.flagged,
@@ -58,7 +58,7 @@ def named_risk(estimator: Any, classes: list[Any], risk: Any = None) -> int | No
 
 
 def classes_of(model: Any) -> list[Any]:
-    classes = model.classes if isinstance(model, Model) else getattr(model, "classes_", ())
+    classes = model.classes if isinstance(model, FittedModel) else getattr(model, "classes_", ())
     return list(np.asarray(classes).tolist())
 
 
@@ -79,7 +79,7 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
         scores = np.full((len(rows), len(truth.classes)), 0.0 if calibrated else given.min() - 1)
         scores[:, truth.positions(classes_of(model))] = given
     own, paid = own_model(model), None
-    if isinstance(own, Model) and own.tariff is not None:
+    if isinstance(own, FittedModel) and own.tariff is not None:
         with changes_gathered():
             paid = own.test_costs(_as_the_tree_sees(model, X))
     return Predictions(rows, predicted, scores, calibrated, leaves, paid)

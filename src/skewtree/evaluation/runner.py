@@ -10,8 +10,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from skewtree.estimators.base import Classifier, Estimator, Fit
-from skewtree.estimators.regressor import TreeRegressor
+from skewtree.estimators.base import Classifier, Estimator, Fit, Regressor
 from skewtree.evaluation.learners import ask, fitted_on
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.study import Study
@@ -38,7 +37,7 @@ def is_ours(estimator: Any) -> bool:
     kind: Any = type(estimator)
     return (
         isinstance(estimator, Estimator)
-        and kind.fit in (Classifier.fit, TreeRegressor.fit)
+        and kind.fit in (Classifier.fit, Regressor.fit)
         and kind.predict is Estimator.predict
     )
 

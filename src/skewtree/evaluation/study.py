@@ -26,7 +26,7 @@ from skewtree.evaluation.taking import take_rows
 from skewtree.growth.folds import Fold
 from skewtree.runtime.arrays import Flags
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.extras import optional
+from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.parameters import seed
 
 
@@ -56,10 +56,7 @@ class Study(NamedTuple):
 def in_memory(data: Dataset) -> Dataset:
     """A Dask table is collected. Folds take rows by position, which not every table can do."""
     if is_lazy(data.X):
-        optional("distributed", "dask")
-        from skewtree.cluster.farming import collected
-
-        return collected(data)
+        return dask_backend().collected(data)
     X = data.aligned().X
     X = pd.DataFrame(X) if isinstance(X, dict) else indexable(X)[0] if issparse(X) else X
     return data._replace(X=X)

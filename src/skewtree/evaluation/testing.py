@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skewtree.costs.matrix import Costs
 from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import is_lazy
 from skewtree.estimators.preparation import one_column
@@ -15,11 +14,10 @@ from skewtree.evaluation.predictions import Predictions, cases_of
 from skewtree.evaluation.regression import RegressionEvaluation
 from skewtree.evaluation.results import Evaluation, Scores
 from skewtree.evaluation.study import costs_for, count_rows, row_labels
-from skewtree.evaluation.tallies import as_rows
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel, risk_position
 from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
-from skewtree.runtime.extras import optional
+from skewtree.runtime.extras import dask_backend
 
 
 def evaluate(
@@ -52,7 +50,7 @@ def evaluate(
     cell_weights : mapping, optional
         `cell_weights[truth][prediction]`, for the cell-weighted accuracy. Unlisted cells weigh 1.
     """
-    if not isinstance(model, Model) and not (
+    if not isinstance(model, FittedModel) and not (
         hasattr(model, "classes_") or hasattr(model, "n_features_in_")
     ):
         raise SkewtreeError(
@@ -61,7 +59,7 @@ def evaluate(
     classes, own = classes_of(model), own_model(model)
     position = named_risk(model, classes, risk)
     data, index = Dataset(X, y, sample_weight, row_costs, groups, counts=counts), None
-    if isinstance(model, Model):
+    if isinstance(model, FittedModel):
         data = with_recorded_roles(model, data)[0]._replace(times=None)
         if cost is not None:  # which recorded row costs would overrule
             data = data._replace(row_costs=row_costs)
@@ -69,12 +67,12 @@ def evaluate(
         costs = own.costs
         if costs.kind == "rows" and data.row_costs is None:
             notify("The model was fitted on per-row costs. Without them, class averages are used.")
-        if position is None and classes and isinstance(own, Model):
-            position = own.risk_position  # balanced costs would go by the test table's classes
+        if position is None and classes and isinstance(own, FittedModel):
+            position = risk_position(own)  # balanced costs would go by the test table's classes
     else:
         costs = costs_for(cost, classes)
     if is_lazy(X):
-        truth, answers = tested_on_cluster(model, data, costs)
+        truth, answers = dask_backend().tested_on_cluster(model, data, costs)
     else:
         truth = read_truth(data.aligned()._replace(y=one_column(y)), count_rows(X), classes, costs)
         answers, index = ask(model, X, np.arange(len(truth.labels)), truth), row_labels(X)
@@ -87,15 +85,6 @@ def evaluate(
     unit = "row" if data.counts is None else "case"
     size = counted(int(cases_of(truth, [answers])[0].sum()), unit)
     return scored(truth, [answers], f"a test on {size}", cell_weights, 0, position, index)
-
-
-def tested_on_cluster(model: Any, data: Dataset, costs: Costs) -> tuple[Truth, Predictions]:
-    """For a Dask table, with a line for each kind of row."""
-    optional("distributed", "dask")
-    from skewtree.cluster.scoring import tally_on_cluster
-
-    truth, [answers] = as_rows([tally_on_cluster(model, data)], classes_of(model), costs)
-    return truth, answers
 
 
 def scored(

@@ -11,7 +11,6 @@ from sklearn.base import clone
 
 from skewtree.criteria import Custom
 from skewtree.data.dataset import Dataset
-from skewtree.estimators.modelling import ModelEstimator
 from skewtree.evaluation.executors import Executor, client_for
 from skewtree.evaluation.learners import fitted_on, innermost, named_risk
 from skewtree.evaluation.results import Scores
@@ -21,6 +20,7 @@ from skewtree.evaluation.splitting import Given, make_splits, parse_scheme
 from skewtree.evaluation.study import in_memory, plan
 from skewtree.evaluation.testing import scored
 from skewtree.growth.folds import Fold, Selection
+from skewtree.model.fitted import FittedModel
 from skewtree.model.recipe import Search
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.errors import SkewtreeError, counted
@@ -141,7 +141,10 @@ def tune(
         winner = clone(winner)._fit(data)
     else:
         winner = fitted_on(winner, study.data, study.truth, Selection(np.arange(len(study.labels))))
-    if isinstance(own := innermost(winner)[0], ModelEstimator) and len(points) > 1:
+    if (
+        isinstance(getattr(own := innermost(winner)[0], "model_", None), FittedModel)
+        and len(points) > 1
+    ):
         is_repeatable = own is winner and cost is None and not isinstance(study.scheme, Given)
         plain = _plain_grid(estimator, grid) if is_repeatable else None
         recipe = own.model_.recipe

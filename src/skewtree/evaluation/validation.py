@@ -21,9 +21,10 @@ from skewtree.evaluation.tallies import as_rows
 from skewtree.evaluation.testing import scored
 from skewtree.growth.folds import Fold, Selection, time_folds
 from skewtree.growth.learning import Learned
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.model.recorded_columns import own_columns, with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
+from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.parameters import is_word, seed
 from skewtree.runtime.threads import Threads
 from skewtree.tree.structure import Tree
@@ -93,7 +94,7 @@ def cross_validate(
         Dataset(X, y, sample_weight, row_costs, groups, times, counts),
         client_for(client, X),
     )
-    model = estimator if isinstance(estimator, Model) else None
+    model = estimator if isinstance(estimator, FittedModel) else None
     if model is not None:
         estimator, data = refittable(model, data)
     cv = ((model and model.recipe.cv) or 5) if cv is None else cv
@@ -121,7 +122,7 @@ def cross_validate(
     return validation.figures(executor, risk, cell_weights)
 
 
-def refittable(model: Model, data: Dataset) -> tuple[Any, Dataset]:
+def refittable(model: FittedModel, data: Dataset) -> tuple[Any, Dataset]:
     """The estimator of a model's recipe, and the table with the columns and roles that it had."""
     if model.recipe.edited:
         what = "A person edited this tree" if model.edits else "This tree was counted on other rows"
@@ -151,14 +152,14 @@ class Validation(NamedTuple):
     """An estimator with its folds. If it stands for a `model`, it follows that recipe."""
 
     estimator: Any
-    model: Model | None
+    model: FittedModel | None
     runner: FoldRunner
 
     @classmethod
     def planned(
         cls,
         estimator: Any,
-        model: Model | None,
+        model: FittedModel | None,
         data: Dataset,
         cv: Any,
         cost: Any,
@@ -264,11 +265,11 @@ def _on_cluster(
     seed: int,
     executor: Executor,
 ) -> Any:
-    from skewtree.cluster.validation import fold_tallies, scheme_for_cluster
-
-    scheme, client = scheme_for_cluster(cv), executor.client
+    scheme, client = dask_backend().scheme_for_cluster(cv), executor.client
     with Threads(executor.n_jobs) as threads, client.as_current() if client else nullcontext():
-        classes, tallies = fold_tallies(estimator, data, scheme, seed, threads, executor.progress)
+        classes, tallies = dask_backend().fold_tallies(
+            estimator, data, scheme, seed, threads, executor.progress
+        )
     costs = costs_for(getattr(estimator, "cost", None) if cost is None else cost, classes)
     position = named_risk(estimator, classes, risk)
     return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, seed, position)

@@ -8,7 +8,7 @@ from skewtree.tree.paths import Clause, Path, paths
 from skewtree.tree.regions import is_everything
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 VIEWS = ("leaves", "decisions")
 
@@ -20,7 +20,7 @@ class Group(NamedTuple):
     path: Path
 
 
-def leaves_below(model: "Model") -> list[list[int]]:
+def leaves_below(model: "FittedModel") -> list[list[int]]:
     """For each node, in reading order."""
     below = [[node] for node in range(len(model.tree))]
     for node in model.tree.bottom_up():
@@ -28,7 +28,7 @@ def leaves_below(model: "Model") -> list[list[int]]:
     return below
 
 
-def ends(model: "Model", view: str) -> list[bool]:
+def ends(model: "FittedModel", view: str) -> list[bool]:
     """For each node, whether this view shows nothing below it."""
     if view not in VIEWS:
         raise SkewtreeError(f"view must be 'leaves' or 'decisions', not {view!r}.")
@@ -36,7 +36,7 @@ def ends(model: "Model", view: str) -> list[bool]:
     return [len({answers[leaf] for leaf in leaves}) == 1 for leaves in leaves_below(model)]
 
 
-def groups(model: "Model", view: str) -> list[Group]:
+def groups(model: "FittedModel", view: str) -> list[Group]:
     """The rules of a view, in reading order."""
     tree, final = model.tree, ends(model, view)
     below, found = leaves_below(model), paths(tree, model.schema)
@@ -51,20 +51,20 @@ def groups(model: "Model", view: str) -> list[Group]:
     return _merged(rules, model) if view == "decisions" else rules
 
 
-def _runs_merged(rules: list[Group], model: "Model") -> list[Group]:
+def _runs_merged(rules: list[Group], model: "FittedModel") -> list[Group]:
     """Ordered rules merge only within a run that has one answer. The last run is the default."""
     *runs, last = (list(run) for _, run in groupby(rules, lambda r: model.answers[r.leaves[0]]))
     default = Group([leaf for rule in last for leaf in rule.leaves], {})
     return [*(rule for run in runs for rule in _merged(run, model)), default]
 
 
-def _merged(rules: list[Group], model: "Model") -> list[Group]:
+def _merged(rules: list[Group], model: "FittedModel") -> list[Group]:
     while len(fewer := _joined(rules, model)) < len(rules):
         rules = fewer
     return rules
 
 
-def _joined(rules: list[Group], model: "Model") -> list[Group]:
+def _joined(rules: list[Group], model: "FittedModel") -> list[Group]:
     """Join pairs of rules that have one answer and differ in one clause."""
     kept: dict[int, Group] = dict(enumerate(rules))
     waiting: dict[object, list[int]] = {}

@@ -10,6 +10,7 @@ import pandas as pd
 from skewtree.costs.matrix import class_position
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.data.table import Table
+from skewtree.model.fitted import encode_table, prediction_columns, risk_position, route, shown_risk
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.parameters import limit
 from skewtree.tree.paths import Path, are_disjoint, paths
@@ -20,7 +21,7 @@ from skewtree.tree.structure import Tree
 from skewtree.tree.wording import path_words, subject_words, value_words
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 
 #: In a rule list, it is a reason too that the rules before did not take the row.
@@ -28,17 +29,17 @@ _EARLIER: Subject = ()
 _NONE_EARLIER = "no earlier rule applies"
 
 
-def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataFrame:
+def reason_frame(model: "FittedModel", X: Any, top: int | None, risk: Any) -> pd.DataFrame:
     tree, classes, top = model.tree, model.classes.tolist(), limit({"top": top}, "top", 0)
-    table = model.encode(X)
-    reached, found = model.route(table), paths(tree, model.schema)
-    columns = model.outputs(reached)
+    table = encode_table(model, X)
+    reached, found = route(model, table), paths(tree, model.schema)
+    columns = prediction_columns(model, reached)
     leaves, at = np.unique(reached.leaves, return_inverse=True)
     words = [path_words(found[leaf], model.schema, model.is_rule_set) for leaf in leaves]
     columns["rule"] = _text(words, at)
     if tree.spreads:
         columns["leaf_share"] = _leaf_shares(reached)
-    watched = np.full(table.n_rows, model.risk_position)
+    watched = np.full(table.n_rows, risk_position(model))
     if classes:
         labels = reached.labels(tree, model.rule)
         expected = reached.mean_of(tree.values) @ model.costs.matrix
@@ -47,7 +48,7 @@ def reason_frame(model: "Model", X: Any, top: int | None, risk: Any) -> pd.DataF
         }
         if risk is not None:
             watched[:] = class_position(risk, classes, "risk")
-        elif model.shown_risk is None:
+        elif shown_risk(model) is None:
             watched = labels
         columns["risk_of"] = model.classes[watched]
     columns |= _ranked(model, found, table, reached.leaves, watched, top)
@@ -67,7 +68,7 @@ def _leaf_shares(reached: Reach) -> Floats:
     return largest
 
 
-def _effects(model: "Model") -> list[dict[Subject, Floats]]:
+def _effects(model: "FittedModel") -> list[dict[Subject, Floats]]:
     """By node. Each step's change in the values is credited to its subject, so they add up."""
     tree = model.tree
     if isinstance(tree, RuleList):
@@ -93,7 +94,7 @@ def _rule_effects(rules: RuleList, rule: int) -> dict[Subject, Floats]:
 
 
 def _ranked(
-    model: "Model",
+    model: "FittedModel",
     found: list[Path],
     table: Table,
     leaves: Integers,
@@ -137,7 +138,7 @@ def _states(subject: Subject, table: Table, schema: Schema) -> Integers:
 
 
 def _alternatives(
-    model: "Model", found: list[Path], table: Table, leaves: Integers, labels: Integers
+    model: "FittedModel", found: list[Path], table: Table, leaves: Integers, labels: Integers
 ) -> dict[str, Any]:
     """The leaf with another decision of whose clauses a row fails fewest; then the closest."""
     tree, lineage = model.tree, _lineage(model.tree)

@@ -13,10 +13,10 @@ from skewtree.runtime.arrays import Floats
 from skewtree.tree.wording import OTHERWISE, path_words, quoted
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 
-def rule_frame(model: "Model", seen: Tally, view: str) -> pd.DataFrame:
+def rule_frame(model: "FittedModel", seen: Tally, view: str) -> pd.DataFrame:
     rules, tree = groups(model, view), model.tree
     first = [rule.leaves[0] for rule in rules]
 
@@ -75,7 +75,7 @@ def _measures(a: Floats, f: Floats, b: Floats, n: Floats, k: int) -> dict[str, F
     }
 
 
-def rule_text(frame: pd.DataFrame, model: "Model") -> str:
+def rule_text(frame: pd.DataFrame, model: "FittedModel") -> str:
     """The rules and their main figures, to read."""
     parts, (one, several) = [], ("Rule", "Rules") if model.is_rule_set else ("Leaf", "Leaves")
     for rule in frame.to_dict("records"):

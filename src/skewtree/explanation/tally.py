@@ -7,11 +7,12 @@ import numpy as np
 from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.schema import spelling
 from skewtree.data.target import encode_labels, encode_numbers
+from skewtree.model.fitted import reach
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 
 class Tally(NamedTuple):
@@ -26,7 +27,11 @@ class Tally(NamedTuple):
 
 
 def tally(
-    model: "Model", X: Any = None, y: Any = None, sample_weight: Any = None, counts: Any = None
+    model: "FittedModel",
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    counts: Any = None,
 ) -> Tally:
     """Without a table, the training rows. A row that is spread counts in part."""
     tree = model.tree
@@ -40,7 +45,7 @@ def tally(
         return Tally(tree.counts.sum(axis=1), tree.weights.sum(axis=1), *by_class)
     from skewtree.model.recorded_columns import with_recorded_roles
 
-    reached = model.reach(X)
+    reached = reach(model, X)
     (rows, leaves, shares), n_rows = reached.parts(), len(reached.leaves)
     data = with_recorded_roles(model, Dataset(X, y, sample_weight, counts=counts).aligned())[0]
     roles = RowRoles.of(data._replace(groups=None, times=None), n_rows)
@@ -63,7 +68,7 @@ def tally(
     return Tally(*totals, class_counts, sums)
 
 
-def _positions(model: "Model", y: Any, n_rows: int) -> Integers:
+def _positions(model: "FittedModel", y: Any, n_rows: int) -> Integers:
     """Each row's class, or -1 for a label that the model lacks."""
     classes, labels = model.classes.tolist(), encode_labels(y, n_rows)
     known = {key: j for j, label in enumerate(classes) for key in (spelling(label), label)}

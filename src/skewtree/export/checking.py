@@ -16,15 +16,17 @@ from skewtree.data.table import Table
 from skewtree.export.connections import in_memory
 from skewtree.export.dialects import DIALECTS, dialect_name
 from skewtree.export.loading import TYPES, load
-from skewtree.export.onnx import graph_inputs
+from skewtree.export.onnx import graph_inputs, tree_onnx
+from skewtree.export.python import tree_python
 from skewtree.export.samples import Sample, sample_of
 from skewtree.export.spellings import notation_of
-from skewtree.export.sql import output_columns
+from skewtree.export.sql import output_columns, tree_sql
+from skewtree.model.fitted import encode_table, prediction_columns, route
 from skewtree.runtime.errors import SkewtreeError, counted, rows_named
 from skewtree.runtime.extras import optional
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 _ROWS_AT_A_TIME = 100_000
 
@@ -61,13 +63,13 @@ class Check:
 
 
 def check_export(
-    model: "Model", X: Any, to: str, dialect: str, connection: Any, prefix: str, options: Any
+    model: "FittedModel", X: Any, to: str, dialect: str, connection: Any, prefix: str, options: Any
 ) -> Check:
     """On a table in memory, or on a file that `predict` reads with these `options`."""
     if to not in ("sql", "python", "onnx"):
         raise SkewtreeError(f"Only 'sql', 'python' and 'onnx' exports can be run, not {to!r}.")
     sample = sample_of(model, X, options)
-    table = model.encode(sample.X)
+    table = encode_table(model, sample.X)
     if not table.n_rows:
         raise SkewtreeError("The table has no rows to check.")
     if to == "sql":
@@ -83,7 +85,12 @@ def check_export(
 
 
 def check_table(
-    model: "Model", to: str, dialect: str, connection: Any, table: str | Sequence[str], prefix: str
+    model: "FittedModel",
+    to: str,
+    dialect: str,
+    connection: Any,
+    table: str | Sequence[str],
+    prefix: str,
 ) -> Check:
     """On a table of the user's. One SELECT gives each row's values beside the query's answer."""
     if to != "sql" or connection is None:
@@ -104,9 +111,9 @@ def check_table(
                 },
                 index=range(len(rows)),
             )
-            yield model.encode(frame), [row[: len(outputs)] for row in rows]
+            yield encode_table(model, frame), [row[: len(outputs)] for row in rows]
 
-    query, name = model.to_sql(table, dialect, prefix=prefix), speech.table(table)
+    query, name = tree_sql(model, table, dialect, prefix), speech.table(table)
     checked = f"Ran the query on {name} in {speech.title}, and predict on that table's values."
     with _reported(speech.title), closing(connection.cursor()) as cursor, one_notice_of_changes():
         # A cursor of DuckDB's is another session, which sees no temporary table or frame.
@@ -139,10 +146,12 @@ def _series(values: Sequence[Any], column: Column, dialect: str) -> pd.Series:
     return pd.Series([*map(plain, values)], dtype=object)
 
 
-def _compared(model: "Model", parts: Iterable[tuple[Table, list[Any]]], checked: str) -> Check:
+def _compared(
+    model: "FittedModel", parts: Iterable[tuple[Table, list[Any]]], checked: str
+) -> Check:
     n_rows, n_unanswered, differing = 0, 0, []
     for table, found in parts:
-        outputs = model.outputs(model.route(table)).values()
+        outputs = prediction_columns(model, route(model, table)).values()
         expected = zip(*(each.tolist() for each in outputs), strict=True)
         pairs = enumerate(zip(expected, found, strict=True), n_rows)
         differing += [row for row, (ours, its) in pairs if ours != tuple(its)]
@@ -151,9 +160,9 @@ def _compared(model: "Model", parts: Iterable[tuple[Table, list[Any]]], checked:
     return Check(n_rows, tuple(differing), checked, n_unanswered)
 
 
-def _run_python(model: "Model", sample: Sample, table: Table) -> tuple[list[Any], str]:
+def _run_python(model: "FittedModel", sample: Sample, table: Table) -> tuple[list[Any], str]:
     module: dict[str, Any] = {}
-    exec(model.to_python(), module)
+    exec(tree_python(model), module)
     cells = sample.delimited.cells if sample.delimited else sample.cells
     named = {model.schema.names[i]: own.values for i, own in cells.items()}
 
@@ -168,9 +177,9 @@ def _run_python(model: "Model", sample: Sample, table: Table) -> tuple[list[Any]
     return [*map(scored, range(table.n_rows))], f"Ran the module on {sample.name}'s {given}."
 
 
-def _run_onnx(model: "Model", sample: Sample, table: Table) -> tuple[list[Any], str]:
+def _run_onnx(model: "FittedModel", sample: Sample, table: Table) -> tuple[list[Any], str]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    session, feed = optional("onnxruntime", "onnx").InferenceSession(model.to_onnx()), {}
+    session, feed = optional("onnxruntime", "onnx").InferenceSession(tree_onnx(model)), {}
     for i, (name, missing) in graph_inputs(model).items():
         column, cells = model.schema.columns[i], sample.cells.get(i)
         values = cells.values if cells else [None] * table.n_rows
@@ -191,10 +200,10 @@ def _run_onnx(model: "Model", sample: Sample, table: Table) -> tuple[list[Any], 
 
 
 def _run_sql(
-    model: "Model", sample: Sample, dialect: str, connection: Any, prefix: str
+    model: "FittedModel", sample: Sample, dialect: str, connection: Any, prefix: str
 ) -> tuple[list[Any], str]:
     speech, name = DIALECTS[dialect], f"skewtree_check_{uuid.uuid4().hex[:8]}"
-    query, outputs = model.to_sql(name, dialect, prefix=prefix), output_columns(model, prefix)
+    query, outputs = tree_sql(model, name, dialect, prefix), output_columns(model, prefix)
     order = f"{name}_row"
     columns = {i: model.schema.columns[i] for i in model.tree.used_columns}
     if connection is None and dialect not in ("sqlite", "duckdb"):

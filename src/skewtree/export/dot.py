@@ -8,12 +8,12 @@ from skewtree.export.text import arrival, footnotes, probability, row_count
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 _WIDTH = 36
 
 
-def tree_dot(model: "Model") -> str:
+def tree_dot(model: "FittedModel") -> str:
     tree, colours = model.tree, class_colours(model)
     names, statements, marked = [quoted(label) for label in model.classes.tolist()], [], False
     for node in tree.preorder():

@@ -17,7 +17,7 @@ from skewtree.tree.structure import Tree
 from skewtree.tree.wording import clause_words, subject_words
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 #: The room in which a branch bends, and that after its label.
 BEND, GAP = 26, 12
@@ -62,7 +62,7 @@ def unfolded(
 
 
 def lay_out(
-    model: "Model", children: dict[int, range], rows: Floats, captions: dict[int, str]
+    model: "FittedModel", children: dict[int, range], rows: Floats, captions: dict[int, str]
 ) -> Layout:
     """`captions` are the small texts under the branches that lead to inner nodes."""
     root, parent = next(iter(children)), model.tree.parent.tolist()
@@ -103,7 +103,7 @@ def lay_out(
     return Layout(children, x, y, thickness, labels, height[root])
 
 
-def _label(model: "Model", node: int, room: float) -> Label:
+def _label(model: "FittedModel", node: int, room: float) -> Label:
     tree, words = model.tree, arrival(model.tree, node, model.schema)
     if isinstance(tree, RuleList) and tree.conditions[node]:
         return [
@@ -117,7 +117,7 @@ def _label(model: "Model", node: int, room: float) -> Label:
     return _lines(model, subject, words, room)
 
 
-def _lines(model: "Model", subject: Subject, words: str, room: float) -> Label:
+def _lines(model: "FittedModel", subject: Subject, words: str, room: float) -> Label:
     name = subject_words(subject, model.schema)
     if interval := re.fullmatch(rf"(.+?) < {re.escape(name)} <= (.+)", words):
         words = f"{name} > {interval[1]} and ≤ {interval[2]}"

@@ -11,11 +11,12 @@ from skewtree.export.lettering import SIZE, shortened, text_width
 from skewtree.export.markup import INK, MUTED, box, text
 from skewtree.export.palette import BLUE, GREY, class_colours, tint
 from skewtree.export.text import percent, row_count
+from skewtree.model.fitted import risk_position, shown_risk
 from skewtree.tree.rule_list import RuleList
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 #: A class that is present gets at least a sliver of its bar.
 _BAR, _BAR_HEIGHT, _SLIVER = 110, 14, 3
@@ -31,13 +32,13 @@ class TableColumn(NamedTuple):
 
 
 class LeafTable:
-    def __init__(self, model: "Model", seen: Tally, nodes: list[int]) -> None:
+    def __init__(self, model: "FittedModel", seen: Tally, nodes: list[int]) -> None:
         self._tree, self._seen, self._nodes = model.tree, seen, nodes
         self._below, self._uniform = leaves_below(model), ends(model, "decisions")
         labels = map(quoted, model.classes.tolist())
         self.names = [shortened(label, SIZE, _LONGEST_NAME, True) for label in labels]
-        self.colours, self.risk = class_colours(model), model.risk_position
-        self._shows_risk = model.shown_risk is not None
+        self.colours, self.risk = class_colours(model), risk_position(model)
+        self._shows_risk = shown_risk(model) is not None
 
     def colour(self, node: int) -> str:
         """That of the decision, if everything below has the same."""

@@ -20,7 +20,7 @@ from skewtree.tree.regions import Region, Subject, fork
 from skewtree.tree.rule_list import RuleList
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
 #: The code of a missing level. As an index, it and `UNSEEN` count back from the end.
@@ -33,7 +33,7 @@ class Input(NamedTuple):
     missing: str | None
 
 
-def graph_inputs(model: "Model") -> dict[int, Input]:
+def graph_inputs(model: "FittedModel") -> dict[int, Input]:
     """By column. A single leaf reads none, but needs one to count the rows."""
     inputs = {}
     for i in model.tree.used_columns or (0,):
@@ -44,7 +44,7 @@ def graph_inputs(model: "Model") -> dict[int, Input]:
     return inputs
 
 
-def tree_onnx(model: "Model") -> bytes:
+def tree_onnx(model: "FittedModel") -> bytes:
     require_one_leaf_a_row(model.tree, "ONNX")
     graph, tree = _Graph(model), model.tree
     reached = _first_rule(graph, tree) if isinstance(tree, RuleList) else _leaf(graph, model)
@@ -61,7 +61,7 @@ def tree_onnx(model: "Model") -> bytes:
     )
 
 
-def _leaf(graph: "_Graph", model: "Model") -> str:
+def _leaf(graph: "_Graph", model: "FittedModel") -> str:
     tree = model.tree
     reached = {leaf: graph.constant(leaf) for leaf in tree.leaves.tolist()}
     for node in tree.bottom_up():
@@ -95,7 +95,7 @@ def _codes_by_text(column: Column) -> dict[str, int]:
 
 
 class _Graph:
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: "FittedModel") -> None:
         self._onnx, self._model = optional("onnx", "onnx"), model
         self.inputs = graph_inputs(model)
         self._nodes: list[Any] = []

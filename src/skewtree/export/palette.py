@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from skewtree.model.fitted import risk_position
+
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#9AA3AD"
 #: From Okabe and Ito's palette and Paul Tol's muted one.
@@ -15,10 +17,10 @@ _COLOURS = (
 )
 
 
-def class_colours(model: "Model") -> list[str]:
+def class_colours(model: "FittedModel") -> list[str]:
     """Of two classes the risky one is warm. Of very many, the smallest share grey."""
     if len(model.classes) == 2:
-        return [VERMILION if j == model.risk_position else BLUE for j in range(2)]
+        return [VERMILION if j == risk_position(model) else BLUE for j in range(2)]
     ranks = np.argsort(np.argsort(-model.tree.weights[0], kind="stable"))
     return [_COLOURS[rank] if rank < len(_COLOURS) else GREY for rank in ranks]
 

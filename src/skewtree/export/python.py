@@ -15,16 +15,17 @@ from skewtree.export.spellings import (
     notation_of,
     takes_truths,
 )
+from skewtree.export.text import model_text
 from skewtree.tree.regions import Region, fork
 from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import TIE
 from skewtree.tree.wording import printable
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 
-def tree_python(model: "Model") -> str:
+def tree_python(model: "FittedModel") -> str:
     tables = _tables(model)
 
     def filled(line: re.Match[str]) -> str:
@@ -36,7 +37,7 @@ def tree_python(model: "Model") -> str:
 
     source = resources.files(__package__).joinpath("standalone.py").read_text(encoding="utf-8")
     source = re.sub(rf"(?m)^(({'|'.join(tables)}): .* = ).*$", filled, source)
-    outline = "".join(f"# {printable(line)}\n" for line in model.to_text().split("\n"))
+    outline = "".join(f"# {printable(line)}\n" for line in model_text(model).split("\n"))
     return f"{source}\n\n# The same model, to read:\n{outline}"
 
 
@@ -65,7 +66,7 @@ def _written(column: Column) -> dict[str, Any]:
     return {name: fact for name, fact in facts.items() if fact}
 
 
-def _tables(model: "Model") -> dict[str, Any]:
+def _tables(model: "FittedModel") -> dict[str, Any]:
     tree, names, rule = model.tree, model.schema.names, model.rule
 
     def case(region: Region, outcome: int) -> tuple[Any, ...]:

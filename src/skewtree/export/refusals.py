@@ -8,7 +8,7 @@ from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
     from skewtree.export.dialects import Dialect
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 
 def require_one_leaf_a_row(tree: Tree, target: str) -> None:
@@ -20,7 +20,7 @@ def require_one_leaf_a_row(tree: Tree, target: str) -> None:
         )
 
 
-def require_distinct_names(model: "Model", dialect: "Dialect") -> None:
+def require_distinct_names(model: "FittedModel", dialect: "Dialect") -> None:
     """Given `Age` and `age`, DuckDB renames one and finds the other under either name."""
     alike = defaultdict(set)
     for name in [*model.schema.names, *([model.target] if model.target else [])]:

@@ -20,7 +20,7 @@ from skewtree.data.sources import Raw, open_source
 from skewtree.runtime.errors import SkewtreeError, listing
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 Form = Literal["number", "integer", "boolean", "text", "date", "zoned", "duration", "clock"]
 
@@ -62,7 +62,7 @@ class Sample(NamedTuple):
         return open_source(self.X).shape[0]
 
 
-def sample_of(model: "Model", X: Any, options: dict[str, Any]) -> Sample:
+def sample_of(model: "FittedModel", X: Any, options: dict[str, Any]) -> Sample:
     """From a table in memory, or from a path and the `options` to read it with."""
     if not isinstance(X, str | os.PathLike):
         if options:
@@ -82,7 +82,7 @@ def sample_of(model: "Model", X: Any, options: dict[str, Any]) -> Sample:
         return sample if sheet.grid.declared else sample._replace(delimited=_text(model, sheet))
 
 
-def _text(model: "Model", sheet: Sheet) -> Delimited:
+def _text(model: "FittedModel", sheet: Sheet) -> Delimited:
     schema, tables = model.schema, [part.table for part in sheet.cells()]
     by_place = not schema.named and set(sheet.names) != set(schema.names)
     names, cells = schema.names if by_place else sheet.names, {}
@@ -94,7 +94,7 @@ def _text(model: "Model", sheet: Sheet) -> Delimited:
     return Delimited(cells, names if by_place or not has_header else None, has_header)
 
 
-def _used_cells(model: "Model", X: Any) -> dict[int, Cells]:
+def _used_cells(model: "FittedModel", X: Any) -> dict[int, Cells]:
     source, cells = open_source(X), {}
     for i in model.tree.used_columns:
         name = model.schema.names[i]

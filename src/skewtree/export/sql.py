@@ -14,26 +14,27 @@ from skewtree.export.dialects import DIALECTS, Dialect, all_of, any_of, dialect_
 from skewtree.export.names import unique_names
 from skewtree.export.refusals import require_distinct_names, require_one_leaf_a_row
 from skewtree.export.sql_values import constant, narrow_doubts, reading
+from skewtree.model.fitted import output_names
 from skewtree.tree.paths import Clause, Proviso, paths
 from skewtree.tree.regions import Region, Subject, is_everything
 from skewtree.tree.wording import printable
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 _LONGEST_REPEATED = 80
 
 
-def output_columns(model: "Model", prefix: str = "") -> list[str]:
+def output_columns(model: "FittedModel", prefix: str = "") -> list[str]:
     """The names of the prediction, the leaf and the probabilities."""
     # Outside letters, digits and spaces, the databases disagree on what a name may hold.
-    plain = (re.sub(r"[^\w -]|[\U00010000-\U0010ffff]", "_", name) for name in model.output_names)
+    plain = (re.sub(r"[^\w -]|[\U00010000-\U0010ffff]", "_", name) for name in output_names(model))
     return unique_names(
         (prefix + name for name in plain), [*model.schema.names, model.target or ""]
     )
 
 
-def tree_sql(model: "Model", table: str | Sequence[str], dialect: str, prefix: str) -> str:
+def tree_sql(model: "FittedModel", table: str | Sequence[str], dialect: str, prefix: str) -> str:
     tree, speech = model.tree, DIALECTS[dialect_name(dialect)]
     require_one_leaf_a_row(tree, "SQL")
     require_distinct_names(model, speech)
@@ -99,7 +100,7 @@ def _indented(lines: list[str]) -> list[str]:
 class _Writer:
     """Clauses as SQL. A comparison with NULL is never true, just as no region holds NaN."""
 
-    def __init__(self, model: "Model", dialect: Dialect) -> None:
+    def __init__(self, model: "FittedModel", dialect: Dialect) -> None:
         self._schema, self._dialect, self._strict = model.schema, dialect, model.strict
         #: The expressions that are too long to repeat, by their names.
         self.named: dict[str, str] = {}

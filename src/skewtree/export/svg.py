@@ -12,18 +12,21 @@ from skewtree.export.lettering import FONTS, LINE, SIZE, SMALL, text_width, wrap
 from skewtree.export.markup import INK, MUTED, box, note, tag, text, tooltip
 from skewtree.export.palette import GREY, tint
 from skewtree.export.text import footnotes, percent, row_count
+from skewtree.model.fitted import size_words
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.parameters import limit, whole
 from skewtree.tree.paths import paths
 from skewtree.tree.wording import path_words
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 _MARGIN, _HEAD, _SPACE = 16, 28, 14
 
 
-def tree_svg(model: "Model", seen: Tally, view: str, max_leaves: int | None, root: int) -> Picture:
+def tree_svg(
+    model: "FittedModel", seen: Tally, view: str, max_leaves: int | None, root: int
+) -> Picture:
     tree, given = model.tree, {"max_leaves": max_leaves, "root": root}
     if (root := whole(given, "root", 0)) >= len(tree):
         raise SkewtreeError(f"root must be a node from 0 to {len(tree) - 1}, not {root}.")
@@ -75,7 +78,7 @@ def tree_svg(model: "Model", seen: Tally, view: str, max_leaves: int | None, roo
         font_family=FONTS,
         font_size=SIZE,
         fill=INK,
-        aria_label=f"A rule set with {model.size_words}"
+        aria_label=f"A rule set with {size_words(model)}"
         if model.is_rule_set
         else f"A decision tree with {counted(len(tree.leaves), 'leaf', 'leaves')}",
     )
@@ -132,7 +135,7 @@ def _key(table: LeafTable, width: float, y: float) -> tuple[list[str], float]:
     return parts, y + 4
 
 
-def _notes(model: "Model", seen: Tally, layout: Layout, table: LeafTable) -> list[str]:
+def _notes(model: "FittedModel", seen: Tally, layout: Layout, table: LeafTable) -> list[str]:
     shares = seen.counts is not None and len(table.names) == 2
     under = f"their number and share of {table.names[table.risk]}" if shares else "their number"
     notes = [f"A branch is as wide as its rows; under it is {under}."] * (len(layout.x) > 1)

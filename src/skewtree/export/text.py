@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from skewtree.data.schema import Schema
+from skewtree.model.fitted import FittedModel, shown_risk
 from skewtree.runtime.layout import aligned
 from skewtree.tree.conditions import IsMissing, Levels, Split
 from skewtree.tree.reach import as_reached
@@ -130,3 +131,7 @@ def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:
         last = node == tree.children(parent)[-1]
         stems[node] = stems[parent] + ("   " if last else "|  ")
         yield node, stems[node], stems[parent] + ("`- " if last else "|- ")
+
+
+def model_text(model: FittedModel) -> str:
+    return tree_text(model.tree, model.schema, model.classes.tolist(), shown_risk(model))

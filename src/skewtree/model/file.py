@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from skewtree.model import format as stored
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.model.format import Damage
-from skewtree.model.from_document import from_document
+from skewtree.model.from_document import Loaded, from_document
 from skewtree.model.migration import document_in
 from skewtree.model.to_document import to_document
 from skewtree.runtime.errors import SkewtreeError
@@ -17,13 +17,13 @@ from skewtree.runtime.writing import replacing
 MOST_BYTES = 512 * 2**20
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: FittedModel, path: str | os.PathLike[str]) -> None:
     content = model_json(model)
     with replacing(path) as stream:
         stream.write(content)
 
 
-def model_json(model: Model) -> bytes:
+def model_json(model: FittedModel) -> bytes:
     """A line per field, column and node, so that two models can be compared by `diff`."""
     fields = []
     values = msgspec.structs.asdict(to_document(model))
@@ -43,8 +43,7 @@ def model_json(model: Model) -> bytes:
     return content
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `save` wrote, checking all of it."""
+def read_model_file(path: str | os.PathLike[str]) -> bytes:
     try:
         with Path(path).open("rb") as stream:
             too_large = os.fstat(stream.fileno()).st_size > MOST_BYTES
@@ -53,10 +52,10 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise SkewtreeError(f"Cannot read the model {path}: {error.strerror}.") from error
     if too_large:
         raise SkewtreeError(f"{path} is larger than the limit for a model, {MOST_BYTES >> 20} MB.")
-    return model_from_json(content, str(path))
+    return content
 
 
-def model_from_json(content: bytes, name: str) -> Model:
+def model_from_json(kind: type[Loaded], content: bytes, name: str) -> Loaded:
     content = content.removeprefix(b"\xef\xbb\xbf")  # Windows editors add a byte-order mark
     try:
         if content.lstrip()[:1] != b"{" or (
@@ -70,6 +69,6 @@ def model_from_json(content: bytes, name: str) -> Model:
             )
         if header.version < 1:
             raise Damage("it has no valid version")
-        return from_document(document_in(content, header.version))
+        return from_document(kind, document_in(content, header.version))
     except (msgspec.DecodeError, Damage, UnicodeDecodeError, RecursionError) as error:
         raise SkewtreeError(f"The model file {name} is damaged: {error}.") from error

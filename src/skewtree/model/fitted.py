@@ -1,9 +1,8 @@
 """A fitted model: light enough to load, show and export without scikit-learn or numba."""
 
 import dataclasses
-import os
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from skewtree.data.table import Table
 from skewtree.model.format import Edit
 from skewtree.model.next_test import NextTest, next_tests, one_row
 from skewtree.model.recipe import Recipe
-from skewtree.model.views import Views
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.parameters import whole
@@ -34,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Model(Views):
+class FittedModel:
     """A tree or a rule set, with everything needed to use it on a new table, and no training rows.
 
     A rule set's leaves are its rules, numbered from 1 in the order in which they are tried.
@@ -68,17 +66,7 @@ class Model(Views):
 
     def __repr__(self) -> str:
         kind = "regression" if self.is_regression else f"classes {self.classes.tolist()}"
-        return f"<Model with {self.size_words}, for {kind}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-
-    def _repr_svg_(self) -> str:
-        return str(self.to_svg())
-
-    @property
-    def _fitted(self) -> "Model":
-        return self
+        return f"<Model with {size_words(self)}, for {kind}>"
 
     @cached_property
     def _router(self) -> "Router":
@@ -96,61 +84,20 @@ class Model(Views):
         return isinstance(self.tree, RuleList)
 
     @property
-    def named_risk(self) -> int | None:
-        """The position of the class that the user gave as `risk`."""
-        label = self.recipe.parameters.get("risk")
-        return None if label is None else self.classes.tolist().index(label)
-
-    @property
-    def risk_position(self) -> int:
-        """That of the class that matters. It is 0, the one column of values, for regression."""
-        if self.is_regression:
-            return 0
-        return risk_class(self.costs, self.tree.weights[0], self.named_risk, self.rule.flagged)
-
-    @property
-    def shown_risk(self) -> int | None:
-        """`risk_position`, or None if no one class stands out: of many, none named or flagged."""
-        stands_out = len(self.classes) == 2 or self.named_risk is not None or self.rule.flagged >= 0
-        return self.risk_position if stands_out else None
-
-    @property
     def risk(self) -> Any:
         """The class that matters: given as `risk`, flagged by a policy, or dearest to miss."""
-        return None if self.is_regression else self.classes.tolist()[self.risk_position]
-
-    @property
-    def size_words(self) -> str:
-        if isinstance(self.tree, RuleList):
-            rules = counted(self.get_n_leaves(), "rule")
-            return f"{rules}, {counted(self.tree.n_conditions, 'condition')}"
-        return f"{counted(self.get_n_leaves(), 'leaf', 'leaves')}, depth {self.get_depth()}"
+        return None if self.is_regression else self.classes.tolist()[risk_position(self)]
 
     @cached_property
     def answers(self) -> Array:
         """Each node's decision as a label, or its number."""
         return self.tree.values[:, 0] if self.is_regression else self.classes[self.tree.labels]
 
-    def reach(self, X: Any, n_jobs: int | None = None) -> "Reach":
-        """The leaves that each row reaches: several, if a missing value spreads it."""
-        return self.route(self.encode(X, n_jobs), n_jobs)
-
-    def encode(self, X: Any, n_jobs: int | None = 1) -> Table:
-        """The columns that the tree uses, as it reads them."""
-        return encode_for_predicting(
-            X, self.schema, self.tree.used_columns, self.strict, "skewtree", n_jobs
-        )
-
-    def route(self, table: Table, n_jobs: int | None = None) -> "Reach":
-        from skewtree.tree.prediction import reach
-
-        return reach(self._router, table, n_jobs)
-
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
         """The number of the leaf that each row reaches, or that takes most of it."""
         if is_lazy(X):
             return self._lazily(self.apply, X, "leaf")
-        return self.reach(X, n_jobs).leaves
+        return reach(self, X, n_jobs).leaves
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
         """The decision for each row, in the labels' own type, or the predicted number.
@@ -159,7 +106,7 @@ class Model(Views):
         """
         if is_lazy(X):
             return self._lazily(self.predict, X, "prediction")
-        return self._predictions(self.reach(X, n_jobs))
+        return self._predictions(reach(self, X, n_jobs))
 
     def _lazily(self, method: Any, X: Any, name: Any) -> Any:
         """Dask brings the threads, so each partition gets one."""
@@ -177,7 +124,7 @@ class Model(Views):
             raise SkewtreeError("A regression tree has no probabilities.")
         if is_lazy(X):
             return self._lazily(self.predict_proba, X, self.classes.tolist())
-        return self.reach(X, n_jobs).mean_of(self.tree.values)
+        return reach(self, X, n_jobs).mean_of(self.tree.values)
 
     def predict_frame(self, X: Any, n_jobs: int | None = None) -> "pd.DataFrame":
         """A line per row, with its `prediction`, its `leaf` and a `p_` column for each class."""
@@ -185,25 +132,15 @@ class Model(Views):
 
         if is_lazy(X):
             return self._lazily(self.predict_frame, X, None)
-        columns = self.outputs(self.reach(X, n_jobs))
+        columns = prediction_columns(self, reach(self, X, n_jobs))
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
-
-    @property
-    def output_names(self) -> list[str]:
-        return ["prediction", "leaf", *(f"p_{spelling(label)}" for label in self.classes.tolist())]
-
-    def outputs(self, reached: "Reach") -> dict[str, Any]:
-        """The columns of `predict_frame`."""
-        chances = map(reached.mean_of, self.tree.values.T[: len(self.classes)])
-        columns = [self._predictions(reached), reached.leaves, *chances]
-        return dict(zip(self.output_names, columns, strict=True))
 
     def test_costs(self, X: Any) -> Floats:
         """What each row pays for the tests on its path."""
         paid = (
             np.zeros(len(self.tree)) if self.tariff is None else self.tariff.path_costs(self.tree)
         )
-        return self.reach(X).mean_of(paid)
+        return reach(self, X).mean_of(paid)
 
     def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
         """Which test to order next for a partly filled row, and what it costs.
@@ -235,7 +172,7 @@ class Model(Views):
         """For an automatic model: the cost and AUC of the best tree of each size."""
         return self._finding("tradeoff", "the automatic method")
 
-    def with_leaves(self, leaves: int) -> "Model":
+    def with_leaves(self, leaves: int) -> Self:
         """For an automatic model: the best tree with at most so many leaves, without a refit."""
         if self.edits:
             raise SkewtreeError("Another size would lose this tree's edits. Resize before editing.")
@@ -304,23 +241,60 @@ class Model(Views):
                 totals[list(split.columns)] += gain / len(split.columns)
         return totals / (totals.sum() or 1)
 
-    def to_text(self) -> str:
-        """The tree, with each node's training counts, probabilities and decision."""
-        from skewtree.export.text import tree_text
 
-        return tree_text(self.tree, self.schema, self.classes.tolist(), self.shown_risk)
+def given_risk(model: FittedModel) -> int | None:
+    """The position of the class that the user gave as `risk`."""
+    label = model.recipe.parameters.get("risk")
+    return None if label is None else model.classes.tolist().index(label)
 
-    def describe(self) -> str:
-        """The costs in words, the tree, and why it stopped growing."""
-        from skewtree.model.summary import summary
 
-        return summary(self)
+def risk_position(model: FittedModel) -> int:
+    """That of the class that matters. It is 0, the one column of values, for regression."""
+    if model.is_regression:
+        return 0
+    return risk_class(model.costs, model.tree.weights[0], given_risk(model), model.rule.flagged)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON. An existing file is replaced only by a complete one."""
-        from skewtree.model.file import save
 
-        save(self, path)
+def shown_risk(model: FittedModel) -> int | None:
+    """`risk_position`, or None if no one class stands out: of many, none named or flagged."""
+    stands_out = len(model.classes) == 2 or given_risk(model) is not None or model.rule.flagged >= 0
+    return risk_position(model) if stands_out else None
+
+
+def size_words(model: FittedModel) -> str:
+    if isinstance(model.tree, RuleList):
+        rules = counted(model.get_n_leaves(), "rule")
+        return f"{rules}, {counted(model.tree.n_conditions, 'condition')}"
+    return f"{counted(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
+
+
+def reach(model: FittedModel, X: Any, n_jobs: int | None = None) -> "Reach":
+    """The leaves that each row reaches: several, if a missing value spreads it."""
+    return route(model, encode_table(model, X, n_jobs), n_jobs)
+
+
+def encode_table(model: FittedModel, X: Any, n_jobs: int | None = 1) -> Table:
+    """The columns that the tree uses, as it reads them."""
+    return encode_for_predicting(
+        X, model.schema, model.tree.used_columns, model.strict, "skewtree", n_jobs
+    )
+
+
+def route(model: FittedModel, table: Table, n_jobs: int | None = None) -> "Reach":
+    from skewtree.tree.prediction import reach as reach_of
+
+    return reach_of(model._router, table, n_jobs)
+
+
+def output_names(model: FittedModel) -> list[str]:
+    return ["prediction", "leaf", *(f"p_{spelling(label)}" for label in model.classes.tolist())]
+
+
+def prediction_columns(model: FittedModel, reached: "Reach") -> dict[str, Any]:
+    """The columns of `predict_frame`."""
+    chances = map(reached.mean_of, model.tree.values.T[: len(model.classes)])
+    columns = [model._predictions(reached), reached.leaves, *chances]
+    return dict(zip(output_names(model), columns, strict=True))
 
 
 def _information(masses: Floats) -> Floats:

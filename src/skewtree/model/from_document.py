@@ -4,7 +4,7 @@ Kernels follow the result without bounds checks, so nothing here is taken on tru
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from skewtree.costs.matrix import Costs
 from skewtree.costs.testing import Tariff
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.model import format as stored
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.model.recipe import Recipe
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Array, Floats
@@ -33,7 +33,10 @@ def _all_differ(values: Sequence[object]) -> bool:
     return len(set(map(spelling, values))) == len(values)
 
 
-def from_document(document: stored.Document) -> Model:
+Loaded = TypeVar("Loaded", bound=FittedModel)
+
+
+def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
     schema = Schema(tuple(document.columns), document.named)
     _require(_all_differ(schema.names), "two columns have the same name")
     for column in schema.columns:
@@ -43,7 +46,7 @@ def from_document(document: stored.Document) -> Model:
     is_rule_set = document.nodes[-1].conditions is not None
     of_trees = document.other_sizes or document.edits or document.tests
     _require(not (is_rule_set and of_trees), "a rule set has parts that only a tree can have")
-    return Model(
+    return kind(
         tree=(_rule_list if is_rule_set else _tree)(document.nodes, schema, k),
         schema=schema,
         classes=classes,

@@ -13,7 +13,7 @@ from skewtree.runtime.errors import SkewtreeError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 
 class NextTest(NamedTuple):
@@ -40,7 +40,7 @@ def one_row(row: Any, schema: Schema) -> dict[str, list[Any]]:
     return table
 
 
-def next_tests(model: "Model", X: Any, unavailable: Collection[Any]) -> "pd.DataFrame":
+def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "pd.DataFrame":
     """A `NextTest` for each row. A column that is absent or empty has not been tested."""
     import pandas as pd
 

@@ -11,7 +11,7 @@ from skewtree.data.sources import open_source
 from skewtree.runtime.errors import SkewtreeError, listing
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import Model
+    from skewtree.model.fitted import FittedModel
 
 #: Each role in words, with its option on the command line.
 ROLE_WORDS = {
@@ -23,7 +23,7 @@ ROLE_WORDS = {
 }
 
 
-def with_recorded_roles(model: "Model", data: Dataset) -> tuple[Dataset, list[str]]:
+def with_recorded_roles(model: "FittedModel", data: Dataset) -> tuple[Dataset, list[str]]:
     """The data with the roles that the fit had, from the columns of `X` that have their names.
 
     Any that are neither given nor there are listed, in words.
@@ -46,7 +46,7 @@ def with_recorded_roles(model: "Model", data: Dataset) -> tuple[Dataset, list[st
     return data._replace(**found), lacking
 
 
-def own_columns(model: "Model", X: Any) -> Any:
+def own_columns(model: "FittedModel", X: Any) -> Any:
     """Without columns that the tree never had, such as the target, which a refit would seize on."""
     names = open_source(X).names
     if names is None or not model.schema.named or names == model.schema.names:

@@ -1,7 +1,8 @@
 """A model in words: its costs, its tree, and why the tree is no larger."""
 
 from skewtree.costs.wording import amount, cost_sentences
-from skewtree.model.fitted import Model
+from skewtree.export.text import model_text
+from skewtree.model.fitted import FittedModel, size_words
 from skewtree.runtime.errors import counted
 from skewtree.runtime.layout import aligned
 from skewtree.tree.wording import printable, quoted
@@ -60,7 +61,7 @@ class _Parameters(dict[str, object]):
         return "?"
 
 
-def summary(model: Model) -> str:
+def summary(model: FittedModel) -> str:
     target = f" for {quoted(model.target)}" if model.target else ""
     kind = "Rules" if model.is_rule_set else "Tree"
     parts = [
@@ -68,7 +69,7 @@ def summary(model: Model) -> str:
         section("Decision", decision_lines(model)),
         section("Constraints", constraint_lines(model)),
         section("Rows", role_lines(model)),
-        f"{kind}{target}: {model.size_words}\n{model.to_text()}",
+        f"{kind}{target}: {size_words(model)}\n{model_text(model)}",
         section("Superclasses", _superclasses(model)),
         section("Edits, with the nodes as they were numbered then", edit_lines(model)),
         section("Why it is no larger", stop_lines(model)),
@@ -78,13 +79,13 @@ def summary(model: Model) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def cost_lines(model: Model) -> list[str]:
+def cost_lines(model: FittedModel) -> list[str]:
     if model.is_regression:
         return []
     return cost_sentences(model.costs, model.classes.tolist()) + _prices(model)
 
 
-def decision_lines(model: Model) -> list[str]:
+def decision_lines(model: FittedModel) -> list[str]:
     account = [printable(line) for line in model.rule.account]
     lines = account or _RULES.get(str(model.recipe.parameters.get("decision")), [])
     return lines + [
@@ -93,7 +94,7 @@ def decision_lines(model: Model) -> list[str]:
     ]
 
 
-def constraint_lines(model: Model) -> list[str]:
+def constraint_lines(model: FittedModel) -> list[str]:
     subject = "The prediction" if model.is_regression else f"P({quoted(model.risk)})"
     return [
         f"{subject} may only {'rise' if sign > 0 else 'fall'} as {quoted(name)} rises."
@@ -101,7 +102,7 @@ def constraint_lines(model: Model) -> list[str]:
     ]
 
 
-def role_lines(model: Model) -> list[str]:
+def role_lines(model: FittedModel) -> list[str]:
     """How the fit counted its rows, where that is not one independent case each."""
     return [
         sentence.format(f" ({quoted(name)})" if name else "")
@@ -110,7 +111,7 @@ def role_lines(model: Model) -> list[str]:
     ]
 
 
-def origin_lines(model: Model) -> list[str]:
+def origin_lines(model: FittedModel) -> list[str]:
     """How the model came from another."""
     return [
         sentence.format_map(
@@ -124,7 +125,7 @@ def origin_lines(model: Model) -> list[str]:
     ]
 
 
-def edit_lines(model: Model) -> list[str]:
+def edit_lines(model: FittedModel) -> list[str]:
     locks = [f"Locked: {', '.join(map(str, sorted(model.locked)))}."] if model.locked else []
     return [f"{i}. {printable(edit.words)}" for i, edit in enumerate(model.edits, 1)] + locks
 
@@ -133,7 +134,7 @@ def section(title: str, lines: list[str]) -> str:
     return "\n  ".join([title, *lines]) if lines else ""
 
 
-def _prices(model: Model) -> list[str]:
+def _prices(model: FittedModel) -> list[str]:
     if model.tariff is None:
         return []
     tree, names, prices = model.tree, model.schema.names, model.tariff.prices
@@ -149,7 +150,7 @@ def _prices(model: Model) -> list[str]:
     )
 
 
-def _superclasses(model: Model) -> list[str]:
+def _superclasses(model: FittedModel) -> list[str]:
     if model.recipe.parameters.get("criterion") != "twoing" or len(model.classes) < 3:
         return []
     nodes = [node for node in model.tree.preorder() if model.tree.n_children[node] == 2]
@@ -178,7 +179,7 @@ def _finding(name: str, lines: list[dict[str, float]]) -> str:
     )
 
 
-def stop_lines(model: Model) -> list[str]:
+def stop_lines(model: FittedModel) -> list[str]:
     lines = []
     for name, count in model.stops.items():
         reason = _REASONS.get(name, "what grew below was pruned")

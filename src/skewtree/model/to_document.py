@@ -5,14 +5,14 @@ from typing import Any
 
 from skewtree.data.schema import UNSEEN, Schema
 from skewtree.model import format as stored
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.tree.conditions import Condition, IsMissing, Levels, Linear
 from skewtree.tree.paths import Clause
 from skewtree.tree.rule_list import RuleList
 from skewtree.tree.structure import Tree
 
 
-def to_document(model: Model) -> stored.Document:
+def to_document(model: FittedModel) -> stored.Document:
     tree, (loss, flagged, threshold, account) = model.tree, model.rule
     return stored.Document(
         format=stored.NAME,
@@ -77,7 +77,7 @@ def _clause(clause: Clause, weights: list[float], schema: Schema) -> stored.Clau
     return saved
 
 
-def _tests(model: Model) -> list[stored.Test] | None:
+def _tests(model: FittedModel) -> list[stored.Test] | None:
     if model.tariff is None:
         return None
     lines = zip(model.schema.names, *(each.tolist() for each in model.tariff), strict=True)

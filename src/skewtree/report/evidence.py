@@ -11,7 +11,7 @@ from skewtree.evaluation.results import Scores
 from skewtree.evaluation.testing import evaluate
 from skewtree.evaluation.validation import NotRepeatable, Validation, refittable
 from skewtree.explanation.tally import tally
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.report.stability import Resampled, resampled
 from skewtree.runtime.arrays import Integers
@@ -27,7 +27,7 @@ class Evidence(NamedTuple):
 
 
 def gather(
-    model: Model, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
+    model: FittedModel, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
 ) -> Evidence:
     """`roles` are more of `train`'s. Notices are kept for the page, and passed on as well."""
     given = {role: each for role, each in roles.items() if each is not None}
@@ -52,14 +52,14 @@ def gather(
     return evidence._replace(notices=(*model.notices, *new))
 
 
-def _dataset(model: Model, rows: Any, name: str, roles: dict[str, Any]) -> Dataset | None:
+def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) -> Dataset | None:
     if rows is None:
         return None
     data = Dataset.of(rows, name)._replace(**roles).aligned()
     return with_recorded_roles(model, data._replace(y=one_column(data.y)))[0]
 
 
-def _is_training(model: Model, rows: Dataset, weighted: bool = False) -> bool:
+def _is_training(model: FittedModel, rows: Dataset, weighted: bool = False) -> bool:
     seen, own = tally(model, rows.X, rows.y, rows.sample_weight, rows.counts), tally(model)
     given, known = (each.weight / each.weight[0] for each in (seen, own))
     if weighted and not np.allclose(given, known, atol=1e-6):
@@ -69,7 +69,7 @@ def _is_training(model: Model, rows: Dataset, weighted: bool = False) -> bool:
 
 
 def _with_refits(
-    model: Model, train: Dataset, evidence: Evidence, refits: int | None, cv: Any
+    model: FittedModel, train: Dataset, evidence: Evidence, refits: int | None, cv: Any
 ) -> Evidence:
     recipe = model.recipe
     try:

@@ -8,7 +8,7 @@ import numpy as np
 from skewtree.costs.wording import amount
 from skewtree.evaluation.testing import standard_errors
 from skewtree.export.text import percent
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel, shown_risk
 from skewtree.tree.wording import quoted
 
 _Z = 1.96
@@ -25,7 +25,7 @@ def share(value: float) -> str:
     return "–" if np.isnan(value) else percent(value)
 
 
-def headline(result: Any, model: Model) -> tuple[str, list[Card]]:
+def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
     """A sentence and the main figures. Intervals resample the held-out rows, taken together."""
     spreads = standard_errors(result)
 
@@ -69,8 +69,8 @@ def _digits_for(scale: float) -> Callable[[float], str]:
     return f"{{:z,.{max(0, 2 - int(np.floor(np.log10(scale))))}f}}".format
 
 
-def _rates(result: Any, model: Model) -> list[Card]:
-    if len(result.classes) > 2 and model.shown_risk is None:
+def _rates(result: Any, model: FittedModel) -> list[Card]:
+    if len(result.classes) > 2 and shown_risk(model) is None:
         cards = [Card("Accuracy", share(result["accuracy"]), "of all rows are decided rightly")]
     else:
         label = result.positive

@@ -6,9 +6,11 @@ import jinja2
 
 import skewtree
 from skewtree.evaluation.summary import later_sentences
+from skewtree.explanation.tally import tally
 from skewtree.export.documents import Page
+from skewtree.export.svg import tree_svg
 from skewtree.export.text import row_count
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel, size_words
 from skewtree.model.summary import (
     constraint_lines,
     cost_lines,
@@ -33,7 +35,7 @@ _TEMPLATES = jinja2.Environment(
 
 
 def report_page(
-    model: Model,
+    model: FittedModel,
     train: Any,
     test: Any,
     title: str | None,
@@ -50,7 +52,7 @@ def report_page(
         title=title
         or ("A rule set" if model.is_rule_set else "A decision tree")
         + (f" for “{quoted(model.target)}”" if model.target else ""),
-        size=model.size_words,
+        size=size_words(model),
         rule_set=model.is_rule_set,
         noun="rule set" if model.is_rule_set else "tree",
         n_rows=row_count(model.tree.counts[0].sum()),
@@ -66,7 +68,7 @@ def report_page(
         constraints=constraint_lines(model),
         roles=role_lines(model),
         edited=model.recipe.edited,
-        picture=model.to_svg(),
+        picture=tree_svg(model, tally(model), "leaves", 32, 0),
         rules=sections.rule_lines(model, evidence, _MOST_RULES),
         confusion=classified and sections.confusion(result),
         curves=classified and sections.curves(result, result.positive),

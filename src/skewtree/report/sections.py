@@ -14,7 +14,7 @@ from skewtree.explanation.merging import groups
 from skewtree.explanation.tally import tally
 from skewtree.export.palette import BLUE, class_colours, tint
 from skewtree.export.text import percent, row_count
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel
 from skewtree.report.evidence import Evidence
 from skewtree.report.headline import Card, share
 from skewtree.report.stability import Resampled, columns_at, mean_by_leaf
@@ -25,7 +25,7 @@ from skewtree.tree.wording import clause_parts, quoted
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20
 
 
-def rule_lines(model: Model, evidence: Evidence, most: int) -> list[dict[str, Any]]:
+def rule_lines(model: FittedModel, evidence: Evidence, most: int) -> list[dict[str, Any]]:
     """In reading order. Of more than `most`, those with the most rows."""
     tree, own, colours = model.tree, tally(model), class_colours(model)
     held, lines = _held_out_by_leaf(model, evidence), []
@@ -54,7 +54,7 @@ def rule_lines(model: Model, evidence: Evidence, most: int) -> list[dict[str, An
     return lines
 
 
-def _held_out_by_leaf(model: Model, evidence: Evidence) -> dict[int, list[str]]:
+def _held_out_by_leaf(model: FittedModel, evidence: Evidence) -> dict[int, list[str]]:
     """How each rule does on test rows. Folds cannot say, since their rows helped to choose it."""
     if evidence.held_out is None or evidence.leaves is None:
         return {}
@@ -129,7 +129,7 @@ def curves(result: Any, label: Any) -> dict[str, str] | None:
     return {"label": quoted(label), "image": base64.b64encode(stream.getvalue()).decode()}
 
 
-def importances(model: Model, resampled: Resampled | None) -> list[dict[str, Any]]:
+def importances(model: FittedModel, resampled: Resampled | None) -> list[dict[str, Any]]:
     """The tree's columns, and any that many refits chose in their place."""
     gains = dict(zip(model.schema.names, model.feature_importances.tolist(), strict=True))
     trees, names = (resampled.trees, resampled.names) if resampled else ([], [])
@@ -149,7 +149,7 @@ def importances(model: Model, resampled: Resampled | None) -> list[dict[str, Any
     ]
 
 
-def stability(model: Model, resampled: Resampled) -> dict[str, Any]:
+def stability(model: FittedModel, resampled: Resampled) -> dict[str, Any]:
     trees, names, changes, _ = resampled
 
     def same(depths: range) -> str:

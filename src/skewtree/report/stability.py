@@ -13,7 +13,7 @@ from skewtree.evaluation.study import Study
 from skewtree.evaluation.validation import Validation
 from skewtree.growth.folds import Selection, short_periods
 from skewtree.growth.training import Training
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import FittedModel, reach
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.tree.conditions import Split
@@ -48,7 +48,7 @@ def resampled(validation: Validation, count: int | None) -> Resampled | None:
         if count is None:
             affordable = _STEPS / estimator._work(training, settings)
             count = int(np.clip(affordable, LEAST_REFITS, MOST_REFITS))
-        reached, cases = model.reach(runner.study.data.X), training.row_counts
+        reached, cases = reach(model, runner.study.data.X), training.row_counts
         ours = (
             reached.mean_of(model.answers)
             if model.is_regression
@@ -68,7 +68,7 @@ def resampled(validation: Validation, count: int | None) -> Resampled | None:
     return Resampled(trees, training.schema.names, changes, kept)
 
 
-def mean_by_leaf(model: Model, leaves: Integers, values: Any, weights: Floats) -> Floats:
+def mean_by_leaf(model: FittedModel, leaves: Integers, values: Any, weights: Floats) -> Floats:
     """NaN for a leaf without rows."""
     sums, totals = (
         np.bincount(leaves, each, len(model.tree)) for each in (values * weights, weights)

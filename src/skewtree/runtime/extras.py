@@ -19,3 +19,9 @@ def optional(module: str, extra: str) -> Any:
             f"This needs {module}, from the extra {extra!r}. Run: pip install {' '.join(names)}\n"
             f'Or, in a checkout of skewtree: pip install ".[{extra}]"'
         ) from error
+
+
+def dask_backend() -> Any:
+    """`skewtree.cluster.backend`: the one way by which the other packages reach Dask's workers."""
+    optional("distributed", "dask")
+    return importlib.import_module("skewtree.cluster.backend")

@@ -6,10 +6,11 @@ from numbers import Real
 from typing import ClassVar, TypeVar, cast
 
 from skewtree.runtime.errors import SkewtreeError, suggestion
+from skewtree.runtime.pickling import PickledByPublicName
 
 
 @dataclasses.dataclass(frozen=True)
-class Strategy:
+class Strategy(PickledByPublicName):
     """A subclass's fields are the arguments of its short form, in order."""
 
     name: ClassVar[str]

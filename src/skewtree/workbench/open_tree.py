@@ -9,7 +9,7 @@ import msgspec
 import skewtree
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.guidance import Question
-from skewtree.model.fitted import Model
+from skewtree.estimators.model import Model
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.workbench.records import Attempt
 from skewtree.workbench.sheet import Sheet

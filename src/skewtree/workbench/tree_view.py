@@ -8,9 +8,10 @@ from skewtree.data.schema import spelling
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.outline import paths_of
 from skewtree.editing.stating import stated
+from skewtree.estimators.model import Model
 from skewtree.export.palette import class_colours
 from skewtree.export.text import arrival, footnotes
-from skewtree.model.fitted import Model
+from skewtree.model.fitted import risk_position
 from skewtree.model.summary import constraint_lines, cost_lines, decision_lines, stop_lines
 from skewtree.tree.wording import quoted, threshold_words
 from skewtree.workbench.open_tree import OpenTree
@@ -35,7 +36,7 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "outdated": attempt.method is not None and attempt.setup != project.saved.setup,
         "classes": [spelling(label) for label in model.classes.tolist()],
         "colours": class_colours(model),
-        "risk": model.risk_position,
+        "risk": risk_position(model),
         "measure": _measure(model),
         "columns": [{"name": column.name, "kind": column.kind} for column in usable],
         "routes_missing": model.recipe.parameters.get("missing", "learn") == "learn",

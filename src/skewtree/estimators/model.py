@@ -1,8 +1,15 @@
-"""The views and exports that a `Model` and a fitted estimator both offer."""
+"""The public `Model`, and the views and exports that it shares with a fitted estimator.
 
+Loading, showing and exporting one import neither scikit-learn nor numba.
+"""
+
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import skewtree
+from skewtree.model.file import model_from_json, model_json, read_model_file, save
+from skewtree.model.fitted import FittedModel
 from skewtree.runtime.errors import SkewtreeError
 
 if TYPE_CHECKING:
@@ -10,7 +17,6 @@ if TYPE_CHECKING:
 
     from skewtree.export.checking import Check
     from skewtree.export.documents import Page, Picture
-    from skewtree.model.fitted import Model
 
 
 class Views:
@@ -194,3 +200,40 @@ class Views:
         if table is not None:
             return check_table(self._fitted, to, dialect, connection, table, prefix)
         return check_export(self._fitted, X, to, dialect, connection, prefix, options)
+
+
+class Model(FittedModel, Views):
+    """A fitted tree or rule set, as `load` gives it and as an estimator keeps it in `model_`."""
+
+    def _repr_svg_(self) -> str:
+        return str(self.to_svg())
+
+    @property
+    def _fitted(self) -> "Model":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model's file, which later releases can read."""
+        state = None if self.recipe.as_saved() is self.recipe else {"recipe": self.recipe}
+        return skewtree._unpickled_model, (model_json(self),), state
+
+    def to_text(self) -> str:
+        """The tree, with each node's training counts, probabilities and decision."""
+        from skewtree.export.text import model_text
+
+        return model_text(self)
+
+    def describe(self) -> str:
+        """The costs in words, the tree, and why it stopped growing."""
+        from skewtree.model.summary import summary
+
+        return summary(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON. An existing file is replaced only by a complete one."""
+        save(self, path)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `save` wrote, checking all of it."""
+    return model_from_json(Model, read_model_file(path), str(path))

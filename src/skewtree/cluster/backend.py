@@ -1,0 +1,23 @@
+"""All that the other packages ask of Dask. They get it from `runtime`'s `dask_backend()`."""
+
+from skewtree.cluster.connecting import LOCAL, checked, connected, users_client
+from skewtree.cluster.farming import collected, farmed
+from skewtree.cluster.files import each_piece, read_lazily
+from skewtree.cluster.preparation import on_cluster
+from skewtree.cluster.scoring import tested_on_cluster
+from skewtree.cluster.validation import fold_tallies, scheme_for_cluster
+
+__all__ = [
+    "LOCAL",
+    "checked",
+    "collected",
+    "connected",
+    "each_piece",
+    "farmed",
+    "fold_tallies",
+    "on_cluster",
+    "read_lazily",
+    "scheme_for_cluster",
+    "tested_on_cluster",
+    "users_client",
+]
