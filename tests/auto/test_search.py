@@ -9,11 +9,11 @@ from sklearn.tree import DecisionTreeRegressor
 
 from skewtree.auto.coding import coding_for
 from skewtree.auto.features import Features
-from skewtree.auto.graph import Graph, Limits, shape_of
+from skewtree.auto.graph import Limits, SplitGraph, shape_of
 from skewtree.auto.objective import Objective
-from skewtree.auto.rough_trees import Habit, grow_rough_tree
+from skewtree.auto.rough_trees import TreeParams, grow_rough_tree
 from skewtree.auto.student import search
-from skewtree.auto.teacher import Taught
+from skewtree.auto.teacher import TeacherOutput
 
 
 def small_problem(seed, k):
@@ -21,10 +21,10 @@ def small_problem(seed, k):
     values = random.integers(0, 3, (3, 400)).astype(float)
     masses = random.dirichlet(np.full(k, 0.5), (3, 3, 3))[tuple(values.astype(int))]
     coding = coding_for(values, np.zeros(400, dtype=int), np.ones(400), np.zeros(3, dtype=int))
-    taught = Taught(values, coding.codes(values), coding, None, 0, 0, None)
+    taught = TeacherOutput(values, coding.codes(values), coding, None, 0, 0, None)
     objective = Objective(masses.sum(axis=0), 1 - np.eye(k), np.ones(k), None)
     features = Features(taught, np.zeros(3, dtype=np.int64), np.arange(3), 1)
-    return values, masses, Graph(features, masses, 400, objective, Limits(6, 10, 1))
+    return values, masses, SplitGraph(features, masses, 400, objective, Limits(6, 10, 1))
 
 
 @pytest.mark.parametrize("k", [2, 5])
@@ -76,9 +76,9 @@ def test_each_columns_idea_is_its_best_cut_by_entropy():
 def test_a_rough_tree_with_every_column_is_a_regression_tree():
     random = np.random.default_rng(0)
     codes, y = random.integers(1, 40, (4, 500)).astype(np.uint8), random.normal(size=(500, 2))
-    habit, targets = Habit(4, 4, 5, 1e-12, False), np.column_stack([y, np.ones(500)])
+    tree_params, targets = TreeParams(4, 4, 5, 1e-12, False), np.column_stack([y, np.ones(500)])
     tree = grow_rough_tree(
-        codes, np.zeros(4, dtype=bool), targets, np.arange(500), habit, 1, np.zeros(4)
+        codes, np.zeros(4, dtype=bool), targets, np.arange(500), tree_params, 1, np.zeros(4)
     )
     predicted = np.zeros((500, 2))
     tree.add_to(predicted, np.ascontiguousarray(codes.T), tree.sums[:, :2] / tree.sums[:, 2:])

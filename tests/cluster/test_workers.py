@@ -109,15 +109,15 @@ def test_spilled_rows_give_the_same_tree_and_nothing_is_left(client, monkeypatch
 
 def test_a_shelf_spills_only_when_it_must(tmp_path):
     values = np.arange(30_000.0).reshape(3, -1).T
-    assert spilling.Shelf(spilling.Disk(str(tmp_path), None)).kept(values, 0.5) is values
-    shelf = spilling.Shelf(spilling.Disk(str(tmp_path), 1))
+    assert spilling.SpillStore(spilling.Disk(str(tmp_path), None)).kept(values, 0.5) is values
+    shelf = spilling.SpillStore(spilling.Disk(str(tmp_path), 1))
     kept = shelf.kept(values, 0.5)
     kept[5] = values[5] = -1
     shelf.rest()
     assert kept is not values and np.array_equal(kept, values)
     assert not list(tmp_path.iterdir())
     with pytest.raises(SkewtreeError, match="cannot spill to"):
-        spilling.Shelf(spilling.Disk(str(tmp_path / "gone"), 1)).kept(values, 0.5)
+        spilling.SpillStore(spilling.Disk(str(tmp_path / "gone"), 1)).kept(values, 0.5)
 
 
 @pytest.mark.usefixtures("client")

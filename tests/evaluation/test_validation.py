@@ -11,14 +11,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 import skewtree as st
 from skewtree.data.dataset import Dataset, RowRoles
-from skewtree.evaluation.splitting import Rows, make_splits, parse_scheme
+from skewtree.evaluation.splitting import SplittableRows, make_splits, parse_scheme
 from tests.shared import needs_shared, shared_table
 from tests.tables import awkward_table, credit, plain
 
 
 def pairs(cv, y, **roles):
     found = RowRoles.of(Dataset(None, y, **roles), len(y))
-    rows = Rows(y, [0, 1], found.groups, found.times)
+    rows = SplittableRows(y, [0, 1], found.groups, found.times)
     return [(a.positions, b.positions) for a, b in make_splits(parse_scheme(cv, rows), rows, 0)]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from skewtree import Model
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs
 from skewtree.data.schema import Column, Schema
 from skewtree.model.recipe import Recipe
@@ -27,7 +27,7 @@ def model_of(columns, splits, counts, classes=("no", "yes"), matrix=None):
     costs = Costs("matrix", 1 - np.eye(len(classes)) if matrix is None else np.array(matrix, float))
     return Model(
         tree, Schema(tuple(columns)), np.array(classes, dtype=object), "y", costs,
-        Rule(-np.eye(len(classes))), False, Recipe("tree", {}), {}, (),
+        DecisionRule(-np.eye(len(classes))), False, Recipe("tree", {}), {}, (),
     )  # fmt: skip
 
 

@@ -160,7 +160,11 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path, mon
         assert on_screen(screen) == shown
         expect(screen.button("Redo")).to_be_enabled()
         model, names = rebuilt(screen, tmp_path, monkeypatch)
-        assert model.locked == {2} and model.overridden == {3} and model.tariff.prices.max() == 0.02
+        assert (
+            model.locked == {2}
+            and model.overridden == {3}
+            and model.feature_costs.prices.max() == 0.02
+        )
 
         screen.step("Results")
         screen.sees("these figures are optimistic")

@@ -13,15 +13,15 @@ from starlette.testclient import TestClient
 
 import skewtree
 from skewtree.workbench import routes
-from skewtree.workbench.guarding import Guard
-from skewtree.workbench.shelf import Shelf
+from skewtree.workbench.guarding import AccessGuard
+from skewtree.workbench.shelf import Projects
 from tests.tables import EXAMPLE, credit
 
 
 class Client(TestClient):
     def __init__(self, folder):
         (folder / "scratch").mkdir(exist_ok=True)
-        self.guard = Guard(routes.application(Shelf(folder / "kept"), folder / "scratch"))
+        self.guard = AccessGuard(routes.application(Projects(folder / "kept"), folder / "scratch"))
         super().__init__(self.guard, f"http://127.0.0.1:8000/{self.guard.token}/")
 
     def ask(self, name, **fields):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.auto.coding import N_CODES, coded, edges_for
-from skewtree.auto.teacher import Taught
+from skewtree.auto.teacher import TeacherOutput
 from skewtree.growth.directions import Direction, find_directions
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 
@@ -29,7 +29,7 @@ class Cut(NamedTuple):
 
 class Features:
     def __init__(
-        self, taught: Taught, directions: Integers, combinable: Array, most_columns: int
+        self, taught: TeacherOutput, directions: Integers, combinable: Array, most_columns: int
     ) -> None:
         self.values, self.codes = taught.values, taught.codes
         self.nominal, self.tables = taught.coding.nominal, list(taught.coding.tables)

@@ -5,12 +5,12 @@ import dataclasses
 import numpy as np
 
 from skewtree.auto.conditions import as_split
-from skewtree.auto.graph import Graph, Shape
-from skewtree.auto.sample import Sample
-from skewtree.costs.decisions import MinCost, Rule
+from skewtree.auto.graph import Shape, SplitGraph
+from skewtree.auto.sample import TeacherSample
+from skewtree.costs.decisions import DecisionRule, MinCost
 from skewtree.growth.grower import Grower
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
 from skewtree.search.labelling import label_estimates, labelling_for
@@ -22,7 +22,7 @@ _TEACHERS_ROWS = 3000
 
 class Finisher:
     def __init__(
-        self, training: Training, settings: Settings, rule: Rule | None, threads: Threads
+        self, training: TrainingSet, settings: Settings, rule: DecisionRule | None, threads: Threads
     ) -> None:
         self._training, self._rule, self._threads = training, rule, threads
         self._settings = dataclasses.replace(settings, guard=False, max_split_columns=1)
@@ -34,7 +34,7 @@ class Finisher:
             .tree
         )
 
-    def tree(self, top: Shape, graph: Graph, sample: Sample, shares: Floats) -> Tree:
+    def tree(self, top: Shape, graph: SplitGraph, sample: TeacherSample, shares: Floats) -> Tree:
         shapes, splits, gains, heaviest = [top], [], [], []
         for shape in shapes:
             made = (

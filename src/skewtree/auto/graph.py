@@ -26,7 +26,7 @@ _IDEAS = 12
 _KEPT_BYTES = 1 << 28
 
 
-class Path(NamedTuple):
+class NodePath(NamedTuple):
     """What a node inherits."""
 
     depth: int
@@ -39,16 +39,16 @@ class Path(NamedTuple):
 
 
 @dataclasses.dataclass(eq=False, slots=True)
-class Node:
+class SearchNode:
     rows: Array
     #: The class masses, and then the number of real rows.
     sums: Floats
-    parent: "Node | None"
-    path: Path
+    parent: "SearchNode | None"
+    path: NodePath
     #: The best loss with 1, 2, ... leaves, and for each the option and its first child's leaves.
     losses: Floats
     choices: Integers
-    options: dict[Cut, tuple["Node", "Node"]] = dataclasses.field(default_factory=dict)
+    options: dict[Cut, tuple["SearchNode", "SearchNode"]] = dataclasses.field(default_factory=dict)
     #: Cuts not yet tried, the most promising last, and how many features were scanned for them.
     ideas: list[tuple[float, Cut]] = dataclasses.field(default_factory=list)
     scanned: int = 0
@@ -58,7 +58,7 @@ class Node:
 class Shape(NamedTuple):
     """One tree among a node's options."""
 
-    node: Node
+    node: SearchNode
     cut: Cut | None = None
     children: tuple["Shape", ...] = ()
 
@@ -77,7 +77,7 @@ class Shape(NamedTuple):
         return self.cuts().count(None)
 
 
-def shape_of(node: Node, leaves: int) -> Shape:
+def shape_of(node: SearchNode, leaves: int) -> Shape:
     """The best tree with exactly so many leaves."""
     if leaves == 1:
         return Shape(node)
@@ -86,7 +86,7 @@ def shape_of(node: Node, leaves: int) -> Shape:
     return Shape(node, cut, (shape_of(first, share), shape_of(second, leaves - share)))
 
 
-def best_shape(node: Node, most_leaves: int) -> Shape:
+def best_shape(node: SearchNode, most_leaves: int) -> Shape:
     return shape_of(node, int(node.losses[:most_leaves].argmin()) + 1)
 
 
@@ -99,7 +99,7 @@ class Limits(NamedTuple):
     dependence: Dependence | None = None
 
 
-class Graph:
+class SplitGraph:
     def __init__(
         self, features: Features, masses: Floats, n_real: int, objective: Objective, limits: Limits
     ) -> None:
@@ -115,18 +115,22 @@ class Graph:
             np.empty(N_CODES + 1, dtype=np.int64),
             np.empty(N_CODES + 1),
         )
-        path = Path(0, frozenset(), 0.0, 0.0 if features.directions.any() else -1.0, 1.0)
+        path = NodePath(0, frozenset(), 0.0, 0.0 if features.directions.any() else -1.0, 1.0)
         self.root = self._node(
             np.arange(len(masses), dtype=np.uint32), self.masses.sum(axis=0), None, path
         )
 
-    def _node(self, rows: Array, sums: Floats, parent: Node | None, path: Path) -> Node:
+    def _node(
+        self, rows: Array, sums: Floats, parent: SearchNode | None, path: NodePath
+    ) -> SearchNode:
         sums = np.maximum(sums, 0)
         losses = np.full(max(self.limits.leaves - path.depth, 1), np.inf)
         losses[0] = self.objective.leaf(sums[: self.k], path.spent)
-        return Node(rows, sums, parent, path, losses, np.zeros((len(losses), 2), dtype=np.int64))
+        return SearchNode(
+            rows, sums, parent, path, losses, np.zeros((len(losses), 2), dtype=np.int64)
+        )
 
-    def _histogram(self, node: Node) -> Floats:
+    def _histogram(self, node: SearchNode) -> Floats:
         known = node.histogram
         if known is not None and len(known) == len(self.features):
             return known
@@ -136,7 +140,7 @@ class Graph:
         self.work += len(node.rows) * len(more) * more.shape[2] / 4
         return self._keep(node, more if known is None else np.concatenate([known, more]))
 
-    def _keep(self, node: Node, histogram: Floats) -> Floats:
+    def _keep(self, node: SearchNode, histogram: Floats) -> Floats:
         self._kept_bytes += histogram.nbytes - (
             0 if node.histogram is None else node.histogram.nbytes
         )
@@ -150,17 +154,18 @@ class Graph:
             node.histogram, self._kept_bytes = None, 0
             pending += (child for children in node.options.values() for child in children)
 
-    def prices(self, node: Node) -> Floats:
+    def prices(self, node: SearchNode) -> Floats:
         """What each feature would cost a row of this node."""
-        tariff, paid = self.objective.tariff, node.path.paid
-        if tariff is None:
+        feature_costs, paid = self.objective.feature_costs, node.path.paid
+        if feature_costs is None:
             return np.zeros(len(self.features))
-        own = tariff.after(paid)
+        own = feature_costs.after(paid)
         return np.append(
-            own, [tariff.added(paid, each.columns) for each in self.features.sums[len(own) :]]
+            own,
+            [feature_costs.added(paid, each.columns) for each in self.features.sums[len(own) :]],
         )
 
-    def ideas(self, node: Node) -> list[tuple[float, Cut]]:
+    def ideas(self, node: SearchNode) -> list[tuple[float, Cut]]:
         features, path, masses = self.features, node.path, node.sums[: self.k]
         if node.scanned == len(features):
             return node.ideas
@@ -179,7 +184,7 @@ class Graph:
         )  # fmt: skip
         self.work += 40_000 + len(histogram) * self.k * 200
         merits = gains = gains / self.objective.entropy
-        if self.objective.tariff is not None:
+        if self.objective.feature_costs is not None:
             # A test may serve several splits, so it is charged only in part. One that costs more
             # than all the node's mistakes can never pay.
             bills = self.prices(node)[new] * (masses @ self.objective.weight)
@@ -193,7 +198,7 @@ class Graph:
         node.ideas = sorted(node.ideas + found)[-_IDEAS:]
         return node.ideas
 
-    def _children(self, node: Node, cut: Cut) -> tuple[Node, Node] | None:
+    def _children(self, node: SearchNode, cut: Cut) -> tuple[SearchNode, SearchNode] | None:
         """The children of a cut, made if new; None if it breaks a limit or a constraint."""
         if cut in node.options:
             return node.options[cut]
@@ -224,13 +229,17 @@ class Graph:
         return node.options[cut]
 
     def _paths(
-        self, node: Node, cut: Cut, first: Floats, second: Floats
-    ) -> tuple[Path, Path] | None:
-        path, tariff = node.path._replace(depth=node.path.depth + 1), self.objective.tariff
-        if tariff is not None:
+        self, node: SearchNode, cut: Cut, first: Floats, second: Floats
+    ) -> tuple[NodePath, NodePath] | None:
+        path, feature_costs = (
+            node.path._replace(depth=node.path.depth + 1),
+            self.objective.feature_costs,
+        )
+        if feature_costs is not None:
             columns = self.features.sums[cut.feature].columns
             path = path._replace(
-                paid=path.paid.union(columns), spent=path.spent + tariff.added(path.paid, columns)
+                paid=path.paid.union(columns),
+                spent=path.spent + feature_costs.added(path.paid, columns),
             )
         if path.low < 0:
             return path, path
@@ -241,17 +250,17 @@ class Graph:
         lower, upper = path._replace(high=middle), path._replace(low=middle)
         return (path, path) if sign == 0 else (lower, upper) if sign > 0 else (upper, lower)
 
-    def _update(self, node: Node) -> None:
+    def _update(self, node: SearchNode) -> None:
         node.losses[1:] = np.inf
         for choice, (first, second) in enumerate(node.options.values()):
             combine(first.losses, second.losses, choice, node.losses, node.choices)
         self.work += len(node.options) * (1000 + len(node.losses) ** 2 / 4)
 
-    def grow(self, node: Node, leaves: int) -> None:
+    def grow(self, node: SearchNode, leaves: int) -> None:
         """Grow best-first below a node in which nothing has been tried."""
-        waiting: list[tuple[float, int, Node]] = []
+        waiting: list[tuple[float, int, SearchNode]] = []
         turns, new = count(), [node]
-        made: list[Node] = []
+        made: list[SearchNode] = []
         while len(made) + 1 < leaves:
             for each in new:
                 ideas = (
@@ -268,7 +277,7 @@ class Graph:
         for each in reversed(made):
             self._update(each)
 
-    def attempt(self, node: Node, cut: Cut, below: tuple[Shape, ...], leaves: int) -> None:
+    def attempt(self, node: SearchNode, cut: Cut, below: tuple[Shape, ...], leaves: int) -> None:
         """Try a cut with these subtrees under it, as far as they fit, or else with greedy ones."""
         self._graft(node, Shape(node, cut, below), leaves)
         above = node.parent
@@ -276,7 +285,7 @@ class Graph:
             self._update(above)
             above = above.parent
 
-    def _graft(self, node: Node, shape: Shape | None, leaves: int) -> None:
+    def _graft(self, node: SearchNode, shape: Shape | None, leaves: int) -> None:
         children = self._children(node, shape.cut) if shape and shape.cut else None
         if not shape or not children:
             self.grow(node, leaves)

@@ -7,20 +7,20 @@ import numpy as np
 
 from skewtree.auto.features import Features
 from skewtree.auto.finishing import Finisher
-from skewtree.auto.graph import Graph, Limits, Shape, shape_of
+from skewtree.auto.graph import Limits, Shape, SplitGraph, shape_of
 from skewtree.auto.objective import Objective
 from skewtree.auto.ranking import best_ranking
-from skewtree.auto.sample import Sample, class_shares, draw_sample, relative_costs
+from skewtree.auto.sample import TeacherSample, class_shares, draw_sample, relative_costs
 from skewtree.auto.sizes import chosen_size, sizes_to_keep
 from skewtree.auto.student import search
-from skewtree.auto.teacher import Blocks, Taught, blocks_of, teach
+from skewtree.auto.teacher import TeacherFolds, TeacherOutput, blocks_of, teach
 from skewtree.auto.tradeoff import tradeoff_line
-from skewtree.costs.decisions import FittedDecision, Rule
+from skewtree.costs.decisions import DecisionRule, FittedDecision
 from skewtree.growth.evidence import fit_decision
-from skewtree.growth.learning import Learned
+from skewtree.growth.learning import FitResult
 from skewtree.growth.oblique import combinable_columns
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads, one_blas_thread
@@ -39,29 +39,31 @@ _LEAST_INDEPENDENT = 2
 class _Search(NamedTuple):
     """A finished search, from which trees of any size are read."""
 
-    graph: Graph
-    sample: Sample
+    graph: SplitGraph
+    sample: TeacherSample
     shares: Floats
     #: The number of leaves to use.
     size: int
 
     def shape(self, leaves: int) -> Shape:
-        ranks = leaves == self.size > 2 and self.graph.objective.tariff is None
+        ranks = leaves == self.size > 2 and self.graph.objective.feature_costs is None
         return best_ranking(self.graph, leaves) if ranks else shape_of(self.graph.root, leaves)
 
 
 def learn_automatically(
-    training: Training,
+    training: TrainingSet,
     settings: Settings,
     threads: Threads,
     every_size: bool = False,
     progress: Shown = False,
-) -> Learned:
+) -> FitResult:
     """With `every_size`, the best trees of the other sizes come along."""
     with one_blas_thread():
         found = _searched(training, settings, threads, progress)
 
-    def trees(sizes: list[int], rule: Rule | None, settings: Settings = settings) -> list[Tree]:
+    def trees(
+        sizes: list[int], rule: DecisionRule | None, settings: Settings = settings
+    ) -> list[Tree]:
         finisher = Finisher(training, settings, rule, threads)
         if found is None:
             return [finisher.leaf()]
@@ -100,7 +102,7 @@ def learn_automatically(
         if every_size
         else {}
     )
-    return Learned(
+    return FitResult(
         tree,
         rule or decision.rule(training.costs),
         training.costs,
@@ -112,7 +114,7 @@ def learn_automatically(
 
 
 def _searched(
-    training: Training, settings: Settings, threads: Threads, progress: Shown
+    training: TrainingSet, settings: Settings, threads: Threads, progress: Shown
 ) -> _Search | None:
     assert settings.max_leaves is not None
     sample = draw_sample(training, settings.seed)
@@ -152,13 +154,13 @@ def _searched(
 
 
 def _graph(
-    taught: Taught,
-    sample: Sample,
+    taught: TeacherOutput,
+    sample: TeacherSample,
     shares: Floats,
-    training: Training,
+    training: TrainingSet,
     settings: Settings,
-    blocks: Blocks | None,
-) -> Graph:
+    blocks: TeacherFolds | None,
+) -> SplitGraph:
     costs, classes = training.costs, sample.classes
     class_costs = np.maximum(costs.class_costs[classes], 1e-6 * costs.class_costs.max())
     totals = training.class_weights[classes] * class_costs
@@ -169,7 +171,7 @@ def _graph(
         masses.sum(axis=0),
         costs.regret[classes] / class_costs[:, None],
         1 / class_costs,
-        training.tariff,
+        training.feature_costs,
     )
     directions = (
         np.zeros(len(taught.codes), dtype=np.int64)
@@ -185,4 +187,4 @@ def _graph(
     if blocks and blocks.dependence:
         least = max(limits.rows, round(_LEAST_INDEPENDENT * (blocks.effect - 1)))
         limits = limits._replace(rows=least, dependence=blocks.dependence)
-    return Graph(features, masses, len(sample.labels), objective, limits)
+    return SplitGraph(features, masses, len(sample.labels), objective, limits)

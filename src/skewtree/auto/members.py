@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from skewtree.auto.rough_trees import Habit, RoughTree, grow_rough_tree
+from skewtree.auto.rough_trees import RandomizedTree, TreeParams, grow_rough_tree
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import give_up_if_abandoned
 
@@ -18,7 +18,7 @@ _FOREST_TREES = 120
 _MOST_ROUNDS, _LEARNING_RATE = 120, 0.1
 
 
-class Lesson(NamedTuple):
+class TeacherData(NamedTuple):
     """The real rows. `codes` has a line per column; `weights` have a mean of 1."""
 
     codes: Array
@@ -55,33 +55,33 @@ def softmax(scores: Floats) -> Floats:
     return raised / raised.sum(axis=1, keepdims=True)
 
 
-def forest(lesson: Lesson, importances: Floats) -> Member:
+def forest(teacher_data: TeacherData, importances: Floats) -> Member:
     """Each tree sees 70% of the rows, fewer of a common class. Every other one cuts at random.
 
     Where rows come in blocks, a tree sees none of one fold, and votes only on that.
     """
-    random, k = np.random.default_rng([lesson.seed, 1]), lesson.n_classes
-    n_columns, n_rows = lesson.codes.shape
-    chances = np.minimum(0.7 * np.sqrt(lesson.weights * 2), 0.7)
-    weights = lesson.weights / chances
-    targets = np.column_stack([lesson.truth * weights[:, None], weights])
-    by_row, trees = np.ascontiguousarray(lesson.codes.T), []
+    random, k = np.random.default_rng([teacher_data.seed, 1]), teacher_data.n_classes
+    n_columns, n_rows = teacher_data.codes.shape
+    chances = np.minimum(0.7 * np.sqrt(teacher_data.weights * 2), 0.7)
+    weights = teacher_data.weights / chances
+    targets = np.column_stack([teacher_data.truth * weights[:, None], weights])
+    by_row, trees = np.ascontiguousarray(teacher_data.codes.T), []
     votes = np.zeros((n_rows, k))
     for number in range(_FOREST_TREES):
         tried = max(2, round(n_columns * (0.5 if number % 2 else 0.25)))
-        habit = Habit(tried, 30, round(2 * lesson.effect), 1e-9, number % 2 == 1)
+        tree_params = TreeParams(tried, 30, round(2 * teacher_data.effect), 1e-9, number % 2 == 1)
         luck = random.random(n_rows)
         seen = luck < chances
         held_out = ~seen
-        if lesson.blocked:
-            held_out = lesson.folds == number // 2 % (lesson.folds.max() + 1)
+        if teacher_data.blocked:
+            held_out = teacher_data.folds == number // 2 % (teacher_data.folds.max() + 1)
             seen = ~held_out & (luck < chances / 0.75)
         tree = grow_rough_tree(
-            lesson.codes,
-            lesson.nominal,
+            teacher_data.codes,
+            teacher_data.nominal,
             targets,
             np.flatnonzero(seen),
-            habit,
+            tree_params,
             int(random.integers(2**62)),
             importances,
         )
@@ -96,7 +96,7 @@ def forest(lesson: Lesson, importances: Floats) -> Member:
     return Member(log_shares(votes), lambda codes: log_shares(_summed(trees, codes, k)))
 
 
-def _summed(trees: list[tuple[RoughTree, Floats]], codes: Array, k: int) -> Floats:
+def _summed(trees: list[tuple[RandomizedTree, Floats]], codes: Array, k: int) -> Floats:
     totals, by_row = np.zeros((codes.shape[1], k)), np.ascontiguousarray(codes.T)
     for tree, values in trees:
         give_up_if_abandoned()
@@ -104,36 +104,40 @@ def _summed(trees: list[tuple[RoughTree, Floats]], codes: Array, k: int) -> Floa
     return totals
 
 
-def boosting(lesson: Lesson) -> Member:
+def boosting(teacher_data: TeacherData) -> Member:
     """One model for each fold, grown side by side until their held-out loss stops falling."""
-    random, k, truth = np.random.default_rng([lesson.seed, 2]), lesson.n_classes, lesson.truth
-    (n_columns, n_rows), n_folds = lesson.codes.shape, lesson.folds.max() + 1
-    by_row, rows = np.ascontiguousarray(lesson.codes.T), np.arange(n_rows)
+    random, k, truth = (
+        np.random.default_rng([teacher_data.seed, 2]),
+        teacher_data.n_classes,
+        teacher_data.truth,
+    )
+    (n_columns, n_rows), n_folds = teacher_data.codes.shape, teacher_data.folds.max() + 1
+    by_row, rows = np.ascontiguousarray(teacher_data.codes.T), np.arange(n_rows)
     scores, trees, unused = np.zeros((n_folds, n_rows, k)), [], np.zeros(n_columns)
     best = (np.inf, 0, scores[0].copy())
     for done in range(1, _MOST_ROUNDS + 1):
-        habit = Habit(
+        tree_params = TreeParams(
             max(2, round(0.4 * n_columns)),
             3 + done % 3,
-            round(3 * lesson.effect),
-            2.0 * lesson.effect,
+            round(3 * teacher_data.effect),
+            2.0 * teacher_data.effect,
             done % 2 == 0,
         )
         for fold in range(n_folds):
             give_up_if_abandoned()
-            seen = np.flatnonzero((lesson.folds != fold) & (random.random(n_rows) < 0.7))
-            chances, weights = softmax(scores[fold]), lesson.weights[:, None]
+            seen = np.flatnonzero((teacher_data.folds != fold) & (random.random(n_rows) < 0.7))
+            chances, weights = softmax(scores[fold]), teacher_data.weights[:, None]
             # One curvature serves all classes. The constant limits a sure leaf's step.
             curvature = (chances * (1 - chances)).sum(axis=1, keepdims=True) / (k - 1) * (
                 1 if k == 2 else 2
             ) + 0.02
             targets = np.hstack([(truth - chances) * weights, curvature * weights])
             tree = grow_rough_tree(
-                lesson.codes,
-                lesson.nominal,
+                teacher_data.codes,
+                teacher_data.nominal,
                 targets,
                 seen,
-                habit,
+                tree_params,
                 int(random.integers(2**62)),
                 unused,
             )
@@ -141,12 +145,12 @@ def boosting(lesson: Lesson) -> Member:
                 (
                     tree,
                     _LEARNING_RATE
-                    * np.clip(tree.sums[:, :k] / (tree.sums[:, k:] + habit.ridge), -6, 6),
+                    * np.clip(tree.sums[:, :k] / (tree.sums[:, k:] + tree_params.ridge), -6, 6),
                 )
             )
             tree.add_to(scores[fold], by_row, trees[-1][1])
-        held_out = scores[lesson.folds, rows]
-        loss = lesson.loss(held_out)
+        held_out = scores[teacher_data.folds, rows]
+        loss = teacher_data.loss(held_out)
         if loss < best[0]:
             best = (loss, done, held_out)
         elif done > best[1] * 1.3 + 8:
@@ -155,23 +159,27 @@ def boosting(lesson: Lesson) -> Member:
     return Member(best[2], lambda codes: _summed(kept, codes, k) / n_folds)
 
 
-def logistic(features: Floats, lesson: Lesson, ridges: tuple[float, ...]) -> Member:
+def logistic(features: Floats, teacher_data: TeacherData, ridges: tuple[float, ...]) -> Member:
     """Ridge logistic regression on all folds at once, at the best ridge on held-out rows."""
-    k, n_folds, rows = lesson.n_classes, lesson.folds.max() + 1, np.arange(len(features))
-    weights = (lesson.weights[:, None] * (lesson.folds[:, None] != np.arange(n_folds))).astype(
-        np.float32
+    k, n_folds, rows = (
+        teacher_data.n_classes,
+        teacher_data.folds.max() + 1,
+        np.arange(len(features)),
     )
-    centre = (lesson.weights @ features / len(rows)).astype(np.float32)
+    weights = (
+        teacher_data.weights[:, None] * (teacher_data.folds[:, None] != np.arange(n_folds))
+    ).astype(np.float32)
+    centre = (teacher_data.weights @ features / len(rows)).astype(np.float32)
     centred = np.column_stack([features - centre, np.ones(len(rows), dtype=np.float32)])
-    spread, axes = np.linalg.eigh((centred.T * lesson.weights.astype(np.float32)) @ centred)
+    spread, axes = np.linalg.eigh((centred.T * teacher_data.weights.astype(np.float32)) @ centred)
     design, spread, truth = (
         centred @ axes,
         np.maximum(spread, 0)[:, None],
-        lesson.truth.astype(np.float32),
+        teacher_data.truth.astype(np.float32),
     )
     coefficients = np.zeros((len(spread), n_folds * k))
     best: tuple[float, Floats, Floats] | None = None
-    for ridge in (each * lesson.effect for each in ridges):
+    for ridge in (each * teacher_data.effect for each in ridges):
         # In these units the problem is nearly round, so few steps are needed.
         units = 1 / np.sqrt(spread * 0.3 / k + ridge)
 
@@ -182,7 +190,9 @@ def logistic(features: Floats, lesson: Lesson, ridges: tuple[float, ...]) -> Mem
                 len(rows), n_folds, k
             )
             value = -float(
-                (weights * np.log(chances[rows, :, lesson.labels] + 1e-30)).sum(dtype=np.float64)
+                (weights * np.log(chances[rows, :, teacher_data.labels] + 1e-30)).sum(
+                    dtype=np.float64
+                )
             )
             slope = design.T @ ((chances - truth[:, None]) * weights[:, :, None]).reshape(
                 len(rows), -1
@@ -197,8 +207,8 @@ def logistic(features: Floats, lesson: Lesson, ridges: tuple[float, ...]) -> Mem
             options={"maxiter": 12, "ftol": 1e-4},
         )
         coefficients = found.x.reshape(coefficients.shape) * units
-        held_out = (design @ coefficients).reshape(len(rows), n_folds, k)[rows, lesson.folds]
-        value = lesson.loss(held_out)
+        held_out = (design @ coefficients).reshape(len(rows), n_folds, k)[rows, teacher_data.folds]
+        value = teacher_data.loss(held_out)
         if best is not None and value >= best[0]:
             break
         best = (

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import entr
 
-from skewtree.costs.testing import Tariff
+from skewtree.costs.testing import FeatureCosts
 from skewtree.runtime.arrays import Floats
 
 #: The share of entropy in the loss. Tests are paid for in money, so with them it counts for less.
@@ -14,10 +14,10 @@ class Objective:
     """Losses are shares of the root's. `regret` and `weight` are per unit of mass."""
 
     def __init__(
-        self, total: Floats, regret: Floats, weight: Floats, tariff: Tariff | None
+        self, total: Floats, regret: Floats, weight: Floats, feature_costs: FeatureCosts | None
     ) -> None:
-        self._regret, self.weight, self.tariff = regret, weight, tariff
-        share = _ENTROPY if tariff is None else _ENTROPY_WITH_TESTS
+        self._regret, self.weight, self.feature_costs = regret, weight, feature_costs
+        share = _ENTROPY if feature_costs is None else _ENTROPY_WITH_TESTS
         # Doing nothing may cost nothing, if one label is never wrong.
         cost = float((total @ regret).min()) or float(total.sum())
         self.entropy, self.cost = _entropy(total), cost

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from skewtree.auto.graph import Graph, Shape, shape_of
+from skewtree.auto.graph import Shape, SplitGraph, shape_of
 from skewtree.runtime.arrays import Floats
 
 _PASSES = 3
@@ -17,7 +17,7 @@ _RIVALS = 30
 _LOSS_SAY = 0.4
 
 
-def best_ranking(graph: Graph, leaves: int) -> Shape:
+def best_ranking(graph: SplitGraph, leaves: int) -> Shape:
     """Replace one subtree at a time by another of its size, while that lowers the score."""
     best = shape_of(graph.root, leaves)
     score = _score(graph, best)
@@ -62,7 +62,7 @@ def _rivals(shape: Shape) -> Iterator[Shape]:
             yield Shape(node, cut, (shape_of(first, share), shape_of(second, leaves - share)))
 
 
-def _score(graph: Graph, shape: Shape) -> float:
+def _score(graph: SplitGraph, shape: Shape) -> float:
     leaves = [each.node for each in shape.walk() if each.cut is None]
     masses = np.array([leaf.sums[: graph.k] for leaf in leaves])
     return float(sum(leaf.losses[0] for leaf in leaves) * _LOSS_SAY - 2 * soft_auc(masses))

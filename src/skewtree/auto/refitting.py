@@ -4,12 +4,12 @@ import numpy as np
 
 from skewtree.auto.cuts import divided, histogram_of
 from skewtree.auto.features import BITS, Cut
-from skewtree.auto.graph import Graph, Node, Shape
+from skewtree.auto.graph import SearchNode, Shape, SplitGraph
 from skewtree.auto.lanes import padded
 from skewtree.runtime.arrays import Array, Floats
 
 
-def preferences(graph: Graph, shape: Shape) -> Floats:
+def preferences(graph: SplitGraph, shape: Shape) -> Floats:
     """How much more each of a node's rows would lose in its second subtree than in its first."""
     rows = shape.node.rows
     first, second = (_rates(graph, child, rows) for child in shape.children)
@@ -17,8 +17,8 @@ def preferences(graph: Graph, shape: Shape) -> Floats:
     return np.einsum("ij,ij->i", second - first, graph.masses[rows, : graph.k])
 
 
-def _rates(graph: Graph, top: Shape, rows: Array) -> Floats:
-    leaves: list[Node] = []
+def _rates(graph: SplitGraph, top: Shape, rows: Array) -> Floats:
+    leaves: list[SearchNode] = []
     places, pending = np.empty(len(graph.masses), dtype=np.int64), [(top, rows)]
     for shape, own in pending:
         if shape.cut is None:
@@ -36,7 +36,7 @@ def _rates(graph: Graph, top: Shape, rows: Array) -> Floats:
     ]
 
 
-def refit(graph: Graph, shape: Shape) -> None:
+def refit(graph: SplitGraph, shape: Shape) -> None:
     """Try the cut, on any feature, that best sends each row to the subtree that it prefers."""
     node, features, extra = shape.node, graph.features, preferences(graph, shape)
     assert shape.cut is not None
@@ -69,7 +69,7 @@ def refit(graph: Graph, shape: Shape) -> None:
     graph.attempt(node, Cut.of(feature, sides), below, 2)
 
 
-def sharpen(graph: Graph, shape: Shape) -> None:
+def sharpen(graph: SplitGraph, shape: Shape) -> None:
     """Try moving a threshold off its edge, to the best place in the two bins beside it."""
     node, features, cut = shape.node, graph.features, shape.cut
     assert cut is not None

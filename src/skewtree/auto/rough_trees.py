@@ -15,7 +15,7 @@ from skewtree.runtime.compiling import inlined, kernel
 _COLUMN, _CHILD, _LOW, _WIDTH = range(4)
 
 
-class Habit(NamedTuple):
+class TreeParams(NamedTuple):
     """How a tree grows."""
 
     columns_tried: int
@@ -27,7 +27,7 @@ class Habit(NamedTuple):
     random_cuts: bool
 
 
-class RoughTree(NamedTuple):
+class RandomizedTree(NamedTuple):
     #: A row goes to the second child if `code - low`, wrapped to a byte, is at most `width`.
     nodes: Array
     #: Each node's sums of the targets, and last its weight.
@@ -46,12 +46,12 @@ def grow_rough_tree(
     nominal: Flags,
     targets: Floats,
     rows: Array,
-    habit: Habit,
+    tree_params: TreeParams,
     seed: int,
     importances: Floats,
-) -> RoughTree:
+) -> RandomizedTree:
     """`codes` has a line per column. `targets` holds a row's weighted targets, then its weight."""
-    size = min(2 * len(rows) // habit.least_rows, 2 << min(habit.max_depth, 30)) + 2
+    size = min(2 * len(rows) // tree_params.least_rows, 2 << min(tree_params.max_depth, 30)) + 2
     nodes, sums = np.zeros((size, 4), dtype=np.uint32), np.zeros((size, targets.shape[1]))
     spans, histogram = (
         np.empty((size, 3), dtype=np.int64),
@@ -63,7 +63,7 @@ def grow_rough_tree(
         nominal,
         targets,
         rows.astype(np.uint32),
-        habit,
+        tree_params,
         seed,
         nodes,
         sums,
@@ -73,7 +73,7 @@ def grow_rough_tree(
         columns,
         importances,
     )
-    return RoughTree(nodes[:count], sums[:count], int(spans[count - 1, 2]))
+    return RandomizedTree(nodes[:count], sums[:count], int(spans[count - 1, 2]))
 
 
 @inlined
@@ -98,7 +98,7 @@ def _merit(part: Floats, total: Floats, ridge: float) -> float:
 
 @kernel
 def _grow(
-    codes: Array, nominal: Flags, targets: Floats, rows: Array, habit: Habit, state: int,
+    codes: Array, nominal: Flags, targets: Floats, rows: Array, tree_params: TreeParams, state: int,
     nodes: Array, sums: Floats, spans: Integers, histogram: Floats, counts: Integers,
     columns: Integers, importances: Floats,
 ) -> int:  # fmt: skip
@@ -112,12 +112,12 @@ def _grow(
             for j in range(width):
                 total[j] += targets[row, j]
         nodes[node, _CHILD], nodes[node, _LOW] = node, 255  # a leaf is its own first child
-        if spans[node, 2] == habit.max_depth or len(own) < 2 * habit.least_rows:
+        if spans[node, 2] == tree_params.max_depth or len(own) < 2 * tree_params.least_rows:
             continue
-        before = _merit(total, total, habit.ridge)
+        before = _merit(total, total, tree_params.ridge)
         best, tried = before * (1 + 1e-9) + 1e-300, 0
         for draw in range(len(columns)):
-            if tried == habit.columns_tried:
+            if tried == tree_params.columns_tried:
                 break
             state = _next(state)
             other = draw + _below(state, len(columns) - draw)
@@ -142,16 +142,16 @@ def _grow(
                     taken = counts[code] * nominal[column]
                     for j in range(width):
                         part[j] = histogram[code, j] * nominal[column]
-                offered = nominal[column] or not habit.random_cuts or previous <= drawn < code
-                if offered and habit.least_rows <= taken <= len(own) - habit.least_rows:
-                    merit = _merit(part, total, habit.ridge)
+                offered = nominal[column] or not tree_params.random_cuts or previous <= drawn < code
+                if offered and tree_params.least_rows <= taken <= len(own) - tree_params.least_rows:
+                    merit = _merit(part, total, tree_params.ridge)
                     if merit > best:
                         best, low = (
                             merit,
                             code
                             if nominal[column]
                             else drawn + 1
-                            if habit.random_cuts
+                            if tree_params.random_cuts
                             else (previous + code) // 2 + 1,
                         )
                         nodes[node, _COLUMN], nodes[node, _CHILD] = column, count

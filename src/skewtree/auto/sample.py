@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.auto.teacher import Taught
-from skewtree.growth.training import ByPart, Training
+from skewtree.auto.teacher import TeacherOutput
+from skewtree.growth.training import ByPart, TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers
 
 #: The teacher sees at most this many real rows, and fewer of a wide table or of many classes.
@@ -16,7 +16,7 @@ _TICKS = 2**44
 _REAL_SAY, _MORE_SAY = 0.05, 0.3
 
 
-class Sample(NamedTuple):
+class TeacherSample(NamedTuple):
     #: The classes that are present, and each row's place among them.
     classes: Array
     labels: Array
@@ -25,21 +25,21 @@ class Sample(NamedTuple):
     values: Floats
     #: With per-row costs, what each row's mistakes cost together.
     costs: Floats
-    #: As in `Training`.
+    #: As in `TrainingSet`.
     groups: Integers | None
     times: Integers | None
 
 
-def _most_rows(training: Training, n_classes: int) -> float:
+def _most_rows(training: TrainingSet, n_classes: int) -> float:
     width = len(training.schema.columns) + 5 * n_classes
     return float(np.clip(_MOST_CELLS / width, _LEAST_ROWS, MOST_ROWS))
 
 
-def sample_size(training: Training) -> float:
+def sample_size(training: TrainingSet) -> float:
     return min(training.n_cases, _most_rows(training, len(training.classes)))
 
 
-def draw_sample(training: Training, seed: int) -> Sample:
+def draw_sample(training: TrainingSet, seed: int) -> TeacherSample:
     """A row for each case. The largest classes are thinned to one size, until they are few."""
     counts = training.class_counts.sum(axis=0)
     classes, sizes = np.flatnonzero(counts), counts[counts > 0]
@@ -56,10 +56,10 @@ def draw_sample(training: Training, seed: int) -> Sample:
         None if each[0] is None else np.concatenate(each, axis=-1)
         for each in zip(*drawn, strict=True)
     ]
-    return Sample(classes, classes.searchsorted(fields[0]), *fields[1:])
+    return TeacherSample(classes, classes.searchsorted(fields[0]), *fields[1:])
 
 
-def _chances(part: Training, rates: dict[int, float]) -> list[tuple[Array, Floats]]:
+def _chances(part: TrainingSet, rates: dict[int, float]) -> list[tuple[Array, Floats]]:
     """For each class that is thinned, the positions of its rows, and each case's chance to stay."""
     members = [np.flatnonzero(part.labels == label) for label in rates]
     return [
@@ -68,20 +68,22 @@ def _chances(part: Training, rates: dict[int, float]) -> list[tuple[Array, Float
     ]
 
 
-def _case_weights(part: Training) -> Floats:
+def _case_weights(part: TrainingSet) -> Floats:
     return np.ones(part.n_rows) if part.weights is None else part.weights
 
 
-def _ticks(part: Training, members: Array, chances: Floats) -> Array:
+def _ticks(part: TrainingSet, members: Array, chances: Floats) -> Array:
     ticks = np.rint(chances * _TICKS).astype(np.int64)
     return ticks if part.counts is None else ticks * part.counts[members]
 
 
-def _total_ticks(part: Training, chances: list[tuple[Array, Floats]]) -> list[int]:
+def _total_ticks(part: TrainingSet, chances: list[tuple[Array, Floats]]) -> list[int]:
     return [_ticks(part, *own).sum() for own in chances]
 
 
-def _drawn(part: Training, chances: list[tuple[Array, Floats]], starts: Array) -> tuple[Any, ...]:
+def _drawn(
+    part: TrainingSet, chances: list[tuple[Array, Floats]], starts: Array
+) -> tuple[Any, ...]:
     """A case stays if its chance takes the running sum of its class past a whole number."""
     staying, weights = part.row_counts.copy(), _case_weights(part).copy()
     for (members, own), start in zip(chances, starts.tolist(), strict=True):
@@ -95,7 +97,7 @@ def _drawn(part: Training, chances: list[tuple[Array, Floats]], starts: Array) -
     return drawn.labels, weights[positions], values, costs, drawn.groups, drawn.times
 
 
-def class_shares(taught: Taught, sample: Sample) -> Floats:
+def class_shares(taught: TeacherOutput, sample: TeacherSample) -> Floats:
     """Each real and synthetic row's share of each class. A column adds up to 1."""
     real = np.eye(len(sample.classes))[sample.labels] * sample.weights[:, None]
     say = _REAL_SAY + _MORE_SAY * taught.skill**2
@@ -104,7 +106,7 @@ def class_shares(taught: Taught, sample: Sample) -> Floats:
     )
 
 
-def relative_costs(taught: Taught, sample: Sample) -> Floats:
+def relative_costs(taught: TeacherOutput, sample: TeacherSample) -> Floats:
     """With per-row costs: what each row would cost in each class, over the class's average.
 
     A real row's own cost is known. The others are estimated by ridge regression within the class.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from skewtree.auto.graph import Graph, shape_of
+from skewtree.auto.graph import SplitGraph, shape_of
 from skewtree.auto.objective import entropy_mass
-from skewtree.auto.sample import Sample
-from skewtree.auto.teacher import Blocks
+from skewtree.auto.sample import TeacherSample
+from skewtree.auto.teacher import TeacherFolds
 
 #: A leaf must lower the loss by this share of the root's.
 _LEAF_PRICE = 0.0005
@@ -19,7 +19,7 @@ _NEGLIGIBLE, _SUSPECT = 0.03, 0.2
 _EVERY_SIZE = 32
 
 
-def _worthwhile(graph: Graph) -> list[int]:
+def _worthwhile(graph: SplitGraph) -> list[int]:
     """The sizes that beat every smaller one."""
     losses = graph.root.losses
     return (
@@ -27,7 +27,9 @@ def _worthwhile(graph: Graph) -> list[int]:
     ).tolist()
 
 
-def chosen_size(graph: Graph, sample: Sample, teachers_loss: float, blocks: Blocks | None) -> int:
+def chosen_size(
+    graph: SplitGraph, sample: TeacherSample, teachers_loss: float, blocks: TeacherFolds | None
+) -> int:
     """The size beyond which leaves gain too little, or a smaller one that equals the teacher.
 
     Past that point further leaves could copy only the teacher's mistakes. A tree's log loss on the
@@ -35,7 +37,7 @@ def chosen_size(graph: Graph, sample: Sample, teachers_loss: float, blocks: Bloc
     """
     weights = sample.weights / np.bincount(sample.labels, sample.weights)[sample.labels] / graph.k
     per_row, losses = weights @ weights * (blocks.effect if blocks else 1), graph.root.losses
-    price = _LEAF_PRICE + (0 if graph.objective.tariff is None else _BET_ROWS * per_row)
+    price = _LEAF_PRICE + (0 if graph.objective.feature_costs is None else _BET_ROWS * per_row)
     most = int(np.argmin(losses + price * np.arange(len(losses)))) + 1
     for size in _worthwhile(graph):
         if size >= most:
@@ -56,7 +58,7 @@ def chosen_size(graph: Graph, sample: Sample, teachers_loss: float, blocks: Bloc
     return most
 
 
-def sizes_to_keep(graph: Graph, chosen: int) -> list[int]:
+def sizes_to_keep(graph: SplitGraph, chosen: int) -> list[int]:
     spaced = {round(graph.limits.leaves / 1.25**step) for step in range(12)}
     return [
         size

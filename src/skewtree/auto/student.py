@@ -8,19 +8,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from skewtree.auto.graph import Graph, Node, best_shape
+from skewtree.auto.graph import SearchNode, SplitGraph, best_shape
 from skewtree.auto.refitting import refit, sharpen
 
 _ROUNDS = 12
 
 
-def search(graph: Graph, effort: float) -> Iterator[None]:
-    """Yields after each round. `effort` bounds `Graph.work`, but for a last sharpening."""
+def search(graph: SplitGraph, effort: float) -> Iterator[None]:
+    """Yields after each round. `effort` bounds `SplitGraph.work`, but for a last sharpening."""
     root, budget = graph.root, graph.limits.leaves
     graph.grow(root, 2 * budget)
     best, last = np.minimum.accumulate(root.losses), max(budget // 4, 1)
     graph.least_gain = max((best[-1 - last] - best[-1]) / last / 5, graph.least_gain)
-    directed: set[Node] = set()
+    directed: set[SearchNode] = set()
     refitted: set[object] = set()
     for turn in range(_ROUNDS):
         # Every third round goes to a tree of half the size, so that smaller trees are good too.
@@ -53,7 +53,7 @@ def search(graph: Graph, effort: float) -> Iterator[None]:
                 sharpen(graph, shape)
 
 
-def _top_down(root: Node, leaves: int) -> Iterator[tuple[Node, int]]:
+def _top_down(root: SearchNode, leaves: int) -> Iterator[tuple[SearchNode, int]]:
     """The nodes of the best tree, each with its leaves, as the best tree has them by then."""
     pending = [(root, leaves)]
     for node, room in pending:

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from skewtree.auto.coding import Coding, coding_for
 from skewtree.auto.geometry import Geometry, KernelMap
-from skewtree.auto.members import Lesson, Member, boosting, forest, logistic, softmax
+from skewtree.auto.members import Member, TeacherData, boosting, forest, logistic, softmax
 from skewtree.auto.synthesis import synthetic_rows
 from skewtree.growth.dependence import Dependence
 from skewtree.growth.folds import deal_groups, periods
@@ -27,7 +27,7 @@ _PULL, _OFFSET_PULL = 20.0, 3.0
 _CONTINUOUS = 9
 
 
-class Blocks(NamedTuple):
+class TeacherFolds(NamedTuple):
     """Rows that come in groups or periods."""
 
     #: Each row's fold, which holds whole groups, or is one stretch of time.
@@ -39,7 +39,7 @@ class Blocks(NamedTuple):
 
 def blocks_of(
     values: Floats, labels: Array, nominal: Flags, groups: Any, times: Any, seed: int
-) -> Blocks | None:
+) -> TeacherFolds | None:
     """None if the rows have no groups or times, or just one."""
     if groups is None and times is None:
         return None
@@ -49,11 +49,13 @@ def blocks_of(
     dependence = Dependence.estimate(groups, times, labels, np.ones(len(labels), dtype=np.int64))
     filled = ~np.isnan(values).all(axis=1)
     if dependence is None or not filled.any():
-        return Blocks(folds, None, 1.0)
-    return Blocks(folds, dependence, dependence.of_columns(values[filled], nominal[filled]).mean())
+        return TeacherFolds(folds, None, 1.0)
+    return TeacherFolds(
+        folds, dependence, dependence.of_columns(values[filled], nominal[filled]).mean()
+    )
 
 
-class Taught(NamedTuple):
+class TeacherOutput(NamedTuple):
     """The real rows and then the synthetic ones. `values` and `codes` have a line per column."""
 
     values: Floats
@@ -77,8 +79,8 @@ def teach(
     stepped: Flags,
     seed: int,
     threads: Threads,
-    blocks: Blocks | None = None,
-) -> Taught | None:
+    blocks: TeacherFolds | None = None,
+) -> TeacherOutput | None:
     """None if held-out rows show no link between columns and classes. No class may be empty.
 
     `stepped` marks the columns that have levels, ordered or not. Without `blocks`, the rows are
@@ -92,7 +94,9 @@ def teach(
     codes, folds = coding.codes(values), np.empty(len(labels), dtype=np.int64)
     folds[np.argsort(labels + random.random(len(labels)))] = np.arange(len(labels)) % _FOLDS
     folds = blocks.folds if blocks else folds
-    lesson = Lesson(codes, coding.nominal, labels, weights, k, folds, seed, bool(blocks), effect)
+    teacher_data = TeacherData(
+        codes, coding.nominal, labels, weights, k, folds, seed, bool(blocks), effect
+    )
     geometry = Geometry(values, codes, coding, weights)
     points = geometry.points(values, codes)
     # Drawn without regard to class, or being a landmark would give a held-out row's class away.
@@ -100,24 +104,26 @@ def teach(
 
     def forest_then_kernel() -> tuple[Member, Member, KernelMap]:
         importances = np.zeros(len(values))
-        trees = forest(lesson, importances)
+        trees = forest(teacher_data, importances)
         # Distances count each column by how much the forest uses it.
         stretch = np.sqrt(importances / (importances.sum() or 1) + 1e-9)[geometry.columns]
         mapped = KernelMap(points[landmarks], stretch.astype(np.float32))
-        return trees, logistic(mapped(points), lesson, (3, 0.3, 0.03, 0.003)), mapped
+        return trees, logistic(mapped(points), teacher_data, (3, 0.3, 0.03, 0.003)), mapped
 
     (trees, kernel, mapped), (boosted, linear) = threads.both(
         forest_then_kernel,
-        lambda: (boosting(lesson), logistic(points, lesson, (100, 10, 1, 0.1, 0.01))),
+        lambda: (boosting(teacher_data), logistic(points, teacher_data, (100, 10, 1, 0.1, 0.01))),
     )
     held_out = [member.held_out for member in (trees, kernel, boosted, linear)]
-    stacked = _stacking(held_out, lesson)
+    stacked = _stacking(held_out, teacher_data)
     chances = stacked(held_out)
-    if not _has_signal(chances, lesson, blocks.dependence if blocks else None):
+    if not _has_signal(chances, teacher_data, blocks.dependence if blocks else None):
         return None
-    loss = -weights @ np.log((chances * lesson.truth).sum(axis=1) + 1e-9) / len(weights)
+    loss = -weights @ np.log((chances * teacher_data.truth).sum(axis=1) + 1e-9) / len(weights)
     skill = max(
-        1 - weights @ ((chances - lesson.truth) ** 2).sum(axis=1) / len(weights) / (1 - 1 / k), 0
+        1
+        - weights @ ((chances - teacher_data.truth) ** 2).sum(axis=1) / len(weights) / (1 - 1 / k),
+        0,
     )
 
     continuous = np.array([len(table) >= _CONTINUOUS for table in coding.tables]) & ~stepped
@@ -130,7 +136,7 @@ def teach(
         lambda: [trees.predict(new_codes), kernel.predict(mapped(new_points))],
         lambda: [boosted.predict(new_codes), linear.predict(new_points)],
     )
-    return Taught(
+    return TeacherOutput(
         np.hstack([values, new]),
         np.hstack([codes, new_codes]),
         coding,
@@ -141,16 +147,23 @@ def teach(
     )
 
 
-def _stacking(held_out: list[Floats], lesson: Lesson) -> Callable[[list[Floats]], Floats]:
+def _stacking(
+    held_out: list[Floats], teacher_data: TeacherData
+) -> Callable[[list[Floats]], Floats]:
     """The weighted sum of the members' log-odds that best predicts the held-out rows."""
     scores = np.array([each - each.mean(axis=1, keepdims=True) for each in held_out])
-    m, k, truth, counts = len(scores), lesson.n_classes, lesson.truth, np.bincount(lesson.labels)
+    m, k, truth, counts = (
+        len(scores),
+        teacher_data.n_classes,
+        teacher_data.truth,
+        np.bincount(teacher_data.labels),
+    )
     # A class of a few rows cannot be predicted when they are held out, so it has less say.
-    weights = lesson.weights * (counts / (counts + 10))[lesson.labels]
+    weights = teacher_data.weights * (counts / (counts + 10))[teacher_data.labels]
     weights /= weights.sum()
-    prior = np.log(np.bincount(lesson.labels, weights))
+    prior = np.log(np.bincount(teacher_data.labels, weights))
     pulls = np.append(np.full(m, _PULL * (weights @ weights)), _OFFSET_PULL / (k * counts))
-    pulls *= lesson.effect
+    pulls *= teacher_data.effect
 
     def loss(x: Floats) -> tuple[float, Floats]:
         chances = softmax(np.tensordot(x[:m], scores, 1) + x[m:] + prior)
@@ -165,19 +178,21 @@ def _stacking(held_out: list[Floats], lesson: Lesson) -> Callable[[list[Floats]]
     return lambda members: softmax(np.tensordot(found[:m], np.array(members), 1) + found[m:])
 
 
-def _has_signal(chances: Floats, lesson: Lesson, dependence: Dependence | None) -> bool:
+def _has_signal(chances: Floats, teacher_data: TeacherData, dependence: Dependence | None) -> bool:
     """Whether some class's rows get its held-out chance more than other rows do, beyond luck."""
     best = 0.0
     for j, scores in enumerate(chances.T):
-        own = lesson.labels == j
+        own = teacher_data.labels == j
         shares = np.where(
             own,
-            lesson.weights / lesson.weights[own].sum(),
-            -lesson.weights / lesson.weights[~own].sum(),
+            teacher_data.weights / teacher_data.weights[own].sum(),
+            -teacher_data.weights / teacher_data.weights[~own].sum(),
         )
         ranks = np.searchsorted(np.sort(scores), scores, side="right") + np.searchsorted(
             np.sort(scores), scores
         )
         variance = shares @ shares * (dependence.of_scores(1.0 * ranks) if dependence else 1)
         best = max(best, shares @ ranks / (ranks.std() * np.sqrt(variance) + 1e-9))
-    return bool(best > -ndtri(_LEVEL / (1 if lesson.n_classes == 2 else lesson.n_classes)))
+    return bool(
+        best > -ndtri(_LEVEL / (1 if teacher_data.n_classes == 2 else teacher_data.n_classes))
+    )

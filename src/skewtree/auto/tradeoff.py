@@ -4,13 +4,13 @@ import numpy as np
 
 from skewtree.criteria.auc import GlobalAUC
 from skewtree.criteria.auc_formulas import positives_and_negatives
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import Tree
 
 
-def tradeoff_line(tree: Tree, training: Training) -> dict[str, float]:
+def tradeoff_line(tree: Tree, training: TrainingSet) -> dict[str, float]:
     """Its cost per row and its AUC on the training rows, which flatter a larger tree the more."""
     leaves, costs = tree.leaves, training.costs
     weights = tree.weights[leaves]
@@ -20,8 +20,8 @@ def tradeoff_line(tree: Tree, training: Training) -> dict[str, float]:
         regret = training.summed(_regret, tree)
     tests = (
         0
-        if training.tariff is None
-        else weights.sum(axis=1) @ training.tariff.path_costs(tree)[leaves]
+        if training.feature_costs is None
+        else weights.sum(axis=1) @ training.feature_costs.path_costs(tree)[leaves]
     )
     positives, negatives = positives_and_negatives(
         weights, GlobalAUC().rates(costs, weights.sum(axis=0))
@@ -34,6 +34,6 @@ def tradeoff_line(tree: Tree, training: Training) -> dict[str, float]:
     }
 
 
-def _regret(part: Training, tree: Tree) -> float:
+def _regret(part: TrainingSet, tree: Tree) -> float:
     nodes = reach(Router(tree), part.table, rows=part.rows).leaves
     return float(part.losses(tree, np.arange(len(nodes)), nodes).sum())

@@ -14,8 +14,8 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from skewtree.baselines.scoring import Sample
-from skewtree.induction.design import Design
+from skewtree.baselines.scoring import BaselineRows
+from skewtree.induction.design import DesignMatrix
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import notify
 
@@ -24,7 +24,7 @@ _MOST_MEDOID_ROWS = 4000
 
 
 @dataclasses.dataclass(frozen=True)
-class Answers:
+class PipelineOutput:
     """A pipeline, and how probabilities are read from its last step for rows of numbers."""
 
     pipeline: Pipeline
@@ -34,9 +34,11 @@ class Answers:
         return self.read(self.pipeline[-1], self.pipeline[0].transform(values))
 
 
-def fitted(estimator: Any, sample: Sample, target: Any = None, weights: Any = None) -> Pipeline:
-    """The estimator behind a `Design`, fitted to the labels and weights unless others are given."""
-    pipeline = Pipeline([("columns", Design(sample.schema)), ("estimator", estimator)])
+def fitted(
+    estimator: Any, sample: BaselineRows, target: Any = None, weights: Any = None
+) -> Pipeline:
+    """The estimator behind a `DesignMatrix`, fitted to the labels and weights unless others are given."""
+    pipeline = Pipeline([("columns", DesignMatrix(sample.schema)), ("estimator", estimator)])
     weights, given = sample.weights if weights is None else weights, {}
     if np.ptp(weights) and has_fit_parameter(estimator, "sample_weight"):
         given["estimator__sample_weight"] = weights
@@ -95,10 +97,13 @@ class Tempered:
 
 
 def tempered(
-    pipeline: Pipeline, scores: Callable[[Any, Floats], Floats], sample: Sample, priors: Floats
-) -> Answers:
+    pipeline: Pipeline,
+    scores: Callable[[Any, Floats], Floats],
+    sample: BaselineRows,
+    priors: Floats,
+) -> PipelineOutput:
     """With the sharpness that makes the training labels likeliest. It never reorders classes."""
-    own = Answers(pipeline, scores)(sample.values)
+    own = PipelineOutput(pipeline, scores)(sample.values)
     scale, rows = np.median(np.ptp(own, axis=1)) or 1, np.arange(len(own))
 
     def loss(power: float) -> float:
@@ -106,7 +111,7 @@ def tempered(
         return float(-sample.weights @ logs[rows, sample.labels])
 
     power = minimize_scalar(loss, bounds=(-6, 3), method="bounded").x
-    return Answers(pipeline, Tempered(scores, np.exp(power) / scale, priors))
+    return PipelineOutput(pipeline, Tempered(scores, np.exp(power) / scale, priors))
 
 
 def medoid(numbers: Floats, weights: Floats) -> Floats:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from skewtree.baselines.frequencies import Frequencies
-from skewtree.baselines.scoring import Baseline, Chances
+from skewtree.baselines.scoring import Baseline, ProbabilityFunction
 from skewtree.costs import parse_decision
 from skewtree.costs.decisions import FittedDecision
 from skewtree.costs.matrix import resolve_costs
@@ -17,7 +17,7 @@ from skewtree.data.schema import Column, Schema, spelling
 from skewtree.data.sources import Source, open_source
 from skewtree.data.target import encode_labels, encode_weights
 from skewtree.estimators.preparation import one_column
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 from skewtree.runtime.parameters import amount
@@ -53,7 +53,9 @@ class NaiveBayes(Baseline, method="naive_bayes"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.smoothing = smoothing
 
-    def _chances_on(self, training: Training, seed: int, threads: Threads) -> Chances:
+    def _chances_on(
+        self, training: TrainingSet, seed: int, threads: Threads
+    ) -> ProbabilityFunction:
         values, k = training.table.by_row(training.rows), len(training.classes)
         smoothing = amount(self._parameters(), "smoothing")
         counted = Frequencies.of(

@@ -11,8 +11,13 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from skewtree.baselines import adapters
-from skewtree.baselines.adapters import Answers, fitted, probabilities, tempered
-from skewtree.baselines.scoring import CALIBRATION_FOLDS, Baseline, Chances, Sample
+from skewtree.baselines.adapters import PipelineOutput, fitted, probabilities, tempered
+from skewtree.baselines.scoring import (
+    CALIBRATION_FOLDS,
+    Baseline,
+    BaselineRows,
+    ProbabilityFunction,
+)
 from skewtree.data.encoding import ColumnKinds
 from skewtree.growth.folds import deal_groups, folds_of
 from skewtree.runtime.arrays import Floats, Integers
@@ -55,7 +60,7 @@ class Wrapped(Pipelined, method="wrapped"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.classifier = classifier
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.calibration import CalibratedClassifierCV
 
         given = self.classifier
@@ -69,11 +74,11 @@ class Wrapped(Pipelined, method="wrapped"):
             copy = CalibratedClassifierCV(copy, cv=folds, ensemble=False)
         pipeline = fitted(copy, sample)
         if hasattr(copy, "predict_proba"):
-            return Answers(pipeline, probabilities)
+            return PipelineOutput(pipeline, probabilities)
         return tempered(pipeline, adapters.margins, sample, np.ones(len(sample.priors)))
 
 
-def _calibration_folds(sample: Sample) -> Any:
+def _calibration_folds(sample: BaselineRows) -> Any:
     """For scikit-learn's `cv`, or None if some fold would be fitted without a class."""
     labels = sample.labels
     if sample.units is None:
@@ -109,7 +114,7 @@ class NearestNeighbours(Pipelined, method="knn"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.k = k
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.neighbors import NearestNeighbors
 
         n_rows = len(sample.labels)
@@ -117,7 +122,7 @@ class NearestNeighbours(Pipelined, method="knn"):
             k = min(round(n_rows**0.5), 100)
         search = NearestNeighbors(n_neighbors=min(k, n_rows), n_jobs=sample.n_jobs)
         pipeline = fitted(search, sample, weights=np.ones(n_rows))
-        return Answers(pipeline, adapters.Votes(sample.labels, sample.weights))
+        return PipelineOutput(pipeline, adapters.Votes(sample.labels, sample.weights))
 
 
 class _Prototypes(BaseEstimator):
@@ -162,7 +167,7 @@ class NearestCentroid(Pipelined, method="centroid"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.centre = centre
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         pipeline = fitted(_Prototypes(self._parameters()["centre"]), sample)
         return tempered(pipeline, adapters.nearness, sample, sample.priors)
 
@@ -196,21 +201,21 @@ class Regression(Pipelined, method="logistic"):
         self.form = form
         self.penalty = penalty
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
         given = self._parameters()
         form, penalty, priors = given["form"], max(given["penalty"], 1e-8), sample.priors
         if form == "membership":
             target = np.eye(len(priors))[sample.labels]
-            return Answers(fitted(Ridge(penalty), sample, target), adapters.memberships)
+            return PipelineOutput(fitted(Ridge(penalty), sample, target), adapters.memberships)
         if form == "boundary":
             even = sample.weights / (len(priors) * priors[sample.labels])
             pipeline = fitted(RidgeClassifier(penalty), sample, weights=even)
             return tempered(pipeline, adapters.margins, sample, priors)
         with one_blas_thread():
             pipeline = fitted(LogisticRegression(C=1 / penalty, max_iter=500), sample)
-        return Answers(pipeline, probabilities)
+        return PipelineOutput(pipeline, probabilities)
 
 
 class NeuralNetwork(Pipelined, method="network"):
@@ -247,7 +252,7 @@ class NeuralNetwork(Pipelined, method="network"):
     def n_iter_(self) -> int:
         return int(self.pipeline_[-1].n_iter_)
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.neural_network import MLPClassifier
 
         given, n_rows = self._parameters(), len(sample.labels)
@@ -263,7 +268,7 @@ class NeuralNetwork(Pipelined, method="network"):
             alpha = network.alpha * 512 / n_rows
             network.set_params(solver="adam", batch_size=512, alpha=alpha, learning_rate_init=0.01)
         with one_blas_thread():
-            return Answers(fitted(network, sample), probabilities)
+            return PipelineOutput(fitted(network, sample), probabilities)
 
 
 class RandomForest(Pipelined, method="forest"):
@@ -292,7 +297,7 @@ class RandomForest(Pipelined, method="forest"):
         self.n_trees = n_trees
         self.min_samples_leaf = min_samples_leaf
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.ensemble import RandomForestClassifier
 
         given = self._parameters()
@@ -305,7 +310,7 @@ class RandomForest(Pipelined, method="forest"):
         )
         pipeline = fitted(forest, sample)
         forest.set_params(n_jobs=1)  # threads would add the votes up in the order that they finish
-        return Answers(pipeline, probabilities)
+        return PipelineOutput(pipeline, probabilities)
 
 
 class GradientBoosting(Pipelined, method="boosting"):
@@ -335,7 +340,7 @@ class GradientBoosting(Pipelined, method="boosting"):
         self.n_trees = n_trees
         self.learning_rate = learning_rate
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         given, n_rows = self._parameters(), len(sample.labels)
@@ -350,4 +355,4 @@ class GradientBoosting(Pipelined, method="boosting"):
             early_stopping=False,
             random_state=sample.seed,
         )
-        return Answers(fitted(boosting, sample), probabilities)
+        return PipelineOutput(fitted(boosting, sample), probabilities)

@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from skewtree.baselines.base import OnATree
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs
 from skewtree.data.encoding import ColumnKinds
 from skewtree.data.table import Table
 from skewtree.growth.evidence import fit_decision
 from skewtree.growth.grower import Grower
-from skewtree.growth.learning import Learned
+from skewtree.growth.learning import FitResult
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.extras import optional
 from skewtree.runtime.threads import Threads
@@ -58,17 +58,17 @@ class ResampledTree(OnATree, method="resampled"):
         self.sampler = sampler
         self.tree = tree
 
-    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Learned:
+    def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
         sampler, inner = self._parameters()["sampler"], self._inner(settings.seed)
         growing = inner._settings(training)
         counting = dataclasses.replace(growing, decision=settings.decision)
 
-        def grown(part: Training) -> Learned:
+        def grown(part: TrainingSet) -> FitResult:
             even = _resampled(part.expanded(), sampler, settings.seed, threads)
             findings: Any = {"resampling": [{"resampled_rows": len(even.rows)}]}
             return inner._learn(even, growing, threads)._replace(findings=findings)
 
-        def counted(tree: Tree, part: Training, rule: Rule | None = None) -> Tree:
+        def counted(tree: Tree, part: TrainingSet, rule: DecisionRule | None = None) -> Tree:
             shape = tree.splits, tree.gains, tree.heaviest_branch
             grower = Grower.counting(*shape, part, counting, threads)
             return grower.draft(grower.children, counting, rule).tree
@@ -80,12 +80,12 @@ class ResampledTree(OnATree, method="resampled"):
         rule = rule or settings.decision.rule(training.costs)
         return learned._replace(tree=tree, rule=rule, costs=training.costs)
 
-    def _work(self, training: Training, settings: Settings) -> float:
+    def _work(self, training: TrainingSet, settings: Settings) -> float:
         inner = self._inner(settings.seed)
         return 5 * settings.n_trees * inner._work(training, inner._settings(training))
 
 
-def _resampled(training: Training, sampler: str, seed: int, threads: Threads) -> Training:
+def _resampled(training: TrainingSet, sampler: str, seed: int, threads: Threads) -> TrainingSet:
     """With equal costs. A row keeps its weight beside others of its class."""
     over = optional("imblearn.over_sampling", "resampling")
     under = optional("imblearn.under_sampling", "resampling")
@@ -119,7 +119,7 @@ def _resampled(training: Training, sampler: str, seed: int, threads: Threads) ->
 
 
 def _with_synthetic_rows(
-    training: Training, values: Floats, labels: Integers, over: Any, seed: int
+    training: TrainingSet, values: Floats, labels: Integers, over: Any, seed: int
 ) -> tuple[Floats, Integers, Integers]:
     """SMOTE on standardised numbers. Levels, and whether a number is missing, go by vote.
 

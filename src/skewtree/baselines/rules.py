@@ -10,11 +10,11 @@ from skewtree.data.encoding import ColumnKinds, encode_for_predicting
 from skewtree.estimators.base import Classifier
 from skewtree.estimators.modelling import ModelEstimator
 from skewtree.estimators.preparation import Prepared
-from skewtree.growth.learning import Learned
+from skewtree.growth.learning import FitResult
 from skewtree.growth.settings import Settings, tree_settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.induction.extraction import extract, fidelity
-from skewtree.induction.finishing import Found, learn_rules
+from skewtree.induction.finishing import FoundRules, learn_rules
 from skewtree.induction.network import Network, train_network
 from skewtree.induction.one_rule import one_rule
 from skewtree.induction.prism import prism
@@ -36,18 +36,22 @@ class RuleLearner(Classifier, ModelEstimator):
         smoothing = _AUTO_SMOOTHING if given["smoothing"] == "auto" else given["smoothing"]
         return super()._parsed({**given, "smoothing": smoothing}, has_row_costs)
 
-    def _find(self, training: Training, settings: Settings, threads: Threads) -> Found:
+    def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
         """The conditions of the rules, from a table with a row for each case."""
         raise NotImplementedError
 
     def _learn(
-        self, training: Training, settings: Settings, threads: Threads, found: Found | None = None
-    ) -> Learned:
+        self,
+        training: TrainingSet,
+        settings: Settings,
+        threads: Threads,
+        found: FoundRules | None = None,
+    ) -> FitResult:
         return learn_rules(
             training, lambda part: self._find(part, settings, threads), settings, threads, found
         )
 
-    def _work(self, training: Training, settings: Settings) -> float:
+    def _work(self, training: TrainingSet, settings: Settings) -> float:
         return 10 * super()._work(training, settings)
 
     def _caution(self) -> Caution:
@@ -95,7 +99,7 @@ class OneR(RuleLearner, method="one_r"):
         tags.classifier_tags.poor_score = True  # one column cannot part three blobs in a plane
         return tags
 
-    def _find(self, training: Training, settings: Settings, threads: Threads) -> Found:
+    def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
         least = self._parameters()["min_bucket"]
         return one_rule(training, None if least == "auto" else least, threads)
 
@@ -137,7 +141,7 @@ class Prism(RuleLearner, method="prism"):
         self.bins = bins
         self.smoothing = smoothing
 
-    def _find(self, training: Training, settings: Settings, threads: Threads) -> Found:
+    def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
         bins, cutting = self._parameters()["bins"], tree_settings(min_samples_leaf=1)
         return prism(training, settings.min_samples_leaf, bins, cutting, threads)
 
@@ -182,7 +186,7 @@ class TreeRules(OnATree, RuleLearner, method="tree_rules"):
         self.penalty = penalty
         self.smoothing = smoothing
 
-    def _find(self, training: Training, settings: Settings, threads: Threads) -> Found:
+    def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
         inner = self._inner(settings.seed)
         tree = inner._learn(training, inner._settings(training), threads).tree
         return tree_rules(training, tree, self._caution())
@@ -234,7 +238,7 @@ class RX(RuleLearner, method="rx"):
         self.penalty = penalty
         self.smoothing = smoothing
 
-    def _network(self, training: Training, seed: int) -> Network:
+    def _network(self, training: TrainingSet, seed: int) -> Network:
         given = self._parameters()
         if (units := given["hidden_units"]) == "auto":
             units = min(max(len(training.classes), 3), 8)
@@ -243,19 +247,19 @@ class RX(RuleLearner, method="rx"):
         return train_network(training, units, given["decay"], seed)
 
     def _extracted(
-        self, training: Training, network: Network, settings: Settings, threads: Threads
-    ) -> Found:
+        self, training: TrainingSet, network: Network, settings: Settings, threads: Threads
+    ) -> FoundRules:
         tolerance = self._parameters()["tolerance"]
         rule, growing = settings.decision.rule(training.costs), tree_settings(max_leaves=32)
         return extract(training, network, rule, tolerance, self._caution(), growing, threads)
 
-    def _find(self, training: Training, settings: Settings, threads: Threads) -> Found:
+    def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
         return self._extracted(training, self._network(training, settings.seed), settings, threads)
 
-    def _work(self, training: Training, settings: Settings) -> float:
+    def _work(self, training: TrainingSet, settings: Settings) -> float:
         return 10 * super()._work(training, settings)
 
-    def _learn_whole(self, prepared: Prepared, threads: Threads) -> Learned:
+    def _learn_whole(self, prepared: Prepared, threads: Threads) -> FitResult:
         """The network is kept, and the rules are measured against it."""
         training, settings, cases = (
             prepared.training,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs, class_position
 from skewtree.costs.wording import cost_sentences
 from skewtree.data.dataset import Dataset
@@ -18,9 +18,9 @@ from skewtree.estimators.base import Classifier
 from skewtree.estimators.preparation import Prepared
 from skewtree.growth.evidence import fit_decision
 from skewtree.growth.folds import periods
-from skewtree.growth.learning import Answers
+from skewtree.growth.learning import RowPredictions
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.model.summary import section
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
@@ -28,7 +28,7 @@ from skewtree.tree.prediction import decide
 from skewtree.tree.wording import printable
 
 #: From encoded values, with a line per row, to a probability for each class. It can be pickled.
-Chances = Callable[[Floats], Floats]
+ProbabilityFunction = Callable[[Floats], Floats]
 
 
 #: A classifier that has only scores is calibrated on so many folds.
@@ -41,28 +41,28 @@ def table_values(X: Any, schema: Schema, strict: bool, owner: str) -> Floats:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Scorer:
+class BaselineModel:
     """A fitted baseline. It predicts as a `Model` does, but has nothing to show, save or export."""
 
     name: str
     schema: Schema
     classes: Array
     costs: Costs
-    rule: Rule
+    rule: DecisionRule
     strict: bool
-    chances: Chances
+    chances: ProbabilityFunction
     #: The position of the class that the user gave as `risk`.
     named_risk: int | None = None
-    tariff = None
+    feature_costs = None
 
     @property
     def pipeline(self) -> Any:
         """The scikit-learn pipeline behind it. It has none if there was nothing to learn."""
         return getattr(getattr(self.chances, "inner", None), "pipeline", None)
 
-    def predict_rows(self, training: Training, rows: Array) -> Answers:
+    def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
         probabilities = self.chances(training.table.by_row(rows))
-        return Answers(decide(probabilities, self.rule), probabilities)
+        return RowPredictions(decide(probabilities, self.rule), probabilities)
 
     def values(self, X: Any) -> Floats:
         return table_values(X, self.schema, self.strict, self.name)
@@ -87,7 +87,7 @@ class Scorer:
         return "\n\n".join(filter(None, parts))
 
 
-class Sample(NamedTuple):
+class BaselineRows(NamedTuple):
     """Training rows, whose classes are numbered without gaps."""
 
     schema: Schema
@@ -109,7 +109,7 @@ class Sample(NamedTuple):
 class _AmongAll:
     """The classes that training lacked get no probability."""
 
-    inner: Chances
+    inner: ProbabilityFunction
     present: Integers
     n_classes: int
 
@@ -126,43 +126,52 @@ def _constant(priors: Floats, values: Floats) -> Floats:
 class Baseline(Classifier):
     """With `row_costs`, new rows are decided by each class's average costs."""
 
-    def _chances(self, sample: Sample) -> Chances:
+    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
         raise NotImplementedError
 
-    def _chances_on(self, training: Training, seed: int, threads: Threads) -> Chances:
+    def _chances_on(
+        self, training: TrainingSet, seed: int, threads: Threads
+    ) -> ProbabilityFunction:
         training = training.expanded()
         present, labels = np.unique(training.labels, return_inverse=True)
         values, weights = training.table.by_row(training.rows), training.row_weights
         units = training.groups
         if units is None and training.times is not None:
             units = periods(training.times, CALIBRATION_FOLDS)
-        sample = Sample(
+        sample = BaselineRows(
             training.schema, values, labels, weights / weights.mean(), seed, threads.count, units
         )
         can_learn = len(present) > 1 and training.schema.usable
         inner = self._chances(sample) if can_learn else partial(_constant, sample.priors)
         return _AmongAll(inner, present, len(training.classes))
 
-    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Scorer:
+    def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> BaselineModel:
         refit = partial(self._chances_on, seed=settings.seed, threads=threads)
         chances, costs = refit(training), training.costs
         rule = fit_decision(training, settings, chances, refit) or settings.decision.rule(costs)
         return self._scorer(training.schema, np.array(training.classes), costs, rule, chances)
 
     def _scorer(
-        self, schema: Schema, classes: Array, costs: Costs, rule: Rule, chances: Chances
-    ) -> Scorer:
+        self,
+        schema: Schema,
+        classes: Array,
+        costs: Costs,
+        rule: DecisionRule,
+        chances: ProbabilityFunction,
+    ) -> BaselineModel:
         risk = None if self.risk is None else class_position(self.risk, classes.tolist(), "risk")
         strict = self.unseen == "error"
-        return Scorer(type(self).__name__, schema, classes, costs, rule, strict, chances, risk)
+        return BaselineModel(
+            type(self).__name__, schema, classes, costs, rule, strict, chances, risk
+        )
 
-    def _keep(self, data: Dataset, prepared: Prepared, fit: Scorer) -> None:
+    def _keep(self, data: Dataset, prepared: Prepared, fit: BaselineModel) -> None:
         self._hold(dataclasses.replace(fit, classes=prepared.classes))
 
-    def _hold(self, scorer: Scorer) -> None:
+    def _hold(self, scorer: BaselineModel) -> None:
         self.scorer_ = scorer
         self._note_table(scorer.schema, scorer.classes)
 
     @property
-    def _predictor(self) -> Scorer:
+    def _predictor(self) -> BaselineModel:
         return self._result("scorer_")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from cyclopts import Group, Parameter
 
 import skewtree
-from skewtree.cli.tables import Rows
+from skewtree.cli.tables import LabelledTable
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.layout import aligned
 
@@ -62,7 +62,7 @@ class GuideOptions:
         return self
 
 
-def guided(estimator: Any, rows: Rows, options: GuideOptions) -> "Model | None":
+def guided(estimator: Any, rows: LabelledTable, options: GuideOptions) -> "Model | None":
     """The tree that the answers lead to, or None if that is the estimator's own."""
     editor = skewtree.Editor(estimator, rows.X, rows.y, **rows.roles, n_jobs=estimator.n_jobs)
     guide = skewtree.Guide(

@@ -5,7 +5,7 @@ from typing import Any
 
 import skewtree
 from skewtree.cli.folds import FoldOptions
-from skewtree.cli.tables import Rows, TableOptions, check_output, read_rows
+from skewtree.cli.tables import LabelledTable, TableOptions, check_output, read_rows
 from skewtree.export.documents import Page
 
 
@@ -47,7 +47,7 @@ def report(
     loaded.report(_given(train), _given(held), title=title, refits=refits, cv=folds.cv).save(out)
 
 
-def _given(rows: Rows | None) -> Any:
+def _given(rows: LabelledTable | None) -> Any:
     from skewtree.data.dataset import Dataset
 
     return rows and Dataset(rows.X, rows.y, **rows.roles)

@@ -135,7 +135,7 @@ class ColumnOptions:
     drop: list[str] | None = None
 
 
-class Rows(NamedTuple):
+class LabelledTable(NamedTuple):
     X: "pd.DataFrame"
     y: "pd.Series"
     #: The other arguments of `fit`, as keywords: those that are given.
@@ -235,7 +235,7 @@ def read_rows(
     folds: Mapping[str, str | None] | None = None,
     refit: bool = False,
     lazily: bool = False,
-) -> Rows:
+) -> LabelledTable:
     """A labelled table. Columns with another role, such as those in `folds`, are kept out of `X`.
 
     With a model, `X` has the columns that its tree uses, or for a `refit` all that it could have. A
@@ -283,7 +283,7 @@ def read_rows(
     roles = {role: take(name, _OPTION_OF[role]) for role, name in named.items()}
     kinds = {name: kind for name, kind in kinds.items() if name not in taken}
     X = table if model and model.schema.named else table.drop(columns=taken)
-    return Rows(X, y, roles, kinds or None)
+    return LabelledTable(X, y, roles, kinds or None)
 
 
 def _names(roles: Iterable[Any]) -> list[str]:

@@ -1,7 +1,7 @@
 """All that the other packages ask of Dask. They get it from `runtime`'s `dask_backend()`."""
 
 from skewtree.cluster.connecting import LOCAL, checked, connected, users_client
-from skewtree.cluster.farming import collected, farmed
+from skewtree.cluster.farming import collected
 from skewtree.cluster.files import each_piece, read_lazily
 from skewtree.cluster.preparation import on_cluster
 from skewtree.cluster.scoring import tested_on_cluster
@@ -13,8 +13,8 @@ __all__ = [
     "collected",
     "connected",
     "each_piece",
-    "farmed",
     "fold_tallies",
+    "map_on_workers",
     "on_cluster",
     "read_lazily",
     "scheme_for_cluster",

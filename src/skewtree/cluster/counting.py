@@ -13,7 +13,7 @@ from skewtree.runtime.compiling import cell, inlined, kernel
 from skewtree.search.binning import MISSING, MOST_BINS, Bins
 from skewtree.search.entries import Entries
 from skewtree.search.histogram import count_codes
-from skewtree.search.ledger import Ledger, add_entry
+from skewtree.search.ledger import RowSums, add_entry
 from skewtree.search.sorting import key_of
 
 #: The values from `low` to `high`, both included, of a node's column, all in the bin `code`. They
@@ -37,26 +37,31 @@ def add_histograms(
     """By node, line and channel. A column has the lines from its `first_line` to the next one."""
     if so_far is None:
         so_far = np.zeros((len(nodes), first_line[-1], width), dtype=np.int64)
-    ledger = entries.ledger
-    _count(bins, ledger, ledger.terms_below(width), entries.spans[nodes], first_line, so_far)
+    row_sums = entries.row_sums
+    _count(bins, row_sums, row_sums.terms_below(width), entries.spans[nodes], first_line, so_far)
     return so_far
 
 
 @kernel
 def _count(
-    bins: Bins, ledger: Ledger, n_terms: int, spans: Integers, first_line: Integers, sums: Integers
+    bins: Bins,
+    row_sums: RowSums,
+    n_terms: int,
+    spans: Integers,
+    first_line: Integers,
+    sums: Integers,
 ) -> None:
     for column in range(len(first_line) - 1):
         for node in range(len(spans) if first_line[column + 1] > first_line[column] else 0):
             start, stop = spans[node, 0], spans[node, 1]
             lines = sums[node][first_line[column] : first_line[column + 1]]
             if bins.n_bins[column]:
-                count_codes(bins.codes[column], ledger, n_terms, start, stop, lines)
+                count_codes(bins.codes[column], row_sums, n_terms, start, stop, lines)
                 continue
             for entry in range(start, stop):  # more levels than a code can tell apart
-                level = cell(bins.locations, column, ledger.rows[entry])
+                level = cell(bins.locations, column, row_sums.rows[entry])
                 line = int(level) + 1 if level == level else MISSING
-                add_entry(ledger, n_terms, entry, lines, line)
+                add_entry(row_sums, n_terms, entry, lines, line)
 
 
 class Closer(NamedTuple):
@@ -76,17 +81,17 @@ def look_closer(
     if so_far is None:
         n_cells = int(ranges["n_cells"].sum())
         so_far = Closer(np.zeros((n_cells, width), np.int64), np.full((n_cells, 2), np.inf), [])
-    ledger, spans, done = entries.ledger, entries.spans[jobs[:, 0]], 0
-    n_terms, room = ledger.terms_below(width), 2 * int((spans[:, 1] - spans[:, 0]).max())
+    row_sums, spans, done = entries.row_sums, entries.spans[jobs[:, 0]], 0
+    n_terms, room = row_sums.terms_below(width), 2 * int((spans[:, 1] - spans[:, 0]).max())
     picked, values = np.empty((2, room), dtype=np.int64), np.empty(room)
     wanted = np.empty(MOST_BINS + 1, dtype=np.bool_)
     while done < len(jobs):
         more, count = _look(
-            bins, ledger, n_terms, spans[done:], jobs[done:], ranges,
+            bins, row_sums, n_terms, spans[done:], jobs[done:], ranges,
             so_far.sums, so_far.extremes, wanted, picked, values,
         )  # fmt: skip
         done, sums = done + more, np.zeros((count, width), dtype=np.int64)
-        _add_each(ledger, n_terms, picked[0], sums)
+        _add_each(row_sums, n_terms, picked[0], sums)
         so_far.listed.append((picked[1, :count].copy(), values[:count].copy(), sums))
     return so_far
 
@@ -117,7 +122,7 @@ def _cell_of(value: float, ranges: Array, at: int) -> int:
 @kernel
 def _look(
     bins: Bins,
-    ledger: Ledger,
+    row_sums: RowSums,
     n_terms: int,
     spans: Integers,
     jobs: Integers,
@@ -132,7 +137,7 @@ def _look(
     count = 0
     for job in range(len(jobs)):
         start, column, first, stop = spans[job, 0], jobs[job, 1], jobs[job, 2], jobs[job, 3]
-        rows, codes, chosen = ledger.rows[start : spans[job, 1]], bins.codes[column], picked[0]
+        rows, codes, chosen = row_sums.rows[start : spans[job, 1]], bins.codes[column], picked[0]
         if count + len(rows) > len(values):
             return job, count
         for code in range(len(wanted)):
@@ -146,7 +151,7 @@ def _look(
                 end += 1
         # In a loop of their own, the reads of values that are not in the cache overlap.
         for i in range(count, end):
-            values[i] = cell(bins.locations, column, ledger.rows[chosen[i]]) + 0.0
+            values[i] = cell(bins.locations, column, row_sums.rows[chosen[i]]) + 0.0
         for i in range(count, end):
             entry, value, at, size = chosen[i], values[i], first, stop - first
             while size > 1:
@@ -157,7 +162,7 @@ def _look(
                 continue
             if ranges[at].n_cells:
                 place = _cell_of(value, ranges, at)
-                add_entry(ledger, n_terms, entry, sums, place)
+                add_entry(row_sums, n_terms, entry, sums, place)
                 extremes[place, 0] = min(extremes[place, 0], value)
                 extremes[place, 1] = min(extremes[place, 1], -value)
             else:
@@ -167,6 +172,6 @@ def _look(
 
 
 @kernel
-def _add_each(ledger: Ledger, n_terms: int, entries: Integers, sums: Integers) -> None:
+def _add_each(row_sums: RowSums, n_terms: int, entries: Integers, sums: Integers) -> None:
     for line in range(len(sums)):
-        add_entry(ledger, n_terms, entries[line], sums, line)
+        add_entry(row_sums, n_terms, entries[line], sums, line)

@@ -27,7 +27,7 @@ _MEMORY_SHARE = 0.25
 _ALONE = threading.Lock()
 
 
-class _Parcel:
+class _Payload:
     """Dask sends it whole, and it is opened only by a task, whose failure that would then be."""
 
     def __init__(self, contents: Any) -> None:
@@ -44,7 +44,7 @@ class _Parcel:
         return cloudpickle.loads(self._packed)
 
 
-def farmed(
+def map_on_workers(
     client: Any,
     function: Callable[[Any, Any], Any],
     shared: Any,
@@ -61,8 +61,8 @@ def farmed(
     with failures_explained():
         for sending in range(1, _MOST_SENDINGS + 1):
             check_workers(checked(client), Status(False))
-            parcel = client.scatter(_Parcel((function, shared)), broadcast=True, hash=False)
-            rest = list(map(_Parcel, items[done:]))
+            parcel = client.scatter(_Payload((function, shared)), broadcast=True, hash=False)
+            rest = list(map(_Payload, items[done:]))
             futures = client.map(_run, rest, parcel=parcel, alone=alone, pure=False)
             try:
                 for future in futures:
@@ -86,7 +86,7 @@ def _result(future: Any, item: Any, if_failed: Callable[[Any, Exception], Any] |
         return if_failed(item, error)
 
 
-def _run(item: _Parcel, parcel: _Parcel, alone: bool) -> Any:
+def _run(item: _Payload, parcel: _Payload, alone: bool) -> Any:
     function, shared = parcel.contents
     with _ALONE if alone else contextlib.nullcontext():
         return function(shared, item.contents)

@@ -36,7 +36,7 @@ class Each(NamedTuple):
     values: dict[int, Any]
 
 
-class Step(NamedTuple):
+class WorkerStep(NamedTuple):
     """A change to what a partition holds: a call, whose result is kept if there is a `number`.
 
     Without a call, that number's thing is dropped.
@@ -46,7 +46,7 @@ class Step(NamedTuple):
     call: Lazy | None
 
 
-class Question(NamedTuple):
+class WorkerQuery(NamedTuple):
     """A call that changes nothing. Without `combine`, each partition's result is sent."""
 
     call: Lazy
@@ -55,7 +55,7 @@ class Question(NamedTuple):
     accumulates: bool = False
 
 
-class Errand(NamedTuple):
+class WorkerRequest(NamedTuple):
     """One round trip: the steps from `first_step` on, each as bytes, and then a question."""
 
     job: str
@@ -63,10 +63,10 @@ class Errand(NamedTuple):
     wanted: set[int] | None
     first_step: int
     steps: list[bytes]
-    question: Question
+    question: WorkerQuery
 
 
-class Receipt(NamedTuple):
+class Checksum(NamedTuple):
     """By which a partition that was computed again is known to be the same."""
 
     n_rows: int
@@ -80,7 +80,7 @@ class Failure(NamedTuple):
 
 class Reply(NamedTuple):
     #: The partitions that `answer` speaks for.
-    receipts: dict[int, Receipt]
+    receipts: dict[int, Checksum]
     answer: Any
 
 

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.cluster.messages import Receipt
+from skewtree.cluster.messages import Checksum
 from skewtree.cluster.partitions import Partition
-from skewtree.cluster.spilling import CODES, VALUES, Shelf
+from skewtree.cluster.spilling import CODES, VALUES, SpillStore
 from skewtree.data.conversion import as_levels, convert
 from skewtree.data.encoding import only_rows
 from skewtree.data.limits import MOST_ROWS
 from skewtree.data.schema import Column
-from skewtree.data.sources import Raw, open_source
+from skewtree.data.sources import RawColumn, open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing
@@ -26,7 +26,7 @@ from skewtree.runtime.errors import SkewtreeError, listing
 _DIGESTED = 64
 
 
-class Plan(NamedTuple):
+class PartitionPlan(NamedTuple):
     """What is known of the table before any of it is read."""
 
     #: None for an array.
@@ -38,12 +38,12 @@ class Plan(NamedTuple):
     classifies: bool
 
 
-class Opened(NamedTuple):
+class OpenPartition(NamedTuple):
     """The rows whose weight is not 0."""
 
     n_rows: int
     #: Each without its levels, which are pickled so that an ID's many can be spilled.
-    columns: dict[int, tuple[Raw, Array]]
+    columns: dict[int, tuple[RawColumn, Array]]
     labels: Labels
     #: Also those of the rows of weight 0.
     all_classes: Array
@@ -53,17 +53,19 @@ class Opened(NamedTuple):
     row_costs: Floats | None
     priced: list[str] | None
 
-    def column(self, position: int) -> Raw:
+    def column(self, position: int) -> RawColumn:
         raw, levels = self.columns[position]
         return raw._replace(levels=pickle.loads(levels.data))
 
 
-def open_partition(plan: Plan, shelf: Shelf, partition: Partition) -> tuple[Opened | None, Receipt]:
+def open_partition(
+    plan: PartitionPlan, shelf: SpillStore, partition: Partition
+) -> tuple[OpenPartition | None, Checksum]:
     source = open_source(partition.X)
     n_rows = source.shape[0]
     if n_rows == 0:
         open_rows(partition.y, "y", 0)
-        return None, Receipt(0, 0)
+        return None, Checksum(0, 0)
     if n_rows > MOST_ROWS:
         raise SkewtreeError(f"It has {n_rows:,} rows, and a partition's limit is {MOST_ROWS:,}.")
     if (source.names, source.shape[1]) != plan[:2]:
@@ -95,8 +97,8 @@ def open_partition(plan: Plan, shelf: Shelf, partition: Partition) -> tuple[Open
         columns[position], digest = _shelved(raw, shelf), _digest(raw.values, digest)
     labels = labels._replace(codes=shelf.kept(labels.codes, CODES))
     lines = map(kept, (targets, weights, row_costs))
-    opened = Opened(source.shape[0], columns, labels, all_classes, *lines, priced)  # type: ignore
-    return opened, Receipt(n_rows, digest)
+    opened = OpenPartition(source.shape[0], columns, labels, all_classes, *lines, priced)  # type: ignore
+    return opened, Checksum(n_rows, digest)
 
 
 def _row_costs(given: Any, n_rows: int) -> tuple[Floats | None, list[str] | None]:
@@ -112,7 +114,7 @@ def _row_costs(given: Any, n_rows: int) -> tuple[Floats | None, list[str] | None
     return np.column_stack(numbers), source.names
 
 
-def _shelved(raw: Raw, shelf: Shelf) -> tuple[Raw, Array]:
+def _shelved(raw: RawColumn, shelf: SpillStore) -> tuple[RawColumn, Array]:
     values, missing = raw.values, None if raw.missing is None else shelf.kept(raw.missing, VALUES)
     if raw.form == "levels":
         values = values.astype(np.min_scalar_type(-1 - len(raw.levels)), copy=False)

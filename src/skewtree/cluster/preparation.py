@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from dask.dataframe.utils import make_meta
 
-from skewtree.cluster.encoding import Target, encoded_table, part_of, target_facts
+from skewtree.cluster.encoding import TableClasses, encoded_table, part_of, target_facts
 from skewtree.cluster.messages import OPENED, SHELF
-from skewtree.cluster.opening import Plan, open_partition
+from skewtree.cluster.opening import PartitionPlan, open_partition
 from skewtree.cluster.partitions import partitions_of
 from skewtree.cluster.refusals import check_for_cluster, check_roles
 from skewtree.cluster.schema import infer_columns
 from skewtree.cluster.shards import Shards, shards_on_cluster
-from skewtree.cluster.training import ClusterTraining, chosen_bins
+from skewtree.cluster.training import ClusterTrainingSet, chosen_bins
 from skewtree.costs.matrix import NO_COSTS
 from skewtree.costs.testing import TestCosts, parse_test_costs
 from skewtree.data.dataset import Dataset
@@ -26,7 +26,7 @@ from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
 from skewtree.data.table import Table
 from skewtree.data.target import encode_weights, joined_labels, target_name
-from skewtree.estimators.preparation import Elsewhere, Prepared, require_target, with_parameters
+from skewtree.estimators.preparation import ClusterTable, Prepared, require_target, with_parameters
 from skewtree.growth.settings import Settings
 from skewtree.runtime.errors import counted
 from skewtree.runtime.parameters import is_word
@@ -35,9 +35,9 @@ from skewtree.runtime.threads import Threads
 
 
 @contextmanager
-def on_cluster(X: Any, n_jobs: int | None, progress: Shown) -> Iterator[Elsewhere]:
+def on_cluster(X: Any, n_jobs: int | None, progress: Shown) -> Iterator[ClusterTable]:
     with shards_on_cluster(n_jobs, progress) as shards:
-        yield Elsewhere(partial(_prepare, shards, X))
+        yield ClusterTable(partial(_prepare, shards, X))
 
 
 def _prepare(
@@ -59,7 +59,7 @@ def _prepare(
     _check_column_names(given, parse_test_costs(given["test_costs"]), names)
     ignored = {position for position, kind in kinds.items() if is_word(kind, "ignore")}
     levelled = {position for position, kind in kinds.items() if wants_levels(kind)}
-    plan = Plan(declared, len(names), ignored, levelled, settings.classifies)
+    plan = PartitionPlan(declared, len(names), ignored, levelled, settings.classifies)
     check_shape((sum(shards.load(partitions, partial(open_partition, plan))), len(names)))
 
     name = target_name(y) if is_frame(y) else None  # an array's name is that of its tasks
@@ -77,7 +77,7 @@ def _prepare(
     def no_rows(kept: bool) -> Any:
         return np.empty(0) if kept else None
 
-    training = ClusterTraining(
+    training = ClusterTrainingSet(
         schema, Table([], 0), bins, target.classes.tolist(), NO_COSTS, np.empty(0), np.empty(0),
         *map(no_rows, (sample_weight is not None, row_costs is not None, not plan.classifies)),
         shards=shards, parts=parts, table_sizes=sizes,
@@ -88,17 +88,17 @@ def _prepare(
     return prepared
 
 
-def _target(shards: Shards, name: str | None, classifies: bool) -> tuple[list[int], Target]:
+def _target(shards: Shards, name: str | None, classifies: bool) -> tuple[list[int], TableClasses]:
     """Each partition's rows of some weight, and the classes of them all."""
     facts = shards.gathered(target_facts, OPENED)
     sizes, heaviest, present, every = map(list, zip(*facts, strict=True))
     encode_weights(heaviest, len(heaviest))
     if not classifies:
-        return sizes, Target(np.empty(0), [])
+        return sizes, TableClasses(np.empty(0), [])
     classes, all_classes = (
         joined_labels(each, name, max(sum(sizes), 1)).classes for each in (present, every)
     )
-    return sizes, Target(classes, all_classes.tolist())
+    return sizes, TableClasses(classes, all_classes.tolist())
 
 
 def _check_column_names(

@@ -20,7 +20,7 @@ from skewtree.search.binning import IGNORED, MOST_BINS, NOMINAL, ORDERED, Bins
 from skewtree.search.columns import search_columns
 from skewtree.search.ledger import ROWS, class_ledger
 from skewtree.search.scoring import SCORE_TIE
-from skewtree.search.searcher import Found, Request, Searcher
+from skewtree.search.searcher import BestCuts, SearchRequest, Splitter
 
 #: One round trip brings about this many numbers, as cells or as values.
 _TRIP_NUMBERS = 1 << 18
@@ -62,8 +62,8 @@ class Refiner:
     def __init__(
         self,
         bins: Bins,
-        searcher: Searcher,
-        request: Request,
+        searcher: Splitter,
+        request: SearchRequest,
         nodes: Integers,
         totals: Integers,
         row: int,
@@ -76,7 +76,7 @@ class Refiner:
         self._make_room(MOST_BINS + 1)
 
     def _make_room(self, n_lines: int) -> None:
-        n_columns, n_classes = len(self._bins.kinds), len(self._request.judge.mass_units)
+        n_columns, n_classes = len(self._bins.kinds), len(self._request.split_params.mass_units)
         self._seen = self._bins._replace(
             kinds=np.empty(n_columns, dtype=np.int64),
             n_bins=np.full(n_columns, n_lines),
@@ -86,7 +86,7 @@ class Refiner:
 
     def found(
         self, histograms: list[Integers], closer: Callable[[Integers, Array], Closer]
-    ) -> Found:
+    ) -> BestCuts:
         """`closer(jobs, ranges)` is one round trip. See `look_closer`."""
         waiting, batch, bounds = deque[_Open](), self._batch, list(self._bounds())
         for place, histogram in enumerate(histograms):
@@ -105,7 +105,7 @@ class Refiner:
                 waiting += self._swept(place, tracks, {c: looks[place, c] for c in tracks})
         if batch.tables.shape[1]:
             self._searcher.group_levels(batch, self._request, 0, len(batch.groups), self._work)
-        return Found(self._nodes, batch.cuts, batch.children, batch.sides, batch.tables)
+        return BestCuts(self._nodes, batch.cuts, batch.children, batch.sides, batch.tables)
 
     def _bounds(self) -> Iterator[tuple[int, slice, Floats, Floats, Integers]]:
         """For each column, its lines in a histogram and the rest of its first track."""
@@ -127,7 +127,7 @@ class Refiner:
         own, seen, work = slice(place, place + 1), self._seen, self._work
         by_node = ("spans", "totals", "floors", "cuts", "children", "sides", "tables")
         batch: Batch = self._batch._replace(**{n: getattr(self._batch, n)[own] for n in by_node})
-        judge, ceilings = self._request.for_lines(own).judge, {}
+        split_params, ceilings = self._request.for_lines(own).split_params, {}
         seen.kinds[:] = IGNORED
         for first in sorted({column - column % COLUMN_BLOCK for column in tracks}):
             stop = min(first + COLUMN_BLOCK, len(seen.kinds))
@@ -140,15 +140,17 @@ class Refiner:
             # The kernel takes the address at which the histogram of column 0 would be.
             batch.spans[0, 2] = work.histogram.ctypes.data - first * work.histogram.strides[0]
             batch.cuts[0, columns] = 0
-            search_columns(judge, batch, seen, self._no_rows, first, stop, work)
+            search_columns(split_params, batch, seen, self._no_rows, first, stop, work)
             for column in (column for column in columns if seen.kinds[column] == ORDERED):
                 ceilings[column] = work.ceilings[column - first, : len(tracks[column].sums)].copy()
         opened = []
         for column, ceiling in ceilings.items():
             track, floor = tracks[column], batch.floors[0, batch.groups[column]]
             is_open = (ceiling >= floor * (1 - 2 * SCORE_TIE)) & (track.low < track.high)
-            if is_open.any() and (judge.avoid or len(judge.directions)):
-                is_open[is_open] = ~barred(judge, column, track.sums, np.flatnonzero(is_open))
+            if is_open.any() and (split_params.avoid or len(split_params.directions)):
+                is_open[is_open] = ~barred(
+                    split_params, column, track.sums, np.flatnonzero(is_open)
+                )
             if is_open.any():
                 narrowed = _narrowed(track, is_open, batch.cuts[0, column])
                 opened.append(_Open(place, column, *narrowed, looks[column]))

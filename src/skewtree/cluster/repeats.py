@@ -11,13 +11,13 @@ import numpy as np
 from pandas.util import hash_array
 
 from skewtree.cluster.messages import OPENED, SHELF
-from skewtree.cluster.opening import Opened
+from skewtree.cluster.opening import OpenPartition
 from skewtree.cluster.shards import Shards
-from skewtree.cluster.spilling import VALUES, Shelf
+from skewtree.cluster.spilling import VALUES, SpillStore
 from skewtree.data import conversion
 from skewtree.data.identifiers import count_whole, known_values, numbers_the_rows
 from skewtree.data.schema import Column
-from skewtree.data.sources import Raw
+from skewtree.data.sources import RawColumn
 from skewtree.runtime.arrays import Array, Integers
 
 #: About this many values are in a slice.
@@ -30,7 +30,7 @@ def count_levels(shards: Shards, position: int, n_rows: int) -> int:
     return n_slices * len(shards.summed(_level_hashes, OPENED, position, n_slices, combine=_union))
 
 
-def _level_hashes(opened: Opened, position: int, n_slices: int) -> Array:
+def _level_hashes(opened: OpenPartition, position: int, n_slices: int) -> Array:
     raw = opened.column(position)
     present = conversion.levels_present(raw) if raw.form == "levels" else []
     hashes = hash_array(np.array(list(map(str, present)), dtype=object), categorize=False)
@@ -54,7 +54,7 @@ def count_different(shards: Shards, position: int, n_rows: int) -> int:
     )
 
 
-def _span_and_count(opened: Opened, position: int) -> tuple[float, float, int] | None:
+def _span_and_count(opened: OpenPartition, position: int) -> tuple[float, float, int] | None:
     if not opened.n_rows or not len(values := known_values(opened.column(position))):
         return None
     return values.min().item(), values.max().item(), count_whole(values)
@@ -66,18 +66,18 @@ def check_nothing_merged(shards: Shards, position: int, column: Column, n_rows: 
             conversion.check_nothing_merged(raw, conversion.convert(raw, column), column.name)
 
 
-def _slices(shards: Shards, position: int, column: Column, n_rows: int) -> Iterator[Raw]:
+def _slices(shards: Shards, position: int, column: Column, n_rows: int) -> Iterator[RawColumn]:
     """The column's own values. Those that are the same as floats are in one slice."""
     n_slices = -(-n_rows // _SLICE)
     sliced = shards.keep(_sliced, SHELF, OPENED, position, column, n_slices)
     for number in range(n_slices):
         parts = [own for own in shards.gathered(_slice, sliced, number) if len(own)]
         values = np.concatenate(parts) if parts else np.empty(0)
-        yield Raw("date" if column.kind == "date" else "numeric", values, zoned=column.zoned)
+        yield RawColumn("date" if column.kind == "date" else "numeric", values, zoned=column.zoned)
 
 
 def _sliced(
-    shelf: Shelf, opened: Opened, position: int, column: Column, n_slices: int
+    shelf: SpillStore, opened: OpenPartition, position: int, column: Column, n_slices: int
 ) -> tuple[Array, Integers]:
     raw = opened.column(position)
     if raw.form == "levels":

@@ -7,7 +7,7 @@ import numpy as np
 
 from skewtree.cluster import repeats
 from skewtree.cluster.messages import OPENED
-from skewtree.cluster.opening import Opened
+from skewtree.cluster.opening import OpenPartition
 from skewtree.cluster.shards import Shards
 from skewtree.data.conversion import convert, levels_present, may_merge
 from skewtree.data.identifiers import (
@@ -20,7 +20,7 @@ from skewtree.data.identifiers import (
 from skewtree.data.limits import MOST_LEVELS, check_levels
 from skewtree.data.meanings import column_for, implied_by_text
 from skewtree.data.schema import Column, Notation
-from skewtree.data.sources import Raw
+from skewtree.data.sources import RawColumn
 from skewtree.runtime.errors import SkewtreeError
 
 _WORDS = {"numeric": "numbers", "boolean": "true or false", "date": "dates", "levels": "text"}
@@ -31,7 +31,7 @@ class _Type(NamedTuple):
     zoned: bool
     #: The levels in order, if they have one.
     order: tuple[Any, ...] | None
-    #: The last fields of a `Raw`.
+    #: The last fields of a `RawColumn`.
     about: tuple[bool, str, Notation | None]
 
 
@@ -80,11 +80,11 @@ def infer_columns(
     return columns, notices
 
 
-def _survey(opened: Opened) -> dict[int, _Seen]:
+def _survey(opened: OpenPartition) -> dict[int, _Seen]:
     return {i: _seen(opened.column(i)) for i in opened.columns} if opened.n_rows else {}
 
 
-def _seen(raw: Raw) -> _Seen:
+def _seen(raw: RawColumn) -> _Seen:
     order, values = tuple(raw.levels) if raw.ordered else None, raw.values
     own = _Type(raw.form, raw.zoned, order, (raw.categorical, raw.unit, raw.notation))
     if raw.form == "levels":
@@ -139,11 +139,11 @@ def _type_of(seen: _Seen, name: str, kind: Any) -> _Type:
     return chosen if kind in (None, "ordinal") else chosen._replace(order=None)
 
 
-def _stand_in(own: _Type, seen: _Seen) -> Raw:
+def _stand_in(own: _Type, seen: _Seen) -> RawColumn:
     """A column with a row for each level, which is given the meaning of the real one."""
     levels = sorted(seen.levels or seen.example, key=str) if own.order is None else list(own.order)
     ordered = own.order is not None
-    return Raw(own.form, np.arange(len(levels)), None, levels, ordered, own.zoned, *own.about)
+    return RawColumn(own.form, np.arange(len(levels)), None, levels, ordered, own.zoned, *own.about)
 
 
 def _refuse_stray_text(levels: Sequence[Any], name: str) -> None:

@@ -20,7 +20,7 @@ from skewtree.data.target import Labels, encode_labels, encode_numbers, open_row
 from skewtree.estimators.model import Model
 from skewtree.estimators.preparation import require_target
 from skewtree.evaluation.learners import ask, classes_of
-from skewtree.evaluation.outcomes import Truth, label_positions
+from skewtree.evaluation.outcomes import Targets, label_positions
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.tallies import added, as_rows, tally
 from skewtree.runtime.errors import SkewtreeError
@@ -52,13 +52,13 @@ def _tally(model: Any, partition: Partition) -> tuple[pd.DataFrame, Changes]:
     given, none = partition.sample_weight, np.zeros(n_rows, dtype=np.int64)
     weights = np.ones(n_rows) if given is None else some_weights(given, n_rows)
     targets = None if classes else encode_numbers(partition.y, n_rows)
-    truth = Truth(classes, none, weights, NO_COSTS, None, targets)
+    truth = Targets(classes, none, weights, NO_COSTS, None, targets)
     with changes_gathered() as changes:
         answers = ask(model, partition.X, np.arange(n_rows), truth)
     return tally(_labelled(truth, partition) if classes else truth, answers), changes
 
 
-def _labelled(truth: Truth, partition: Partition) -> Truth:
+def _labelled(truth: Targets, partition: Partition) -> Targets:
     """With the model's classes first, and then any that only the test rows have."""
     classes, costs = list(truth.classes), partition.row_costs
     if costs is not None and len(names := open_source(costs).names or ()) > len(classes):
@@ -68,7 +68,7 @@ def _labelled(truth: Truth, partition: Partition) -> Truth:
     return truth._replace(classes=classes, labels=labels, row_costs=costs)
 
 
-def tested_on_cluster(model: Any, data: Dataset, costs: Costs) -> tuple[Truth, Predictions]:
+def tested_on_cluster(model: Any, data: Dataset, costs: Costs) -> tuple[Targets, Predictions]:
     """The targets and predictions of a Dask table, with one entry for each kind of row."""
     truth, [answers] = as_rows([tally_on_cluster(model, data)], classes_of(model), costs)
     return truth, answers

@@ -20,14 +20,14 @@ from skewtree.cluster import worker
 from skewtree.cluster.connecting import current_client
 from skewtree.cluster.messages import (
     SHELF,
+    Checksum,
     Each,
-    Errand,
     Failure,
     Held,
     Lazy,
-    Question,
-    Receipt,
-    Step,
+    WorkerQuery,
+    WorkerRequest,
+    WorkerStep,
     packed,
 )
 from skewtree.cluster.tasks import check_workers, failures_explained, results_of
@@ -45,7 +45,7 @@ class Remote:
 
     def __init__(self, number: int, journal: list[bytes]) -> None:
         self._number = number
-        weakref.finalize(self, journal.append, packed(Step(number, None)))
+        weakref.finalize(self, journal.append, packed(WorkerStep(number, None)))
 
     def __reduce__(self) -> tuple[type[Held], tuple[int]]:
         return Held, (self._number,)
@@ -62,9 +62,9 @@ class Shards:
         self._numbers, self._loads = itertools.count(SHELF.number + 1), itertools.count()
         self._futures: dict[int, Any] = {}
         #: Those of the partitions that have rows, in order.
-        self._receipts: dict[int, Receipt] = {}
+        self._receipts: dict[int, Checksum] = {}
 
-    def load(self, partitions: list[Any], read: Callable[..., tuple[Any, Receipt]]) -> list[int]:
+    def load(self, partitions: list[Any], read: Callable[..., tuple[Any, Checksum]]) -> list[int]:
         """Have `read(shelf, partition)` give each its `OPENED`. The sizes leave out zeros."""
         self._partitions, self._read = partitions, read
         check_workers(self._client, self.status)
@@ -73,7 +73,7 @@ class Shards:
         self._receipts = {number: own for number, own in enumerate(receipts) if own.n_rows}
         return [receipt.n_rows for receipt in self._receipts.values()]
 
-    def _load(self, numbers: list[int], title: str) -> list[Receipt]:
+    def _load(self, numbers: list[int], title: str) -> list[Checksum]:
         name, load = f"skewtree-load-{self._job}{next(self._loads):04x}", dask.delayed(worker.load)
         tasks = [
             load(self._partitions[n], self._job, n, self._read, dask_key_name=(name, n))
@@ -93,18 +93,20 @@ class Shards:
 
     def keep(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """A `Remote` for each partition's result."""
-        self._journal.append(packed(Step(number := next(self._numbers), Lazy(function, arguments))))
+        self._journal.append(
+            packed(WorkerStep(number := next(self._numbers), Lazy(function, arguments)))
+        )
         return Remote(number, self._journal)
 
     def change(self, function: Callable[..., None], *arguments: Any) -> None:
-        self._journal.append(packed(Step(None, Lazy(function, arguments))))
+        self._journal.append(packed(WorkerStep(None, Lazy(function, arguments))))
 
     def drop(self, thing: Held) -> None:
-        self._journal.append(packed(Step(thing.number, None)))
+        self._journal.append(packed(WorkerStep(thing.number, None)))
 
     def gathered(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         results: dict[int, Any] = {}
-        for answer in self._ask(Question(Lazy(function, arguments))):
+        for answer in self._ask(WorkerQuery(Lazy(function, arguments))):
             results |= answer
         return [results[number] for number in self._receipts]
 
@@ -115,13 +117,13 @@ class Shards:
         combine: Callable[[list[Any]], Any] = sum,
         accumulates: bool = False,
     ) -> Any:
-        """Each worker sends one result for all its partitions. See `Question`."""
+        """Each worker sends one result for all its partitions. See `WorkerQuery`."""
         total = None
-        for answer in self._ask(Question(Lazy(function, arguments), combine, accumulates)):
+        for answer in self._ask(WorkerQuery(Lazy(function, arguments), combine, accumulates)):
             total = answer if total is None else combine([total, answer])
         return total
 
-    def _ask(self, question: Question) -> Iterator[Any]:
+    def _ask(self, question: WorkerQuery) -> Iterator[Any]:
         """Answers that together speak for each partition once."""
         missing, stop = set(self._receipts), len(self._journal)
         for attempt in range(_MOST_RELOADS + 2):
@@ -129,9 +131,11 @@ class Shards:
                 self.status.show("A worker was lost. Its rows are being read again", notable=True)
                 self._load(sorted(missing), "Reading again")
             first, wanted = (0, missing) if attempt else (self._taken, None)
-            errand = Errand(self._job, wanted, first, self._journal[first:stop], question)
+            worker_request = WorkerRequest(
+                self._job, wanted, first, self._journal[first:stop], question
+            )
             failures = []
-            for reply in self._round_trip(errand):
+            for reply in self._round_trip(worker_request):
                 if type(reply) is Failure:
                     failures.append(reply)
                 elif reply.receipts and missing.issuperset(reply.receipts):
@@ -148,19 +152,21 @@ class Shards:
             "memory. Make the partitions smaller, or give the workers more."
         )
 
-    def _round_trip(self, errand: Errand) -> Iterator[Any]:
-        message = packed(errand)
+    def _round_trip(self, worker_request: WorkerRequest) -> Iterator[Any]:
+        message = packed(worker_request)
         replies = list(self._client.run(worker.answer, message, on_error="return").values())
         for error in replies:  # an OSError is a worker that has gone
             if isinstance(error, Exception) and not isinstance(error, OSError):
                 raise error
         replies = [reply for reply in replies if not isinstance(reply, OSError)]
         sizes = len(message) * len(replies), sum(map(len, replies))
-        _LOG.debug("%s: %d bytes out, %d back", errand.question.call.function.__name__, *sizes)
+        _LOG.debug(
+            "%s: %d bytes out, %d back", worker_request.question.call.function.__name__, *sizes
+        )
         while replies:
             yield pickle.loads(replies.pop())
 
-    def _check_unchanged(self, receipts: dict[int, Receipt]) -> None:
+    def _check_unchanged(self, receipts: dict[int, Checksum]) -> None:
         for number in (n for n, receipt in receipts.items() if receipt != self._receipts[n]):
             raise SkewtreeError(
                 f"Partition {number} was lost with its worker, and had other rows when it was "

@@ -72,7 +72,7 @@ class Disk:
         ), file.map
 
 
-class Shelf:
+class SpillStore:
     """Where one partition keeps its arrays."""
 
     def __init__(self, disk: Disk) -> None:

@@ -11,17 +11,17 @@ from skewtree.cluster.counting import Closer, add_histograms, all_closer, look_c
 from skewtree.cluster.messages import SHELF, Lazy
 from skewtree.cluster.refining import Refiner, first_lines
 from skewtree.cluster.shards import Remote, Shards
-from skewtree.cluster.spilling import LEDGERS, Shelf
+from skewtree.cluster.spilling import LEDGERS, SpillStore
 from skewtree.data.table import Table
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers, batches
 from skewtree.runtime.errors import counted
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import Bins
 from skewtree.search.entries import Entries
-from skewtree.search.ledger import MASSES, ROWS, Layout, Ledger
+from skewtree.search.ledger import MASSES, ROWS, RowSums, SumLayout
 from skewtree.search.nodes import MOST_SUBTRACTED, Nodes
-from skewtree.search.searcher import Found, Request, Searcher
+from skewtree.search.searcher import BestCuts, SearchRequest, Splitter
 from skewtree.tree.conditions import Split
 
 #: A node with no more rows than this sends them, which is less than its histograms.
@@ -43,7 +43,7 @@ class ClusterStore(Nodes):
     """A `Store`. Each partition has `Entries` with the same nodes; the client has their sums."""
 
     def __init__(
-        self, shards: Shards, parts: Remote, bins: Bins, built: Any, layout: Layout, width: int,
+        self, shards: Shards, parts: Remote, bins: Bins, built: Any, layout: SumLayout, width: int,
         ends: Any,
     ) -> None:  # fmt: skip
         self._shards, self._parts, self._width = shards, parts, width
@@ -84,13 +84,13 @@ class ClusterStore(Nodes):
             self._inherited.pop(node, None)
 
     def search(
-        self, nodes: Sequence[int], request: Request, other: Bins | None = None
-    ) -> Iterator[Found]:
+        self, nodes: Sequence[int], request: SearchRequest, other: Bins | None = None
+    ) -> Iterator[BestCuts]:
         bins = self._own if other is None else other
         assert isinstance(bins, OtherColumns)
         listed, width = np.array(nodes, dtype=np.int64), self._width
         by_values = Bins(*bins)._replace(n_bins=np.zeros_like(bins.n_bins))
-        searcher = Searcher(by_values, width, self.threads)
+        searcher = Splitter(by_values, width, self.threads)
         n_rows = self.sums[listed, ROWS] // self.layout.row
         few = n_rows <= _FEW_ROWS
         numbers = np.where(few, n_rows * (len(bins.kinds) + width), first_lines(bins)[-1] * width)
@@ -100,7 +100,7 @@ class ClusterStore(Nodes):
             self._shards.status.show(title, lines.start, len(listed))
             some, own, small = listed[lines], request.for_lines(lines), few[lines]
             batch = searcher.new_batch(0, np.zeros((len(some), 3), np.int64), self.sums[some], own)
-            found = Found(some, batch.cuts, batch.children, batch.sides, batch.tables)
+            found = BestCuts(some, batch.cuts, batch.children, batch.sides, batch.tables)
             large = ~small & ~self._constant(some, ~small, request)
             for marked, search in ((small, self._by_rows), (large, self._by_histograms)):
                 if len(places := np.flatnonzero(marked)):
@@ -109,10 +109,10 @@ class ClusterStore(Nodes):
                         whole[places] = part
             yield found
 
-    def _constant(self, nodes: Integers, asked: Flags, request: Request) -> Flags:
+    def _constant(self, nodes: Integers, asked: Flags, request: SearchRequest) -> Flags:
         """The nodes whose target is one number. Rounding would keep all their bins open."""
         constant = np.zeros(len(nodes), dtype=bool)
-        if request.judge.regression:
+        if request.split_params.regression:
             weight, total, squares = self.layout.masses.read(self.sums[nodes]).T
             if (asked := asked & (total * total >= weight * squares * (1 - 1e-6))).any():
                 rows = list(map(self.rows_of, nodes[asked].tolist()))
@@ -121,29 +121,29 @@ class ClusterStore(Nodes):
         return constant
 
     def _by_rows(
-        self, nodes: Integers, request: Request, bins: OtherColumns, searcher: Searcher
-    ) -> Found:
+        self, nodes: Integers, request: SearchRequest, bins: OtherColumns, searcher: Splitter
+    ) -> BestCuts:
         """Fetch the nodes' entries, and search them as in memory."""
-        owners, values, ledger = self._shards.summed(
+        owners, values, row_sums = self._shards.summed(
             _entries_of, self._entries, bins.table, nodes, self._width, combine=_all_entries
         )
         order, table = owners.argsort(kind="stable"), Table(values, len(owners))
-        ledger = ledger._replace(
+        row_sums = row_sums._replace(
             rows=order.astype(np.uint32),
-            labels=ledger.labels[order],
-            amounts=ledger.amounts.take(order, axis=1),
+            labels=row_sums.labels[order],
+            amounts=row_sums.amounts.take(order, axis=1),
         )
         ends = np.bincount(owners, minlength=len(nodes)).cumsum()
         spans = np.column_stack([np.append(0, ends[:-1]), ends, 0 * ends])
-        here = Searcher(
+        here = Splitter(
             searcher.bins._replace(locations=table.locations), self._width, self.threads
         )
-        batches = here.search(ledger, nodes, spans, self.sums[nodes], request)
-        return Found(*map(np.concatenate, zip(*batches, strict=True)))
+        batches = here.search(row_sums, nodes, spans, self.sums[nodes], request)
+        return BestCuts(*map(np.concatenate, zip(*batches, strict=True)))
 
     def _by_histograms(
-        self, nodes: Integers, request: Request, bins: OtherColumns, searcher: Searcher
-    ) -> Found:
+        self, nodes: Integers, request: SearchRequest, bins: OtherColumns, searcher: Splitter
+    ) -> BestCuts:
         def closer(jobs: Integers, ranges: Array) -> Closer:
             arguments = self._entries, bins.held, jobs, ranges, self._width
             return self._shards.summed(
@@ -185,11 +185,13 @@ def _field(parts: Remote, name: str) -> Any:
     return Lazy(attrgetter(name), (parts,))
 
 
-def shelved_ledger(shelf: Shelf, ledger: Ledger) -> Ledger:
-    return Ledger(*(shelf.kept(array, LEDGERS) for array in ledger))
+def shelved_ledger(shelf: SpillStore, row_sums: RowSums) -> RowSums:
+    return RowSums(*(shelf.kept(array, LEDGERS) for array in row_sums))
 
 
-def _new_entries(part: Training, built: tuple[Ledger, Layout], ends: list[int] | None) -> Entries:
+def _new_entries(
+    part: TrainingSet, built: tuple[RowSums, SumLayout], ends: list[int] | None
+) -> Entries:
     return Entries(part.bins, *built, Threads(), ends)
 
 
@@ -202,13 +204,13 @@ def _divide(entries: Entries, splits: dict[int, Split]) -> None:
     entries.scratch = None
 
 
-def _spread(shelf: Shelf, entries: Entries, leaves: Integers, shares: Floats) -> None:
+def _spread(shelf: SpillStore, entries: Entries, leaves: Integers, shares: Floats) -> None:
     if entries.waiting:
         entries.spread(leaves, shares)
-        entries.ledger = shelved_ledger(shelf, entries.ledger)
+        entries.row_sums = shelved_ledger(shelf, entries.row_sums)
 
 
-def _target_range(part: Training, rows: list[Array]) -> Floats:
+def _target_range(part: TrainingSet, rows: list[Array]) -> Floats:
     """Each node's lowest target, and the negative of its highest."""
     assert part.targets is not None
     targets = (part.targets[part.positions(own)] for own in rows)
@@ -221,17 +223,17 @@ def _lowest(parts: list[Floats]) -> Floats:
 
 def _entries_of(
     entries: Entries, table: Table, nodes: Integers, width: int
-) -> tuple[Integers, Floats, Ledger]:
+) -> tuple[Integers, Floats, RowSums]:
     """Each entry's place among the nodes, its values, and what it adds to the first channels."""
-    (starts, stops), ledger = entries.spans[nodes].T, entries.ledger
-    sizes, terms = stops - starts, slice(ledger.terms_below(width))
+    (starts, stops), row_sums = entries.spans[nodes].T, entries.row_sums
+    sizes, terms = stops - starts, slice(row_sums.terms_below(width))
     own = np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)
-    lines = ledger.labels[own], ledger.amounts[terms].take(own, axis=1)
-    sent = Ledger(ledger.rows[:0], *lines, ledger.channels[terms], ledger.by_class[terms])
-    return np.arange(len(nodes)).repeat(sizes), table.take(ledger.rows[own]), sent
+    lines = row_sums.labels[own], row_sums.amounts[terms].take(own, axis=1)
+    sent = RowSums(row_sums.rows[:0], *lines, row_sums.channels[terms], row_sums.by_class[terms])
+    return np.arange(len(nodes)).repeat(sizes), table.take(row_sums.rows[own]), sent
 
 
-def _all_entries(parts: list[tuple[Integers, Floats, Ledger]]) -> tuple[Integers, Floats, Ledger]:
+def _all_entries(parts: list[tuple[Integers, Floats, RowSums]]) -> tuple[Integers, Floats, RowSums]:
     owners, values, ledgers = zip(*parts, strict=True)
     labels, amounts = (np.hstack(each) for each in list(zip(*ledgers, strict=True))[1:3])
     return np.hstack(owners), np.hstack(values), ledgers[0]._replace(labels=labels, amounts=amounts)

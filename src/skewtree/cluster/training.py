@@ -1,4 +1,4 @@
-"""Training rows that stay on the workers, with a `Training` for each partition."""
+"""Training rows that stay on the workers, with a `TrainingSet` for each partition."""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,18 +9,18 @@ import numpy as np
 from skewtree.cluster.encoding import binned, shelved
 from skewtree.cluster.messages import SHELF, Lazy
 from skewtree.cluster.shards import Remote, Shards
-from skewtree.cluster.spilling import VALUES, Shelf
+from skewtree.cluster.spilling import VALUES, SpillStore
 from skewtree.cluster.store import ClusterStore, OtherColumns, shelved_ledger
 from skewtree.costs.matrix import NO_COSTS, Costs
-from skewtree.costs.testing import Tariff
+from skewtree.costs.testing import FeatureCosts
 from skewtree.data.schema import Column, Schema
 from skewtree.data.table import Table
 from skewtree.growth.folds import Selection
-from skewtree.growth.training import ByPart, Result, Training
+from skewtree.growth.training import ByPart, Result, TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import Bins, choose_bins, rows_to_sample
-from skewtree.search.ledger import Layout, Ledger
+from skewtree.search.ledger import RowSums, SumLayout
 from skewtree.search.nodes import Store
 
 _DIGIT_BITS = 16
@@ -28,7 +28,7 @@ _SIGN = 1 << 63
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
-class ClusterTraining(Training):
+class ClusterTrainingSet(TrainingSet):
     """Its own table and arrays are empty. By not being None they show what the parts have."""
 
     shards: Shards
@@ -38,7 +38,7 @@ class ClusterTraining(Training):
 
     def _arguments(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
         prices = NO_COSTS if self.prices.kind == "balanced" else self.prices
-        part = Lazy(_priced, (self.parts, prices, self.tariff))
+        part = Lazy(_priced, (self.parts, prices, self.feature_costs))
         return part, *(self.shards.each(a.items) if type(a) is ByPart else a for a in given)
 
     def per_part(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -56,22 +56,22 @@ class ClusterTraining(Training):
     ) -> Result:
         return self.shards.summed(function, *self._arguments(arguments), combine=combine)
 
-    def ledger(
-        self, build: Callable[..., tuple[Ledger, Layout]], *arguments: Any
-    ) -> tuple[Ledger, Layout]:
+    def row_sums(
+        self, build: Callable[..., tuple[RowSums, SumLayout]], *arguments: Any
+    ) -> tuple[RowSums, SumLayout]:
         whole = self.shards.summed(_totals, self.per_part(build, None, *arguments))
         built = self.shards.keep(_shelved, SHELF, self.per_part(build, whole, *arguments))
         return built, self.shards.summed(_layout, built, combine=_first)
 
     def store(
         self,
-        ledger: Ledger,
-        layout: Layout,
+        row_sums: RowSums,
+        layout: SumLayout,
         width: int,
         threads: Threads,
         ends: list[int] | None = None,
     ) -> Store:
-        return ClusterStore(self.shards, self.parts, self.bins, ledger, layout, width, ends)
+        return ClusterStore(self.shards, self.parts, self.bins, row_sums, layout, width, ends)
 
     def other_columns(self, table: Table, n_columns: int) -> Bins:
         kept = self.shards.keep(_shelved_table, SHELF, table)
@@ -80,8 +80,8 @@ class ClusterTraining(Training):
         bins.table, bins.held = kept, self.shards.keep(binned, SHELF, kept, Bins(*bins))
         return bins
 
-    def subset(self, chosen: Array | Selection) -> Training:
-        parts = Lazy(Training.subset, (self.parts, chosen))
+    def subset(self, chosen: Array | Selection) -> TrainingSet:
+        parts = Lazy(TrainingSet.subset, (self.parts, chosen))
         return dataclasses.replace(self, parts=self.shards.keep(shelved, SHELF, parts))
 
     @property
@@ -107,16 +107,16 @@ def chosen_bins(shards: Shards, table: Remote, schema: Schema, sizes: list[int])
     return choose_bins(np.hstack(shards.gathered(Table.take, table, own)), schema, sum(sizes))
 
 
-def _priced(part: Training, prices: Costs, tariff: Tariff | None) -> Training:
+def _priced(part: TrainingSet, prices: Costs, feature_costs: FeatureCosts | None) -> TrainingSet:
     """A new object each time, so that nothing that it caches stays in the worker's memory."""
-    return dataclasses.replace(part, prices=prices, tariff=tariff)
+    return dataclasses.replace(part, prices=prices, feature_costs=feature_costs)
 
 
-def _totals(built: tuple[Ledger, Layout]) -> Floats:
+def _totals(built: tuple[RowSums, SumLayout]) -> Floats:
     return built[1].totals
 
 
-def _layout(built: tuple[Ledger, Layout]) -> Layout:
+def _layout(built: tuple[RowSums, SumLayout]) -> SumLayout:
     return built[1]
 
 
@@ -124,15 +124,15 @@ def _first(parts: list[Any]) -> Any:
     return parts[0]
 
 
-def _shelved(shelf: Shelf, built: tuple[Ledger, Layout]) -> tuple[Ledger, Layout]:
+def _shelved(shelf: SpillStore, built: tuple[RowSums, SumLayout]) -> tuple[RowSums, SumLayout]:
     return shelved_ledger(shelf, built[0]), built[1]
 
 
-def _shelved_table(shelf: Shelf, table: Table) -> Table:
+def _shelved_table(shelf: SpillStore, table: Table) -> Table:
     return Table([shelf.kept(values, VALUES) for values in table.columns], table.n_rows)
 
 
-def _count_digits(part: Training, start: int, shift: int) -> Integers:
+def _count_digits(part: TrainingSet, start: int, shift: int) -> Integers:
     """Of the targets whose higher bits are `start`, how many have each digit at `shift`."""
     assert part.targets is not None
     bits = (part.targets + 0.0).view(np.int64)

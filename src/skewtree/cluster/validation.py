@@ -10,20 +10,20 @@ import pandas as pd
 from skewtree.cluster.preparation import on_cluster
 from skewtree.data.dataset import Dataset
 from skewtree.estimators.base import Estimator, Fit
-from skewtree.evaluation.outcomes import Truth
+from skewtree.evaluation.outcomes import Targets
 from skewtree.evaluation.runner import predictions_of
 from skewtree.evaluation.splitting import (
     Holdout,
     Repeated,
     RepeatedHoldout,
-    Rows,
     Scheme,
+    SplittableRows,
     Stratified,
     parse_scheme,
 )
 from skewtree.evaluation.tallies import added, tally
 from skewtree.growth.folds import Fold, Selection
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
@@ -35,7 +35,7 @@ _MOST_FOLDS = 1000
 def scheme_for_cluster(cv: Any) -> Scheme:
     scheme = None
     if isinstance(cv, int | np.integer | str | Scheme):
-        scheme = parse_scheme(cv, Rows(np.empty(0, dtype=np.int64), []))
+        scheme = parse_scheme(cv, SplittableRows(np.empty(0, dtype=np.int64), []))
     if not isinstance(scheme, Stratified | Repeated | Holdout | RepeatedHoldout):
         raise SkewtreeError(
             f"cv={cv!r} cannot be used on a Dask table, which is split into stratified folds or "
@@ -62,7 +62,7 @@ def fold_tallies(
         return training.classes, tallies
 
 
-def _splits(training: Training, scheme: Scheme, seed: int) -> Iterator[Fold]:
+def _splits(training: TrainingSet, scheme: Scheme, seed: int) -> Iterator[Fold]:
     fields = vars(scheme)
     share = Fraction(fields.get("share", 0)).limit_denominator(_MOST_FOLDS)
     n_folds = fields.get("folds", share.denominator)
@@ -76,9 +76,9 @@ def _splits(training: Training, scheme: Scheme, seed: int) -> Iterator[Fold]:
             yield from training.folds(n_folds, repeat)
 
 
-def _tally(part: Training, fit: Fit, rows: Selection) -> pd.DataFrame:
+def _tally(part: TrainingSet, fit: Fit, rows: Selection) -> pd.DataFrame:
     held = part.subset(rows)
-    truth = Truth(
+    truth = Targets(
         held.classes, held.labels, held.row_weights, held.prices, held.row_costs, held.targets
     )
     return tally(truth, predictions_of(fit, part, held.rows))

@@ -19,19 +19,19 @@ import skewtree
 from skewtree.cluster.messages import (
     OPENED,
     SHELF,
+    Checksum,
     Each,
-    Errand,
     Failure,
     Held,
     Lazy,
-    Question,
-    Receipt,
     Reply,
-    Step,
+    WorkerQuery,
+    WorkerRequest,
+    WorkerStep,
     packed,
 )
 from skewtree.cluster.partitions import Partition, located
-from skewtree.cluster.spilling import Disk, Shelf
+from skewtree.cluster.spilling import Disk, SpillStore
 from skewtree.runtime.errors import SkewtreeError
 
 
@@ -39,7 +39,7 @@ class Shard:
     """A partition on a worker, with all that the steps so far have made of it."""
 
     def __init__(
-        self, job: str, number: int, place: str, receipt: Receipt, opened: Any, shelf: Shelf
+        self, job: str, number: int, place: str, receipt: Checksum, opened: Any, shelf: SpillStore
     ) -> None:
         self.job, self.number, self.place, self.receipt = job, number, place, receipt
         self.things = {OPENED.number: opened, SHELF.number: shelf}
@@ -55,7 +55,7 @@ class Shard:
             return argument.function(*map(self.value, argument.arguments))
         return list(map(self.value, argument)) if kind is list else argument
 
-    def catch_up(self, first: int, steps: Sequence[Step]) -> None:
+    def catch_up(self, first: int, steps: Sequence[WorkerStep]) -> None:
         for number, call in steps[self.steps_taken - first :]:
             result = self.value(call)
             if number is not None and call is None:
@@ -88,13 +88,13 @@ def load(
     partition: Partition,
     job: str,
     number: int,
-    read: Callable[[Shelf, Partition], tuple[Any, Receipt]],
-) -> Receipt | SkewtreeError:
+    read: Callable[[SpillStore, Partition], tuple[Any, Checksum]],
+) -> Checksum | SkewtreeError:
     """A Dask task. Bad input is returned: raised, it would also fill the worker's log."""
     worker = get_worker()
     keeper, place = worker.plugins[Keeper.name], partition.place(number)
     disk = Disk(worker.local_directory, worker.memory_manager.memory_limit)
-    shelf = Shelf(keeper.disks.setdefault(job, disk))
+    shelf = SpillStore(keeper.disks.setdefault(job, disk))
     try:
         opened, receipt = read(shelf, partition)
     except SkewtreeError as error:
@@ -105,26 +105,26 @@ def load(
     return receipt
 
 
-async def answer(errand: bytes, dask_worker: Any) -> bytes:
+async def answer(worker_request: bytes, dask_worker: Any) -> bytes:
     """For `Client.run`, which calls it on the worker's event loop. That must stay free."""
     keeper = dask_worker.plugins.get(Keeper.name)
     shards = list(keeper.shards.values()) if keeper else []
-    return await asyncio.to_thread(_answer, errand, shards, dask_worker.state.nthreads)
+    return await asyncio.to_thread(_answer, worker_request, shards, dask_worker.state.nthreads)
 
 
 def _answer(message: bytes, held: list[Shard], n_threads: int) -> bytes:
-    errand: Errand = pickle.loads(message)
+    worker_request: WorkerRequest = pickle.loads(message)
     # A shard that was loaded anew cannot follow these steps. The client will send them all.
     ready = {
         shard.number: shard
         for shard in held
-        if shard.job == errand.job
-        and shard.steps_taken >= errand.first_step
-        and (errand.wanted is None or shard.number in errand.wanted)
+        if shard.job == worker_request.job
+        and shard.steps_taken >= worker_request.first_step
+        and (worker_request.wanted is None or shard.number in worker_request.wanted)
     }
     if not ready:
         return packed(Reply({}, None))
-    steps, question = list(map(pickle.loads, errand.steps)), errand.question
+    steps, question = list(map(pickle.loads, worker_request.steps)), worker_request.question
     shards, count = [ready[number] for number in sorted(ready)], min(n_threads, len(ready))
 
     def work(thread: int) -> Any:
@@ -132,7 +132,7 @@ def _answer(message: bytes, held: list[Shard], n_threads: int) -> bytes:
         for shard in shards[thread::count]:
             try:
                 with shard.lock:
-                    shard.catch_up(errand.first_step, steps)
+                    shard.catch_up(worker_request.first_step, steps)
                     found = _with_shard(found, shard, question)
             except Exception as error:
                 return Failure(shard.number, _for_the_client(error, shard.place))
@@ -150,7 +150,7 @@ def _answer(message: bytes, held: list[Shard], n_threads: int) -> bytes:
     return packed(Reply(receipts, question.combine(results) if count > 1 else results[0]))
 
 
-def _with_shard(found: Any, shard: Shard, question: Question) -> Any:
+def _with_shard(found: Any, shard: Shard, question: WorkerQuery) -> Any:
     function, arguments = question.call
     if question.accumulates:
         return function(found, *map(shard.value, arguments))

@@ -11,7 +11,7 @@ from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.strategy import Strategy
 
 
-class Rule(NamedTuple):
+class DecisionRule(NamedTuple):
     """The label of probabilities `q` is the column that minimises `q @ loss`.
 
     A policy also has a `flagged` class, which is the label exactly when its probability is at
@@ -41,7 +41,7 @@ class ScoredRows(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Evidence(NamedTuple):
+class OutOfFoldPredictions(NamedTuple):
     """The predictions from which a decision rule is set."""
 
     #: The model's own, for all the training rows.
@@ -54,9 +54,9 @@ class Evidence(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Decision(Strategy):
-    def rule(self, costs: Costs) -> Rule:
+    def rule(self, costs: Costs) -> DecisionRule:
         """The rule that labels nodes while the tree grows, and after it unless it is fitted."""
-        return Rule(costs.regret)
+        return DecisionRule(costs.regret)
 
     def flagged(self, classes: Sequence[Any]) -> int:
         """The position of the class that it is there to find, or -1."""
@@ -80,8 +80,8 @@ class MostLikely(Decision):
 
     name = "most_likely"
 
-    def rule(self, costs: Costs) -> Rule:
-        return Rule(-np.eye(len(costs.matrix)))
+    def rule(self, costs: Costs) -> DecisionRule:
+        return DecisionRule(-np.eye(len(costs.matrix)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,8 +90,8 @@ class Theoretical(Decision):
 
     name = "theoretical"
 
-    def rule(self, costs: Costs) -> Rule:
-        return Rule(-np.diag(costs.class_costs))
+    def rule(self, costs: Costs) -> DecisionRule:
+        return DecisionRule(-np.diag(costs.class_costs))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,5 +105,7 @@ class FittedDecision(Decision):
     def out_of_fold(self) -> bool:
         return bool(vars(self)["on"] == "folds")
 
-    def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
+    def fit(
+        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+    ) -> DecisionRule:
         raise NotImplementedError

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence, FittedDecision, Rule, ScoredRows
+from skewtree.costs.decisions import DecisionRule, FittedDecision, OutOfFoldPredictions, ScoredRows
 from skewtree.costs.matrix import Costs, class_position
 from skewtree.runtime.arrays import Flags, Floats
 from skewtree.tree.structure import TIE
@@ -49,7 +49,9 @@ class Policy(FittedDecision):
         self.require(len(classes) > 1, "the table has only one class")
         return dataclasses.replace(self, label=classes[self.flagged(classes)])
 
-    def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
+    def fit(
+        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+    ) -> DecisionRule:
         flagged, name = classes.index(self.label), quoted(self.label)
 
         def set_on(held_out: list[ScoredRows], fitted: ScoredRows) -> float:
@@ -85,7 +87,7 @@ class Policy(FittedDecision):
             ]
             words = reached(np.concatenate(by_fold), ScoredRows.joined(held_out))
             account.append(f"Cross-validated, on held-out rows, {words}.")
-        return Rule(costs.regret, flagged, threshold, tuple(account))
+        return DecisionRule(costs.regret, flagged, threshold, tuple(account))
 
 
 def _running_shares(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:

@@ -98,7 +98,7 @@ class TestCosts(PickledByPublicName):
         optional = (table[name].dropna().to_dict() for name in known[2:])
         return cls(table["cost"].to_dict(), *optional, exponent=exponent)  # type: ignore[misc]
 
-    def by_position(self, names: Sequence[str]) -> "Tariff":
+    def by_position(self, names: Sequence[str]) -> "FeatureCosts":
         def spread(given: Mapping[Any, Any], start: Any) -> Any:
             values = list(start)
             for column, value in given.items():
@@ -112,7 +112,7 @@ class TestCosts(PickledByPublicName):
         groups = spread(
             {column: numbers[group] for column, group in self.groups.items()}, [-1] * len(names)
         )
-        return Tariff(
+        return FeatureCosts(
             np.array(prices, dtype=float),
             np.array(spread(self.discounted, prices), dtype=float),
             np.array(groups),
@@ -136,7 +136,7 @@ def parse_test_costs(given: Any) -> TestCosts | None:
     )
 
 
-class Tariff(NamedTuple):
+class FeatureCosts(NamedTuple):
     """Test costs with an entry for each column of the schema."""
 
     prices: Floats

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence, FittedDecision, Rule, ScoredRows
+from skewtree.costs.decisions import DecisionRule, FittedDecision, OutOfFoldPredictions, ScoredRows
 from skewtree.costs.matrix import Costs
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.structure import TIE
@@ -23,7 +23,9 @@ class Tuned(FittedDecision):
     name = "tuned"
     on: str = "folds"
 
-    def fit(self, evidence: Evidence, costs: Costs, classes: Sequence[Any], seed: int) -> Rule:
+    def fit(
+        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+    ) -> DecisionRule:
         # No threshold can give a leaf a class that it lacks, so such a class scores 0.
         rows = ScoredRows.joined(evidence.held_out)
         scores = rows.scores * rows.supported
@@ -32,7 +34,7 @@ class Tuned(FittedDecision):
         listed = ", ".join(f"{quoted(c)} {t:.4g}" for c, t in zip(classes, thresholds, strict=True))
         source = "out of fold" if self.out_of_fold else "on the training rows"
         account = f"The class furthest above its threshold, tuned {source}: {listed}."
-        return Rule(-np.diag(1 / thresholds), account=(account,))
+        return DecisionRule(-np.diag(1 / thresholds), account=(account,))
 
 
 def cheapest_thresholds(

@@ -6,7 +6,7 @@ import numpy as np
 
 from skewtree.costs.matrix import Costs
 from skewtree.criteria import auc_formulas
-from skewtree.criteria.base import NOISE, Criterion, Scorer
+from skewtree.criteria.base import NOISE, CompiledCriterion, Criterion
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.compiling import compiled_formula
 
@@ -40,9 +40,9 @@ class LocalAUC(AUC):
 
     name = "auc_local"
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         bound = compiled_formula(auc_formulas.local_bound) if len(costs.matrix) > 2 else None
-        return Scorer(
+        return CompiledCriterion(
             compiled_formula(auc_formulas.local), self.pair_factors(costs), True, True, NOISE, bound
         )
 
@@ -51,10 +51,10 @@ class LocalAUC(AUC):
 class WholeTreeAUC(AUC):
     """The rise in the whole table's AUC, with all other rows in their current leaves."""
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         bound = compiled_formula(auc_formulas.whole_tree_bound) if len(costs.matrix) > 2 else None
         # One row changing places with one other moves a large table's AUC very little.
-        return Scorer(
+        return CompiledCriterion(
             compiled_formula(auc_formulas.whole_tree), np.empty(0), True, True, NOISE / 100, bound
         )
 

@@ -16,7 +16,7 @@ from skewtree.runtime.strategy import Strategy
 NOISE = 1e-12
 
 
-class Scorer(NamedTuple):
+class CompiledCriterion(NamedTuple):
     """A criterion, compiled for a table's classes and costs."""
 
     #: A compiled `FORMULA`.
@@ -42,7 +42,7 @@ class Criterion(Strategy):
     #: Whether it reads class weights rather than masses, because it applies the costs itself.
     reads_weights: ClassVar[bool] = False
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         raise NotImplementedError
 
     def within_a_node(self) -> "Criterion":
@@ -69,10 +69,12 @@ class Impurity(Criterion):
         shares = np.asarray(masses, dtype=np.float64) / np.sum(masses)
         return evaluate(*self.compiled(), shares, len(shares))
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         (formula, parameters), n_classes = self.compiled(), len(costs.matrix)
         scale = abs(evaluate(formula, parameters, np.full(n_classes, 1 / n_classes), n_classes))
-        return Scorer(formula, parameters, False, self.is_concave(n_classes), NOISE * (scale or 1))
+        return CompiledCriterion(
+            formula, parameters, False, self.is_concave(n_classes), NOISE * (scale or 1)
+        )
 
 
 _CALL = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)

@@ -7,7 +7,7 @@ import numpy as np
 
 from skewtree.costs.matrix import Costs
 from skewtree.criteria import formulas
-from skewtree.criteria.base import NOISE, Criterion, Impurity, Scorer
+from skewtree.criteria.base import NOISE, CompiledCriterion, Criterion, Impurity
 from skewtree.runtime.compiling import compiled_formula
 
 
@@ -34,11 +34,11 @@ class SymmetricGini(Criterion):
     name = "symmetric_gini"
     reads_weights = True
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         both_ways, k = costs.regret + costs.regret.T, len(costs.matrix)
         centring, scale = np.eye(k) - 1 / k, both_ways.max() or 1.0
         concave = np.linalg.eigvalsh(centring @ both_ways @ centring)[-1] <= NOISE * scale
-        return Scorer(
+        return CompiledCriterion(
             compiled_formula(formulas.symmetric_gini),
             both_ways,
             False,

@@ -10,7 +10,7 @@ from math import inf, sqrt
 import numpy as np
 
 from skewtree.costs.matrix import Costs
-from skewtree.criteria.base import NOISE, Criterion, Scorer
+from skewtree.criteria.base import NOISE, CompiledCriterion, Criterion
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.compiling import compiled_formula, inlined, step
 
@@ -102,9 +102,9 @@ class Hellinger(Criterion):
     name = "hellinger"
     priority_power = 2
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         bound = compiled_formula(hellinger_bound) if len(costs.matrix) > 2 else None
-        return Scorer(
+        return CompiledCriterion(
             compiled_formula(hellinger), np.empty(0), True, True, NOISE, bound, hellinger_multiway
         )
 
@@ -115,6 +115,6 @@ class Twoing(Criterion):
 
     name = "twoing"
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         bound = compiled_formula(twoing_bound) if len(costs.matrix) > 2 else None
-        return Scorer(compiled_formula(twoing), np.empty(0), True, True, NOISE, bound)
+        return CompiledCriterion(compiled_formula(twoing), np.empty(0), True, True, NOISE, bound)

@@ -6,7 +6,7 @@ from math import inf, sqrt
 import numpy as np
 
 from skewtree.costs.matrix import Costs
-from skewtree.criteria.base import Criterion, Scorer
+from skewtree.criteria.base import CompiledCriterion, Criterion
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.compiling import compiled_formula, inlined
 
@@ -63,6 +63,8 @@ class SquaredError(Criterion):
 
     name = "squared_error"
 
-    def scorer(self, costs: Costs) -> Scorer:
+    def scorer(self, costs: Costs) -> CompiledCriterion:
         formula, bound = compiled_formula(squared_error), compiled_formula(squared_error_bound)
-        return Scorer(formula, np.empty(0), True, True, 0.0, bound, squared_error_multiway)
+        return CompiledCriterion(
+            formula, np.empty(0), True, True, 0.0, bound, squared_error_multiway
+        )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skewtree.data.schema import TRUTHS, UNSEEN, Column, spelling
-from skewtree.data.sources import Raw, open_vector
+from skewtree.data.sources import RawColumn, open_vector
 from skewtree.data.units import TIMES, unit_words
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
@@ -16,7 +16,7 @@ from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 _EXACT_INTEGERS = 2.0**53
 
 
-def convert(raw: Raw, column: Column) -> Floats:
+def convert(raw: RawColumn, column: Column) -> Floats:
     if column.has_levels:
         return _level_codes(as_levels(raw), column)
     if raw.form == "levels":
@@ -33,7 +33,7 @@ def convert(raw: Raw, column: Column) -> Floats:
     return values
 
 
-def may_merge(raw: Raw, values: Floats) -> bool:
+def may_merge(raw: RawColumn, values: Floats) -> bool:
     """Whether integers or timestamps are too fine for their floats to be sure to differ."""
     if raw.form == "levels" or raw.values.dtype.kind not in "iuM" or raw.values.itemsize < 8:
         return False
@@ -42,7 +42,7 @@ def may_merge(raw: Raw, values: Floats) -> bool:
     return bool(largest >= _EXACT_INTEGERS or nanoseconds)
 
 
-def check_nothing_merged(raw: Raw, values: Floats, name: str) -> None:
+def check_nothing_merged(raw: RawColumn, values: Floats, name: str) -> None:
     """Refuse integers or timestamps that differ but have become the same float."""
     if not may_merge(raw, values):
         return
@@ -55,7 +55,7 @@ def check_nothing_merged(raw: Raw, values: Floats, name: str) -> None:
         )
 
 
-def as_levels(raw: Raw) -> Raw:
+def as_levels(raw: RawColumn) -> RawColumn:
     """Any column as positions in a list of its distinct values."""
     if raw.form == "levels":
         return raw
@@ -68,16 +68,16 @@ def as_levels(raw: Raw) -> Raw:
         levels = [str(pd.Timestamp(value)).removesuffix(" 00:00:00") for value in found]
     else:
         levels = (found.astype(bool) if raw.form == "boolean" else found).tolist()
-    return Raw("levels", codes, levels=levels, notation=raw.notation)
+    return RawColumn("levels", codes, levels=levels, notation=raw.notation)
 
 
-def levels_present(raw: Raw) -> list[Any]:
+def levels_present(raw: RawColumn) -> list[Any]:
     seen = np.zeros(len(raw.levels) + 1, dtype=bool)
     seen[raw.values] = True
     return [level for level, found in zip(raw.levels, seen.tolist(), strict=False) if found]
 
 
-def _floats(raw: Raw) -> Floats:
+def _floats(raw: RawColumn) -> Floats:
     values = np.require(raw.values, np.float64, "A")
     return values if raw.missing is None else np.where(raw.missing, np.nan, values)
 
@@ -91,7 +91,7 @@ def _microseconds(dates: Array) -> Floats:
     return values
 
 
-def _looked_up(raw: Raw, by_level: Sequence[float]) -> Floats:
+def _looked_up(raw: RawColumn, by_level: Sequence[float]) -> Floats:
     return np.array([*by_level, np.nan]).take(raw.values)
 
 
@@ -118,17 +118,17 @@ def level_finder(column: Column) -> Callable[[Any], int | None]:
     return find
 
 
-def respelled(raw: Raw, column: Column) -> Raw:
+def respelled(raw: RawColumn, column: Column) -> RawColumn:
     """Levels as a model's column spells them. Those that it takes for missing are so."""
     known, find = set(_spellings(column.levels)), level_finder(column)
     if known.issuperset(_spellings(raw.levels)):
         return raw
     as_in_a_file = None
     if column.notation:
-        from skewtree.data.files.levels import KnownLevels
+        from skewtree.data.files.levels import LevelReader
         from skewtree.data.files.options import ReadOptions
 
-        as_in_a_file = KnownLevels(column, ReadOptions()).level
+        as_in_a_file = LevelReader(column, ReadOptions()).level
 
     def own(level: Any) -> Any:
         if spelling(level) in known:
@@ -144,7 +144,7 @@ def respelled(raw: Raw, column: Column) -> Raw:
     return raw._replace(values=codes[raw.values], levels=["" if v is None else v for v in levels])
 
 
-def _level_codes(raw: Raw, column: Column) -> Floats:
+def _level_codes(raw: RawColumn, column: Column) -> Floats:
     position: dict[object, float] = dict(zip(_spellings(column.levels), count(), strict=False))
     codes = [position.get(level, UNSEEN) for level in _spellings(raw.levels)]
     if UNSEEN in codes:
@@ -160,18 +160,18 @@ def number_in(level: object) -> float | None:
         return None
 
 
-def _parsed(raw: Raw, column: Column) -> Floats:
+def _parsed(raw: RawColumn, column: Column) -> Floats:
     """Text in a column of numbers, times, booleans or dates is read as it would be in a file."""
     import pyarrow as pa
 
-    from skewtree.data.files.cells import Marks
+    from skewtree.data.files.cells import DecimalHints
     from skewtree.data.files.options import ReadOptions
     from skewtree.data.files.values import Unreadable, reader_of_values
 
     present = set(levels_present(raw))
     words = [level if isinstance(level, str) and level in present else None for level in raw.levels]
     cells, rows = pa.chunked_array([pa.array(words, pa.string())]), np.arange(len(words))
-    reader = reader_of_values(column, ReadOptions(), Marks(), is_new=False)
+    reader = reader_of_values(column, ReadOptions(), DecimalHints(), is_new=False)
     try:
         values = reader.read(cells, rows)
     except Unreadable as error:
@@ -201,7 +201,7 @@ def _zone_mismatch(column: Column) -> SkewtreeError:
     )
 
 
-def refuse_rows(wrong: Array, raw: Raw, column: Column) -> None:
+def refuse_rows(wrong: Array, raw: RawColumn, column: Column) -> None:
     if wrong.any():
         rows = np.flatnonzero(wrong)
         first = raw.values[rows[0]]

@@ -22,7 +22,7 @@ from skewtree.data.meanings import (
     wants_levels,
 )
 from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema
-from skewtree.data.sources import Raw, Source, open_source
+from skewtree.data.sources import RawColumn, Source, open_source
 from skewtree.data.table import Table, blank
 from skewtree.data.units import TIMES
 from skewtree.runtime.arrays import Array, Floats
@@ -86,7 +86,7 @@ def encode_for_fitting(
     return Encoded(schema, Table(values, source.shape[0]), notices)
 
 
-def _encoded_again(raw: Raw, column: Column) -> tuple[Column, Floats]:
+def _encoded_again(raw: RawColumn, column: Column) -> tuple[Column, Floats]:
     """Training values, read as a model's column reads them. A nominal one takes their levels."""
     if column.kind == "nominal":
         raw = respelled(as_levels(raw), column)
@@ -161,7 +161,7 @@ def _by_column(
             return
 
 
-def _levels_at(raw: Raw, rows: Array) -> list[Any]:
+def _levels_at(raw: RawColumn, rows: Array) -> list[Any]:
     levels = as_levels(raw)
     return levels_present(levels._replace(values=levels.values[rows]))
 
@@ -190,7 +190,7 @@ def _positions(
 
 
 def only_rows(source: Source, rows: Array) -> Source:
-    def column(i: int) -> Raw:
+    def column(i: int) -> RawColumn:
         raw = source.column(i)
         missing = None if raw.missing is None else raw.missing[rows]
         return raw._replace(values=raw.values[rows], missing=missing)
@@ -232,7 +232,7 @@ def _kind_of(column: Column) -> Any:
     return list(column.levels) if column.kind == "ordinal" else column.kind
 
 
-def encoded_as(raw: Raw, column: Column) -> Floats:
+def encoded_as(raw: RawColumn, column: Column) -> Floats:
     """Training values. Unlike in prediction, every one must find its own place."""
     values = convert(raw, column)
     if column.kind == "ordinal" and (stray := values == UNSEEN).any():

@@ -6,7 +6,7 @@ import numpy as np
 
 from skewtree.data.conversion import levels_present
 from skewtree.data.meanings import implied_by_text
-from skewtree.data.sources import Raw
+from skewtree.data.sources import RawColumn
 from skewtree.data.units import TIMES
 from skewtree.runtime.arrays import Array, Flags
 
@@ -24,7 +24,7 @@ def may_number_rows(head: Array) -> Flags:
         return np.asarray(~(head[:_LEAST_ROWS] % 1 > 0).any(axis=0))
 
 
-def is_identifier(raw: Raw, name: str) -> bool:
+def is_identifier(raw: RawColumn, name: str) -> bool:
     """Text that nearly never repeats, or whole numbers that hardly do and look like a count."""
     if (n_rows := len(raw.values)) < _LEAST_ROWS:
         return False
@@ -45,14 +45,14 @@ def nearly_all_differ(n_levels: int, n_known: int) -> bool:
     return n_levels >= max(0.95 * n_known, _LEAST_ROWS)
 
 
-def starts_like_a_count(raw: Raw) -> bool:
+def starts_like_a_count(raw: RawColumn) -> bool:
     if raw.form != "numeric" or raw.unit in TIMES:
         return False
     head = raw.values[:_LEAST_ROWS]
     return len(set(head.tolist())) >= len(head) - 3 and bool(may_number_rows(head))
 
 
-def known_values(raw: Raw) -> Array:
+def known_values(raw: RawColumn) -> Array:
     return raw.values[raw.values == raw.values if raw.missing is None else ~raw.missing]
 
 

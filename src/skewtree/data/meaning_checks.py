@@ -4,12 +4,12 @@ import numpy as np
 
 from skewtree.data.conversion import as_levels, levels_present, number_in, refuse_rows
 from skewtree.data.schema import UNKNOWN_UNIT, UNSEEN, Column, spelling
-from skewtree.data.sources import Raw
+from skewtree.data.sources import RawColumn
 from skewtree.data.units import TIMES, are_one_unit, unit_changed
 from skewtree.runtime.arrays import Floats
 
 
-def check_meaning(raw: Raw, values: Floats, column: Column) -> None:
+def check_meaning(raw: RawColumn, values: Floats, column: Column) -> None:
     """`values` are `raw` as the column encodes it. Text for a number was checked as it was read."""
     if column.has_levels:
         _check_levels(raw, values, column)
@@ -20,7 +20,7 @@ def check_meaning(raw: Raw, values: Floats, column: Column) -> None:
             raise unit_changed(column, *found)
 
 
-def _other_unit(raw: Raw, values: Floats, column: Column) -> tuple[str, str] | None:
+def _other_unit(raw: RawColumn, values: Floats, column: Column) -> tuple[str, str] | None:
     """The unit that the values have instead, and what to do."""
     if raw.unit != UNKNOWN_UNIT:
         cure = "Convert them." + " If you have, clear the frame's attrs." * (raw.unit not in TIMES)
@@ -33,7 +33,7 @@ def _other_unit(raw: Raw, values: Floats, column: Column) -> tuple[str, str] | N
     return None
 
 
-def _check_levels(raw: Raw, codes: Floats, column: Column) -> None:
+def _check_levels(raw: RawColumn, codes: Floats, column: Column) -> None:
     """Numbers, dates or booleans, none of which is a level, cannot stand for words."""
     if (unseen := codes == UNSEEN).any() and not (codes >= 0).any():
         found = levels_present(as_levels(raw))

@@ -14,7 +14,7 @@ from skewtree.data.conversion import (
 )
 from skewtree.data.limits import check_levels
 from skewtree.data.schema import UNKNOWN_UNIT, Column, Kind, Level, spelling
-from skewtree.data.sources import Raw
+from skewtree.data.sources import RawColumn
 from skewtree.data.units import time_unit
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 
@@ -26,7 +26,7 @@ def wants_levels(kind: object) -> bool:
     return isinstance(kind, str) and kind in ("nominal", "ordinal")
 
 
-def implied_by_text(raw: Raw) -> tuple[Kind, str] | None:
+def implied_by_text(raw: RawColumn) -> tuple[Kind, str] | None:
     """The kind and unit of plain text that holds nothing but ISO dates, or nothing but times."""
     if raw.form != "levels" or raw.categorical or raw.ordered:
         return None
@@ -42,7 +42,7 @@ def implied_by_text(raw: Raw) -> tuple[Kind, str] | None:
     return None
 
 
-def column_for(raw: Raw, name: str, kind: str | Sequence[Level] | None) -> Column:
+def column_for(raw: RawColumn, name: str, kind: str | Sequence[Level] | None) -> Column:
     """A column's meaning: the given `kind`, or the one that its type or its text implies."""
     unit = "" if raw.unit == UNKNOWN_UNIT else raw.unit
     if kind in (None, "numeric") and (implied := implied_by_text(raw)):
@@ -58,7 +58,7 @@ def column_for(raw: Raw, name: str, kind: str | Sequence[Level] | None) -> Colum
     return Column(name, cast(Kind, kind), levels, zoned, unit, notation=raw.notation)
 
 
-def _is_zoned(raw: Raw) -> bool:
+def _is_zoned(raw: RawColumn) -> bool:
     import pandas as pd
 
     return raw.zoned or bool(
@@ -66,7 +66,7 @@ def _is_zoned(raw: Raw) -> bool:
     )
 
 
-def _refuse_stray_text(raw: Raw, name: str) -> None:
+def _refuse_stray_text(raw: RawColumn, name: str) -> None:
     is_text = [isinstance(level, str) for level in raw.levels]
     if any(is_text) and not all(is_text):
         rows = np.flatnonzero(np.array([*is_text, False])[raw.values])
@@ -77,7 +77,7 @@ def _refuse_stray_text(raw: Raw, name: str) -> None:
         )
 
 
-def _levels(raw: Raw, name: str, ordinal: bool) -> tuple[Level, ...]:
+def _levels(raw: RawColumn, name: str, ordinal: bool) -> tuple[Level, ...]:
     if ordinal and raw.ordered:
         return _checked_levels(list(raw.levels), name)
     levels = levels_present(raw)

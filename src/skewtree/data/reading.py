@@ -14,9 +14,9 @@ from skewtree.data.files.body import idle_columns, without_sums
 from skewtree.data.files.cells import emptied, joined, trimmed
 from skewtree.data.files.companions import data_file
 from skewtree.data.files.folder import Folder
-from skewtree.data.files.formats import Sheet
+from skewtree.data.files.formats import TextTable
 from skewtree.data.files.header import BY_POSITION
-from skewtree.data.files.meaning import WholeColumn, reader_for, series, without_missing
+from skewtree.data.files.meaning import ColumnReader, reader_for, series, without_missing
 from skewtree.data.files.opening import open_bytes
 from skewtree.data.files.options import Doubt, ReadOptions
 from skewtree.data.files.parquet import Parquet, is_parquet
@@ -28,7 +28,7 @@ from skewtree.runtime.threads import Threads
 
 _MOST_FAULTS = 5
 _WORTH_THREADS = 10_000
-Source = Sheet | Parquet | Folder
+Source = TextTable | Parquet | Folder
 
 
 def read_table(
@@ -109,7 +109,7 @@ def read_despite_doubts(path: Path, **options: Any) -> tuple[pd.DataFrame, list[
 def _whole(source: Source, schema: Schema | None, options: ReadOptions) -> pd.DataFrame:
     names = _as_in_training(source.names, schema)
     wanted = _wanted(names, options)
-    if isinstance(source, Sheet):
+    if isinstance(source, TextTable):
         return _interpreted(source, names, wanted, schema, options)
     table = pa.concat_tables(source.tables([source.names[i] for i in wanted]))
     return _typed({names[i]: table[source.names[i]] for i in wanted}, len(table), names, options)
@@ -162,7 +162,7 @@ def read_chunks(
             arrays = map(pd.arrays.ArrowExtensionArray, others)
             return _frame({names[i]: own for i, own in zip(kept, arrays, strict=True)}, n_rows, [])
 
-        if not isinstance(source, Sheet):
+        if not isinstance(source, TextTable):
             for table in source.tables([source.names[i] for i in {*columns, *kept} or {0}]):
                 features = {names[i]: table[source.names[i]] for i in columns}
                 others = [table[source.names[i]] for i in kept]
@@ -203,7 +203,9 @@ def _opened(
             return
         with open_bytes(file) as stream:
             expected, typed = schema.names if schema else [], is_parquet(stream)
-            yield lambda given: Parquet(stream) if typed else Sheet(stream, file, given, expected)
+            yield (
+                lambda given: Parquet(stream) if typed else TextTable(stream, file, given, expected)
+            )
 
 
 @contextmanager
@@ -248,7 +250,11 @@ def _wanted(names: list[str], options: ReadOptions) -> list[int]:
 
 
 def _interpreted(
-    sheet: Sheet, names: list[str], wanted: list[int], schema: Schema | None, options: ReadOptions
+    sheet: TextTable,
+    names: list[str],
+    wanted: list[int],
+    schema: Schema | None,
+    options: ReadOptions,
 ) -> pd.DataFrame:
     cells = joined(list(sheet.cells()))
     grid, rows = sheet.grid, cells.rows
@@ -265,7 +271,7 @@ def _interpreted(
     own, places = options.by_column(names), {name: i for i, name in enumerate(names)}
 
     def read(name: str) -> tuple[Any, list[str], Column | None]:
-        column = WholeColumn(name, texts.pop(name), rows, grid.marks_at(places[name]), own(name))
+        column = ColumnReader(name, texts.pop(name), rows, grid.marks_at(places[name]), own(name))
         try:
             if name in remembered and name not in kinds:
                 values = column.as_known(remembered[name])

@@ -19,7 +19,7 @@ from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 WRITTEN = "skewtree_written"
 
 
-class Raw(NamedTuple):
+class RawColumn(NamedTuple):
     """A column as its library holds it, before it is given a meaning."""
 
     form: Literal["numeric", "boolean", "date", "levels"]
@@ -40,7 +40,7 @@ class Raw(NamedTuple):
 class Source(NamedTuple):
     shape: tuple[int, int]
     names: list[str] | None
-    column: Callable[[int], Raw]
+    column: Callable[[int], RawColumn]
     #: The whole table, when it is one array of floats and so needs no work per column.
     matrix: Array | None = None
 
@@ -76,7 +76,7 @@ def open_source(table: Any) -> Source:
     return _array_source(as_array(table))
 
 
-def open_vector(values: Any, name: str) -> Raw:
+def open_vector(values: Any, name: str) -> RawColumn:
     """A single column, such as the target, from a series of any library or a sequence."""
     if _is_from(values, "pandas", "Series"):
         return _pandas_column(values, name)
@@ -133,7 +133,7 @@ def _pandas_source(frame: Any) -> Source:
     names = _checked_names(labels := frame.columns.tolist())
     types, written = frame.dtypes.tolist(), _written(frame.attrs.get(WRITTEN))
 
-    def column(i: int) -> Raw:
+    def column(i: int) -> RawColumn:
         series = frame[labels[i]]
         if isinstance(types[i], pd.StringDtype) and types[i].storage != "python":
             raw = _text_column(series.array.__arrow_array__())
@@ -155,16 +155,16 @@ def _written(text: str | None) -> dict[str, Column]:
     return {each.name: each for each in msgspec.json.decode(text or "[]", type=list[Column])}
 
 
-def _array_column(values: Array, name: str) -> Raw:
+def _array_column(values: Array, name: str) -> RawColumn:
     match values.dtype.kind:
         case "f" | "i" | "u":
-            return Raw("numeric", values)
+            return RawColumn("numeric", values)
         case "b":
-            return Raw("boolean", values)
+            return RawColumn("boolean", values)
         case "M":
-            return Raw("date", values)
+            return RawColumn("date", values)
         case "m":
-            return Raw("numeric", values / np.timedelta64(1, "s"), unit=DURATION)
+            return RawColumn("numeric", values / np.timedelta64(1, "s"), unit=DURATION)
         case "c":
             raise SkewtreeError(f"Complex data not supported, as in {name!r}.")
     import pandas as pd
@@ -173,7 +173,7 @@ def _array_column(values: Array, name: str) -> Raw:
     return _object_column(pd.Series(text, dtype=object, copy=False), name)
 
 
-def _pandas_column(series: Any, name: str) -> Raw:
+def _pandas_column(series: Any, name: str) -> RawColumn:
     import pandas as pd
 
     dtype = series.dtype
@@ -182,36 +182,36 @@ def _pandas_column(series: Any, name: str) -> Raw:
     if isinstance(dtype, pd.CategoricalDtype):
         levels = [_plain(level) for level in dtype.categories.tolist()]
         ordered = bool(dtype.ordered)
-        return Raw("levels", series.array.codes, None, levels, ordered, categorical=True)
+        return RawColumn("levels", series.array.codes, None, levels, ordered, categorical=True)
     if isinstance(dtype, pd.StringDtype):
         codes, levels = series.array.factorize()
-        return Raw("levels", codes, levels=levels.tolist())
+        return RawColumn("levels", codes, levels=levels.tolist())
     if isinstance(dtype, pd.ArrowDtype):
         import pyarrow as pa
 
         return open_vector(pa.chunked_array(series.array.__arrow_array__()), name)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return Raw("date", series.dt.tz_convert(None).to_numpy(), zoned=True)
+        return RawColumn("date", series.dt.tz_convert(None).to_numpy(), zoned=True)
     if isinstance(dtype, pd.PeriodDtype):
-        return Raw("date", series.dt.to_timestamp().to_numpy())
+        return RawColumn("date", series.dt.to_timestamp().to_numpy())
     if dtype.kind in "iu" and hasattr(dtype, "numpy_dtype"):
         filled = series.to_numpy(dtype=dtype.numpy_dtype, na_value=0)
-        return Raw("numeric", filled, missing=series.isna().to_numpy())
+        return RawColumn("numeric", filled, missing=series.isna().to_numpy())
     if dtype.kind in "fb":
         floats = series.to_numpy(dtype=np.float64, na_value=np.nan)
-        return Raw("boolean" if dtype.kind == "b" else "numeric", floats)
+        return RawColumn("boolean" if dtype.kind == "b" else "numeric", floats)
     return _object_column(series.astype(object), name)
 
 
-def _text_column(text: Any) -> Raw:
+def _text_column(text: Any) -> RawColumn:
     """From an Arrow array, which is encoded without holding Python's lock."""
     coded = text.dictionary_encode()
     coded = coded.combine_chunks() if hasattr(coded, "combine_chunks") else coded
     codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
-    return Raw("levels", codes.to_numpy(), levels=coded.dictionary.to_pylist())
+    return RawColumn("levels", codes.to_numpy(), levels=coded.dictionary.to_pylist())
 
 
-def _object_column(series: Any, name: str) -> Raw:
+def _object_column(series: Any, name: str) -> RawColumn:
     """Python objects: find out what they all are."""
     import pandas as pd
 
@@ -224,7 +224,7 @@ def _object_column(series: Any, name: str) -> Raw:
     if found in ("floating", "mixed-integer-float", "decimal", "boolean", "empty"):
         floats = series.where(known, np.nan).to_numpy(dtype=np.float64)
         if found != "decimal" or not _are_long_codes(floats):
-            return Raw("boolean" if found == "boolean" else "numeric", floats)
+            return RawColumn("boolean" if found == "boolean" else "numeric", floats)
     if found in ("date", "datetime", "datetime64"):
         zoned = {getattr(value, "tzinfo", None) is not None for value in series[known]}
         if len(zoned) > 1:
@@ -240,7 +240,7 @@ def _object_column(series: Any, name: str) -> Raw:
             f"{name!r} holds lists or mappings in {rows_named(odd)}. Each cell of the argument "
             "must be a string, a number, a boolean or a date."
         ) from None
-    return Raw("levels", codes, levels=[_plain(level) for level in levels.tolist()])
+    return RawColumn("levels", codes, levels=[_plain(level) for level in levels.tolist()])
 
 
 def _are_long_codes(decimals: Array) -> bool:
@@ -257,35 +257,41 @@ def _plain(level: Any) -> Any:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def _narwhals_column(series: Any) -> Raw:
+def _narwhals_column(series: Any) -> RawColumn:
     import narwhals.stable.v2 as nw
 
     dtype, nulls = series.dtype, series.null_count()
     if not nulls and type(dtype) in (nw.Float64, nw.Int64):  # the usual, without more questions
-        return Raw("numeric", series.to_numpy())
+        return RawColumn("numeric", series.to_numpy())
     if nulls == len(series) and dtype != nw.Enum:
-        return Raw("numeric", np.full(len(series), np.nan))
+        return RawColumn("numeric", np.full(len(series), np.nan))
     if dtype.is_integer() and nulls:
-        return Raw("numeric", series.fill_null(0).to_numpy(), missing=series.is_null().to_numpy())
+        return RawColumn(
+            "numeric", series.fill_null(0).to_numpy(), missing=series.is_null().to_numpy()
+        )
     if dtype.is_float() and nulls:  # ten times as quick as leaving it to `to_numpy`
-        return Raw("numeric", series.fill_null(np.nan).to_numpy())
+        return RawColumn("numeric", series.fill_null(np.nan).to_numpy())
     if dtype.is_integer() or dtype.is_float():
-        return Raw("numeric", series.to_numpy())
+        return RawColumn("numeric", series.to_numpy())
     if dtype.is_decimal():  # through text, because a direct cast is not correctly rounded
         floats = (text := series.cast(nw.String)).cast(nw.Float64).to_numpy()
-        return _text_column(text.to_arrow()) if _are_long_codes(floats) else Raw("numeric", floats)
+        return (
+            _text_column(text.to_arrow())
+            if _are_long_codes(floats)
+            else RawColumn("numeric", floats)
+        )
     if dtype == nw.Time:
         return _object_column(series.to_arrow().to_pandas(), series.name)
     if dtype == nw.Boolean:
-        return Raw("boolean", series.cast(nw.Float64).to_numpy())
+        return RawColumn("boolean", series.cast(nw.Float64).to_numpy())
     if dtype == nw.Duration:
         return _array_column(series.to_numpy(), series.name)
     if dtype == nw.Date:
-        return Raw("date", series.cast(nw.Datetime("ms")).to_numpy())
+        return RawColumn("date", series.cast(nw.Datetime("ms")).to_numpy())
     if dtype == nw.Datetime:
         if dtype.time_zone:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        return Raw("date", series.to_numpy(), zoned=bool(dtype.time_zone))
+        return RawColumn("date", series.to_numpy(), zoned=bool(dtype.time_zone))
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         raise SkewtreeError(f"Column {series.name!r} has type {dtype}, which a tree cannot split.")
     # polars' own Categorical has no order that a user chose; its Enum does.
@@ -296,4 +302,4 @@ def _narwhals_column(series: Any) -> Raw:
         return _text_column(text.to_arrow())
     levels = series.cat.get_categories().cast(nw.String).to_list()
     codes = text.replace_strict(levels, list(range(len(levels))), return_dtype=nw.Int64)
-    return Raw("levels", codes.fill_null(-1).to_numpy(), levels=levels, ordered=True)
+    return RawColumn("levels", codes.fill_null(-1).to_numpy(), levels=levels, ordered=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from skewtree.data.conversion import as_levels, convert
 from skewtree.data.schema import Column
-from skewtree.data.sources import Raw, open_vector
+from skewtree.data.sources import RawColumn, open_vector
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, rows_named
 
@@ -70,7 +70,7 @@ def joined_labels(parts: Sequence[Array], name: str | None, n_rows: float) -> La
     return encode_labels(joined, len(joined), n_rows)
 
 
-def _check_classes(levels: list[Any], raw: Raw, name: str, n_rows: float) -> None:
+def _check_classes(levels: list[Any], raw: RawColumn, name: str, n_rows: float) -> None:
     numbers = [level for level in levels if not isinstance(level, str)]
     if numbers and len(numbers) < len(levels):
         is_text = np.array([isinstance(level, str) for level in raw.levels])[raw.values]
@@ -94,7 +94,7 @@ def _check_classes(levels: list[Any], raw: Raw, name: str, n_rows: float) -> Non
         )
 
 
-def open_rows(values: Any, name: str, n_rows: int) -> Raw:
+def open_rows(values: Any, name: str, n_rows: int) -> RawColumn:
     """A column that must have one value for each row of the table."""
     raw = open_vector(values, name)
     if len(raw.values) != n_rows:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 import msgspec
 import numpy as np
 
-from skewtree.costs.decisions import FittedDecision, MinCost, Rule
+from skewtree.costs.decisions import DecisionRule, FittedDecision, MinCost
 from skewtree.editing.gains import added_by
 from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
 from skewtree.estimators.model import Model
@@ -16,7 +16,7 @@ from skewtree.growth.grower import Grower
 from skewtree.growth.learning import learn_with
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.model.recipe import Roles
 from skewtree.pruning import CostComplexity, Pruning
 from skewtree.pruning.monotone import out_of_order
@@ -34,7 +34,9 @@ _BEFORE_OVERRIDES = "That describes the tree before a person set some of its dec
 class Builder:
     """`model` is the tree that editing starts from, and `roles` are those of the rows."""
 
-    def __init__(self, training: Training, settings: Settings, model: Model, roles: Roles) -> None:
+    def __init__(
+        self, training: TrainingSet, settings: Settings, model: Model, roles: Roles
+    ) -> None:
         #: Whether the probabilities came from the automatic method's ensemble.
         taught = model.recipe.method == "auto"
         self._recipe = msgspec.structs.replace(model.recipe, roles=roles, edited=True)
@@ -132,12 +134,12 @@ class Builder:
         budget = budget and max(budget, len(grower.first_leaves))
         return learn_with(grower, dataclasses.replace(self._growing, max_leaves=budget)).tree
 
-    def _recounted(self, tree: Tree, training: Training, threads: Threads) -> Grower:
+    def _recounted(self, tree: Tree, training: TrainingSet, threads: Threads) -> Grower:
         shape = tree.splits, tree.gains, tree.heaviest_branch
         return Grower.counting(*shape, training, self._growing, threads)
 
-    def _rule(self, tree: Tree, threads: Threads) -> Rule:
-        def on_part(part: Training) -> Tree:
+    def _rule(self, tree: Tree, threads: Threads) -> DecisionRule:
+        def on_part(part: TrainingSet) -> Tree:
             grower = self._recounted(tree, part, threads)
             return grower.draft(grower.children, self._growing).tree
 
@@ -147,7 +149,7 @@ class Builder:
     def _decided(
         self,
         tree: Tree,
-        rule: Rule,
+        rule: DecisionRule,
         kept: dict[Path, Floats],
         grower: Grower | None,
         threads: Threads,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skewtree.data.schema import Column, spelling
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.tree.thresholds import DAY, cut_between
 
@@ -15,7 +15,7 @@ _BINS = 40
 _SAMPLE = 20_000
 
 
-def distribution(training: Training, rows: Array, position: int) -> pd.DataFrame:
+def distribution(training: TrainingSet, rows: Array, position: int) -> pd.DataFrame:
     """See `Editor.distribution`."""
     column, values = training.schema.columns[position], training.table.columns[position][rows]
     known = ~np.isnan(values)

@@ -18,7 +18,7 @@ from skewtree.editing.distribution import distribution
 from skewtree.editing.guidance import Guide, Question
 from skewtree.editing.matching import editable_model, prepared_for
 from skewtree.editing.outline import Mark, Outline, Path, is_within
-from skewtree.editing.pricing import Pricer
+from skewtree.editing.pricing import CostMeter
 from skewtree.editing.proposing import Proposer
 from skewtree.editing.stating import usable_column
 from skewtree.estimators.model import Model
@@ -97,7 +97,7 @@ class Editor:
         self._held_out = None
         if held_out is not None:
             rows = with_recorded_roles(model, Dataset.of(held_out, "held_out"))[0]
-            self._held_out = Pricer.of_rows(self.model, rows)
+            self._held_out = CostMeter.of_rows(self.model, rows)
         self._reached: tuple[Model, Integers] | None = None
 
     def _counted(self, model: Model, threads: Threads) -> Model:
@@ -140,14 +140,14 @@ class Editor:
 
     def constant_cost(self) -> Cost:
         """What the best decision costs that is the same for every row."""
-        return self._priced(Pricer.constant_cost)
+        return self._priced(CostMeter.constant_cost)
 
-    def _priced(self, price: Callable[[Pricer], float]) -> Cost:
+    def _priced(self, price: Callable[[CostMeter], float]) -> Cost:
         return Cost(price(self._own_rows), price(self._held_out) if self._held_out else None)
 
     @cached_property
-    def _own_rows(self) -> Pricer:
-        return Pricer.of_training(self._training)
+    def _own_rows(self) -> CostMeter:
+        return CostMeter.of_training(self._training)
 
     def rows(self, node: int) -> Integers:
         """The positions in `X` of a node's rows. A row that is spread goes by its main part."""

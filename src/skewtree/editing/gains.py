@@ -49,5 +49,5 @@ def added_by(grower: Grower, node: int) -> float:
         return max(
             gain_of(grower, node, [n for n in made if n >= node or n not in grower.children]), 0
         )
-    share = float(task.mass(sums[node])) / grower.examiner.root_mass
+    share = float(task.mass(sums[node])) / grower.split_finder.root_mass
     return share * max(gain_of(grower, node, ()), 0) ** criterion.priority_power

@@ -10,25 +10,25 @@ from skewtree.data.table import Table
 from skewtree.estimators.model import Model
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.grid import held_out_prices
-from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.evaluation.outcomes import Targets, read_targets
 from skewtree.growth.folds import Selection
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.model.fitted import route
 from skewtree.runtime.errors import noting
 
 
-class Pricer:
+class CostMeter:
     """Rows that are encoded once. `cost` is the figure of that name in `evaluate`."""
 
-    def __init__(self, table: Table, truth: Truth) -> None:
+    def __init__(self, table: Table, truth: Targets) -> None:
         self._table, self._truth = table, truth
         self._shares, self._rows = truth.weights / truth.weights.sum(), np.arange(table.n_rows)
         if truth.targets is None:
             self._prices = held_out_prices(truth, [Selection(self._rows)])[0]
 
     @classmethod
-    def of_training(cls, t: Training) -> Self:
-        truth = Truth(t.classes, t.labels, t.row_weights, t.costs, t.row_costs, t.targets)
+    def of_training(cls, t: TrainingSet) -> Self:
+        truth = Targets(t.classes, t.labels, t.row_weights, t.costs, t.row_costs, t.targets)
         return cls(t.table, truth)
 
     @classmethod
@@ -37,7 +37,7 @@ class Pricer:
         with noting([]):  # of unused columns
             table = encode_for_predicting(X, model.schema, model.schema.usable, False, "the tree")
         classes = model.classes.tolist()
-        truth = read_truth(data._replace(y=y), table.n_rows, classes, model.costs)
+        truth = read_targets(data._replace(y=y), table.n_rows, classes, model.costs)
         return cls(table, truth._replace(sizes=None))  # only the rows' whole weights matter
 
     def cost(self, model: Model, n_jobs: int | None) -> float:
@@ -45,8 +45,8 @@ class Pricer:
         if targets is not None:
             return float(self._shares @ (targets - reached.mean_of(tree.values[:, 0])) ** 2)
         cost = self._prices[self._rows, reached.labels(tree, model.rule)].sum()
-        if model.tariff is not None:
-            cost += self._shares @ reached.mean_of(model.tariff.path_costs(tree))
+        if model.feature_costs is not None:
+            cost += self._shares @ reached.mean_of(model.feature_costs.path_costs(tree))
         return float(cost)
 
     def constant_cost(self) -> float:

@@ -10,7 +10,7 @@ from skewtree.editing.gains import gain_of
 from skewtree.editing.missing import no_rows, with_missing_routed
 from skewtree.editing.outline import Outline, Path
 from skewtree.editing.stating import split_stated, stated, usable_column
-from skewtree.editing.surveying import Option, Surveyor
+from skewtree.editing.surveying import AllSplitsFinder, RankedSplit
 from skewtree.estimators.model import Model
 from skewtree.growth.grower import Grower
 from skewtree.runtime.arrays import Floats
@@ -46,8 +46,8 @@ class Proposer:
 
     def found(self, top: int | None, per_column: bool) -> list[Candidate]:
         with Threads(self._n_jobs) as threads:
-            surveyor = Surveyor(self._builder.grower(self._bare, threads), self._leaf)
-            options = surveyor.by_column() if per_column else surveyor.overall()
+            all_splits = AllSplitsFinder(self._builder.grower(self._bare, threads), self._leaf)
+            options = all_splits.by_column() if per_column else all_splits.overall()
             return [self._of_option(option) for option in itertools.islice(options, top)]
 
     def current(self) -> Candidate:
@@ -79,13 +79,13 @@ class Proposer:
             return self._candidate(split, gain, False, True)
 
     def _best_of(self, column: int, grower: Grower) -> Candidate:
-        for option in Surveyor(grower, self._leaf).by_column():
+        for option in AllSplitsFinder(grower, self._leaf).by_column():
             if option.split.columns == (column,):
                 return self._of_option(option)
         name = self._builder.training.schema.columns[column].name
         raise SkewtreeError(f"No split of {name!r} gains anything in node {self._node}.")
 
-    def _of_option(self, option: Option) -> Candidate:
+    def _of_option(self, option: RankedSplit) -> Candidate:
         settings = self._builder.settings
         by_chance = settings.guard and not option.merit and settings.gain_ratio != "quinlan"
         return self._candidate(option.split, option.gain, by_chance, settings.missing == "learn")

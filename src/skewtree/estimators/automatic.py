@@ -13,9 +13,9 @@ from skewtree.data.encoding import ColumnKinds
 from skewtree.estimators.base import Classifier
 from skewtree.estimators.modelling import ModelEstimator
 from skewtree.estimators.preparation import Prepared
-from skewtree.growth.learning import Learned
+from skewtree.growth.learning import FitResult
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
@@ -97,15 +97,17 @@ class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
             )
         return prepared
 
-    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Learned:
+    def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
         return learn_automatically(training, settings, threads)
 
-    def _learn_whole(self, prepared: Prepared, threads: Threads) -> Learned:
+    def _learn_whole(self, prepared: Prepared, threads: Threads) -> FitResult:
         training = prepared.training
-        progress = self.progress if type(training) is Training else False  # a cluster shows its own
+        progress = (
+            self.progress if type(training) is TrainingSet else False
+        )  # a cluster shows its own
         return learn_automatically(training, prepared.settings, threads, True, progress)
 
-    def _work(self, training: Training, settings: Settings) -> float:
+    def _work(self, training: TrainingSet, settings: Settings) -> float:
         width = len(training.schema.usable) + 5 * len(training.classes)
         search = 1e8 * max(1, (settings.max_leaves or 1) / 16)
         return settings.n_trees * (search + 800 * sample_size(training) * width)

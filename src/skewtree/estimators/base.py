@@ -16,12 +16,12 @@ from sklearn.utils import Tags
 from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import is_lazy
 from skewtree.data.schema import Schema
-from skewtree.estimators.preparation import Elsewhere, Prepared, one_column, placed, prepare
-from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_truth
+from skewtree.estimators.preparation import ClusterTable, Prepared, one_column, placed, prepare
+from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_targets
 from skewtree.growth.combinations import check_combination
-from skewtree.growth.learning import Answers
+from skewtree.growth.learning import RowPredictions
 from skewtree.growth.settings import Settings, parse_settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.parameters import checked
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, notify
@@ -33,7 +33,7 @@ from skewtree.runtime.threads import Threads
 class Fit(Protocol):
     """What a method has learned from some rows of an encoded table."""
 
-    def predict_rows(self, training: Training, rows: Array) -> Answers:
+    def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
         """For any rows of that table."""
 
 
@@ -74,18 +74,18 @@ class Estimator(PickledByPublicName, BaseEstimator):
                 f"{type(self).__name__} cannot be fitted on a Dask table: it needs all its rows in "
                 "memory. Compute the table, or a sample of it, first."
             )
-        read = data.X.prepare if isinstance(data.X, Elsewhere) else prepare
+        read = data.X.prepare if isinstance(data.X, ClusterTable) else prepare
         prepared = read(data, given, settings, threads)
         for notice in prepared.notices:
             notify(notice)
         return prepared
 
-    def _settings(self, training: Training) -> Settings:
+    def _settings(self, training: TrainingSet) -> Settings:
         """For a table that another estimator has prepared. They suit any part of its rows."""
         settings = self._parsed(self._parameters(), training.row_costs is not None)
         return settings.for_table(training.classes, training.n_cases)
 
-    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Fit:
+    def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> Fit:
         """Fit these rows, and change nothing in the estimator."""
         raise NotImplementedError
 
@@ -206,9 +206,9 @@ class Classifier(ClassifierMixin, Estimator):
                 truth, model.classes[answers.predicted], answers.test_costs
             )
         predicted, data = self.predict(X), data.aligned()._replace(y=one_column(y))
-        truth = read_truth(data, len(predicted), model.classes.tolist(), model.costs)
+        truth = read_targets(data, len(predicted), model.classes.tolist(), model.costs)
         return cost_weighted_accuracy(
-            truth, predicted, None if model.tariff is None else model.test_costs(X)
+            truth, predicted, None if model.feature_costs is None else model.test_costs(X)
         )
 
 

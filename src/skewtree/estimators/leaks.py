@@ -10,7 +10,7 @@ from skewtree.data.table import Table
 from skewtree.growth.learning import learn
 from skewtree.growth.sampling import every_nth
 from skewtree.growth.settings import tree_settings
-from skewtree.growth.training import ByPart, Training
+from skewtree.growth.training import ByPart, TrainingSet
 from skewtree.model.fitted import FittedModel
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import listing
@@ -52,7 +52,7 @@ def accuracy_alone(y: Floats) -> Callable[[Column, Floats], float] | None:
     def accuracy(column: Column, values: Floats) -> float:
         schema, table = Schema((column,)), Table([values[rows]], len(rows))
         bins = bin_table(table, schema, threads)
-        half = Training(schema, table, bins, classes, prices, fitted, labels[fitted], None)
+        half = TrainingSet(schema, table, bins, classes, prices, fitted, labels[fitted], None)
         predicted = learn(half, settings, threads).predict_rows(half, held_out).predicted
         right = np.bincount(labels[held_out], predicted == labels[held_out])
         return float((right / np.bincount(labels[held_out])).mean())
@@ -60,7 +60,7 @@ def accuracy_alone(y: Floats) -> Callable[[Column, Floats], float] | None:
     return accuracy
 
 
-def leak_notices(training: Training, model: FittedModel) -> list[str]:
+def leak_notices(training: TrainingSet, model: FittedModel) -> list[str]:
     """Most fits are cleared at once, by a tree that is not that good or needs several columns."""
     columns = training.schema.usable
     if len(columns) < 2 or not _rests_on_one_column(model):
@@ -100,7 +100,7 @@ def _rests_on_one_column(model: FittedModel) -> bool:
     return bool(accuracy >= SUSPICIOUS and model.feature_importances.max() >= _DOMINANT)
 
 
-def _sample(part: Training, steps: Integers, before: Integers) -> tuple[Floats, Array, Array]:
+def _sample(part: TrainingSet, steps: Integers, before: Integers) -> tuple[Floats, Array, Array]:
     """Every so-manyth case of each class, in the table's order: its outcome, bins and row."""
     picks = [
         every_nth(part, part.rows[part.labels == label], step, passed)
@@ -111,7 +111,7 @@ def _sample(part: Training, steps: Integers, before: Integers) -> tuple[Floats, 
     return 1.0 * outcomes[part.positions(rows)], part.bins.codes[:, rows], rows
 
 
-def _values(part: Training, rows: Array, columns: list[int]) -> Floats:
+def _values(part: TrainingSet, rows: Array, columns: list[int]) -> Floats:
     return np.array([part.table.columns[column][rows] for column in columns])
 
 

@@ -45,9 +45,11 @@ class Views:
             "decisions" merges leaves that lead to the same action.
         """
         from skewtree.explanation.rules import rule_frame
-        from skewtree.explanation.tally import tally
+        from skewtree.explanation.tally import node_counts
 
-        return rule_frame(self._fitted, tally(self._fitted, X, y, sample_weight, counts), view)
+        return rule_frame(
+            self._fitted, node_counts(self._fitted, X, y, sample_weight, counts), view
+        )
 
     def explain(self, X: Any, *, top: int | None = None, risk: Any = None) -> "pd.DataFrame":
         """A line per row: its rule, probabilities, expected costs, reasons and nearest way out.
@@ -88,11 +90,11 @@ class Views:
         root : int, default=0
             The node to start from, such as one that was folded.
         """
-        from skewtree.explanation.tally import tally
+        from skewtree.explanation.tally import node_counts
         from skewtree.export.svg import tree_svg
 
         return tree_svg(
-            self._fitted, tally(self._fitted, X, y, counts=counts), view, max_leaves, root
+            self._fitted, node_counts(self._fitted, X, y, counts=counts), view, max_leaves, root
         )
 
     def report(

@@ -13,9 +13,9 @@ from skewtree.estimators.base import Estimator
 from skewtree.estimators.leaks import leak_notices
 from skewtree.estimators.model import Model, Views
 from skewtree.estimators.preparation import Prepared
-from skewtree.growth.learning import Learned, learn
+from skewtree.growth.learning import FitResult, learn
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.model.next_test import NextTest
 from skewtree.model.recipe import Recipe, Roles
 from skewtree.parameters import PARAMETERS
@@ -30,10 +30,10 @@ _FEW_ROWS = 200
 class ModelEstimator(Views, Estimator):
     """Unless a subclass learns otherwise, it grows one greedy tree."""
 
-    def _learn(self, training: Training, settings: Settings, threads: Threads) -> Learned:
+    def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
         return learn(training, settings, threads)
 
-    def _work(self, training: Training, settings: Settings) -> float:
+    def _work(self, training: TrainingSet, settings: Settings) -> float:
         """About how many simple steps `_learn` takes. It bounds work without a clock."""
         cells = training.n_rows * len(training.schema.usable) * max(len(training.classes), 2) / 2
         depth = min(settings.max_depth, 1.5 * np.log2(settings.max_leaves or training.n_rows))
@@ -62,10 +62,10 @@ class ModelEstimator(Views, Estimator):
             signs = () if training.directions is None else training.directions.tolist()
             pairs = zip(training.schema.names, signs, strict=False)
             parameters["monotone"] = {n: -s if risk == 0 else s for n, s in pairs if s} or None
-        exponents = () if training.tariff is None else settings.exponents
+        exponents = () if training.feature_costs is None else settings.exponents
         return Recipe(self._method, parameters, Roles.of(data), exponents)
 
-    def _keep(self, data: Dataset, prepared: Prepared, fit: Learned) -> None:
+    def _keep(self, data: Dataset, prepared: Prepared, fit: FitResult) -> None:
         training = prepared.training
         model = Model(
             tree=fit.tree,
@@ -78,7 +78,7 @@ class ModelEstimator(Views, Estimator):
             recipe=self._recipe(data, prepared),
             stops=fit.stops,
             notices=tuple(prepared.notices),
-            tariff=training.tariff,
+            feature_costs=training.feature_costs,
             findings=fit.findings,
             other_sizes=fit.other_sizes,
         )
@@ -133,7 +133,7 @@ class ModelEstimator(Views, Estimator):
         self._fitted.save(path)
 
 
-def _weights_meant_as_counts(training: Training, model: Model) -> list[str]:
+def _weights_meant_as_counts(training: TrainingSet, model: Model) -> list[str]:
     """A notice if a lack of rows held the tree back, while whole weights suggest many cases."""
     if training.weights is None or training.counts is not None:
         return []
@@ -149,5 +149,5 @@ def _weights_meant_as_counts(training: Training, model: Model) -> list[str]:
     ]
 
 
-def _has_fractions(part: Training) -> int:
+def _has_fractions(part: TrainingSet) -> int:
     return int((part.row_weights % 1).any())

@@ -9,7 +9,7 @@ from skewtree.costs.decisions import Decision
 from skewtree.costs.risk import risk_class
 from skewtree.data.encoding import column_position
 from skewtree.data.schema import Schema
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.search.binning import MOST_BINS
@@ -44,7 +44,7 @@ def monotone_signs(monotone: Any, schema: Schema, classes: list[Any]) -> Integer
     return signs if signs.any() else None
 
 
-def constrained_class(training: Training, decision: Decision, named: int | None) -> int:
+def constrained_class(training: TrainingSet, decision: Decision, named: int | None) -> int:
     """The class that matters, unless a reader could as well take the second class to be meant."""
     classes = training.classes
     risk = risk_class(training.costs, training.class_weights, named, decision.flagged(classes))
@@ -58,7 +58,7 @@ def constrained_class(training: Training, decision: Decision, named: int | None)
     return risk
 
 
-def opposed_constraints(training: Training, signs: Integers, risk: int | None) -> list[str]:
+def opposed_constraints(training: TrainingSet, signs: Integers, risk: int | None) -> list[str]:
     """A notice for each column whose ranks clearly run against its constraint."""
     subject = "the target" if risk is None else f"P({quoted(training.classes[risk])})"
     centre, notices = 0.0 if risk is not None else training.middle_target(), []
@@ -74,7 +74,7 @@ def opposed_constraints(training: Training, signs: Integers, risk: int | None) -
     return notices
 
 
-def _sums_by_bin(part: Training, column: int, risk: int | None, centre: float) -> Floats:
+def _sums_by_bin(part: TrainingSet, column: int, risk: int | None, centre: float) -> Floats:
     """For each bin of the rows that have a value: their cases, outcomes and squared outcomes."""
     codes = part.bins.codes[column][part.rows]
     outcomes = part.labels == risk if part.targets is None else part.targets - centre

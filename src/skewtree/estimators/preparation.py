@@ -23,7 +23,7 @@ from skewtree.estimators.monotone import constrained_class, monotone_signs, oppo
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.oblique import MOST_COLUMNS, combinable_columns
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.extras import dask_backend
@@ -37,7 +37,7 @@ _MOST_DIVISIBLE = 2**62 // DIVISIBLE
 
 
 class Prepared(NamedTuple):
-    training: Training
+    training: TrainingSet
     settings: Settings
     classes: Array
     target: str | None
@@ -46,7 +46,7 @@ class Prepared(NamedTuple):
     risk: int | None = None
 
 
-class Elsewhere(NamedTuple):
+class ClusterTable(NamedTuple):
     """A table whose rows stay on a cluster."""
 
     #: Takes the arguments of the function `prepare`.
@@ -56,7 +56,7 @@ class Elsewhere(NamedTuple):
 def placed(
     X: Any, may_stay: bool, n_jobs: int | None, progress: Shown
 ) -> AbstractContextManager[Any]:
-    """A Dask table that `may_stay` on the workers as `Elsewhere`, until the block ends."""
+    """A Dask table that `may_stay` on the workers as `ClusterTable`, until the block ends."""
     if not (may_stay and is_lazy(X)):
         return nullcontext(X)
     return dask_backend().on_cluster(X, n_jobs, progress)
@@ -104,7 +104,7 @@ def prepare(
     schema, table, notices = encode_for_fitting(
         source, given["column_kinds"], settings.guard, kept, threads.count
     )
-    training = Training(
+    training = TrainingSet(
         schema,
         table,
         bin_table(table, schema, threads),
@@ -148,7 +148,7 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
         prices=resolve_costs(given["cost"], classes, np.ones(len(classes)))
         if classes
         else NO_COSTS,
-        tariff=tests.by_position(schema.names) if tests else None,
+        feature_costs=tests.by_position(schema.names) if tests else None,
     )
     risk = None if given["risk"] is None else class_position(given["risk"], classes, "risk")
     if (signs := monotone_signs(given["monotone"], schema, classes)) is not None:
@@ -172,7 +172,7 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
     return read._replace(training=training, settings=settings, risk=risk)
 
 
-def _with_missing_shares(training: Training) -> Schema:
+def _with_missing_shares(training: TrainingSet) -> Schema:
     shares = (training.summed(_count_missing) / training.n_cases).round(3).tolist()
     columns = zip(training.schema.columns, shares, strict=True)
     own = (
@@ -181,7 +181,7 @@ def _with_missing_shares(training: Training) -> Schema:
     return replace(training.schema, columns=tuple(own))
 
 
-def _count_missing(part: Training) -> Integers:
+def _count_missing(part: TrainingSet) -> Integers:
     """A column's bins are far quicker to read than its values. Most have no missing code at all."""
     counts, is_binned = np.zeros(len(part.schema.columns), np.int64), part.bins.n_bins > 0
     is_whole = is_binned & (part.bins.codes.min(axis=1, initial=1) != MISSING)

@@ -32,7 +32,7 @@ def estimator_of(model: FittedModel, columns: list[str] | None = None) -> ModelE
         "test_costs": _test_costs(model, columns),
         "column_kinds": {each.name: each for each in model.schema.columns if each.name in columns},
     }
-    if model.costs.kind == "rows" and model.tariff is None:  # which the row costs replace
+    if model.costs.kind == "rows" and model.feature_costs is None:  # which the row costs replace
         given["cost"] = "balanced"
     known = method.parameters
     if unknown := recipe.parameters.keys() - known:
@@ -43,9 +43,11 @@ def estimator_of(model: FittedModel, columns: list[str] | None = None) -> ModelE
 
 
 def _test_costs(model: FittedModel, columns: list[str]) -> TestCosts | None:
-    if model.tariff is None:
+    if model.feature_costs is None:
         return None
-    table = pd.DataFrame(dict(zip(("cost", "discounted_cost", "group"), model.tariff, strict=True)))
+    table = pd.DataFrame(
+        dict(zip(("cost", "discounted_cost", "group"), model.feature_costs, strict=True))
+    )
     table = table.assign(feature=model.schema.names).replace({"group": {-1: np.nan}})
     return TestCosts.from_table(
         table[table["feature"].isin(columns)], model.recipe.exponents or None

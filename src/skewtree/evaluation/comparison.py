@@ -21,8 +21,8 @@ from skewtree.evaluation.paired import half_width
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.results import Evaluation
 from skewtree.evaluation.runner import FoldRunner
-from skewtree.evaluation.study import Study, plan
-from skewtree.evaluation.trials import Outcome, Trial, failed, run_trial
+from skewtree.evaluation.study import SplitPlan, plan
+from skewtree.evaluation.trials import FoldOutcome, FoldTask, failed, run_fold_task
 from skewtree.export.figures import picture_format, save_figure
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, notify
@@ -145,24 +145,27 @@ def compare(
     entrants = {name: entrant(each, cost, settings) for name, each in given.items()}
     first = next(iter(entrants.values()))
     client = client_for(client, X)
-    study = plan(
+    split_plan = plan(
         first, Dataset(X, y, sample_weight, row_costs, groups, times, counts), cv, cost, number
     )
-    if len(study.truth.classes) < 2:
+    if len(split_plan.truth.classes) < 2:
         raise SkewtreeError("Every row has the same class, so there is nothing to compare.")
-    named_risk(None, study.truth.classes, risk)  # a mistyped label is no method's failure
-    trials = [Trial(*entry, fold) for fold in study.splits for entry in entrants.items()]
+    named_risk(None, split_plan.truth.classes, risk)  # a mistyped label is no method's failure
+    trials = [FoldTask(*entry, fold) for fold in split_plan.splits for entry in entrants.items()]
     executor = Executor("processes", min(processes, len(trials)), client, progress)
     recovery = Recovery(failed, key=lambda trial: trial.method)
-    results = executor.run("Comparing", run_trial, FoldRunner(study), trials, recovery)
+    results = executor.run("Comparing", run_fold_task, FoldRunner(split_plan), trials, recovery)
     outcomes = {name: results[place :: len(entrants)] for place, name in enumerate(entrants)}
     for notice in dict.fromkeys(n for own in outcomes.values() for o in own for n in o.notices):
         notify(printable(notice))
-    return _ranked(study, entrants, outcomes, risk)
+    return _ranked(split_plan, entrants, outcomes, risk)
 
 
 def _ranked(
-    study: Study, entrants: Mapping[str, Any], outcomes: Mapping[str, list[Outcome]], risk: Any
+    split_plan: SplitPlan,
+    entrants: Mapping[str, Any],
+    outcomes: Mapping[str, list[FoldOutcome]],
+    risk: Any,
 ) -> Comparison:
     errors = {name: [o.error for o in own if o.answers is None] for name, own in outcomes.items()}
     failures = {name: own[0] for name, own in errors.items() if own}
@@ -174,17 +177,17 @@ def _ranked(
         for name, own in outcomes.items()
         if name not in failures
     }
-    method, truth = study.scheme.words(), study.truth
+    method, truth = split_plan.scheme.words(), split_plan.truth
     risks = {name: named_risk(entrants[name], truth.classes, risk) for name in parts}
     found = {
-        name: Evaluation(truth, own, method, None, study.seed, risks[name], study.labels)
+        name: Evaluation(truth, own, method, None, split_plan.seed, risks[name], split_plan.labels)
         for name, own in parts.items()
     }
     found = dict(sorted(found.items(), key=lambda item: item[1]["cost"]))
     best = next(iter(found))
 
     def paid(name: str, part: Predictions) -> Floats:
-        mistakes = study.truth.prices(part.rows)[np.arange(len(part.rows)), part.predicted]
+        mistakes = split_plan.truth.prices(part.rows)[np.arange(len(part.rows)), part.predicted]
         return mistakes + (part.test_costs if "test_cost" in found[name].overall.index else 0)
 
     lines = []
@@ -194,7 +197,7 @@ def _ranked(
         ]
         gap, reach = (
             result["cost"] - found[best]["cost"],
-            half_width(gaps, study),
+            half_width(gaps, split_plan),
         )
         sizes, own = [o.size for o in outcomes[name]], outcomes[name]
         lines.append(
@@ -212,7 +215,7 @@ def _ranked(
     lines += [{"method": name, "error": cause} for name, cause in failures.items()]
     table = pd.DataFrame(lines, columns=list(COLUMNS))
     table = table.astype(dict.fromkeys(("method", "kind", "unit", "error"), "string"))
-    return Comparison(table, found, failures, _notes(study, entrants, outcomes, found))
+    return Comparison(table, found, failures, _notes(split_plan, entrants, outcomes, found))
 
 
 def _is_ours(estimator: Any) -> bool:
@@ -226,12 +229,12 @@ def _kind(estimator: Any, unit: str) -> str:
 
 
 def _notes(
-    study: Study,
+    split_plan: SplitPlan,
     entrants: Mapping[str, Any],
-    outcomes: Mapping[str, list[Outcome]],
+    outcomes: Mapping[str, list[FoldOutcome]],
     found: Mapping[str, Evaluation],
 ) -> tuple[str, ...]:
-    inner, truth = {name: innermost(entrants[name])[0] for name in found}, study.truth
+    inner, truth = {name: innermost(entrants[name])[0] for name in found}, split_plan.truth
     paying = [name for name in found if "test_cost" in found[name].overall.index]
 
     def is_unpriced(name: str) -> bool:
@@ -245,7 +248,7 @@ def _notes(
             outcome.encoded for outcome in outcomes[name]
         ),
         "Fitted without the weights, which count only in the figures": lambda name: (
-            study.data.sample_weight is not None
+            split_plan.data.sample_weight is not None
             and not has_fit_parameter(inner[name], "sample_weight")
         ),
         "Paying for tests, which the others get free": lambda name: (

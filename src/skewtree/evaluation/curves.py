@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from skewtree.evaluation.predictions import Cells
+from skewtree.evaluation.predictions import PooledPredictions
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError
 
 
-def _scores(cells: Cells, label: int, as_probabilities: bool = False) -> Floats:
+def _scores(cells: PooledPredictions, label: int, as_probabilities: bool = False) -> Floats:
     if cells.scores is None or (as_probabilities and not cells.calibrated):
         raise SkewtreeError("This curve needs probabilities, and the model has no predict_proba.")
     if (cells.labels == label).all() or (cells.labels != label).all():
@@ -17,7 +17,7 @@ def _scores(cells: Cells, label: int, as_probabilities: bool = False) -> Floats:
     return cells.scores[:, label]
 
 
-def roc(cells: Cells, label: int) -> pd.DataFrame:
+def roc(cells: PooledPredictions, label: int) -> pd.DataFrame:
     scores = _scores(cells, label)
     false, true, thresholds = roc_curve(cells.labels == label, scores, sample_weight=cells.weights)
     return pd.DataFrame(
@@ -25,7 +25,7 @@ def roc(cells: Cells, label: int) -> pd.DataFrame:
     )
 
 
-def precision_recall(cells: Cells, label: int) -> pd.DataFrame:
+def precision_recall(cells: PooledPredictions, label: int) -> pd.DataFrame:
     precision, recall, thresholds = precision_recall_curve(
         cells.labels == label, _scores(cells, label), sample_weight=cells.weights
     )
@@ -35,7 +35,7 @@ def precision_recall(cells: Cells, label: int) -> pd.DataFrame:
     return table[::-1].reset_index(drop=True)
 
 
-def calibration(cells: Cells, label: int, n_bins: int) -> pd.DataFrame:
+def calibration(cells: PooledPredictions, label: int, n_bins: int) -> pd.DataFrame:
     """Equal scores always share a bin, so a small tree's leaves are never torn apart."""
     scores, ranks, weights = _scores(cells, label, True), cells.ranks[label], cells.weights
     at_rank = np.bincount(ranks, weights) / weights.sum()
@@ -52,7 +52,7 @@ def calibration(cells: Cells, label: int, n_bins: int) -> pd.DataFrame:
     return sums
 
 
-def cost_by_threshold(cells: Cells, label: int) -> pd.DataFrame:
+def cost_by_threshold(cells: PooledPredictions, label: int) -> pd.DataFrame:
     """Rows below the threshold get the other label with the lowest expected cost."""
     scores, weights = _scores(cells, label, True), cells.weights / cells.weights.sum()
     assert cells.scores is not None

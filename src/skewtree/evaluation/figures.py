@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.costs.matrix import balanced
-from skewtree.evaluation.predictions import Cells
+from skewtree.evaluation.predictions import PooledPredictions
 from skewtree.runtime.arrays import Floats
 
 
-class Frame(NamedTuple):
+class MetricContext(NamedTuple):
     """What all folds and resamples of one evaluation are measured against."""
 
     #: The best constant decision.
@@ -24,13 +24,13 @@ class Frame(NamedTuple):
     cell_weights: Floats
 
 
-class Figures(NamedTuple):
+class Metrics(NamedTuple):
     overall: dict[str, float]
     per_class: dict[str, Floats]
     confusion: Floats
 
 
-def measure(cells: Cells, weights: Floats, frame: Frame) -> Figures:
+def measure(cells: PooledPredictions, weights: Floats, frame: MetricContext) -> Metrics:
     k = cells.n_classes
     confusion = np.bincount(cells.labels * k + cells.predicted, weights, k * k).reshape(k, k)
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -39,7 +39,7 @@ def measure(cells: Cells, weights: Floats, frame: Frame) -> Figures:
         overall = _costs(cells, weights, shares, frame) | _agreement(shares, frame)
         overall |= _ranking(cells, weights, per_class, frame)
     overall["classes_predicted"] = float(np.count_nonzero(confusion.sum(axis=0)))
-    return Figures({name: float(value) for name, value in overall.items()}, per_class, confusion)
+    return Metrics({name: float(value) for name, value in overall.items()}, per_class, confusion)
 
 
 def _mean(values: Floats) -> float:
@@ -48,7 +48,9 @@ def _mean(values: Floats) -> float:
     return float(defined.mean()) if len(defined) else np.nan
 
 
-def _costs(cells: Cells, weights: Floats, shares: Floats, frame: Frame) -> dict[str, float]:
+def _costs(
+    cells: PooledPredictions, weights: Floats, shares: Floats, frame: MetricContext
+) -> dict[str, float]:
     prices, each = cells.prices, weights / weights.sum()
     if cells.costs.kind == "balanced":
         prices = balanced(shares.sum(axis=1)).matrix[cells.labels]
@@ -61,7 +63,7 @@ def _costs(cells: Cells, weights: Floats, shares: Floats, frame: Frame) -> dict[
     return figures | {"constant_cost": constant, "saving": constant - figures["cost"]}
 
 
-def _agreement(shares: Floats, frame: Frame) -> dict[str, float]:
+def _agreement(shares: Floats, frame: MetricContext) -> dict[str, float]:
     actual, weighted = shares.sum(axis=1), shares * frame.cell_weights
     chance = actual @ shares.sum(axis=0)
     return {
@@ -88,7 +90,7 @@ def _per_class(shares: Floats) -> dict[str, Floats]:
 
 
 def _ranking(
-    cells: Cells, weights: Floats, per_class: dict[str, Floats], frame: Frame
+    cells: PooledPredictions, weights: Floats, per_class: dict[str, Floats], frame: MetricContext
 ) -> dict[str, float]:
     """The figures that need scores. Each class's average precision joins `per_class`."""
     k = cells.n_classes

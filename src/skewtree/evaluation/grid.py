@@ -8,26 +8,26 @@ import numpy as np
 from skewtree.costs.decisions import FittedDecision
 from skewtree.costs.matrix import balanced
 from skewtree.criteria.auc import WholeTreeAUC
-from skewtree.evaluation.outcomes import Truth
+from skewtree.evaluation.outcomes import Targets
 from skewtree.growth.folds import Selection
 from skewtree.growth.grower import Grower
 from skewtree.growth.learning import learn_with
 from skewtree.growth.orders import grow
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
-from skewtree.pruning.draft import Draft
+from skewtree.growth.training import TrainingSet
+from skewtree.pruning.draft import UnprunedTree
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.tree.routing import Router
 
 
-def is_summable(settings: Settings, training: Training) -> bool:
+def is_summable(settings: Settings, training: TrainingSet) -> bool:
     """Whether the tree is a top part of its grower's, and its cost a sum over its leaves."""
-    whole_rows = settings.missing in ("learn", "most_common") and training.tariff is None
+    whole_rows = settings.missing in ("learn", "most_common") and training.feature_costs is None
     return whole_rows and all(rule.only_cuts for rule in settings.pruning)
 
 
-def families(grid: Sequence[Settings], training: Training) -> list[list[int]]:
+def families(grid: Sequence[Settings], training: TrainingSet) -> list[list[int]]:
     """The points that can share one grower, each family with its largest tree first."""
     found: dict[object, list[int]] = defaultdict(list)
     for point, settings in enumerate(grid):
@@ -42,7 +42,7 @@ def families(grid: Sequence[Settings], training: Training) -> list[list[int]]:
     ]
 
 
-def held_out_prices(truth: Truth, parts: Sequence[Selection]) -> list[Floats]:
+def held_out_prices(truth: Targets, parts: Sequence[Selection]) -> list[Floats]:
     """For each part, what each label of each row adds to the average cost of all the parts."""
     rows = np.concatenate([part.positions for part in parts])
     weights = np.concatenate([np.multiply(*truth.cases(*part)) for part in parts])
@@ -55,7 +55,11 @@ def held_out_prices(truth: Truth, parts: Sequence[Selection]) -> list[Floats]:
 
 
 def family_costs(
-    training: Training, family: Sequence[Settings], rows: Integers, prices: Floats, threads: Threads
+    training: TrainingSet,
+    family: Sequence[Settings],
+    rows: Integers,
+    prices: Floats,
+    threads: Threads,
 ) -> Floats:
     """A line per tree: its cost on the held-out `rows` under each set of prices, and its leaves.
 
@@ -94,7 +98,9 @@ def _is_a_plain_part(settings: Settings, largest: Settings) -> bool:
     return alike and not worked_on and not isinstance(settings.criterion, WholeTreeAUC)
 
 
-def _node_costs(union: Draft, training: Training, rows: Integers, prices: Floats) -> Floats:
+def _node_costs(
+    union: UnprunedTree, training: TrainingSet, rows: Integers, prices: Floats
+) -> Floats:
     tree = union.tree
     costs = np.zeros((len(tree), *prices.shape[1:]))
     np.add.at(costs, Router(tree).descend(training.table, rows=rows), prices)

@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from skewtree.baselines.scoring import Scorer
+from skewtree.baselines.scoring import BaselineModel
 from skewtree.costs import parse_decision
 from skewtree.costs.matrix import class_position, resolve_costs
 from skewtree.data.changes import changes_gathered
 from skewtree.data.dataset import Dataset
 from skewtree.estimators.base import Classifier, Estimator
-from skewtree.evaluation.outcomes import Truth
+from skewtree.evaluation.outcomes import Targets
 from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.taking import take_rows
 from skewtree.growth.folds import Selection
@@ -35,10 +35,10 @@ def innermost(estimator: Any) -> tuple[Any, str]:
     return estimator, ""
 
 
-def own_model(estimator: Any) -> FittedModel | Scorer | None:
+def own_model(estimator: Any) -> FittedModel | BaselineModel | None:
     found = innermost(estimator)[0]
     found = found._predictor if isinstance(found, Estimator) else found
-    return found if isinstance(found, FittedModel | Scorer) else None
+    return found if isinstance(found, FittedModel | BaselineModel) else None
 
 
 def named_risk(estimator: Any, classes: list[Any], risk: Any = None) -> int | None:
@@ -62,7 +62,7 @@ def classes_of(model: Any) -> list[Any]:
     return list(np.asarray(classes).tolist())
 
 
-def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
+def ask(model: Any, X: Any, rows: Integers, truth: Targets) -> Predictions:
     """A fitted model's answers for `X`, which holds these rows of the truth."""
     inner = innermost(model)[0]
     leaves = inner.get_n_leaves() if hasattr(inner, "get_n_leaves") else np.nan
@@ -79,7 +79,7 @@ def ask(model: Any, X: Any, rows: Integers, truth: Truth) -> Predictions:
         scores = np.full((len(rows), len(truth.classes)), 0.0 if calibrated else given.min() - 1)
         scores[:, truth.positions(classes_of(model))] = given
     own, paid = own_model(model), None
-    if isinstance(own, FittedModel) and own.tariff is not None:
+    if isinstance(own, FittedModel) and own.feature_costs is not None:
         with changes_gathered():
             paid = own.test_costs(_as_the_tree_sees(model, X))
     return Predictions(rows, predicted, scores, calibrated, leaves, paid)
@@ -91,7 +91,7 @@ def _as_the_tree_sees(model: Any, X: Any) -> Any:
     return _as_the_tree_sees(model.best_estimator_, X) if hasattr(model, "best_estimator_") else X
 
 
-def fitted_on(estimator: Any, data: Dataset, truth: Truth, part: Selection) -> Any:
+def fitted_on(estimator: Any, data: Dataset, truth: Targets, part: Selection) -> Any:
     """A copy of the estimator, fitted on a part of a study's rows with those roles that it takes.
 
     One that takes no counts gets a row for each case.
@@ -118,7 +118,7 @@ def fitted_on(estimator: Any, data: Dataset, truth: Truth, part: Selection) -> A
     return copy.fit(take_rows(data.X, rows), y, **given)
 
 
-def _suit_to_a_part(ours: Classifier, truth: Truth, present: Integers) -> None:
+def _suit_to_a_part(ours: Classifier, truth: Targets, present: Integers) -> None:
     """A part has fewer rows than an alert budget was given for, and may lack a class."""
     n_cases = len(truth.labels) if truth.sizes is None else int(truth.sizes.sum())
     ours.decision = parse_decision(ours.decision).for_table(truth.classes, n_cases)

@@ -13,7 +13,7 @@ from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing
 
 
-class Truth(NamedTuple):
+class Targets(NamedTuple):
     #: The model's classes, then any that only these rows have.
     classes: list[Any]
     labels: Array
@@ -40,7 +40,7 @@ class Truth(NamedTuple):
             self.costs.matrix[self.labels[rows]] if self.row_costs is None else self.row_costs[rows]
         )
 
-    def take(self, rows: Array) -> "Truth":
+    def take(self, rows: Array) -> "Targets":
         """These rows, without the classes that none of them has."""
         names = ("labels", "weights", "row_costs", "targets", "sizes", "scatter", "groups")
         fields = {n: each[rows] for n in names if (each := getattr(self, n)) is not None}
@@ -79,7 +79,7 @@ def label_positions(labels: Labels, classes: list[Any]) -> Array:
     return np.array(places, dtype=np.int64)[labels.codes]
 
 
-def read_truth(data: Dataset, n_rows: int, model_classes: list[Any], costs: Costs) -> Truth:
+def read_targets(data: Dataset, n_rows: int, model_classes: list[Any], costs: Costs) -> Targets:
     """A class that the model never saw is always missed, at the cost of an unlisted error."""
     if n_rows == 0:
         raise SkewtreeError("There are no rows to score.")
@@ -92,7 +92,7 @@ def read_truth(data: Dataset, n_rows: int, model_classes: list[Any], costs: Cost
         if row_costs is not None:
             raise SkewtreeError("row_costs cannot be used with a numeric target.")
         labels, targets = np.zeros(n_rows, dtype=np.int64), encode_numbers(y, n_rows)
-        return Truth([], labels, weights, costs, None, targets, roles.counts, None, roles.groups)
+        return Targets([], labels, weights, costs, None, targets, roles.counts, None, roles.groups)
     labels = label_positions(encode_labels(y, n_rows), classes)
     if labels.min() >= known and len(classes) > known + 1:
         raise SkewtreeError(
@@ -108,10 +108,12 @@ def read_truth(data: Dataset, n_rows: int, model_classes: list[Any], costs: Cost
         matrix = 1 - np.eye(len(classes))
         matrix[:known, :known] = costs.matrix
         costs = Costs("equal" if costs.kind == "equal" else "matrix", matrix)
-    return Truth(classes, labels, weights, costs, row_costs, None, roles.counts, None, roles.groups)
+    return Targets(
+        classes, labels, weights, costs, row_costs, None, roles.counts, None, roles.groups
+    )
 
 
-def cost_weighted_accuracy(truth: Truth, predicted: Array, test_costs: Floats | None) -> float:
+def cost_weighted_accuracy(truth: Targets, predicted: Array, test_costs: Floats | None) -> float:
     """One minus the cost incurred over the worst possible, both beyond the right answers' cost."""
     prices, rows = truth.prices(), np.arange(len(predicted))
     right = prices[rows, truth.labels]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skewtree.data.schema import spelling
-from skewtree.evaluation.outcomes import Truth
+from skewtree.evaluation.outcomes import Targets
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.pooling import cells_of
 
@@ -33,10 +33,10 @@ class Predictions(NamedTuple):
         return Predictions(*fields)
 
 
-class Cells:
+class PooledPredictions:
     """The predictions of one or more models, with rows that are alike in every way as one cell."""
 
-    def __init__(self, truth: Truth, parts: list[Predictions]) -> None:
+    def __init__(self, truth: Targets, parts: list[Predictions]) -> None:
         rows = np.concatenate([part.rows for part in parts])
         predicted = np.concatenate([part.predicted for part in parts])
         scores = _joined([part.scores for part in parts])
@@ -79,7 +79,7 @@ class Cells:
         return [np.unique(-column, return_inverse=True)[1] for column in self.scores.T]
 
 
-def cases_of(truth: Truth, parts: list[Predictions]) -> tuple[Array, Floats]:
+def cases_of(truth: Targets, parts: list[Predictions]) -> tuple[Array, Floats]:
     """For each row of each part in turn: its number of cases, and the weight of one."""
     sizes, weights = zip(*(truth.cases(part.rows, part.counts) for part in parts), strict=True)
     return np.concatenate(sizes), np.concatenate(weights)
@@ -96,7 +96,7 @@ def bootstrap_sizes(sizes: Array, groups: Array | None, random: np.random.Genera
     return sizes * drawn[groups]
 
 
-def prediction_frame(truth: Truth, parts: list[Predictions], index: pd.Index) -> pd.DataFrame:
+def prediction_frame(truth: Targets, parts: list[Predictions], index: pd.Index) -> pd.DataFrame:
     """See `Scores.predictions`. `index` has a label for each row of the truth."""
     rows = np.concatenate([part.rows for part in parts])
     predicted = np.concatenate([part.predicted for part in parts])

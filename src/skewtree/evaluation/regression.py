@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from skewtree.costs.wording import amount
-from skewtree.evaluation.outcomes import Truth
+from skewtree.evaluation.outcomes import Targets
 from skewtree.evaluation.predictions import Predictions, bootstrap_sizes, cases_of
-from skewtree.evaluation.results import Scores, has_folds, plain_table, resample_count
+from skewtree.evaluation.results import BaseEvaluation, has_folds, plain_table, resample_count
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.layout import aligned
@@ -23,7 +23,7 @@ _WORDS = {
 }
 
 
-def _errors(truth: Truth, rows: Integers, predicted: Floats, weights: Floats) -> dict[str, float]:
+def _errors(truth: Targets, rows: Integers, predicted: Floats, weights: Floats) -> dict[str, float]:
     assert truth.targets is not None
     shares, targets = weights / weights.sum(), truth.targets[rows]
     gaps, scatter = (
@@ -38,7 +38,7 @@ def _errors(truth: Truth, rows: Integers, predicted: Floats, weights: Floats) ->
     )
 
 
-def regression_figures(truth: Truth, parts: list[Predictions]) -> dict[str, float]:
+def regression_figures(truth: Targets, parts: list[Predictions]) -> dict[str, float]:
     """Of the parts' rows, taken together."""
     return _errors(truth, *_pooled(parts), np.multiply(*cases_of(truth, parts)))
 
@@ -47,12 +47,12 @@ def _pooled(parts: list[Predictions]) -> tuple[Integers, Floats]:
     return np.concatenate([p.rows for p in parts]), np.concatenate([p.predicted for p in parts])
 
 
-class RegressionEvaluation(Scores):
+class RegressionEvaluation(BaseEvaluation):
     """A regressor's held-out figures: `overall`, `folds` and `spread` are as in `Evaluation`."""
 
     def __init__(
         self,
-        truth: Truth,
+        truth: Targets,
         parts: list[Predictions],
         method: str,
         seed: int = 0,

@@ -9,9 +9,9 @@ import pandas as pd
 from skewtree.costs.matrix import class_position, labelled_matrix
 from skewtree.costs.risk import risk_class
 from skewtree.evaluation import curves
-from skewtree.evaluation.figures import Figures, Frame, measure
-from skewtree.evaluation.outcomes import Truth
-from skewtree.evaluation.predictions import Cells, Predictions, prediction_frame
+from skewtree.evaluation.figures import MetricContext, Metrics, measure
+from skewtree.evaluation.outcomes import Targets
+from skewtree.evaluation.predictions import PooledPredictions, Predictions, prediction_frame
 from skewtree.evaluation.summary import later_sentences
 from skewtree.runtime import parameters
 from skewtree.runtime.arrays import Floats
@@ -26,7 +26,7 @@ _RESAMPLES = (40, 200)
 _RESAMPLING_STEPS = 2e7
 
 
-class Scores:
+class BaseEvaluation:
     """Figures with their spreads. `scores["cost"]` is one of them, and printing gives a summary.
 
     Attributes
@@ -37,10 +37,10 @@ class Scores:
     """
 
     def __init__(
-        self, truth: Truth, parts: list[Predictions], method: str, index: pd.Index | None
+        self, truth: Targets, parts: list[Predictions], method: str, index: pd.Index | None
     ) -> None:
         self._truth, self._parts, self._index = truth, parts, index
-        self.method, self.later = method, dict[str, Scores | None]()
+        self.method, self.later = method, dict[str, BaseEvaluation | None]()
         by_fold = has_folds(parts)
         self.spread = "standard deviation over folds" if by_fold else "bootstrap standard error"
         self.title = f"{method[0].upper()}{method[1:]} (± {self.spread})"
@@ -120,7 +120,7 @@ def resample_count(steps: int) -> int:
     return int(np.clip(_RESAMPLING_STEPS / steps, *_RESAMPLES))
 
 
-class Evaluation(Scores):
+class Evaluation(BaseEvaluation):
     """How a classifier did on rows that it was not fitted on.
 
     `evaluation["auc"]` is one figure, and printing it gives a summary that leads with cost.
@@ -148,7 +148,7 @@ class Evaluation(Scores):
 
     def __init__(
         self,
-        truth: Truth,
+        truth: Targets,
         parts: list[Predictions],
         method: str,
         cell_weights: Any = None,
@@ -159,14 +159,15 @@ class Evaluation(Scores):
         super().__init__(truth, parts, method, index)
         self.classes, self.costs = truth.classes, truth.costs
         self.has_cell_weights = cell_weights is not None
-        self._cells = cells = Cells(truth, parts)
+        self._cells = cells = PooledPredictions(truth, parts)
         frame = frame_for(cells, truth.classes, risk, cell_weights)
         self.constant, self.positive = (truth.classes[i] for i in frame[:2])
         whole = measure(cells, cells.weights, frame)
 
         if has_folds(parts):
             folds = draws = [
-                measure(own, own.weights, frame) for own in (Cells(truth, [p]) for p in parts)
+                measure(own, own.weights, frame)
+                for own in (PooledPredictions(truth, [p]) for p in parts)
             ]
         else:
             folds, draws = [whole], _resampled(cells, frame, seed)
@@ -228,16 +229,16 @@ class Evaluation(Scores):
         return curves_figure(self, self.classes[self._class(label)])
 
 
-def _stacked(draws: list[Figures]) -> Floats:
+def _stacked(draws: list[Metrics]) -> Floats:
     return np.array([np.transpose(list(each.per_class.values())) for each in draws])
 
 
 def frame_for(
-    cells: Cells,
+    cells: PooledPredictions,
     classes: list[Any],
     risk: int | None,
     cell_weights: Mapping[Any, Any] | None = None,
-) -> Frame:
+) -> MetricContext:
     class_weights = np.bincount(cells.labels, cells.weights, cells.n_classes)
     totals = cells.weights @ cells.prices
     cheapest = np.isclose(totals, totals.min(), rtol=1e-9, atol=0)
@@ -247,10 +248,10 @@ def frame_for(
         matrix = labelled_matrix(cell_weights, classes, matrix, "cell_weights")
         if (matrix < 0).any():
             raise SkewtreeError("cell_weights cannot be negative. Give benefits as costs instead.")
-    return Frame(int(np.argmax(cheapest * (1 + class_weights))), positive, matrix)
+    return MetricContext(int(np.argmax(cheapest * (1 + class_weights))), positive, matrix)
 
 
-def _resampled(cells: Cells, frame: Frame, seed: int) -> list[Figures]:
+def _resampled(cells: PooledPredictions, frame: MetricContext, seed: int) -> list[Metrics]:
     count = resample_count(len(cells.sizes) * cells.n_classes)
     random = np.random.default_rng(seed)
     draws = (cells.resampled(random) for _ in range(count))

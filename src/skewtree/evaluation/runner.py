@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from skewtree.estimators.base import Classifier, Estimator, Fit, Regressor
 from skewtree.evaluation.learners import ask, fitted_on
 from skewtree.evaluation.predictions import Predictions
-from skewtree.evaluation.study import Study
+from skewtree.evaluation.study import SplitPlan
 from skewtree.evaluation.taking import take_rows
 from skewtree.growth.folds import Fold
-from skewtree.growth.learning import Learned
-from skewtree.growth.training import Training
+from skewtree.growth.learning import FitResult
+from skewtree.growth.training import TrainingSet
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Array
 from skewtree.runtime.errors import noting
@@ -42,9 +42,9 @@ def is_ours(estimator: Any) -> bool:
     )
 
 
-def predictions_of(fit: Fit, training: Training, rows: Array) -> Predictions:
+def predictions_of(fit: Fit, training: TrainingSet, rows: Array) -> Predictions:
     predicted, scores, paid = fit.predict_rows(training, rows)
-    leaves = len(fit.tree.leaves) if isinstance(fit, Learned) else float("nan")
+    leaves = len(fit.tree.leaves) if isinstance(fit, FitResult) else float("nan")
     return Predictions(rows, predicted, scores, scores is not None, leaves, paid)
 
 
@@ -54,26 +54,26 @@ class FoldRunner:
     The `withheld` roles, of "groups" and "times", shape the folds but do not reach our fits.
     """
 
-    def __init__(self, study: Study, withheld: Sequence[str] = ()) -> None:
-        self.study, self.withheld = study, withheld
-        self._trainings: dict[bytes, Training] = {}
+    def __init__(self, split_plan: SplitPlan, withheld: Sequence[str] = ()) -> None:
+        self.split_plan, self.withheld = split_plan, withheld
+        self._trainings: dict[bytes, TrainingSet] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker encodes the table for itself, and is sent the folds that it is to run."""
-        return FoldRunner, (self.study._replace(splits=[]), self.withheld)
+        return FoldRunner, (self.split_plan._replace(splits=[]), self.withheld)
 
-    def training(self, estimator: Estimator, threads: Threads) -> Training:
+    def training(self, estimator: Estimator, threads: Threads) -> TrainingSet:
         key = pickle.dumps([getattr(estimator, name, None) for name in _SHAPING])
         with self._lock:
             if key not in self._trainings:
-                training = estimator._prepare(self.study.data, threads).training
+                training = estimator._prepare(self.split_plan.data, threads).training
                 without: dict[str, Any] = dict.fromkeys(self.withheld)
                 self._trainings[key] = dataclasses.replace(training, **without)
             return self._trainings[key]
 
     def run(self, estimator: Any, fold: Fold, threads: Threads) -> FoldResult:
-        (rows, counts), data, truth = fold.test, self.study.data, self.study.truth
+        (rows, counts), data, truth = fold.test, self.split_plan.data, self.split_plan.truth
         if is_ours(estimator):
             training = self.training(estimator, threads)
             # Several BLAS threads round otherwise than one, and crawl on a busy machine.

@@ -13,13 +13,13 @@ from skewtree.evaluation.executors import Executor
 from skewtree.evaluation.figures import measure
 from skewtree.evaluation.grid import families, family_costs, held_out_prices, is_summable
 from skewtree.evaluation.learners import named_risk
-from skewtree.evaluation.predictions import Cells, Predictions
+from skewtree.evaluation.predictions import PooledPredictions, Predictions
 from skewtree.evaluation.regression import regression_figures
 from skewtree.evaluation.results import BY_FOLD, frame_for, has_folds
 from skewtree.evaluation.runner import FoldRunner, is_ours
 from skewtree.evaluation.splitting import Scheme, make_splits
 from skewtree.growth.folds import Fold, Selection
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.runtime.threads import Threads
@@ -72,7 +72,7 @@ class GridSearch:
         scheme: Scheme,
         seed: int,
     ) -> None:
-        if by not in (goals := GOALS if runner.study.truth.classes else REGRESSION_GOALS):
+        if by not in (goals := GOALS if runner.split_plan.truth.classes else REGRESSION_GOALS):
             raise SkewtreeError(
                 f"by={by!r} is not known.{suggestion(by, goals)} Choose from {listing(goals)}."
             )
@@ -118,7 +118,9 @@ class GridSearch:
 
     def _inside(self, part: Selection) -> list[Fold]:
         try:
-            folds = make_splits(self._scheme, self._runner.study.rows.take(part), self._seed, True)
+            folds = make_splits(
+                self._scheme, self._runner.split_plan.rows.take(part), self._seed, True
+            )
         except SkewtreeError as error:
             raise SkewtreeError(
                 f"Inside an outer fold: {error} Give cv fewer folds, or pass outer=None."
@@ -127,7 +129,7 @@ class GridSearch:
 
     def _jobs(self, threads: Threads) -> list[_Job]:
         """Every point's table and settings are checked here, before any is fitted."""
-        by_training: dict[Training, list[int]] = defaultdict(list)
+        by_training: dict[TrainingSet, list[int]] = defaultdict(list)
         for point, estimator in enumerate(self.estimators):
             by_training[self._runner.training(estimator, threads)].append(point)
         jobs, can_share = [], self._by == "cost" and self.estimators[0]._method == "tree"
@@ -140,14 +142,14 @@ class GridSearch:
         return jobs
 
     def figures_alone(self, point: int, folds: list[Fold], threads: Threads) -> Floats:
-        estimator, truth = self.estimators[point], self._runner.study.truth
+        estimator, truth = self.estimators[point], self._runner.split_plan.truth
         parts = [self._runner.run(estimator, fold, threads).predictions for fold in folds]
         risk = named_risk(estimator, truth.classes)
 
         def figure(own: list[Predictions]) -> float:
             if truth.targets is not None:
                 return regression_figures(truth, own)[self._by]
-            cells = Cells(truth, own)
+            cells = PooledPredictions(truth, own)
             return measure(cells, cells.weights, frame_for(cells, truth.classes, risk)).overall[
                 self._by
             ]
@@ -157,7 +159,7 @@ class GridSearch:
         return np.array([[value, by_fold.std(), np.mean([part.leaves for part in parts])]])
 
     def figures_together(self, points: list[int], folds: list[Fold], threads: Threads) -> Floats:
-        truth, tests = self._runner.study.truth, [fold.test for fold in folds]
+        truth, tests = self._runner.split_plan.truth, [fold.test for fold in folds]
         training = self._runner.training(self.estimators[points[0]], threads)
         family = [self.estimators[point]._settings(training) for point in points]
         by_fold = []

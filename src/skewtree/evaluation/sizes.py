@@ -6,7 +6,7 @@ import numpy as np
 
 from skewtree.baselines.frequencies import Frequencies
 from skewtree.evaluation.learners import innermost, own_model
-from skewtree.growth.learning import Learned
+from skewtree.growth.learning import FitResult
 from skewtree.model.fitted import FittedModel
 from skewtree.tree.rule_list import RuleList
 
@@ -18,8 +18,8 @@ class Size(NamedTuple):
 
 def size_of(fitted: Any) -> Size:
     """Of one of our fits, or of a fitted estimator."""
-    own = fitted if isinstance(fitted, Learned) else own_model(fitted)
-    if isinstance(own, Learned | FittedModel):
+    own = fitted if isinstance(fitted, FitResult) else own_model(fitted)
+    if isinstance(own, FitResult | FittedModel):
         return Size(len(own.tree.leaves), "rules" if isinstance(own.tree, RuleList) else "leaves")
     if own is not None and isinstance(own.chances, Frequencies):
         return Size(own.chances.n_parameters, "weights")

@@ -18,7 +18,7 @@ from skewtree.runtime.strategy import Strategy, parse
 MOST_FITS = 20_000
 
 
-class Rows(NamedTuple):
+class SplittableRows(NamedTuple):
     """What a scheme may know about the rows."""
 
     labels: Array
@@ -28,12 +28,12 @@ class Rows(NamedTuple):
     times: Integers | None = None
     counts: Integers | None = None
 
-    def take(self, part: Selection) -> "Rows":
+    def take(self, part: Selection) -> "SplittableRows":
         groups, times, counts = (
             None if each is None else each[part.positions] for each in self[2:]
         )
         counts = counts if part.counts is None else part.counts
-        return Rows(self.labels[part.positions], self.classes, groups, times, counts)
+        return SplittableRows(self.labels[part.positions], self.classes, groups, times, counts)
 
     def count(self, part: Selection | None = None) -> int:
         """The number of cases in a part, or in all."""
@@ -61,7 +61,7 @@ class Scheme(Strategy):
             fields.get("folds", 1) * fields.get("repeats", 1) <= MOST_FITS, "that is too many fits"
         )
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         raise NotImplementedError
 
     def words(self) -> str:
@@ -77,7 +77,7 @@ class Stratified(Scheme):
     name = "stratified"
     folds: int = 5
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         return Repeated(self.folds, 1).split(rows, seed)
 
     def words(self) -> str:
@@ -90,7 +90,7 @@ class Repeated(Scheme):
     folds: int = 5
     repeats: int = 3
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         if rows.counts is not None:
             self.require(rows.count() >= self.folds, "there are fewer cases than folds")
             random = np.random.default_rng(seed)
@@ -113,7 +113,7 @@ class Holdout(Scheme):
     name = "holdout"
     share: float = 0.3
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         return RepeatedHoldout(self.share, 1).split(rows, seed)
 
     def words(self) -> str:
@@ -126,7 +126,7 @@ class RepeatedHoldout(Scheme):
     share: float = 0.3
     repeats: int = 10
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         if rows.counts is not None:
             random = np.random.default_rng(seed)
             rounds = (
@@ -149,7 +149,7 @@ class Grouped(Scheme):
     name = "grouped"
     folds: int = 5
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         self.require(rows.groups is not None, "it needs a group for each row")
         n_groups = len(np.unique(rows.groups))  # type: ignore[arg-type]
         self.require(n_groups >= self.folds, f"there are only {counted(n_groups, 'group')}")
@@ -169,7 +169,7 @@ class TimeOrdered(Scheme):
     name = "time"
     folds: int = 5
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         times = np.arange(len(rows.labels)) if rows.times is None else rows.times
         distinct = np.unique(times)
         self.require(len(distinct) > self.folds, f"there are only {counted(len(distinct), 'time')}")
@@ -189,7 +189,7 @@ class TimeOrdered(Scheme):
 class LeaveOneOut(Scheme):
     name = "leave_one_out"
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         self.require(len(rows.labels) <= 5000, "it is limited to 5,000 rows; use folds")
         self.require(rows.counts is None, "it cannot divide the cases of a row; use folds")
         return _as_folds(sk.LeaveOneOut().split(rows.labels))
@@ -208,7 +208,7 @@ class Given(Scheme):
     def __str__(self) -> str:
         return "cv"
 
-    def split(self, rows: Rows, seed: int) -> Iterable[Fold]:
+    def split(self, rows: SplittableRows, seed: int) -> Iterable[Fold]:
         if hasattr(self.splitter, "split"):
             return _as_folds(self.splitter.split(rows.labels, rows.labels, rows.groups))
         everything = np.arange(len(rows.labels))
@@ -221,14 +221,14 @@ class Given(Scheme):
         if hasattr(self.splitter, "split") or present.all():
             return self
         # Fixed pairs go only by the number of rows.
-        folds, place = make_splits(self, Rows(present, []), 0), present.cumsum() - 1
+        folds, place = make_splits(self, SplittableRows(present, []), 0), present.cumsum() - 1
         return Given([tuple(place[rows[present[rows]]] for rows, _ in fold) for fold in folds])
 
 
 SCHEMES = (Stratified, Repeated, Holdout, RepeatedHoldout, Grouped, TimeOrdered, LeaveOneOut)
 
 
-def parse_scheme(cv: Any, rows: Rows, option: str = "cv") -> Scheme:
+def parse_scheme(cv: Any, rows: SplittableRows, option: str = "cv") -> Scheme:
     """A number of folds respects groups or times, and no named scheme may ignore them."""
     kind = TimeOrdered if rows.times is not None else Grouped if rows.groups is not None else None
     if isinstance(cv, Integral) or (isinstance(cv, str) and cv.strip().isdecimal()):
@@ -242,7 +242,7 @@ def parse_scheme(cv: Any, rows: Rows, option: str = "cv") -> Scheme:
     return scheme
 
 
-def make_splits(scheme: Scheme, rows: Rows, seed: int, quiet: bool = False) -> list[Fold]:
+def make_splits(scheme: Scheme, rows: SplittableRows, seed: int, quiet: bool = False) -> list[Fold]:
     """The folds, with a notice if some test part must lack a class."""
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -15,10 +15,10 @@ from skewtree.data.target import encode_labels
 from skewtree.estimators.base import Classifier
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.learners import innermost
-from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.evaluation.outcomes import Targets, read_targets
 from skewtree.evaluation.splitting import (
-    Rows,
     Scheme,
+    SplittableRows,
     make_splits,
     parse_scheme,
 )
@@ -38,16 +38,16 @@ def costs_for(cost: Any, classes: list[Any]) -> Costs:
     return NO_COSTS
 
 
-class Study(NamedTuple):
+class SplitPlan(NamedTuple):
     """A table without its rows of weight or count 0, and how it is to be split."""
 
     #: `X` and `y` as they were given, and the roles as arrays.
     data: Dataset
-    truth: Truth
+    truth: Targets
     #: Which rows of the user's table these are, and their labels there.
     present: Flags
     labels: pd.Index
-    rows: Rows
+    rows: SplittableRows
     scheme: Scheme
     splits: list[Fold]
     seed: int
@@ -62,7 +62,7 @@ def in_memory(data: Dataset) -> Dataset:
     return data._replace(X=X)
 
 
-def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -> Study:
+def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -> SplitPlan:
     """The estimator gives only the kind of target, and the costs if `cost` is None."""
     if isinstance(estimator, type):
         raise SkewtreeError(f"Pass an estimator and not its class: {estimator.__name__}().")
@@ -76,16 +76,19 @@ def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -
     X, n_rows, y, inner = data.X, count_rows(data.X), one_column(data.y), innermost(estimator)[0]
     classes = encode_labels(y, n_rows).classes.tolist() if is_classifier(estimator) else []
     cost = inner.cost if cost is None and isinstance(inner, Classifier) else cost
-    truth = read_truth(data._replace(y=y), n_rows, classes, costs_for(cost, classes))
+    truth = read_targets(data._replace(y=y), n_rows, classes, costs_for(cost, classes))
     roles, present, labels = RowRoles.of(data, n_rows), truth.weights > 0, row_labels(X)
     if (kept := roles.present()) is not None:
         truth, X, y = truth.take(kept), take_rows(X, kept), take_rows(y, kept)
         labels = labels[kept]
     weights, counts, groups, times = roles.take(kept)
-    rows, number = Rows(truth.labels, truth.classes, groups, times, counts), seed(random_state)
+    rows, number = (
+        SplittableRows(truth.labels, truth.classes, groups, times, counts),
+        seed(random_state),
+    )
     scheme = parse_scheme(cv, rows).among(present)
     data = Dataset(X, y, weights, truth.row_costs, groups, times, counts)
-    return Study(
+    return SplitPlan(
         data, truth, present, labels, rows, scheme, make_splits(scheme, rows, number), number
     )
 

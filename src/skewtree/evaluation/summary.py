@@ -9,7 +9,7 @@ from skewtree.runtime.layout import aligned
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
-    from skewtree.evaluation.results import Evaluation, Scores
+    from skewtree.evaluation.results import BaseEvaluation, Evaluation
 
 #: A saving carries over to later rows if they keep this share of it.
 _HOLDS = 0.75
@@ -62,7 +62,7 @@ def evaluation_text(result: "Evaluation", brief: bool) -> str:
     return "\n\n".join(parts)
 
 
-def later_sentences(result: "Scores") -> list[list[str]]:
+def later_sentences(result: "BaseEvaluation") -> list[list[str]]:
     """For each date that the tree splits on, what a test on later rows showed."""
     found = []
     for name, later in result.later.items():

@@ -14,7 +14,7 @@ import pandas as pd
 from skewtree.costs.matrix import Costs
 from skewtree.data.dataset import Dataset
 from skewtree.data.target import joined_labels
-from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.evaluation.outcomes import Targets, read_targets
 from skewtree.evaluation.predictions import Predictions
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError
@@ -24,7 +24,7 @@ _MOST_LINES = 2_000_000
 _PRICE, _SCORE = "+price ", "score "
 
 
-def tally(truth: Truth, answers: Predictions) -> pd.DataFrame:
+def tally(truth: Targets, answers: Predictions) -> pd.DataFrame:
     """`answers` are for all the rows of `truth`, in order."""
     weights = truth.weights
     columns = {"predicted": answers.predicted, "weight": _magnitude(weights)}
@@ -69,7 +69,7 @@ def added(tallies: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def as_rows(
     tallies: Sequence[pd.DataFrame], classes: list[Any], costs: Costs
-) -> tuple[Truth, list[Predictions]]:
+) -> tuple[Targets, list[Predictions]]:
     """The truth of all the tallies' lines, and the answers of each tally's model."""
     if not (tallies := [own for own in tallies if len(own)]):
         raise SkewtreeError("There are no rows to score, or none with a weight above zero.")
@@ -82,7 +82,7 @@ def as_rows(
     else:
         gaps = lines["+gap"].to_numpy() / weights
         y, scatter = lines["predicted"] + gaps, lines["+square"].to_numpy() / weights - gaps**2
-    truth = read_truth(Dataset(None, y, weights, prices or None), len(lines), classes, costs)
+    truth = read_targets(Dataset(None, y, weights, prices or None), len(lines), classes, costs)
     ends = np.cumsum([len(own) for own in tallies])
     parts = [
         _answers(own, np.arange(end - len(own), end), len(truth.classes))

@@ -9,10 +9,10 @@ from skewtree.data.dataset import Dataset
 from skewtree.data.lazy import is_lazy
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.learners import ask, classes_of, named_risk, own_model
-from skewtree.evaluation.outcomes import Truth, read_truth
+from skewtree.evaluation.outcomes import Targets, read_targets
 from skewtree.evaluation.predictions import Predictions, cases_of
 from skewtree.evaluation.regression import RegressionEvaluation
-from skewtree.evaluation.results import Evaluation, Scores
+from skewtree.evaluation.results import BaseEvaluation, Evaluation
 from skewtree.evaluation.study import costs_for, count_rows, row_labels
 from skewtree.model.fitted import FittedModel, risk_position
 from skewtree.model.recorded_columns import with_recorded_roles
@@ -74,7 +74,9 @@ def evaluate(
     if is_lazy(X):
         truth, answers = dask_backend().tested_on_cluster(model, data, costs)
     else:
-        truth = read_truth(data.aligned()._replace(y=one_column(y)), count_rows(X), classes, costs)
+        truth = read_targets(
+            data.aligned()._replace(y=one_column(y)), count_rows(X), classes, costs
+        )
         answers, index = ask(model, X, np.arange(len(truth.labels)), truth), row_labels(X)
     if new := truth.classes[len(classes) :]:
         notify(
@@ -88,7 +90,7 @@ def evaluate(
 
 
 def scored(
-    truth: Truth,
+    truth: Targets,
     parts: list[Predictions],
     method: str,
     cell_weights: Any = None,
@@ -104,7 +106,7 @@ def scored(
     return RegressionEvaluation(truth, parts, method, seed, index)
 
 
-def standard_errors(result: Scores) -> pd.Series:
+def standard_errors(result: BaseEvaluation) -> pd.Series:
     """Of the figures that need no scores, from a bootstrap of all the held-out rows together."""
     truth, parts = result._truth, result._parts
     rows, predicted = (np.concatenate([part[i] for part in parts]) for i in (0, 1))

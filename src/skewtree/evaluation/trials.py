@@ -18,19 +18,19 @@ from skewtree.evaluation.predictions import Predictions
 from skewtree.evaluation.runner import FoldRunner
 from skewtree.evaluation.sizes import Size, size_of
 from skewtree.growth.folds import Fold
-from skewtree.induction.design import Design
+from skewtree.induction.design import DesignMatrix
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.runtime.threads import Threads
 
 
-class Trial(NamedTuple):
+class FoldTask(NamedTuple):
     method: str
     estimator: Any
     fold: Fold
 
 
-class Outcome(NamedTuple):
+class FoldOutcome(NamedTuple):
     #: None if it failed, and then `error` says why.
     answers: Predictions | None
     error: str = ""
@@ -44,14 +44,14 @@ class Outcome(NamedTuple):
 class _AsNumbers(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         schema, table, _ = encode_for_fitting(open_source(X), None, True)
-        self.design_ = Design(schema).fit(table.by_row())
+        self.design_ = DesignMatrix(schema).fit(table.by_row())
         return self
 
     def transform(self, X: Any) -> Floats:
         return self.design_.transform(table_values(X, self.design_.schema, False, "the model"))
 
 
-def run_trial(runner: FoldRunner, trial: Trial, threads: Threads) -> Outcome:
+def run_fold_task(runner: FoldRunner, trial: FoldTask, threads: Threads) -> FoldOutcome:
     """Another library's estimator that refuses the table gets it as numbers."""
     notices: list[str] = []
     with warnings.catch_warnings(record=True, action="always") as caught, noting(notices):
@@ -69,18 +69,18 @@ def run_trial(runner: FoldRunner, trial: Trial, threads: Threads) -> Outcome:
     return outcome._replace(notices=tuple(dict.fromkeys(notices)))
 
 
-def _attempt(runner: FoldRunner, estimator: Any, fold: Fold, threads: Threads) -> Outcome:
+def _attempt(runner: FoldRunner, estimator: Any, fold: Fold, threads: Threads) -> FoldOutcome:
     start = perf_counter()
     answers, fitted = runner.run(estimator, fold, threads)
     seconds = perf_counter() - start
     if answers.scores is not None and np.isnan(answers.scores).any():
         raise SkewtreeError("Some of its scores are NaN.")
-    return Outcome(answers, size=size_of(fitted), seconds=seconds)
+    return FoldOutcome(answers, size=size_of(fitted), seconds=seconds)
 
 
-def failed(_: Trial, error: Exception) -> Outcome:
+def failed(_: FoldTask, error: Exception) -> FoldOutcome:
     died = "Its process died: it crashed, or ran out of memory."
-    return Outcome(None, died if isinstance(error, Died) else cause(error))
+    return FoldOutcome(None, died if isinstance(error, Died) else cause(error))
 
 
 def _first_line(message: object) -> str:

@@ -13,7 +13,7 @@ from skewtree.criteria import Custom
 from skewtree.data.dataset import Dataset
 from skewtree.evaluation.executors import Executor, client_for
 from skewtree.evaluation.learners import fitted_on, innermost, named_risk
-from skewtree.evaluation.results import Scores
+from skewtree.evaluation.results import BaseEvaluation
 from skewtree.evaluation.runner import FoldRunner, is_ours
 from skewtree.evaluation.searching import GridSearch, grid_points
 from skewtree.evaluation.splitting import Given, make_splits, parse_scheme
@@ -48,7 +48,7 @@ class Tuning:
     best_params: dict[str, Any]
     best_estimator: Any
     table: pd.DataFrame
-    evaluation: Scores | None
+    evaluation: BaseEvaluation | None
 
     def __repr__(self) -> str:
         return self.summary()
@@ -112,20 +112,22 @@ def tune(
     """
     client = client_for(client, X)
     data = in_memory(Dataset(X, y, sample_weight, row_costs, groups, times, counts))
-    study = plan(estimator, data, cv, cost, random_state)
+    split_plan = plan(estimator, data, cv, cost, random_state)
     points = grid_points(estimator, grid)
-    search = GridSearch(FoldRunner(study), estimator, points, by, study.scheme, study.seed)
+    search = GridSearch(
+        FoldRunner(split_plan), estimator, points, by, split_plan.scheme, split_plan.seed
+    )
     outer_splits: list[Fold] = []
     if outer is not None:
-        if isinstance(study.scheme, Given) and isinstance(study.scheme.splitter, list):
+        if isinstance(split_plan.scheme, Given) and isinstance(split_plan.scheme.splitter, list):
             raise SkewtreeError(
                 "Fixed pairs of rows cannot be repeated inside outer folds. Pass outer=None."
             )
-        outer_scheme = parse_scheme(outer, study.rows, "outer").among(study.present)
-        outer_splits = make_splits(outer_scheme, study.rows, study.seed, quiet=True)
+        outer_scheme = parse_scheme(outer, split_plan.rows, "outer").among(split_plan.present)
+        outer_splits = make_splits(outer_scheme, split_plan.rows, split_plan.seed, quiet=True)
     n_jobs = estimator.n_jobs if n_jobs is None and is_ours(estimator) else n_jobs
     executor = Executor("threads", n_jobs, client, progress)
-    figures, parts = search.run(study.splits, outer_splits, executor)
+    figures, parts = search.run(split_plan.splits, outer_splits, executor)
 
     order = search.ranked(figures)
     name = f"mean_{by}" if any(by in point for point in points) else by
@@ -135,23 +137,29 @@ def tune(
     winner, evaluation = search.estimators[order[0]], None
     if parts:
         method = f"{outer_scheme.words()} of the whole search"
-        risk = named_risk(winner, study.truth.classes)
-        evaluation = scored(study.truth, parts, method, None, study.seed, risk, study.labels)
+        risk = named_risk(winner, split_plan.truth.classes)
+        evaluation = scored(
+            split_plan.truth, parts, method, None, split_plan.seed, risk, split_plan.labels
+        )
     if is_ours(winner):
         winner = clone(winner)._fit(data)
     else:
-        winner = fitted_on(winner, study.data, study.truth, Selection(np.arange(len(study.labels))))
+        winner = fitted_on(
+            winner, split_plan.data, split_plan.truth, Selection(np.arange(len(split_plan.labels)))
+        )
     if (
         isinstance(getattr(own := innermost(winner)[0], "model_", None), FittedModel)
         and len(points) > 1
     ):
-        is_repeatable = own is winner and cost is None and not isinstance(study.scheme, Given)
+        is_repeatable = own is winner and cost is None and not isinstance(split_plan.scheme, Given)
         plain = _plain_grid(estimator, grid) if is_repeatable else None
         recipe = own.model_.recipe
         if plain is None:
             recipe = replace(recipe, gaps=(*recipe.gaps, "search"))
         else:
-            recipe = replace(recipe, search=Search(plain, str(study.scheme), by, study.seed))
+            recipe = replace(
+                recipe, search=Search(plain, str(split_plan.scheme), by, split_plan.seed)
+            )
         own.model_ = dataclasses.replace(own.model_, recipe=recipe)
     return Tuning(points[order[0]], winner, table.iloc[order].reset_index(drop=True), evaluation)
 

@@ -20,7 +20,7 @@ from skewtree.evaluation.study import costs_for, plan
 from skewtree.evaluation.tallies import as_rows
 from skewtree.evaluation.testing import scored
 from skewtree.growth.folds import Fold, Selection, time_folds
-from skewtree.growth.learning import Learned
+from skewtree.growth.learning import FitResult
 from skewtree.model.fitted import FittedModel
 from skewtree.model.recorded_columns import own_columns, with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
@@ -165,18 +165,18 @@ class Validation(NamedTuple):
         cost: Any,
         random_state: Any,
     ) -> "Validation":
-        study = plan(estimator, data, cv, cost, random_state)
+        split_plan = plan(estimator, data, cv, cost, random_state)
         if model is None:
-            return cls(estimator, None, FoldRunner(study))
-        if study.truth.classes != model.classes.tolist():
+            return cls(estimator, None, FoldRunner(split_plan))
+        if split_plan.truth.classes != model.classes.tolist():
             raise SkewtreeError(
-                f"The table's classes, {listing(study.truth.classes)}, are not the model's."
+                f"The table's classes, {listing(split_plan.truth.classes)}, are not the model's."
             )
         unfitted = data.roles.keys() - model.recipe.roles.given.keys()
-        return cls(estimator, model, FoldRunner(study, sorted(unfitted & {"groups", "times"})))
+        return cls(estimator, model, FoldRunner(split_plan, sorted(unfitted & {"groups", "times"})))
 
     def figures(self, executor: Executor, risk: Any = None, cell_weights: Any = None) -> Any:
-        study, search = self.runner.study, self.model and self.model.recipe.search
+        split_plan, search = self.runner.split_plan, self.model and self.model.recipe.search
         if is_ours(self.estimator):
             with Threads(executor.n_jobs) as threads:  # here, for its errors and notices
                 self.runner.training(self.estimator, threads)
@@ -191,18 +191,24 @@ class Validation(NamedTuple):
                 "These figures take the rows as independent, and the settings as not chosen on "
                 "them. If that is wrong, give the groups or times, or a test table."
             )
-        position = named_risk(self.estimator, study.truth.classes, risk)
+        position = named_risk(self.estimator, split_plan.truth.classes, risk)
 
         def judged(parts: list[Predictions], method: str) -> Any:
             return scored(
-                study.truth, parts, method, cell_weights, study.seed, position, study.labels
+                split_plan.truth,
+                parts,
+                method,
+                cell_weights,
+                split_plan.seed,
+                position,
+                split_plan.labels,
             )
 
-        parts, dates = self._predicted(study.splits, executor)
-        result = judged(parts, study.scheme.words() + " of the whole search" * bool(search))
+        parts, dates = self._predicted(split_plan.splits, executor)
+        result = judged(parts, split_plan.scheme.words() + " of the whole search" * bool(search))
         if self.model is not None:
             dates = _dates_in(self.model.tree, self.model.schema)
-        for name in dates[:_MOST_DATES] if study.rows.times is None else ():
+        for name in dates[:_MOST_DATES] if split_plan.rows.times is None else ():
             folds = self._later_folds(name)
             method = f"predicting {counted(len(folds), 'period')} from the rows before each"
             later = self._predicted(folds, executor)[0] if folds else None
@@ -214,7 +220,7 @@ class Validation(NamedTuple):
     ) -> tuple[list[Predictions], list[str]]:
         """Each fold's predictions, and the dates that its trees split on."""
         if self.model and (search := self.model.recipe.search):
-            scheme = parse_scheme(search.cv, self.runner.study.rows)
+            scheme = parse_scheme(search.cv, self.runner.split_plan.rows)
             points = grid_points(self.estimator, search.grid)
             grid = GridSearch(self.runner, self.estimator, points, search.by, scheme, search.seed)
             return grid.run([], folds, executor)[1], []
@@ -227,7 +233,7 @@ class Validation(NamedTuple):
         """By a column of dates. Rows that lack one take no part."""
         training, groups = (
             self.runner.training(self.estimator, Threads()),
-            self.runner.study.rows.groups,
+            self.runner.split_plan.rows.groups,
         )
         dates = training.table.columns[training.schema.names.index(name)]
         if not len(known := np.flatnonzero(~np.isnan(dates))):
@@ -240,7 +246,7 @@ def _fold(
     runner: FoldRunner, item: tuple[Any, Fold], threads: Threads
 ) -> tuple[Predictions, list[str]]:
     answers, fitted = runner.run(*item, threads)
-    if not isinstance(fitted, Learned):
+    if not isinstance(fitted, FitResult):
         return answers, []
     return answers, _dates_in(fitted.tree, runner.training(item[0], threads).schema)
 

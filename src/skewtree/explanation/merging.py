@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 VIEWS = ("leaves", "decisions")
 
 
-class Group(NamedTuple):
+class MergedRule(NamedTuple):
     """One rule, and the leaves that it covers."""
 
     leaves: list[int]
@@ -36,37 +36,37 @@ def ends(model: "FittedModel", view: str) -> list[bool]:
     return [len({answers[leaf] for leaf in leaves}) == 1 for leaves in leaves_below(model)]
 
 
-def groups(model: "FittedModel", view: str) -> list[Group]:
+def groups(model: "FittedModel", view: str) -> list[MergedRule]:
     """The rules of a view, in reading order."""
     tree, final = model.tree, ends(model, view)
     below, found = leaves_below(model), paths(tree, model.schema)
     if model.is_rule_set:
-        rules = [Group([leaf], found[leaf]) for leaf in tree.leaves.tolist()]
+        rules = [MergedRule([leaf], found[leaf]) for leaf in tree.leaves.tolist()]
         return _runs_merged(rules, model) if view == "decisions" else rules
     rules = [
-        Group(below[node], found[node])
+        MergedRule(below[node], found[node])
         for node in tree.preorder()
         if final[node] and not (node and final[tree.parent[node]])
     ]
     return _merged(rules, model) if view == "decisions" else rules
 
 
-def _runs_merged(rules: list[Group], model: "FittedModel") -> list[Group]:
+def _runs_merged(rules: list[MergedRule], model: "FittedModel") -> list[MergedRule]:
     """Ordered rules merge only within a run that has one answer. The last run is the default."""
     *runs, last = (list(run) for _, run in groupby(rules, lambda r: model.answers[r.leaves[0]]))
-    default = Group([leaf for rule in last for leaf in rule.leaves], {})
+    default = MergedRule([leaf for rule in last for leaf in rule.leaves], {})
     return [*(rule for run in runs for rule in _merged(run, model)), default]
 
 
-def _merged(rules: list[Group], model: "FittedModel") -> list[Group]:
+def _merged(rules: list[MergedRule], model: "FittedModel") -> list[MergedRule]:
     while len(fewer := _joined(rules, model)) < len(rules):
         rules = fewer
     return rules
 
 
-def _joined(rules: list[Group], model: "FittedModel") -> list[Group]:
+def _joined(rules: list[MergedRule], model: "FittedModel") -> list[MergedRule]:
     """Join pairs of rules that have one answer and differ in one clause."""
-    kept: dict[int, Group] = dict(enumerate(rules))
+    kept: dict[int, MergedRule] = dict(enumerate(rules))
     waiting: dict[object, list[int]] = {}
     for place, (leaves, path) in enumerate(rules):
         for subject, clause in path.items():
@@ -80,6 +80,6 @@ def _joined(rules: list[Group], model: "FittedModel") -> list[Group]:
                         union.region, model.schema
                     ):
                         del merged[subject]
-                    kept[other] = Group(rules[other].leaves + kept.pop(place).leaves, merged)
+                    kept[other] = MergedRule(rules[other].leaves + kept.pop(place).leaves, merged)
             alike.append(place)
     return list(kept.values())

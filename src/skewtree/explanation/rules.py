@@ -7,7 +7,7 @@ import pandas as pd
 
 from skewtree.data.schema import spelling
 from skewtree.explanation.merging import groups
-from skewtree.explanation.tally import Tally
+from skewtree.explanation.tally import NodeCounts
 from skewtree.export.text import footnotes, row_count
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.wording import OTHERWISE, path_words, quoted
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from skewtree.model.fitted import FittedModel
 
 
-def rule_frame(model: "FittedModel", seen: Tally, view: str) -> pd.DataFrame:
+def rule_frame(model: "FittedModel", seen: NodeCounts, view: str) -> pd.DataFrame:
     rules, tree = groups(model, view), model.tree
     first = [rule.leaves[0] for rule in rules]
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from skewtree.model.fitted import FittedModel
 
 
-class Tally(NamedTuple):
+class NodeCounts(NamedTuple):
     """A line per node. Every figure adds up over nodes, so merged nodes are sums of lines."""
 
     rows: Floats
@@ -26,13 +26,13 @@ class Tally(NamedTuple):
     weights: Floats | None
 
 
-def tally(
+def node_counts(
     model: "FittedModel",
     X: Any = None,
     y: Any = None,
     sample_weight: Any = None,
     counts: Any = None,
-) -> Tally:
+) -> NodeCounts:
     """Without a table, the training rows. A row that is spread counts in part."""
     tree = model.tree
     if X is None:
@@ -42,7 +42,7 @@ def tally(
             )
         # A regression tree keeps only its smoothed means, which are not the rows' own.
         by_class = (None, None) if model.is_regression else (tree.counts, tree.weights)
-        return Tally(tree.counts.sum(axis=1), tree.weights.sum(axis=1), *by_class)
+        return NodeCounts(tree.counts.sum(axis=1), tree.weights.sum(axis=1), *by_class)
     from skewtree.model.recorded_columns import with_recorded_roles
 
     reached = reach(model, X)
@@ -57,15 +57,15 @@ def tally(
 
     totals = summed(cases), summed(weights)
     if y is None:
-        return Tally(*totals, None, None)
+        return NodeCounts(*totals, None, None)
     if model.is_regression:
-        return Tally(*totals, None, summed(weights * encode_numbers(y, n_rows))[:, None])
+        return NodeCounts(*totals, None, summed(weights * encode_numbers(y, n_rows))[:, None])
     labels = _positions(model, y, n_rows)
     class_counts, sums = (
         np.column_stack([summed(each * (labels == j)) for j in range(len(model.classes))])
         for each in (cases, weights)
     )
-    return Tally(*totals, class_counts, sums)
+    return NodeCounts(*totals, class_counts, sums)
 
 
 def _positions(model: "FittedModel", y: Any, n_rows: int) -> Integers:

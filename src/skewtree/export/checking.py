@@ -18,7 +18,7 @@ from skewtree.export.dialects import DIALECTS, dialect_name
 from skewtree.export.loading import TYPES, load
 from skewtree.export.onnx import graph_inputs, tree_onnx
 from skewtree.export.python import tree_python
-from skewtree.export.samples import Sample, sample_of
+from skewtree.export.samples import CheckSample, sample_of
 from skewtree.export.spellings import notation_of
 from skewtree.export.sql import output_columns, tree_sql
 from skewtree.model.fitted import encode_table, prediction_columns, route
@@ -160,7 +160,7 @@ def _compared(
     return Check(n_rows, tuple(differing), checked, n_unanswered)
 
 
-def _run_python(model: "FittedModel", sample: Sample, table: Table) -> tuple[list[Any], str]:
+def _run_python(model: "FittedModel", sample: CheckSample, table: Table) -> tuple[list[Any], str]:
     module: dict[str, Any] = {}
     exec(tree_python(model), module)
     cells = sample.delimited.cells if sample.delimited else sample.cells
@@ -177,7 +177,7 @@ def _run_python(model: "FittedModel", sample: Sample, table: Table) -> tuple[lis
     return [*map(scored, range(table.n_rows))], f"Ran the module on {sample.name}'s {given}."
 
 
-def _run_onnx(model: "FittedModel", sample: Sample, table: Table) -> tuple[list[Any], str]:
+def _run_onnx(model: "FittedModel", sample: CheckSample, table: Table) -> tuple[list[Any], str]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     session, feed = optional("onnxruntime", "onnx").InferenceSession(tree_onnx(model)), {}
     for i, (name, missing) in graph_inputs(model).items():
@@ -200,7 +200,7 @@ def _run_onnx(model: "FittedModel", sample: Sample, table: Table) -> tuple[list[
 
 
 def _run_sql(
-    model: "FittedModel", sample: Sample, dialect: str, connection: Any, prefix: str
+    model: "FittedModel", sample: CheckSample, dialect: str, connection: Any, prefix: str
 ) -> tuple[list[Any], str]:
     speech, name = DIALECTS[dialect], f"skewtree_check_{uuid.uuid4().hex[:8]}"
     query, outputs = tree_sql(model, name, dialect, prefix), output_columns(model, prefix)

@@ -55,7 +55,7 @@ def _like(pattern: str) -> str:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Dialect:
+class SqlDialect:
     """In each template, `{}` is a column, an expression or a literal."""
 
     title: str
@@ -171,7 +171,7 @@ _MYSQL_DATE = "(CAST({} AS DATETIME(6)) + INTERVAL 0 DAY)"
 _POSTGRES_JSON = "TO_JSONB({})"
 
 DIALECTS = {
-    "sqlite": Dialect(
+    "sqlite": SqlDialect(
         title="SQLite",
         key="sqlite",
         string="CAST({} AS TEXT)",
@@ -195,7 +195,7 @@ DIALECTS = {
         hides_clashes=True,
         naming="subquery",
     ),
-    "duckdb": Dialect(
+    "duckdb": SqlDialect(
         title="DuckDB",
         key="duckdb",
         string="CAST({} AS VARCHAR)",
@@ -212,7 +212,7 @@ DIALECTS = {
         hides_clashes=True,
         naming="exclude",
     ),
-    "postgresql": Dialect(
+    "postgresql": SqlDialect(
         title="PostgreSQL",
         key="postgres",
         string='{}::text COLLATE "C"',
@@ -231,7 +231,7 @@ DIALECTS = {
         minds_case=True,
         naming="subquery",
     ),
-    "mysql": Dialect(
+    "mysql": SqlDialect(
         title="MySQL",
         key="mysql",
         string=_MYSQL_TEXT,
@@ -253,7 +253,7 @@ DIALECTS = {
         seconds=_cut_into_seconds(f"({_BEFORE_COLON} + 0e0)", _LAST_WORD),
         amend=_mysql_text,
     ),
-    "sqlserver": Dialect(
+    "sqlserver": SqlDialect(
         title="SQL Server",
         key="tsql",
         string="CAST({} AS NVARCHAR(MAX))",
@@ -273,7 +273,7 @@ DIALECTS = {
         # A backslash at the end of a line would join it to the next.
         amend=lambda literal, _: "N" + re.sub(r"\\(?=[\r\n])", r"\\' + N'", literal),
     ),
-    "bigquery": Dialect(
+    "bigquery": SqlDialect(
         title="BigQuery",
         key="bigquery",
         string="CAST({} AS STRING)",
@@ -287,7 +287,7 @@ DIALECTS = {
         seconds="(TIME_DIFF(CAST({} AS TIME), TIME '00:00:00', MICROSECOND) / 1e6)",
         forbidden=r"[\0\n\r`\\]",
     ),
-    "snowflake": Dialect(
+    "snowflake": SqlDialect(
         title="Snowflake",
         key="snowflake",
         string="CAST({} AS VARCHAR)",
@@ -302,7 +302,7 @@ DIALECTS = {
         number="'{!r}'::DOUBLE".format,
         minds_case=True,
     ),
-    "spark": Dialect(
+    "spark": SqlDialect(
         title="Spark",
         key="spark",
         string="CAST({} AS STRING)",

@@ -36,7 +36,7 @@ def _width(label: Label) -> float:
     return max(text_width(bold, SIZE, True) + text_width(f" {rest}", SIZE) for bold, rest in label)
 
 
-class Layout(NamedTuple):
+class PictureLayout(NamedTuple):
     #: The nodes shown, each after its parent, with the children shown.
     children: dict[int, range]
     x: dict[int, float]
@@ -63,7 +63,7 @@ def unfolded(
 
 def lay_out(
     model: "FittedModel", children: dict[int, range], rows: Floats, captions: dict[int, str]
-) -> Layout:
+) -> PictureLayout:
     """`captions` are the small texts under the branches that lead to inner nodes."""
     root, parent = next(iter(children)), model.tree.parent.tolist()
     thickness = {n: max(_WIDEST * rows[n] / (rows[root] or 1), _THINNEST) for n in children}
@@ -100,7 +100,7 @@ def lay_out(
     for node in list(children)[1:]:
         top[node] = top[parent[node]] + offset[node]
     y = {node: top[node] + above[node] for node in children}
-    return Layout(children, x, y, thickness, labels, height[root])
+    return PictureLayout(children, x, y, thickness, labels, height[root])
 
 
 def _label(model: "FittedModel", node: int, room: float) -> Label:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from skewtree.explanation.merging import ends, leaves_below
-from skewtree.explanation.tally import Tally
+from skewtree.explanation.tally import NodeCounts
 from skewtree.export.lettering import SIZE, shortened, text_width
 from skewtree.export.markup import INK, MUTED, box, text
 from skewtree.export.palette import BLUE, GREY, class_colours, tint
@@ -32,7 +32,7 @@ class TableColumn(NamedTuple):
 
 
 class LeafTable:
-    def __init__(self, model: "FittedModel", seen: Tally, nodes: list[int]) -> None:
+    def __init__(self, model: "FittedModel", seen: NodeCounts, nodes: list[int]) -> None:
         self._tree, self._seen, self._nodes = model.tree, seen, nodes
         self._below, self._uniform = leaves_below(model), ends(model, "decisions")
         labels = map(quoted, model.classes.tolist())

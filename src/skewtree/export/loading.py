@@ -8,7 +8,7 @@ from typing import Any, get_args
 from skewtree.data.files.options import ReadOptions
 from skewtree.data.schema import CLOCK, DURATION, Column
 from skewtree.export.dialects import DIALECTS
-from skewtree.export.samples import Cells, Form, Sample
+from skewtree.export.samples import CheckSample, Form, SampleColumn
 from skewtree.export.spellings import notation_of
 
 #: The databases that can be run here, with their type for each `Form`.
@@ -38,7 +38,12 @@ _VALUES_A_STATEMENT = 500
 
 
 def load(
-    cursor: Any, dialect: str, table: str, order: str, sample: Sample, columns: dict[int, Column]
+    cursor: Any,
+    dialect: str,
+    table: str,
+    order: str,
+    sample: CheckSample,
+    columns: dict[int, Column],
 ) -> str:
     """Make `table`, with the rows' positions in the column `order`. Says how it was loaded."""
     if dialect == "duckdb" and (sample.delimited or sample.is_parquet):
@@ -71,7 +76,7 @@ def load(
     return how + _type_words(types)
 
 
-def _by_duckdb(cursor: Any, table: str, order: str, sample: Sample, used: list[str]) -> str:
+def _by_duckdb(cursor: Any, table: str, order: str, sample: CheckSample, used: list[str]) -> str:
     assert sample.path is not None
     path = glob.escape(str(sample.path.resolve()))
     given: dict[str, Any] = {}
@@ -99,7 +104,7 @@ def _type_words(types: dict[str, str]) -> str:
     return f": {listed}" if listed else ""
 
 
-def _declared(cells: Cells, column: Column, dialect: str) -> Cells:
+def _declared(cells: SampleColumn, column: Column, dialect: str) -> SampleColumn:
     """With the type that suits the column's meaning, if the loader would take every cell for it."""
     forms: list[Form] = []
     if column.kind == "date":
@@ -115,7 +120,7 @@ def _declared(cells: Cells, column: Column, dialect: str) -> Cells:
     return cells._replace(form=next(fitting, "text"))
 
 
-def _parameters(cells: Cells, dialect: str) -> list[Any]:
+def _parameters(cells: SampleColumn, dialect: str) -> list[Any]:
     if cells.form == "zoned" and dialect == "mysql":  # it has no type with a zone
         return [value and value.removesuffix("+00:00") for value in cells.values]
     return [_time(v) if isinstance(v, datetime.timedelta) else v for v in cells.values]

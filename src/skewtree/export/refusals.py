@@ -7,7 +7,7 @@ from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
-    from skewtree.export.dialects import Dialect
+    from skewtree.export.dialects import SqlDialect
     from skewtree.model.fitted import FittedModel
 
 
@@ -20,7 +20,7 @@ def require_one_leaf_a_row(tree: Tree, target: str) -> None:
         )
 
 
-def require_distinct_names(model: "FittedModel", dialect: "Dialect") -> None:
+def require_distinct_names(model: "FittedModel", dialect: "SqlDialect") -> None:
     """Given `Age` and `age`, DuckDB renames one and finds the other under either name."""
     alike = defaultdict(set)
     for name in [*model.schema.names, *([model.target] if model.target else [])]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skewtree.data.files.formats import Sheet
+from skewtree.data.files.formats import TextTable
 from skewtree.data.files.opening import open_bytes
 from skewtree.data.files.options import ReadOptions
 from skewtree.data.files.parquet import is_parquet
@@ -16,7 +16,7 @@ from skewtree.data.files.words import find_name
 from skewtree.data.files.workbook import is_workbook
 from skewtree.data.reading import read_chunks
 from skewtree.data.schema import CLOCK, DURATION, spelling
-from skewtree.data.sources import Raw, open_source
+from skewtree.data.sources import RawColumn, open_source
 from skewtree.runtime.errors import SkewtreeError, listing
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Form = Literal["number", "integer", "boolean", "text", "date", "zoned", "duration", "clock"]
 
 
-class Cells(NamedTuple):
+class SampleColumn(NamedTuple):
     """One column as plain values, with None for missing. Dates are ISO text."""
 
     name: str
@@ -37,17 +37,17 @@ class Delimited(NamedTuple):
     """A file such as a CSV, before anything is made of its text."""
 
     #: The used columns, by their place in the schema.
-    cells: dict[int, Cells]
+    cells: dict[int, SampleColumn]
     #: All the columns' names, if the file does not give those that the model knows.
     names: list[str] | None
     has_header: bool
 
 
-class Sample(NamedTuple):
+class CheckSample(NamedTuple):
     #: What `predict` is given.
     X: Any
     #: The used columns of that, by their place in the schema.
-    cells: dict[int, Cells]
+    cells: dict[int, SampleColumn]
     path: Path | None
     options: dict[str, Any]
     delimited: Delimited | None = None
@@ -62,50 +62,50 @@ class Sample(NamedTuple):
         return open_source(self.X).shape[0]
 
 
-def sample_of(model: "FittedModel", X: Any, options: dict[str, Any]) -> Sample:
+def sample_of(model: "FittedModel", X: Any, options: dict[str, Any]) -> CheckSample:
     """From a table in memory, or from a path and the `options` to read it with."""
     if not isinstance(X, str | os.PathLike):
         if options:
             raise SkewtreeError(f"{listing(options)} can be given only with the path of a file.")
-        return Sample(X, _used_cells(model, X), None, options)
+        return CheckSample(X, _used_cells(model, X), None, options)
     path, schema = Path(X), model.schema
     used = list(model.tree.used_columns if schema.named else range(len(schema.columns)))
     chunks = [chunk.features for chunk in read_chunks(path, schema, used, **options)]
     frame = pd.concat(chunks, ignore_index=True)
-    sample = Sample(frame, _used_cells(model, frame), path, options)
+    sample = CheckSample(frame, _used_cells(model, frame), path, options)
     if str(path) == "-" or not path.is_file():  # a pipe cannot be read again
         return sample._replace(is_parquet=path.is_dir())
     with open_bytes(path) as stream:
         if is_parquet(stream) or is_workbook(stream):
             return sample._replace(is_parquet=is_parquet(stream))
-        sheet = Sheet(stream, path, ReadOptions(**options), schema.names)
+        sheet = TextTable(stream, path, ReadOptions(**options), schema.names)
         return sample if sheet.grid.declared else sample._replace(delimited=_text(model, sheet))
 
 
-def _text(model: "FittedModel", sheet: Sheet) -> Delimited:
+def _text(model: "FittedModel", sheet: TextTable) -> Delimited:
     schema, tables = model.schema, [part.table for part in sheet.cells()]
     by_place = not schema.named and set(sheet.names) != set(schema.names)
     names, cells = schema.names if by_place else sheet.names, {}
     for i in model.tree.used_columns:
         at = names.index(find_name(schema.names[i], names) or schema.names[i])
         texts = [text or None for table in tables for text in table.column(at).to_pylist()]
-        cells[i] = Cells(names[at], "text", texts)
+        cells[i] = SampleColumn(names[at], "text", texts)
     has_header = bool(sheet.layout.header)
     return Delimited(cells, names if by_place or not has_header else None, has_header)
 
 
-def _used_cells(model: "FittedModel", X: Any) -> dict[int, Cells]:
+def _used_cells(model: "FittedModel", X: Any) -> dict[int, SampleColumn]:
     source, cells = open_source(X), {}
     for i in model.tree.used_columns:
         name = model.schema.names[i]
         by_name = source.names is not None and model.schema.named and name in source.names
         at = (source.names or []).index(name) if by_name else i
         if at < source.shape[1]:  # or else `predict` says what is lacking
-            cells[i] = Cells(name, *_plain(source.column(at)))
+            cells[i] = SampleColumn(name, *_plain(source.column(at)))
     return cells
 
 
-def _plain(raw: Raw) -> tuple[Form, list[Any]]:
+def _plain(raw: RawColumn) -> tuple[Form, list[Any]]:
     form: Form
     if raw.form == "levels":
         types = set(map(type, raw.levels))

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from skewtree.data.schema import UNSEEN, Column, Level
-from skewtree.export.dialects import DIALECTS, Dialect, all_of, any_of, dialect_name
+from skewtree.export.dialects import DIALECTS, SqlDialect, all_of, any_of, dialect_name
 from skewtree.export.names import unique_names
 from skewtree.export.refusals import require_distinct_names, require_one_leaf_a_row
 from skewtree.export.sql_values import constant, narrow_doubts, reading
@@ -78,7 +78,7 @@ def tree_sql(model: "FittedModel", table: str | Sequence[str], dialect: str, pre
 
 
 def _scored(
-    choice: list[str], leaf: str, source: str, named: dict[str, str], speech: Dialect
+    choice: list[str], leaf: str, source: str, named: dict[str, str], speech: SqlDialect
 ) -> list[str]:
     """The lines of a SELECT for the table's columns and the leaf, with `named` values in scope."""
     kept, rows = "t.*", [f"FROM {source} AS t"]
@@ -100,7 +100,7 @@ def _indented(lines: list[str]) -> list[str]:
 class _Writer:
     """Clauses as SQL. A comparison with NULL is never true, just as no region holds NaN."""
 
-    def __init__(self, model: "FittedModel", dialect: Dialect) -> None:
+    def __init__(self, model: "FittedModel", dialect: SqlDialect) -> None:
         self._schema, self._dialect, self._strict = model.schema, dialect, model.strict
         #: The expressions that are too long to repeat, by their names.
         self.named: dict[str, str] = {}

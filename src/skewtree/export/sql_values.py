@@ -13,7 +13,7 @@ import numpy as np
 
 from skewtree.data.files.words import folded
 from skewtree.data.schema import CLOCK, DURATION, TRUTHS, UNKNOWN_UNIT, Column
-from skewtree.export.dialects import Dialect, all_of, any_of
+from skewtree.export.dialects import SqlDialect, all_of, any_of
 from skewtree.export.spellings import (
     Layout,
     date_layouts,
@@ -39,7 +39,7 @@ _ISO, _ZONED = "????-??-??*", "????-??-??*[-+ZU]*"
 _DIGIT = "[0-9]"
 
 
-class Reading(NamedTuple):
+class ColumnSql(NamedTuple):
     #: An expression that is NULL exactly where the value is missing.
     value: str
     #: What the column must hold, in words.
@@ -50,7 +50,7 @@ class Reading(NamedTuple):
     levels: Sequence[Sequence[str]] = ()
 
 
-def reading(column: Column, dialect: Dialect, short: Callable[[str], str]) -> Reading:
+def reading(column: Column, dialect: SqlDialect, short: Callable[[str], str]) -> ColumnSql:
     """`short` may give a long expression a name. It is called once."""
     reader = _Reader(column, dialect, short)
     if holds_text(column):
@@ -74,7 +74,7 @@ def reading(column: Column, dialect: Dialect, short: Callable[[str], str]) -> Re
     return found._replace(wanted=found.wanted + also)
 
 
-def constant(value: float, column: Column, dialect: Dialect, *, last: bool = True) -> str:
+def constant(value: float, column: Column, dialect: SqlDialect, *, last: bool = True) -> str:
     """A literal to compare with the column's reading.
 
     Far from 1970 floats are over a microsecond apart. A cut needs the `last` that rounds to it.
@@ -92,7 +92,7 @@ def constant(value: float, column: Column, dialect: Dialect, *, last: bool = Tru
     return dialect.instants[column.zoned].format(text)
 
 
-def narrow_doubts(column: Column, cuts: Iterable[float], dialect: Dialect) -> list[str]:
+def narrow_doubts(column: Column, cuts: Iterable[float], dialect: SqlDialect) -> list[str]:
     """A 32-bit 0.1 may stand for the decimal or for 0.100000001. A cut at 0.1 parts the two."""
     if dialect.is_narrow is None or column.kind == "date" or column.unit in (DURATION, CLOCK):
         return []
@@ -112,7 +112,7 @@ def narrow_doubts(column: Column, cuts: Iterable[float], dialect: Dialect) -> li
     return [f"CASE WHEN {narrow} THEN {dialect.double.format(name)} END IN ({', '.join(listed)})"]
 
 
-def _without_codes(value: str, column: Column, dialect: Dialect) -> str:
+def _without_codes(value: str, column: Column, dialect: SqlDialect) -> str:
     for code in notation_of(column).codes:
         value = f"NULLIF({value}, {constant(code, column, dialect, last=False)})"
     return value
@@ -126,7 +126,7 @@ def _case(arms: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
 
 
 class _Reader:
-    def __init__(self, column: Column, dialect: Dialect, short: Callable[[str], str]) -> None:
+    def __init__(self, column: Column, dialect: SqlDialect, short: Callable[[str], str]) -> None:
         self._column, self._dialect, self._short = column, dialect, short
         self._notation = notation_of(column)
         self._name = f"t.{dialect.name(column.name)}"
@@ -158,12 +158,12 @@ class _Reader:
             for truth, then in ((True, yes), (False, no))
         ]
 
-    def truth(self) -> Reading:
+    def truth(self) -> ColumnSql:
         value = self._short(_case(self._truth_arms("1", "0")))
         doubt = all_of([f"{value} IS NULL", self._filled()])
-        return Reading(value, "a boolean, 0 and 1, or words for yes and no", [doubt])
+        return ColumnSql(value, "a boolean, 0 and 1, or words for yes and no", [doubt])
 
-    def number(self) -> Reading:
+    def number(self) -> ColumnSql:
         dialect, notation, unit = self._dialect, self._notation, self._column.unit
         plain, wanted, arms = dialect.double.format(self._name), "numbers", []
         faults = [dialect.not_number.format(self._name)] if dialect.not_number else []
@@ -190,7 +190,7 @@ class _Reader:
             wanted = f"numbers{limits}, or text such as {example}"
             wanted += " (a loader must be told of that decimal mark)" * (notation.decimal == ",")
         doubts = [all_of([*(f"NOT {test}" for test in settled), any_of(faults)])] if faults else []
-        return Reading(self._short(dialect.no_nan.format(_case(arms, plain))), wanted, doubts)
+        return ColumnSql(self._short(dialect.no_nan.format(_case(arms, plain))), wanted, doubts)
 
     def _dressed_number(self) -> tuple[str, str, str]:
         """Text with a unit or marks as a number, the test for other text, and an example."""
@@ -231,7 +231,7 @@ class _Reader:
         example = f"1{''.join(marks[:1])}234{point}5{' ' * (unit not in ('', '%'))}{unit}"
         return dialect.double.format(bare), any_of(faults), repr(example)
 
-    def seconds(self) -> Reading:
+    def seconds(self) -> ColumnSql:
         dialect, text = self._dialect, self._trimmed
         clock = f"*{_DIGIT}:[0-5]{_DIGIT}"
         right = [clock, f"{clock}.*", "* day", "* days"]
@@ -254,15 +254,15 @@ class _Reader:
             arms.append((halved, f"{dialect.seconds.format(bare)} + {shift}"))
         value = self._short(_case(arms))
         wanted = "a time, an interval without months, or text such as '20:03'"
-        return Reading(value, wanted, [all_of([f"{value} IS NULL", self._filled()])])
+        return ColumnSql(value, wanted, [all_of([f"{value} IS NULL", self._filled()])])
 
-    def date(self) -> Reading:
+    def date(self) -> ColumnSql:
         dialect, zoned = self._dialect, self._column.zoned
         wanted = f"dates or timestamps {'with' if zoned else 'without'} a time zone"
         if dialect.iso is None:
             value = self._short(dialect.dates[zoned].format(self._name))
             doubts = [f"{self._name} IS NOT NULL AND {value} IS NULL"]
-            return Reading(
+            return ColumnSql(
                 value, wanted, doubts + [self._is_text] * bool(self._notation.date_shapes)
             )
         text = f"TRIM({dialect.iso.format(self._name)})"
@@ -284,7 +284,7 @@ class _Reader:
             order = self._notation.date_order
             wanted += f", or text shaped as {listing(layouts)}"
             wanted += f" (a loader must be told that it is {order})" if order else ""
-        return Reading(value, wanted, [all_of([f"{value} IS NULL", self._filled()])])
+        return ColumnSql(value, wanted, [all_of([f"{value} IS NULL", self._filled()])])
 
     def _rearranged(self, text: str, shape: str, layout: Layout) -> tuple[str, str]:
         """The test for a date of one shape, and that date as ISO 8601 text."""
@@ -320,7 +320,7 @@ class _Reader:
         pattern = re.sub("[9a]", lambda m: _DIGIT if m[0] == "9" else "[A-Za-z]", shape)
         return dialect.matches(text, [pattern]), dialect.joined(*parts)
 
-    def text(self) -> Reading:
+    def text(self) -> ColumnSql:
         column, dialect, spellings = self._column, self._dialect, level_spellings(self._column)
         known = [text for own in spellings for text in own]
         text, arms = self._trimmed if column.notation else self._string, []
@@ -349,7 +349,7 @@ class _Reader:
         if dialect.loads_empty and not column.notation and "" not in known:
             doubts.append(f"{value} = {self._literals([''])[0]}")
             wanted += "; missing is NULL and not ''"
-        return Reading(value, wanted, doubts, levels)
+        return ColumnSql(value, wanted, doubts, levels)
 
     def _near_misses(self, text: str, known: list[str]) -> list[str]:
         """Tests for a text that is no level as it stands, but that `predict` might still place.

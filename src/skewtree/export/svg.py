@@ -4,9 +4,9 @@ import math
 from typing import TYPE_CHECKING
 
 from skewtree.explanation.merging import ends
-from skewtree.explanation.tally import Tally
+from skewtree.explanation.tally import NodeCounts
 from skewtree.export.documents import Picture
-from skewtree.export.layout import BEND, Layout, lay_out, unfolded
+from skewtree.export.layout import BEND, PictureLayout, lay_out, unfolded
 from skewtree.export.leaf_table import LeafTable
 from skewtree.export.lettering import FONTS, LINE, SIZE, SMALL, text_width, wrapped
 from skewtree.export.markup import INK, MUTED, box, note, tag, text, tooltip
@@ -25,7 +25,7 @@ _MARGIN, _HEAD, _SPACE = 16, 28, 14
 
 
 def tree_svg(
-    model: "FittedModel", seen: Tally, view: str, max_leaves: int | None, root: int
+    model: "FittedModel", seen: NodeCounts, view: str, max_leaves: int | None, root: int
 ) -> Picture:
     tree, given = model.tree, {"max_leaves": max_leaves, "root": root}
     if (root := whole(given, "root", 0)) >= len(tree):
@@ -85,14 +85,14 @@ def tree_svg(
     return Picture(f"{svg}\n")
 
 
-def _caption(node: int, seen: Tally, table: LeafTable) -> str:
+def _caption(node: int, seen: NodeCounts, table: LeafTable) -> str:
     rows = seen.rows[node]
     if seen.counts is None or len(table.names) != 2 or not rows:
         return row_count(rows)
     return f"{row_count(rows)} · {percent(seen.counts[node, table.risk] / rows)}"
 
 
-def _branch(layout: Layout, node: int, parent: int, colour: str, caption: str | None) -> str:
+def _branch(layout: PictureLayout, node: int, parent: int, colour: str, caption: str | None) -> str:
     x, y, thick, left = layout.x[node], layout.y[node], layout.thickness[node], 0.0
     course = f"M0 {y:.1f}"
     if parent in layout.children:
@@ -135,7 +135,9 @@ def _key(table: LeafTable, width: float, y: float) -> tuple[list[str], float]:
     return parts, y + 4
 
 
-def _notes(model: "FittedModel", seen: Tally, layout: Layout, table: LeafTable) -> list[str]:
+def _notes(
+    model: "FittedModel", seen: NodeCounts, layout: PictureLayout, table: LeafTable
+) -> list[str]:
     shares = seen.counts is not None and len(table.names) == 2
     under = f"their number and share of {table.names[table.risk]}" if shares else "their number"
     notes = [f"A branch is as wide as its rows; under it is {under}."] * (len(layout.x) > 1)

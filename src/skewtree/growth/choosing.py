@@ -10,13 +10,13 @@ from skewtree.growth.guard import Guard
 from skewtree.growth.offers import first_best, split_at
 from skewtree.growth.settings import Settings
 from skewtree.growth.tasks import Task
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.search.binning import NOMINAL, ORDERED
 from skewtree.search.groupings import Multiway
 from skewtree.search.ledger import ROWS
 from skewtree.search.nodes import Store
-from skewtree.search.searcher import Found
+from skewtree.search.searcher import BestCuts
 from skewtree.tree.conditions import Split
 from skewtree.tree.routing import Step
 
@@ -27,17 +27,17 @@ _MANY_LEVELS = 0.3
 
 
 class Branches(NamedTuple):
-    """Cuts that have one number of children: their lines and columns in `Found`, and those sums."""
+    """Cuts that have one number of children: their lines and columns in `BestCuts`, and those sums."""
 
     lines: Integers
     columns: Integers
     children: Integers
 
 
-class Chooser:
+class ColumnSelector:
     def __init__(
         self,
-        training: Training,
+        training: TrainingSet,
         settings: Settings,
         task: Task,
         store: Store,
@@ -52,17 +52,17 @@ class Chooser:
         kinds, self._levels = training.bins.kinds, np.diff(training.bins.first_level)
         self._multiway = (kinds == NOMINAL) & isinstance(settings.nominal, Multiway)
         self._training, self._store, self._n_rows = training, store, training.n_cases
-        self._every_column = every_column or training.tariff is not None
+        self._every_column = every_column or training.feature_costs is not None
         self.guard = Guard(training) if settings.guard else None
         #: Where scores are compared as they are, only the best of such columns need be found.
         self._rivals = self.guard.continuous if self.guard else np.ones(len(kinds), dtype=bool)
         if every_column or self._quinlan or (self.guard and training.dependence):
             self._rivals = np.zeros(len(kinds), dtype=bool)
-        elif training.tariff is not None:
-            self._rivals = self._rivals & (training.tariff.prices == 0)
+        elif training.feature_costs is not None:
+            self._rivals = self._rivals & (training.feature_costs.prices == 0)
         self.groups = np.where(self._rivals, self._rivals.argmax(), np.arange(len(kinds)))
 
-    def children(self, found: Found, line: int, column: int) -> Integers:
+    def children(self, found: BestCuts, line: int, column: int) -> Integers:
         if not self._multiway[column]:
             return found.children[line, column]
         table = found.tables[
@@ -70,7 +70,7 @@ class Chooser:
         ]
         return table[table[:, ROWS] > 0]
 
-    def _branches(self, found: Found, marked: Flags) -> Iterator[Branches]:
+    def _branches(self, found: BestCuts, marked: Flags) -> Iterator[Branches]:
         lines, columns = np.nonzero(marked)
         if not self._multiway.any():
             yield Branches(lines, columns, found.children[lines, columns])
@@ -85,11 +85,11 @@ class Chooser:
                 found.tables[some[:, None], places] if width else found.children[some, own],
             )
 
-    def scores(self, found: Found, sums: Integers) -> Floats:
+    def scores(self, found: BestCuts, sums: Integers) -> Floats:
         """Each column's score, or 0 where it has no cut."""
         return self._quinlans_ratios(found, sums) if self._quinlan else found.cuts["score"]
 
-    def merits(self, found: Found, sums: Integers, scores: Floats) -> Floats:
+    def merits(self, found: BestCuts, sums: Integers, scores: Floats) -> Floats:
         """The scores as far as the guard credits them."""
         if self.guard is None:
             return scores
@@ -116,7 +116,7 @@ class Chooser:
 
     def _allow_for_dependence(
         self,
-        found: Found,
+        found: BestCuts,
         line: int,
         sums: Integers,
         scores: Floats,
@@ -159,7 +159,7 @@ class Chooser:
         branches, positions = Step(split).branches(training.table, rows), training.positions(rows)
         return [positions[branches == branch] for branch in range(split.n_branches)]
 
-    def _quinlans_ratios(self, found: Found, sums: Integers) -> Floats:
+    def _quinlans_ratios(self, found: BestCuts, sums: Integers) -> Floats:
         """The ratios of the columns whose gain, less a charge for its cuts, is at least average."""
         tried, ordered = found.cuts["tried"], self._bins.kinds == ORDERED
         n_rows = sums[:, ROWS, None] / self._task.layout.row

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skewtree.costs.decisions import Evidence, FittedDecision, Rule, ScoredRows
+from skewtree.costs.decisions import DecisionRule, FittedDecision, OutOfFoldPredictions, ScoredRows
 from skewtree.growth.folds import Selection
 from skewtree.growth.settings import DECISION_FOLDS, Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.pooling import cells_of, summed_by_cell
 from skewtree.tree.prediction import reach
@@ -19,12 +19,12 @@ Predictor = Tree | Callable[[Floats], Floats]
 
 
 def fit_decision(
-    training: Training,
+    training: TrainingSet,
     settings: Settings,
     fitted: Predictor,
-    refit: Callable[[Training], Predictor],
+    refit: Callable[[TrainingSet], Predictor],
     refits_afresh: bool = True,
-) -> Rule | None:
+) -> DecisionRule | None:
     """The rule of a decision that is set from predictions, or None for any other.
 
     `refit` fits on a fold's training rows. If it keeps anything that was chosen on all the rows,
@@ -46,11 +46,11 @@ def fit_decision(
         if refits_afresh:
             by_fold.append(scored(predictor, train))
     own = scored(fitted, None)
-    evidence = Evidence(own, held_out or [own], by_fold)
+    evidence = OutOfFoldPredictions(own, held_out or [own], by_fold)
     return decision.fit(evidence, training.costs, training.classes, settings.seed)
 
 
-def _scored(part: Training, predictor: Predictor, rows: Selection | None) -> ScoredRows:
+def _scored(part: TrainingSet, predictor: Predictor, rows: Selection | None) -> ScoredRows:
     part = part if rows is None else part.subset(rows)
     if isinstance(predictor, Tree):
         reached = reach(Router(predictor), part.table, rows=part.rows)

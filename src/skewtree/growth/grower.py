@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Rule
-from skewtree.growth.examining import Examiner
+from skewtree.costs.decisions import DecisionRule
+from skewtree.growth.examining import SplitFinder
 from skewtree.growth.interactions import Interaction, find_interactions, telling_half
 from skewtree.growth.missing import Filling
-from skewtree.growth.offers import Offer, completed
+from skewtree.growth.offers import NodeSplit, completed
 from skewtree.growth.settings import Settings
 from skewtree.growth.surrogates import with_surrogates
 from skewtree.growth.tasks import task_for
-from skewtree.growth.training import Training
-from skewtree.pruning.draft import Draft
+from skewtree.growth.training import TrainingSet
+from skewtree.pruning.draft import UnprunedTree
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.ledger import ROWS
@@ -42,7 +42,7 @@ class Grower:
 
     def __init__(
         self,
-        training: Training,
+        training: TrainingSet,
         settings: Settings,
         threads: Threads,
         scaffold: Scaffold | None = None,
@@ -51,10 +51,10 @@ class Grower:
         self._filling = Filling(training, threads) if settings.missing == "most_common" else None
         self.searched = self._filling.training if self._filling else training
         self.task = task = task_for(self.searched, settings)
-        self.store = self.searched.store(task.ledger, task.layout, task.width, threads)
-        self.examiner = Examiner(self.searched, settings, task, self.store)
+        self.store = self.searched.store(task.row_sums, task.layout, task.width, threads)
+        self.split_finder = SplitFinder(self.searched, settings, task, self.store)
 
-        self.offers: dict[int, Offer] = {}
+        self.offers: dict[int, NodeSplit] = {}
         #: Why a node offers no split: the name of a parameter or rule, "pure" or "no_gain".
         self.stops: dict[int, str] = {}
         #: The best score of any cut in each node that was searched.
@@ -74,7 +74,7 @@ class Grower:
         splits: Sequence[Split | None],
         gains: Floats,
         heaviest: Sequence[int] | Integers,
-        training: Training,
+        training: TrainingSet,
         settings: Settings,
         threads: Threads,
     ) -> "Grower":
@@ -98,7 +98,7 @@ class Grower:
 
         A node with no cut that reaches its floor is left undecided, with that as its best score.
         """
-        verdicts, interactions = self.examiner.verdicts(nodes, parameters, floors), {}
+        verdicts, interactions = self.split_finder.verdicts(nodes, parameters, floors), {}
         if self.settings.looks_ahead and self.searched.directions is None:
             stuck = [each.node for each in verdicts if each.reason in ("guard", "no_gain")]
             interactions = find_interactions(self.searched, self.task, self.store, stuck)
@@ -114,7 +114,7 @@ class Grower:
                     offer if self.settings.missing == "learn" else self._routed(offer)
                 )
 
-    def _routed(self, offer: Offer) -> Offer:
+    def _routed(self, offer: NodeSplit) -> NodeSplit:
         """The offer, saying where missing values go."""
         if self._filling:
             return offer._replace(split=self._filling.routed(offer.split))
@@ -132,7 +132,7 @@ class Grower:
         for node in nodes:
             self.children[node] = range(child, child := child + self.offers[node].split.n_branches)
             self.depths += [self.depths[node] + 1] * len(self.children[node])
-            if self.training.tariff is not None or self.training.directions is not None:
+            if self.training.feature_costs is not None or self.training.directions is not None:
                 self._pass_down(node)
         self._note_stops(made)
 
@@ -150,7 +150,11 @@ class Grower:
                 self.offers[node] = self.offers[node]._replace(split=split)
 
     def _pass_down(self, node: int) -> None:
-        paths, split, children = self.examiner.paths, self.offers[node].split, self.children[node]
+        paths, split, children = (
+            self.split_finder.paths,
+            self.offers[node].split,
+            self.children[node],
+        )
         paths.paid |= dict.fromkeys(children, paths.paid[node].union(split.columns))
         paths.limits |= dict.fromkeys(children, paths.limits[node])
         directions = self.training.directions
@@ -169,14 +173,14 @@ class Grower:
             )
 
     def _note_stops(self, nodes: range) -> None:
-        least, is_pure = 2 * self.examiner.least_rows, self.task.is_pure
+        least, is_pure = 2 * self.split_finder.least_rows, self.task.is_pure
         for node, sums in zip(nodes, self.store.sums[nodes.start :].tolist(), strict=True):
             if is_pure(sums):
                 self.stops[node] = "pure"
             elif sums[ROWS] < least:
                 self.stops[node] = "min_samples_leaf"
 
-    def _look_ahead(self, node: int, interaction: Interaction) -> Offer | None:
+    def _look_ahead(self, node: int, interaction: Interaction) -> NodeSplit | None:
         """A split that is worthless alone, if it opens the way to a strong one."""
         training, rows = self.searched, self.store.rows_of(node)
         # The pair's first column shows where to cut it in the half that the second picks out.
@@ -187,11 +191,11 @@ class Grower:
         inner.examine([] if inner.stops else [0])
         if (offer := inner.offers.get(0)) is None:
             return None
-        share = inner.examiner.root_mass / self.examiner.root_mass
+        share = inner.split_finder.root_mass / self.split_finder.root_mass
         [split] = completed([offer.split], [0], training, [rows])
         if self.settings.missing in ("surrogate", "fractional") and not split.orders_values:
             return None
-        return Offer(
+        return NodeSplit(
             split, offer.gain * share, offer.priority * share, False, split.missing is not None
         )
 
@@ -212,13 +216,13 @@ class Grower:
             )
             for node, split in zip(nodes, made, strict=True):
                 split = self._filling.routed(split) if self._filling else split
-                self.offers[node] = Offer(split, float(gains[node]), 0.0)
+                self.offers[node] = NodeSplit(split, float(gains[node]), 0.0)
             self.split(nodes, to_search=False)
             level = range(level.stop, len(self.depths))
 
     def draft(
-        self, split_nodes: Iterable[int], settings: Settings, rule: Rule | None = None
-    ) -> Draft:
+        self, split_nodes: Iterable[int], settings: Settings, rule: DecisionRule | None = None
+    ) -> UnprunedTree:
         """The tree in which just these nodes are split, labelled by `rule` or by `settings`."""
         n_nodes = len(self.depths)
         splits: list[Split | None] = [None] * n_nodes
@@ -247,7 +251,7 @@ class Grower:
             ["" if splits[n] else self._why_unsplit(n, settings) for n in order], dtype=object
         )
         fixed = np.array([node in self.fixed for node in order])
-        return Draft(
+        return UnprunedTree(
             tree, masses * filled[:, None], label_costs * filled, reasons, origins, fixed, self
         )
 

@@ -7,7 +7,7 @@ of its column, and the number of columns.
 
 import numpy as np
 
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.search.binning import NOMINAL, ORDERED
 
@@ -21,7 +21,7 @@ _SCREEN = 256
 
 
 class Guard:
-    def __init__(self, training: Training) -> None:
+    def __init__(self, training: TrainingSet) -> None:
         kinds = training.bins.kinds
         self._nominal = kinds == NOMINAL
         self._cuts = np.where(kinds == ORDERED, _count_cuts(training), 0)
@@ -49,13 +49,13 @@ def continuous_tries(n_rows: Floats) -> Floats:
     return 10 * np.log(n_rows / 5 + 1)
 
 
-def _count_cuts(training: Training) -> Integers:
+def _count_cuts(training: TrainingSet) -> Integers:
     """How many cuts each column offers, up to `MOST_CUTS`."""
     values = training.summed(_some_values, combine=_distinct)
     return np.minimum((values[:, 1:] > values[:, :-1]).sum(axis=1), MOST_CUTS)
 
 
-def _some_values(part: Training) -> Floats:
+def _some_values(part: TrainingSet) -> Floats:
     """An ascending line for each ordered column, with all its values or more than `MOST_CUTS`."""
     import pandas as pd
 

@@ -8,7 +8,7 @@ import numpy as np
 from skewtree.growth.sampling import Thinned, thinned
 from skewtree.growth.significance import chi_square_surprise
 from skewtree.growth.tasks import Task
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import one_blas_thread
 from skewtree.search.binning import NOMINAL, ORDERED
@@ -33,7 +33,7 @@ class Interaction(NamedTuple):
 
 
 def find_interactions(
-    training: Training, task: Task, store: Store, nodes: Sequence[int]
+    training: TrainingSet, task: Task, store: Store, nodes: Sequence[int]
 ) -> dict[int, Interaction]:
     """Each node's strongest pair of yes-or-no questions on two columns, if it is convincing."""
     if nodes and task.layout.row == 1:  # whole rows: the sums show which nodes have too few
@@ -50,14 +50,14 @@ def find_interactions(
     }
 
 
-def telling_half(part: Training, rows: Array, interaction: Interaction) -> Array:
+def telling_half(part: TrainingSet, rows: Array, interaction: Interaction) -> Array:
     """The positions of those of a node's rows in which the first column should show its effect."""
     _, column, pivot = interaction
     yes = _answers(part.table.columns[column][rows], pivot, part.bins.kinds[column] == NOMINAL)
     return part.positions(np.sort(rows[yes]))
 
 
-def _strongest_pair(sample: Thinned, training: Training) -> Interaction | None:
+def _strongest_pair(sample: Thinned, training: TrainingSet) -> Interaction | None:
     values, sizes = sample.values, [size for size in np.bincount(sample.labels).tolist() if size]
     columns, pivots = _questions(values, training.bins.kinds)
     nominal = training.bins.kinds[columns] == NOMINAL

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import FittedDecision, Rule
+from skewtree.costs.decisions import DecisionRule, FittedDecision
 from skewtree.costs.matrix import Costs
 from skewtree.criteria.auc import SemiGlobalAUC
 from skewtree.growth.evidence import fit_decision
@@ -16,10 +16,10 @@ from skewtree.growth.grower import Grower
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.orders import grow
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.pruning import LeafCut, Pruning, TotalCost
 from skewtree.pruning.budget import cuts_for_budget
-from skewtree.pruning.draft import Draft
+from skewtree.pruning.draft import UnprunedTree
 from skewtree.pruning.rules import total_costs
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
@@ -33,7 +33,7 @@ from skewtree.tree.structure import TIE, Tree
 OVERGROWTH = 8
 
 
-class Answers(NamedTuple):
+class RowPredictions(NamedTuple):
     """What a fit says about some rows."""
 
     #: Positions in the classes, or numbers.
@@ -43,11 +43,11 @@ class Answers(NamedTuple):
     test_costs: Floats | None = None
 
 
-class Learned(NamedTuple):
+class FitResult(NamedTuple):
     """A fitted tree or rule list."""
 
     tree: Tree
-    rule: Rule
+    rule: DecisionRule
     costs: Costs
     #: How many leaves each limit or pruning rule is the reason for.
     stops: dict[str, int]
@@ -58,23 +58,23 @@ class Learned(NamedTuple):
     #: The best trees of other sizes.
     other_sizes: tuple[Tree, ...] = ()
 
-    def predict_rows(self, training: Training, rows: Array) -> Answers:
+    def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
         """For some rows of the table that it was grown from, whether or not it saw them."""
-        tree, tariff = self.tree, training.tariff
+        tree, feature_costs = self.tree, training.feature_costs
         reached = reach(Router(tree), training.table, rows=rows)
         if training.targets is not None:
-            return Answers(reached.mean_of(tree.values[:, 0]))
-        return Answers(
+            return RowPredictions(reached.mean_of(tree.values[:, 0]))
+        return RowPredictions(
             reached.labels(tree, self.rule),
             reached.mean_of(tree.values),
-            None if tariff is None else reached.mean_of(tariff.path_costs(tree)),
+            None if feature_costs is None else reached.mean_of(feature_costs.path_costs(tree)),
         )
 
 
-def learn(training: Training, settings: Settings, threads: Threads) -> Learned:
+def learn(training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
     if settings.missing == "drop":
         training = complete_rows(training)
-    if training.tariff is None:
+    if training.feature_costs is None:
         return learn_with(Grower(training, settings, threads), settings)
     # CC-C4.5's competition: a tree for each exponent, and the cheapest on the training rows wins.
     each = [dataclasses.replace(settings, exponents=(exponent,)) for exponent in settings.exponents]
@@ -87,7 +87,7 @@ def learn(training: Training, settings: Settings, threads: Threads) -> Learned:
     return entries[winner]._replace(findings=entries[winner].findings | {"competition": lines})
 
 
-def learn_with(grower: Grower, settings: Settings) -> Learned:
+def learn_with(grower: Grower, settings: Settings) -> FitResult:
     """`settings` may differ from the grower's in all that `Settings.of_the_search` leaves out."""
     fit = _Fit(grower, settings, None)
     if isinstance(settings.decision, FittedDecision):
@@ -104,14 +104,14 @@ def learn_with(grower: Grower, settings: Settings) -> Learned:
 class _Fit:
     """One tree's growth and pruning. It is the `Grounds` of its pruning rules."""
 
-    def __init__(self, grower: Grower, settings: Settings, rule: Rule | None) -> None:
+    def __init__(self, grower: Grower, settings: Settings, rule: DecisionRule | None) -> None:
         self._grower, self._settings, self.rule = grower, settings, rule
         self.training, self.seed = grower.training, settings.seed
         self.multiway = isinstance(settings.nominal, Multiway)
         self.findings: dict[str, list[dict[str, float]]] = {}
         self._earlier: Sequence[Pruning] = ()
 
-    def grown(self, only_a_stump: bool = False) -> Draft:
+    def grown(self, only_a_stump: bool = False) -> UnprunedTree:
         settings, budget = self._settings, self._settings.max_leaves
         nodes = grow(
             self._grower,
@@ -120,23 +120,23 @@ class _Fit:
         )
         return self._grower.draft(nodes, settings, self.rule)
 
-    def pruned(self, draft: Draft, rules: Sequence[Pruning]) -> Draft:
+    def pruned(self, draft: UnprunedTree, rules: Sequence[Pruning]) -> UnprunedTree:
         for place, rule in enumerate(rules):
             self._earlier = rules[:place]
             draft = draft if rule.during_growth else rule.prune(draft, self)
         return draft
 
-    def finished(self) -> Learned:
+    def finished(self) -> FitResult:
         settings, costs = self._settings, self.training.costs
         replaced = bool(settings.pruning) and settings.pruning[0].regrows
         # A look-ahead split needs its children, and the competition the whole tree's cost.
-        needed = settings.looks_ahead or self.training.tariff or self._grower.scaffold
+        needed = settings.looks_ahead or self.training.feature_costs or self._grower.scaffold
         grown = self.grown(only_a_stump=replaced and not needed)
         draft = self.pruned(grown, settings.pruning)
         if settings.max_leaves and len(draft.tree.leaves) > settings.max_leaves:
             draft = self._cut_back(draft, settings.max_leaves)
             draft = self.pruned(draft, [rule for rule in settings.pruning if rule == LeafCut()])
-        if self.training.tariff is not None:
+        if self.training.feature_costs is not None:
             before, after = self._average_total_cost(grown), self._average_total_cost(draft)
             self.findings["competition"] = [
                 {
@@ -151,13 +151,13 @@ class _Fit:
         stops = Counter(draft.reasons[draft.tree.leaves].tolist())
         tree = _with_surrogates(draft, settings, everywhere=True)
         rule = self.rule or settings.decision.rule(costs)
-        return Learned(tree, rule, costs, dict(stops.most_common()), self.findings, draft.origins)
+        return FitResult(tree, rule, costs, dict(stops.most_common()), self.findings, draft.origins)
 
-    def _average_total_cost(self, draft: Draft) -> float:
+    def _average_total_cost(self, draft: UnprunedTree) -> float:
         paid = total_costs(draft, self)[draft.tree.leaves].sum()
         return float(self.training.average_right_cost + paid / draft.tree.weights[0].sum())
 
-    def _cut_back(self, draft: Draft, budget: int) -> Draft:
+    def _cut_back(self, draft: UnprunedTree, budget: int) -> UnprunedTree:
         """Keep the splits that save the most cost, with the criterion's gain to settle ties.
 
         A semi-global AUC tree that is not pruned keeps those that raised its AUC most.
@@ -172,11 +172,11 @@ class _Fit:
         merits = merits + draft.fixed * (1 + 2 * np.abs(merits).sum())
         return draft.collapsed(cuts_for_budget(tree, merits, budget), "max_leaves")
 
-    def regrown(self, parts: Sequence[Selection]) -> list[Draft]:
+    def regrown(self, parts: Sequence[Selection]) -> list[UnprunedTree]:
         training, threads = self.training.at_these_prices(), self._grower.store.threads
         scaffold = self._grower.scaffold
 
-        def regrow(part: Selection) -> Draft:
+        def regrow(part: Selection) -> UnprunedTree:
             fit = _Fit(
                 Grower(training.subset(part), self._settings, Threads(), scaffold),
                 self._settings,
@@ -190,13 +190,13 @@ class _Fit:
 
     def recounted(
         self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
-    ) -> Draft:
+    ) -> UnprunedTree:
         threads = self._grower.store.threads
         grower = Grower.counting(splits, gains, heaviest, self.training, self._settings, threads)
         return grower.draft(grower.children, self._settings, self.rule)._replace(reasons=reasons)
 
 
-def _with_surrogates(draft: Draft, settings: Settings, everywhere: bool) -> Tree:
+def _with_surrogates(draft: UnprunedTree, settings: Settings, everywhere: bool) -> Tree:
     """A tree that is only tested on its own table needs them just on columns that lack values."""
     tree, grower = draft.tree, draft.grower
     if settings.missing != "surrogate":
@@ -213,7 +213,7 @@ def _with_surrogates(draft: Draft, settings: Settings, everywhere: bool) -> Tree
     )
 
 
-def _lacking_values(part: Training, columns: set[int]) -> set[int]:
+def _lacking_values(part: TrainingSet, columns: set[int]) -> set[int]:
     return {column for column in columns if np.isnan(part.table.columns[column]).any()}
 
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from skewtree.data.table import Table
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import Threads
@@ -15,7 +15,7 @@ from skewtree.search.binning import IGNORED, bin_table
 from skewtree.tree.conditions import Levels, Split, Threshold
 
 
-def complete_rows(training: Training) -> Training:
+def complete_rows(training: TrainingSet) -> TrainingSet:
     """The rows that have a value in every column that has any."""
     searched = np.flatnonzero(training.bins.kinds != IGNORED)
     filled = searched[training.summed(_have_values, searched) > 0]
@@ -28,28 +28,28 @@ def complete_rows(training: Training) -> Training:
     return training if count == training.n_rows else training.subset(positions)
 
 
-def _have_values(part: Training, columns: Integers) -> Integers:
+def _have_values(part: TrainingSet, columns: Integers) -> Integers:
     def has_value(values: Floats) -> bool:
         return any(not np.isnan(values[rows]).all() for rows in (part.rows[:64], part.rows))
 
     return np.array([has_value(part.table.columns[column]) for column in columns], dtype=np.int64)
 
 
-def _complete(part: Training, columns: Integers) -> Integers:
+def _complete(part: TrainingSet, columns: Integers) -> Integers:
     lacking = np.zeros(part.table.n_rows, dtype=bool)
     for column in columns:
         lacking |= np.isnan(part.table.columns[column])
     return np.flatnonzero(~lacking[part.rows])
 
 
-def _count(_: Training, positions: Integers) -> int:
+def _count(_: TrainingSet, positions: Integers) -> int:
     return len(positions)
 
 
 class Filling:
     """Each column's most common training value stands in for its missing ones."""
 
-    def __init__(self, training: Training, threads: Threads) -> None:
+    def __init__(self, training: TrainingSet, threads: Threads) -> None:
         self._original, self._most_common = training, cache(self._find_most_common)
         columns = [
             np.where(absent, self._most_common(i), values)

@@ -8,10 +8,10 @@ from skewtree.data.table import Table
 from skewtree.growth.directions import find_directions
 from skewtree.growth.sampling import Thinned, thinned
 from skewtree.growth.tasks import Task
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array
 from skewtree.search.nodes import Store
-from skewtree.search.searcher import Found, Request
+from skewtree.search.searcher import BestCuts, SearchRequest
 from skewtree.tree.conditions import Linear
 
 DIRECTIONS = 4
@@ -21,7 +21,7 @@ _MOST_CLASS_ROWS = 4000
 MOST_COLUMNS = 500
 
 
-def combinable_columns(training: Training) -> Array:
+def combinable_columns(training: TrainingSet) -> Array:
     numeric = np.array([column.kind == "numeric" for column in training.schema.columns])
     return np.flatnonzero(
         numeric if training.directions is None else numeric & (training.directions == 0)
@@ -31,27 +31,27 @@ def combinable_columns(training: Training) -> Array:
 def search_directions(
     nodes: Sequence[int],
     store: Store,
-    training: Training,
+    training: TrainingSet,
     task: Task,
-    request: Request,
+    request: SearchRequest,
     most_columns: int,
-) -> tuple[list[list[Linear]], Found]:
+) -> tuple[list[list[Linear]], BestCuts]:
     """Each node's directions, whose thresholds are yet to be set, and the best cut along each."""
-    usable, judge = combinable_columns(training), request.judge
+    usable, split_params = combinable_columns(training), request.split_params
     directions = [
         _directions_for(sample, usable, most_columns) if sample else []
         for sample in thinned(training, task, store, nodes, _MOST_CLASS_ROWS)
     ]
     projected = training.per_part(_projected, directions, [store.rows_of(node) for node in nodes])
-    free = judge._replace(
-        directions=np.zeros(DIRECTIONS if len(judge.directions) else 0, dtype=np.int64)
+    free = split_params._replace(
+        directions=np.zeros(DIRECTIONS if len(split_params.directions) else 0, dtype=np.int64)
     )
     columns = training.other_columns(projected, DIRECTIONS)
-    batches = list(store.search(nodes, Request(free, np.arange(DIRECTIONS)), columns))
-    return directions, Found(*map(np.concatenate, zip(*batches, strict=True)))
+    batches = list(store.search(nodes, SearchRequest(free, np.arange(DIRECTIONS)), columns))
+    return directions, BestCuts(*map(np.concatenate, zip(*batches, strict=True)))
 
 
-def _projected(part: Training, directions: list[list[Linear]], rows: list[Array]) -> Table:
+def _projected(part: TrainingSet, directions: list[list[Linear]], rows: list[Array]) -> Table:
     table = part.table
     projections = np.zeros((DIRECTIONS, table.n_rows))
     for linears, own in zip(directions, rows, strict=True):

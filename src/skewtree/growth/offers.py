@@ -7,18 +7,18 @@ import msgspec
 import numpy as np
 
 from skewtree.data.schema import Schema
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.search.binning import Bins
 from skewtree.search.ledger import ROWS
 from skewtree.search.scoring import SCORE_TIE
-from skewtree.search.searcher import Found
+from skewtree.search.searcher import BestCuts
 from skewtree.tree.conditions import IsMissing, Levels, Linear, Split, Threshold
 from skewtree.tree.routing import SPREAD, Step
 from skewtree.tree.thresholds import cut_between, short_decimal
 
 
-class Offer(NamedTuple):
+class NodeSplit(NamedTuple):
     split: Split
     #: What the split adds to the whole tree's score.
     gain: float
@@ -35,7 +35,7 @@ def first_best(scores: Floats, highest: Floats) -> Integers:
     return (highest * (1 - SCORE_TIE) <= scores.T).argmax(axis=0)
 
 
-def split_at(found: Found, line: int, position: int, schema: Schema, bins: Bins) -> Split:
+def split_at(found: BestCuts, line: int, position: int, schema: Schema, bins: Bins) -> Split:
     """The cut that was found for a column, as a split."""
     column = schema.columns[position]
     if column.kind == "nominal":
@@ -84,14 +84,14 @@ def linear_split_at(cut: Any, direction: Linear) -> Split | None:
 
 
 def completed(
-    splits: Sequence[Split], heaviest: Sequence[int], training: Training, rows: list[Array]
+    splits: Sequence[Split], heaviest: Sequence[int], training: TrainingSet, rows: list[Array]
 ) -> list[Split]:
     """Splits that were found on other rows, with a branch named for each of their `rows`."""
     strays = training.summed(_strays, splits, rows, combine=_all_strays)
     return list(map(_with_branches_for, splits, strays, heaviest))
 
 
-def _strays(part: Training, splits: Sequence[Split], rows: list[Array]) -> list[set[int]]:
+def _strays(part: TrainingSet, splits: Sequence[Split], rows: list[Array]) -> list[set[int]]:
     """For each split, the levels that it has no branch for, and `SPREAD` for a missing value."""
     found = []
     for split, own in zip(splits, rows, strict=True):

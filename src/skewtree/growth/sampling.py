@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.growth.tasks import Regression, Task
-from skewtree.growth.training import ByPart, Training
+from skewtree.growth.tasks import RegressionTask, Task
+from skewtree.growth.training import ByPart, TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers, batches
 from skewtree.search.ledger import ROWS
 from skewtree.search.nodes import Store
@@ -29,13 +29,13 @@ class Thinned(NamedTuple):
 
 
 def thinned(
-    training: Training, task: Task, store: Store, nodes: Sequence[int], most: int, least: int = 1
+    training: TrainingSet, task: Task, store: Store, nodes: Sequence[int], most: int, least: int = 1
 ) -> Iterator[Thinned | None]:
     """At most `most` rows of each class that has `least`. None where there are not two of those."""
     k, sums = max(len(training.classes), 2), store.sums[list(nodes)]
     sizes = np.minimum(sums[:, ROWS] / task.layout.row, most * k) * len(training.schema.columns)
     for start, stop in batches(sizes, _BATCH_VALUES):
-        means = task.targets_mean(sums[start:stop]) if isinstance(task, Regression) else None
+        means = task.targets_mean(sums[start:stop]) if isinstance(task, RegressionTask) else None
         rows = [store.rows_of(node) for node in nodes[start:stop]]
         classed = training.per_part(_classed, rows, means, task.layout.row > 1)
         by_part = np.array(training.gathered(_counts, classed, k))
@@ -59,7 +59,7 @@ def thinned(
 
 
 def _classed(
-    part: Training, rows: list[Array], means: Floats | None, unsorted: bool
+    part: TrainingSet, rows: list[Array], means: Floats | None, unsorted: bool
 ) -> list[tuple[Array, Array]]:
     """Each node's rows, ascending, and their classes."""
     rows = [np.sort(own) for own in rows] if unsorted else rows
@@ -71,17 +71,17 @@ def _classed(
     ]
 
 
-def _counts(part: Training, classed: list[tuple[Array, Array]], k: int) -> Integers:
+def _counts(part: TrainingSet, classed: list[tuple[Array, Array]], k: int) -> Integers:
     return np.array(
         [np.bincount(labels, _cases(part, rows), k) for rows, labels in classed], dtype=np.int64
     )
 
 
-def _cases(part: Training, rows: Array) -> Integers | None:
+def _cases(part: TrainingSet, rows: Array) -> Integers | None:
     return None if part.counts is None else part.counts[part.positions(rows)]
 
 
-def every_nth(part: Training, rows: Array, step: int, passed: int) -> Array:
+def every_nth(part: TrainingSet, rows: Array, step: int, passed: int) -> Array:
     """The row of every so-manyth case, when `passed` cases have gone before these rows."""
     if (cases := _cases(part, rows)) is None:
         return rows[-passed % step :: step]
@@ -89,7 +89,7 @@ def every_nth(part: Training, rows: Array, step: int, passed: int) -> Array:
 
 
 def _chosen(
-    part: Training,
+    part: TrainingSet,
     classed: list[tuple[Array, Array]],
     means: Floats | None,
     steps: Integers,

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from skewtree.growth.offers import split_at
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers, batches
 from skewtree.runtime.compiling import compiled_formula
 from skewtree.runtime.threads import Threads
 from skewtree.search.labelling import without_labels
-from skewtree.search.ledger import Layout, Ledger, class_ledger
-from skewtree.search.scoring import Judge
-from skewtree.search.searcher import Request
+from skewtree.search.ledger import RowSums, SumLayout, class_ledger
+from skewtree.search.scoring import SplitParams
+from skewtree.search.searcher import SearchRequest
 from skewtree.tree.conditions import Levels, Split, Surrogate, Threshold
 from skewtree.tree.routing import SPREAD, Step
 from skewtree.tree.structure import TIE
@@ -34,7 +34,7 @@ def agreement(masses: Floats, k: int, _: Floats) -> float:
 
 
 def with_surrogates(
-    splits: Sequence[Split], rows: Sequence[Array], training: Training, threads: Threads
+    splits: Sequence[Split], rows: Sequence[Array], training: TrainingSet, threads: Threads
 ) -> list[Split]:
     """The splits with their surrogates, and with the majority's branch for rows that have none."""
     done: list[Split] = []
@@ -43,11 +43,11 @@ def with_surrogates(
     return done
 
 
-def _sizes(_: Training, rows: list[Array]) -> Integers:
+def _sizes(_: TrainingSet, rows: list[Array]) -> Integers:
     return np.array([len(own) for own in rows])
 
 
-def _routed(part: Training, splits: list[Split], rows: list[Array]) -> list[tuple[Array, Array]]:
+def _routed(part: TrainingSet, splits: list[Split], rows: list[Array]) -> list[tuple[Array, Array]]:
     """For each split, the rows that it has an answer for, and their branches."""
     routed = []
     for split, own in zip(splits, rows, strict=True):
@@ -56,7 +56,7 @@ def _routed(part: Training, splits: list[Split], rows: list[Array]) -> list[tupl
     return routed
 
 
-def _branch_weights(part: Training, routed: list[tuple[Array, Array]]) -> Floats:
+def _branch_weights(part: TrainingSet, routed: list[tuple[Array, Array]]) -> Floats:
     weights = (part.row_weights[part.positions(rows)] for rows, _ in routed)
     return np.array(
         [np.bincount(own[1], each, 2) for own, each in zip(routed, weights, strict=True)]
@@ -64,8 +64,11 @@ def _branch_weights(part: Training, routed: list[tuple[Array, Array]]) -> Floats
 
 
 def _ledger(
-    part: Training, whole: Floats | None, routed: list[tuple[Array, Array]], majorities: list[int]
-) -> tuple[Ledger, Layout]:
+    part: TrainingSet,
+    whole: Floats | None,
+    routed: list[tuple[Array, Array]],
+    majorities: list[int],
+) -> tuple[RowSums, SumLayout]:
     """As class 1, the majority gets the levels that tie."""
     entries = np.concatenate([rows for rows, _ in routed])
     labels = [own[1] == majority for own, majority in zip(routed, majorities, strict=True)]
@@ -77,28 +80,28 @@ def _ledger(
     return class_ledger(entries, branches, np.ones(2), weights, None, whole=whole, cases=cases)
 
 
-def _ends(_: Training, routed: list[tuple[Array, Array]]) -> list[int]:
+def _ends(_: TrainingSet, routed: list[tuple[Array, Array]]) -> list[int]:
     return np.cumsum([len(rows) for rows, _ in routed]).tolist()
 
 
 def _search(
-    splits: list[Split], rows: list[Array], training: Training, threads: Threads
+    splits: list[Split], rows: list[Array], training: TrainingSet, threads: Threads
 ) -> list[Split]:
     routed = training.per_part(_routed, splits, rows)
     weights = training.summed(_branch_weights, routed)
     majorities = (weights[:, 1] > weights[:, 0] * (1 + TIE)).astype(int).tolist()
-    ledger, layout = training.ledger(_ledger, routed, majorities)
+    row_sums, layout = training.row_sums(_ledger, routed, majorities)
     ends = training.per_part(_ends, routed)
-    store = training.store(ledger, layout, layout.masses.stop, threads, ends)
+    store = training.store(row_sums, layout, layout.masses.stop, threads, ends)
 
     masses = layout.masses.read(store.sums)
     by_majority = masses[:, 1] / masses.sum(axis=1) * (1 + TIE)
-    judge = Judge(
+    split_params = SplitParams(
         compiled_formula(agreement).address, 0, True, True, 1e-12, 0, 0,
         layout.masses.units, 1, without_labels(layout.masses.units),
         known_only=True, least_share=1.0, least_cap=_LEAST_ROWS,
     )  # fmt: skip
-    request = Request(judge, np.arange(len(training.bins.kinds)), floors=by_majority)
+    request = SearchRequest(split_params, np.arange(len(training.bins.kinds)), floors=by_majority)
     done = []
     for found in store.search(range(len(splits)), request):
         for line, node in enumerate(found.nodes.tolist()):

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import MinCost, Rule
-from skewtree.criteria.base import Scorer
+from skewtree.costs.decisions import DecisionRule, MinCost
+from skewtree.criteria.base import CompiledCriterion
 from skewtree.growth.settings import Settings
 from skewtree.growth.significance import chi_square_surprise, surprise
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.pruning.significance import Statistics
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.search.labelling import (
@@ -22,9 +22,9 @@ from skewtree.search.ledger import (
     DIVISIBLE,
     MASSES,
     ROWS,
-    Block,
-    Layout,
-    Ledger,
+    Channels,
+    RowSums,
+    SumLayout,
     class_ledger,
     number_ledger,
 )
@@ -40,13 +40,13 @@ class Description(NamedTuple):
 
 
 class Task:
-    ledger: Ledger
-    layout: Layout
+    row_sums: RowSums
+    layout: SumLayout
     #: How many of the channels the search reads.
     width: int
     #: The channels that the criterion reads.
-    scored: Block
-    scorer: Scorer
+    scored: Channels
+    scorer: CompiledCriterion
     labelling: Labelling
 
     def is_pure(self, sums: list[int]) -> bool:
@@ -75,7 +75,7 @@ class Task:
         raise NotImplementedError
 
     def describe(
-        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None
+        self, sums: Integers, parents: Integers, settings: Settings, rule: DecisionRule | None
     ) -> Description:
         """Nodes come after their parents. `rule` replaces the decision of the settings."""
         raise NotImplementedError
@@ -88,14 +88,14 @@ class Task:
         return 1 / (1 + strength * squares.sum(axis=1) / weights.sum(axis=1) ** 2)
 
 
-def task_for(training: Training, settings: Settings) -> Task:
-    kind = Classification if training.targets is None else Regression
+def task_for(training: TrainingSet, settings: Settings) -> Task:
+    kind = ClassificationTask if training.targets is None else RegressionTask
     return kind(training, settings, DIVISIBLE if settings.missing == "fractional" else 1)
 
 
 def _class_ledger(
-    part: Training, whole: Floats | None, class_costs: Floats, row: int
-) -> tuple[Ledger, Layout]:
+    part: TrainingSet, whole: Floats | None, class_costs: Floats, row: int
+) -> tuple[RowSums, SumLayout]:
     regrets = None if part.row_costs is None else part.regrets()
     return class_ledger(
         part.rows, part.labels, class_costs, part.weights, regrets, row, whole, part.counts
@@ -103,22 +103,22 @@ def _class_ledger(
 
 
 def _number_ledger(
-    part: Training, whole: Floats | None, centre: float, row: int
-) -> tuple[Ledger, Layout]:
+    part: TrainingSet, whole: Floats | None, centre: float, row: int
+) -> tuple[RowSums, SumLayout]:
     assert part.targets is not None
     return number_ledger(part.rows, part.targets - centre, part.weights, row, whole, part.counts)
 
 
-def _furthest(part: Training, centre: float) -> float:
+def _furthest(part: TrainingSet, centre: float) -> float:
     assert part.targets is not None
     low, high = part.targets.min(initial=centre), part.targets.max(initial=centre)
     return float(max(high - centre, centre - low))
 
 
-class Classification(Task):
-    def __init__(self, training: Training, settings: Settings, row: int) -> None:
+class ClassificationTask(Task):
+    def __init__(self, training: TrainingSet, settings: Settings, row: int) -> None:
         self._training, self._decision, costs = training, settings.decision, training.costs
-        self.ledger, layout = training.ledger(_class_ledger, costs.class_costs, row)
+        self.row_sums, layout = training.row_sums(_class_ledger, costs.class_costs, row)
         self.layout, self.scorer = layout, settings.criterion.scorer(costs)
         self.scored = layout.weights if settings.criterion.reads_weights else layout.masses
         labels_children = settings.avoids or training.directions is not None
@@ -162,7 +162,11 @@ class Classification(Task):
         return Statistics(counts[:-1], errors[:-1], errors[-1])
 
     def label(
-        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None = None
+        self,
+        sums: Integers,
+        parents: Integers,
+        settings: Settings,
+        rule: DecisionRule | None = None,
     ) -> Labelled:
         labelling = self.labelling
         if rule is not None or settings.decision != self._decision:
@@ -173,7 +177,7 @@ class Classification(Task):
         return label_nodes(labelling, sums, parents, self.trust(sums, settings.smoothing))
 
     def describe(
-        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None
+        self, sums: Integers, parents: Integers, settings: Settings, rule: DecisionRule | None
     ) -> Description:
         layout, (probabilities, labels, _) = self.layout, self.label(sums, parents, settings, rule)
         if layout.regrets:
@@ -185,12 +189,12 @@ class Classification(Task):
         return Description(probabilities, labels, layout.masses.read(sums), label_costs)
 
 
-class Regression(Task):
+class RegressionTask(Task):
     """Targets are held less their median, so that a large offset costs no digits."""
 
-    def __init__(self, training: Training, settings: Settings, row: int) -> None:
+    def __init__(self, training: TrainingSet, settings: Settings, row: int) -> None:
         self._centre = centre = training.middle_target()
-        self.ledger, self.layout = training.ledger(_number_ledger, centre, row)
+        self.row_sums, self.layout = training.row_sums(_number_ledger, centre, row)
         self.scored, self.width = self.layout.masses, self.layout.masses.stop
         noise = max((1e-11 * training.summed(_furthest, centre, combine=max)) ** 2, 1e-300)
         self.scorer = settings.criterion.scorer(training.costs)._replace(noise=noise)
@@ -226,7 +230,7 @@ class Regression(Task):
         return self.mean(sums) + self._centre
 
     def describe(
-        self, sums: Integers, parents: Integers, settings: Settings, rule: Rule | None
+        self, sums: Integers, parents: Integers, settings: Settings, rule: DecisionRule | None
     ) -> Description:
         means, trust = self.mean(sums).tolist(), self.trust(sums, settings.smoothing).tolist()
         shrunk = list(means)

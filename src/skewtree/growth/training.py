@@ -14,7 +14,7 @@ import numpy as np
 
 from skewtree.costs.matrix import Costs
 from skewtree.costs.rows import averaged, row_regret, total_costs
-from skewtree.costs.testing import Tariff
+from skewtree.costs.testing import FeatureCosts
 from skewtree.data.schema import Schema
 from skewtree.data.table import Table
 from skewtree.growth.dependence import Dependence
@@ -30,7 +30,7 @@ from skewtree.growth.folds import (
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import NOMINAL, Bins, unbinned, with_codes
-from skewtree.search.ledger import Layout, Ledger, rounded_up, units_for
+from skewtree.search.ledger import RowSums, SumLayout, rounded_up, units_for
 from skewtree.search.nodes import Store
 from skewtree.search.store import RowStore
 from skewtree.tree.structure import Tree
@@ -49,7 +49,7 @@ class ByPart(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Training:
+class TrainingSet:
     schema: Schema
     table: Table
     bins: Bins
@@ -65,7 +65,7 @@ class Training:
     row_costs: Floats | None = None
     targets: Floats | None = None
     #: Each column's test cost, and the sign of its monotone constraint.
-    tariff: Tariff | None = None
+    feature_costs: FeatureCosts | None = None
     directions: Integers | None = None
     #: How many identical cases each row stands for.
     counts: Integers | None = None
@@ -93,21 +93,21 @@ class Training:
         """One result for all the parts. `combine` makes one from several, in any order."""
         return self.per_part(function, *arguments)
 
-    def ledger(
-        self, build: Callable[..., tuple[Ledger, Layout]], *arguments: Any
-    ) -> tuple[Ledger, Layout]:
+    def row_sums(
+        self, build: Callable[..., tuple[RowSums, SumLayout]], *arguments: Any
+    ) -> tuple[RowSums, SumLayout]:
         """`build(part, whole, *arguments)`, where `whole` is as in `Terms`."""
         return self.per_part(build, None, *arguments)
 
     def store(
         self,
-        ledger: Ledger,
-        layout: Layout,
+        row_sums: RowSums,
+        layout: SumLayout,
         width: int,
         threads: Threads,
         ends: list[int] | None = None,
     ) -> Store:
-        return RowStore(self.bins, ledger, layout, width, threads, ends)
+        return RowStore(self.bins, row_sums, layout, width, threads, ends)
 
     def other_columns(self, table: Table, n_columns: int) -> Bins:
         """A result of `per_part` with numbers for each row, made ready for one search."""
@@ -222,7 +222,7 @@ class Training:
         """Where some of the table's rows are among these."""
         return rows if len(self.rows) == self.table.n_rows else np.searchsorted(self.rows, rows)
 
-    def subset(self, chosen: Array | Selection) -> "Training":
+    def subset(self, chosen: Array | Selection) -> "TrainingSet":
         """Some of these rows, by their position among them, or some of their cases."""
         positions, counts = chosen if isinstance(chosen, Selection) else (chosen, None)
         fields = {
@@ -234,7 +234,7 @@ class Training:
             fields["counts"] = counts
         return dataclasses.replace(self, **fields)
 
-    def expanded(self) -> "Training":
+    def expanded(self) -> "TrainingSet":
         """A table with a row for each case, for methods that cannot count.
 
         Beyond `MOST_EXPANDED` cases, a row has fewer copies, which share its weight.
@@ -254,12 +254,12 @@ class Training:
             counts=None,
         )
 
-    def only_column(self, position: int) -> "Training":
+    def only_column(self, position: int) -> "TrainingSet":
         """The same rows, with no other column to split on."""
         kinds = self.bins.kinds * (np.arange(len(self.bins.kinds)) == position)
         return dataclasses.replace(self, bins=self.bins._replace(kinds=kinds))
 
-    def at_these_prices(self) -> "Training":
+    def at_these_prices(self) -> "TrainingSet":
         """The same rows, with costs that a subset of them will not balance anew."""
         return dataclasses.replace(self, prices=Costs("matrix", self.costs.matrix))
 
@@ -300,28 +300,28 @@ def fewer_copies(counts: Integers, weights: Floats | None) -> tuple[Integers, Fl
     return copies, counts / copies * (1 if weights is None else weights)
 
 
-def _count_classes(part: Training) -> Integers:
+def _count_classes(part: TrainingSet) -> Integers:
     return np.bincount(part.labels, part.counts, len(part.classes) or 1).astype(np.int64)
 
 
-def _weigh_roughly(part: Training) -> Floats:
+def _weigh_roughly(part: TrainingSet) -> Floats:
     return np.bincount(part.labels, part.row_weights, len(part.classes) or 1)
 
 
-def _weigh_in_units(part: Training, units: Floats) -> Integers:
+def _weigh_in_units(part: TrainingSet, units: Floats) -> Integers:
     sums, labels = np.zeros(len(units), dtype=np.int64), part.labels.astype(np.intp)
     np.add.at(sums, labels, rounded_up(part.row_weights / units[labels]))
     return sums
 
 
-def _total_costs(part: Training) -> Floats:
+def _total_costs(part: TrainingSet) -> Floats:
     assert part.row_costs is not None
     return total_costs(part.row_costs, part.labels, part.row_weights)
 
 
-def _deal(part: Training, n_folds: int, seed: int, before: Integers, sizes: Integers) -> Array:
+def _deal(part: TrainingSet, n_folds: int, seed: int, before: Integers, sizes: Integers) -> Array:
     return deal_rows(part.labels, n_folds, seed, before, sizes)
 
 
-def _in_folds(_: Training, dealt: Array, marked: Array) -> Selection:
+def _in_folds(_: TrainingSet, dealt: Array, marked: Array) -> Selection:
     return Selection(np.flatnonzero(marked[dealt]))

@@ -3,18 +3,18 @@
 import numpy as np
 
 from skewtree.data.schema import Column, Schema
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.paths import Clause
 from skewtree.tree.regions import Region, nothing
 
 
-def values_in(training: Training, column: int) -> Floats:
+def values_in(training: TrainingSet, column: int) -> Floats:
     values = training.table.columns[column]
     return values if len(training.rows) == len(values) else values[training.rows]
 
 
-def relative_masses(training: Training) -> Floats:
+def relative_masses(training: TrainingSet) -> Floats:
     """Each row's mass, as a multiple of the mean, and never quite 0."""
     masses = training.row_masses()
     return np.maximum(masses / (masses.mean() or 1), 1e-9)

@@ -6,7 +6,7 @@ import numpy as np
 
 from skewtree.growth.learning import learn
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.induction.clauses import values_in
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
@@ -14,7 +14,7 @@ from skewtree.tree.conditions import Threshold
 from skewtree.tree.thresholds import cut_between
 
 
-def candidate_cuts(training: Training, position: int, n_bins: int, settings: Settings) -> Floats:
+def candidate_cuts(training: TrainingSet, position: int, n_bins: int, settings: Settings) -> Floats:
     """Quantiles of the mass, and the cuts of a guarded tree on this column alone, ascending.
 
     With every cut on offer, the purest condition would always be some sliver at one end.
@@ -33,7 +33,9 @@ def candidate_cuts(training: Training, position: int, n_bins: int, settings: Set
     return np.array([cut_between(distinct[i], distinct[i + 1], column) for i in gaps.tolist()])
 
 
-def _tree_cuts(training: Training, position: int, n_leaves: int, settings: Settings) -> list[float]:
+def _tree_cuts(
+    training: TrainingSet, position: int, n_leaves: int, settings: Settings
+) -> list[float]:
     alone = training.only_column(position)
     tree = learn(alone, dataclasses.replace(settings, max_leaves=n_leaves), Threads()).tree
     conditions = (split.condition for split in filter(None, tree.splits))

@@ -13,7 +13,7 @@ MOST_LEVELS = 64
 _FURTHEST = 1e6
 
 
-class Design(TransformerMixin, BaseEstimator):
+class DesignMatrix(TransformerMixin, BaseEstimator):
     """Standardises numbers, dates and ordered levels, and gives each common level a 0/1 column.
 
     A missing number becomes the median, beside a 0/1 column that marks it if training had any. An

@@ -8,13 +8,13 @@ import dataclasses
 
 import numpy as np
 
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs
 from skewtree.growth.learning import learn
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.induction.clauses import relative_masses
-from skewtree.induction.finishing import Found
+from skewtree.induction.finishing import FoundRules
 from skewtree.induction.network import Network, clustered
 from skewtree.induction.simplifying import Caution, Simplifier, steps_to
 from skewtree.runtime.arrays import Floats, Integers
@@ -30,14 +30,14 @@ _MOST_COMBINATIONS = 400
 
 
 def extract(
-    training: Training,
+    training: TrainingSet,
     network: Network,
-    rule: Rule,
+    rule: DecisionRule,
     tolerance: float,
     caution: Caution,
     settings: Settings,
     threads: Threads,
-) -> Found:
+) -> FoundRules:
     """`rule` makes the network's decisions. `settings` are those of each unit's tree."""
     activations = network.activations(training.table.by_row(training.rows))
     decisions, masses = decide(network.probabilities(activations), rule), relative_masses(training)
@@ -72,10 +72,10 @@ def extract(
     simplifier = Simplifier(training, disagreeing, caution)
     rules = simplifier.simplified(map(substituted, heaviest.tolist()))
     sizes = {"hidden_units": len(units), "clusters": sum(len(means) for _, means in units)}
-    return Found(rules, {"fidelity": [dict(sizes)]})
+    return FoundRules(rules, {"fidelity": [dict(sizes)]})
 
 
-def _relabelled(training: Training, clusters: Integers, masses: Floats) -> Training:
+def _relabelled(training: TrainingSet, clusters: Integers, masses: Floats) -> TrainingSet:
     count = int(clusters.max()) + 1
     return dataclasses.replace(
         training,

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Decision, FittedDecision, MinCost, Rule
+from skewtree.costs.decisions import Decision, DecisionRule, FittedDecision, MinCost
 from skewtree.growth.evidence import fit_decision
-from skewtree.growth.learning import Learned
+from skewtree.growth.learning import FitResult
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import Threads
@@ -22,28 +22,28 @@ MOST_RULES = 100_000
 _HALVINGS = 40
 
 
-class Found(NamedTuple):
+class FoundRules(NamedTuple):
     #: In order, without the default.
     rules: list[Path]
     findings: dict[str, list[dict[str, float]]]
 
 
 def learn_rules(
-    training: Training,
-    find: Callable[[Training], Found],
+    training: TrainingSet,
+    find: Callable[[TrainingSet], FoundRules],
     settings: Settings,
     threads: Threads,
-    found: Found | None = None,
-) -> Learned:
+    found: FoundRules | None = None,
+) -> FitResult:
     """Of the settings, only the decision, the smoothing and the seed count.
 
     `find` gets a row for each case. `found` is what it gives for them all, if that is known.
     """
 
-    def finished(part: Training, rules: list[Path], rule: Rule | None) -> RuleList:
+    def finished(part: TrainingSet, rules: list[Path], rule: DecisionRule | None) -> RuleList:
         return rule_list(part, rules, settings.smoothing, settings.decision, rule, threads)
 
-    def refit(part: Training) -> RuleList:
+    def refit(part: TrainingSet) -> RuleList:
         return finished(part, find(part.expanded()).rules, None)
 
     found = found or find(training.expanded())
@@ -51,7 +51,7 @@ def learn_rules(
     if rule := fit_decision(training, settings, tree, refit):
         tree = finished(training, found.rules, rule)
     rule = rule or settings.decision.rule(training.costs)
-    return Learned(tree, rule, training.costs, {}, found.findings, np.arange(len(tree)))
+    return FitResult(tree, rule, training.costs, {}, found.findings, np.arange(len(tree)))
 
 
 def check_count(n_rules: int, cure: str) -> None:
@@ -59,19 +59,21 @@ def check_count(n_rules: int, cure: str) -> None:
         raise SkewtreeError(f"This needs more than the limit of {MOST_RULES:,} rules. {cure}")
 
 
-def _weights(training: Training) -> Floats | None:
+def _weights(training: TrainingSet) -> Floats | None:
     """None where every row weighs 1, which is quicker to count."""
     return None if training.weights is None and training.counts is None else training.row_weights
 
 
-def by_class(training: Training, groups: Integers, n_groups: int, weighted: bool = True) -> Floats:
+def by_class(
+    training: TrainingSet, groups: Integers, n_groups: int, weighted: bool = True
+) -> Floats:
     """A line per group of rows: the weight of each class, or its cases."""
     k, weights = len(training.classes), _weights(training) if weighted else training.counts
     sums = np.bincount(groups * k + training.labels, weights, n_groups * k)
     return sums.reshape(n_groups, k).astype(np.float64)
 
 
-def label_costs(training: Training, groups: Integers, n_groups: int) -> Floats:
+def label_costs(training: TrainingSet, groups: Integers, n_groups: int) -> Floats:
     """A line per group of rows: what each label would cost it, beyond the right answers."""
     if training.row_costs is None:
         return by_class(training, groups, n_groups) @ training.costs.regret
@@ -80,11 +82,11 @@ def label_costs(training: Training, groups: Integers, n_groups: int) -> Floats:
 
 
 def rule_list(
-    training: Training,
+    training: TrainingSet,
     rules: Sequence[Path],
     smoothing: float,
     decision: Decision,
-    fitted: Rule | None,
+    fitted: DecisionRule | None,
     threads: Threads,
 ) -> RuleList:
     """The rules and a default, labelled by the `fitted` rule, or else by the decision."""
@@ -125,7 +127,7 @@ def rule_list(
     )  # fmt: skip
 
 
-def _smoothed(shares: Floats, pull: Floats, labels: Integers, rule: Rule) -> Floats:
+def _smoothed(shares: Floats, pull: Floats, labels: Integers, rule: DecisionRule) -> Floats:
     """A rule is pulled less where more would change its decision."""
     for _ in range(_HALVINGS):
         if not (changed := decide(shares + pull, rule) != labels).any():

@@ -8,10 +8,10 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from skewtree.costs.decisions import Rule
-from skewtree.growth.training import Training
+from skewtree.costs.decisions import DecisionRule
+from skewtree.growth.training import TrainingSet
 from skewtree.induction.clauses import relative_masses
-from skewtree.induction.design import Design
+from skewtree.induction.design import DesignMatrix
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import one_blas_thread
 from skewtree.tree.prediction import decide
@@ -24,7 +24,7 @@ _MOST_ROWS = 20_000
 class Network(NamedTuple):
     """One layer of tanh units. It is trained on masses, which `tilt` takes out again."""
 
-    design: Design
+    design: DesignMatrix
     input_weights: Floats
     input_biases: Floats
     #: A column for each class that training had.
@@ -44,13 +44,13 @@ class Network(NamedTuple):
         probabilities[:, self.present] = softmax(scores, axis=1)
         return probabilities
 
-    def decisions(self, values: Floats, rule: Rule) -> Integers:
+    def decisions(self, values: Floats, rule: DecisionRule) -> Integers:
         return decide(self.probabilities(self.activations(values)), rule)
 
 
-def train_network(training: Training, hidden_units: int, decay: float, seed: int) -> Network:
+def train_network(training: TrainingSet, hidden_units: int, decay: float, seed: int) -> Network:
     values, labels = training.table.by_row(training.rows), training.labels
-    design, masses = Design(training.schema).fit(values), relative_masses(training)
+    design, masses = DesignMatrix(training.schema).fit(values), relative_masses(training)
     present = np.unique(labels)
     tilt = np.bincount(labels, masses)[present] / training.class_weights[present]
     if len(labels) > _MOST_ROWS:

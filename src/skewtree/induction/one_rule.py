@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.induction.clauses import (
     n_values,
     range_clause,
@@ -14,7 +14,7 @@ from skewtree.induction.clauses import (
     value_codes,
     values_in,
 )
-from skewtree.induction.finishing import Found, by_class, check_count, label_costs
+from skewtree.induction.finishing import FoundRules, by_class, check_count, label_costs
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import kernel, step
 from skewtree.runtime.threads import Threads
@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
     clauses: Callable[[], list[Clause]]
 
 
-def one_rule(training: Training, min_bucket: int | None, threads: Threads) -> Found:
+def one_rule(training: TrainingSet, min_bucket: int | None, threads: Threads) -> FoundRules:
     """Without `min_bucket`, a class needs the root of its rows in a bucket, or Holte's 6."""
     sizes = np.bincount(training.labels, minlength=len(training.classes))
     least = np.maximum(np.sqrt(sizes).astype(np.int64), HOLTES_BUCKET)
@@ -49,15 +49,15 @@ def one_rule(training: Training, min_bucket: int | None, threads: Threads) -> Fo
 
     entries = list(threads.each(entry, columns) if numeric else map(entry, columns))
     if not entries:
-        return Found([], {})
+        return FoundRules([], {})
     lowest = min(each.cost for each in entries)
     winner = next(each for each in entries if each.cost <= lowest * (1 + TIE))
     clauses = winner.clauses()
     check_count(len(clauses), "Raise min_bucket.")
-    return Found([{winner.column: clause} for clause in clauses], {})
+    return FoundRules([{winner.column: clause} for clause in clauses], {})
 
 
-def _by_levels(training: Training, column: int) -> _Entry:
+def _by_levels(training: TrainingSet, column: int) -> _Entry:
     codes, schema = value_codes(values_in(training, column)), training.schema
     costs = label_costs(training, codes, 1 + n_values(schema.columns[column]))
 
@@ -70,7 +70,7 @@ def _by_levels(training: Training, column: int) -> _Entry:
     return _Entry(float(costs.min(axis=1).sum()), column, clauses)
 
 
-def _by_intervals(training: Training, column: int, regrets: Floats, least: Integers) -> _Entry:
+def _by_intervals(training: TrainingSet, column: int, regrets: Floats, least: Integers) -> _Entry:
     values, schema, k = values_in(training, column), training.schema, len(training.classes)
     lacking = np.isnan(values)
     order = np.argsort(values)[: len(values) - np.count_nonzero(lacking)]

@@ -5,7 +5,7 @@ from functools import cache, reduce
 import numpy as np
 
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.induction.clauses import (
     n_values,
     range_clause,
@@ -15,7 +15,7 @@ from skewtree.induction.clauses import (
 )
 from skewtree.induction.covering import coded, cover_for, next_rule
 from skewtree.induction.cuts import candidate_cuts
-from skewtree.induction.finishing import Found, check_count
+from skewtree.induction.finishing import FoundRules, check_count
 from skewtree.runtime.threads import Threads, give_up_if_abandoned
 from skewtree.tree.matching import Matcher
 from skewtree.tree.paths import Clause, Path, narrowed
@@ -26,14 +26,16 @@ _CURE = "PRISM makes a rule for every exception, so raise min_samples_leaf."
 
 
 def prism(
-    training: Training, least: int, n_bins: int, settings: Settings, threads: Threads
-) -> Found:
+    training: TrainingSet, least: int, n_bins: int, settings: Settings, threads: Threads
+) -> FoundRules:
     """`settings` are those of the trees that propose cuts."""
-    return Found(_surest_first(training, covers(training, least, n_bins, settings, threads)), {})
+    return FoundRules(
+        _surest_first(training, covers(training, least, n_bins, settings, threads)), {}
+    )
 
 
 def covers(
-    training: Training, least: int, n_bins: int, settings: Settings, threads: Threads
+    training: TrainingSet, least: int, n_bins: int, settings: Settings, threads: Threads
 ) -> list[list[Path]]:
     """For each class, its rules in the order in which they were found."""
     schema, positions = training.schema, training.schema.usable
@@ -79,7 +81,7 @@ def covers(
     return found
 
 
-def _surest_first(training: Training, by_class: list[list[Path]]) -> list[Path]:
+def _surest_first(training: TrainingSet, by_class: list[list[Path]]) -> list[Path]:
     """By Laplace's estimate of each rule's precision, on masses.
 
     Rows that differ only in class give each class the same rule, which is kept once.

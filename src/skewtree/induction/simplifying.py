@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.data.schema import UNSEEN
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.pruning.error_based import ErrorBased
 from skewtree.runtime.arrays import Flags, Floats, Integers
 from skewtree.runtime.threads import give_up_if_abandoned
@@ -48,7 +48,7 @@ def _tightest(clauses: Sequence[Clause]) -> list[int]:
     return [i for i, own in enumerate(clauses) if not any(implies(c, own) for c in clauses)]
 
 
-class Candidate(NamedTuple):
+class RuleCandidate(NamedTuple):
     #: An interval is two clauses here, so that either end can go.
     clauses: tuple[Clause, ...]
     label: int
@@ -57,7 +57,7 @@ class Candidate(NamedTuple):
 class Simplifier:
     """`costs` are the weighted costs of giving each training row each label."""
 
-    def __init__(self, training: Training, costs: Floats, caution: Caution) -> None:
+    def __init__(self, training: TrainingSet, costs: Floats, caution: Caution) -> None:
         self._table, self._schema, self.rows = training.table, training.schema, training.rows
         self._bound = ErrorBased(caution.confidence)
         effect = training.design_effect  # so many rows are worth one independent row
@@ -74,10 +74,10 @@ class Simplifier:
 
     def simplified(self, labelled: Iterable[tuple[Sequence[Clause], int]]) -> list[Path]:
         """An ordered list. The rows that it leaves are for a default."""
-        rates: dict[frozenset[Clause], tuple[float, Candidate]] = {}
+        rates: dict[frozenset[Clause], tuple[float, RuleCandidate]] = {}
         for clauses, label in labelled:
             ends = dict.fromkeys(end for each in dict.fromkeys(clauses) for end in self._ends(each))
-            rate, general = self._generalised(Candidate(tuple(ends), label))
+            rate, general = self._generalised(RuleCandidate(tuple(ends), label))
             if general.clauses:
                 rates.setdefault(frozenset(general.clauses), (rate, general))
             give_up_if_abandoned()
@@ -141,7 +141,7 @@ class Simplifier:
             which[~self.holds(clause)[rows]] = place
         return rows, which
 
-    def _generalised(self, rule: Candidate) -> tuple[float, Candidate]:
+    def _generalised(self, rule: RuleCandidate) -> tuple[float, RuleCandidate]:
         """Drop clauses, the least useful first, while the estimated rate of cost does not rise.
 
         One that a tighter clause implies waits, to take that one's place.
@@ -156,18 +156,20 @@ class Simplifier:
             )
             active = _tightest(clauses)
             if not active or rates[active].min() > rates[-1] * (1 + TIE):
-                return float(rates[-1]), Candidate(tuple(clauses[i] for i in active), rule.label)
+                return float(rates[-1]), RuleCandidate(
+                    tuple(clauses[i] for i in active), rule.label
+                )
             del clauses[active[int(rates[active].argmin())]]
 
 
 class _List:
     """Ordered rules and a default, with the rows that each takes."""
 
-    def __init__(self, judge: Simplifier, rules: list[Candidate], default: int) -> None:
-        self._judge, self.rules = judge, [*rules, Candidate((), default)]
-        rows = np.arange(len(judge.rows))
+    def __init__(self, split_params: Simplifier, rules: list[RuleCandidate], default: int) -> None:
+        self._judge, self.rules = split_params, [*rules, RuleCandidate((), default)]
+        rows = np.arange(len(split_params.rows))
         self._owners = self._first_met(rows, 0)
-        self._sums = judge.sums(rows, self._owners, len(self.rules))
+        self._sums = split_params.sums(rows, self._owners, len(self.rules))
 
     def _first_met(self, rows: Integers, start: int) -> Integers:
         owners, waiting = np.empty(len(rows), dtype=np.int64), np.arange(len(rows))
@@ -189,10 +191,10 @@ class _List:
         return round(self._cost(self._sums), 9), sum(len(rule.clauses) for rule in self.rules)
 
     def _moved_if_no_dearer(self, rows: Integers, owners: Integers, saved: int) -> bool:
-        judge, count = self._judge, len(self.rules)
-        sums = self._sums - judge.sums(rows, self._owners[rows], count)
-        sums += judge.sums(rows, owners, count)
-        if self._cost(sums) > self._cost(self._sums) * (1 + TIE) + judge.charge * saved:
+        split_params, count = self._judge, len(self.rules)
+        sums = self._sums - split_params.sums(rows, self._owners[rows], count)
+        sums += split_params.sums(rows, owners, count)
+        if self._cost(sums) > self._cost(self._sums) * (1 + TIE) + split_params.charge * saved:
             return False
         self._sums, self._owners[rows] = sums, owners
         return True
@@ -214,7 +216,7 @@ class _List:
         for i in reversed(range(len(clauses) if clauses[1:] else 0)):
             gained = rows[(which == i) & (self._owners[rows] > place)]
             if self._moved_if_no_dearer(gained, np.full(len(gained), place), 1):
-                self.rules[place] = Candidate(clauses[:i] + clauses[i + 1 :], label)
+                self.rules[place] = RuleCandidate(clauses[:i] + clauses[i + 1 :], label)
                 return True
         return False
 

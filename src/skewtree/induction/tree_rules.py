@@ -1,7 +1,7 @@
 """A tree's leaves as rules, simplified."""
 
-from skewtree.growth.training import Training
-from skewtree.induction.finishing import Found
+from skewtree.growth.training import TrainingSet
+from skewtree.induction.finishing import FoundRules
 from skewtree.induction.simplifying import Caution, Simplifier, steps_to
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.paths import paths
@@ -10,7 +10,7 @@ from skewtree.tree.structure import Tree
 MOST_LEAVES = 2_000
 
 
-def tree_rules(training: Training, tree: Tree, caution: Caution) -> Found:
+def tree_rules(training: TrainingSet, tree: Tree, caution: Caution) -> FoundRules:
     if len(tree.leaves) > MOST_LEAVES:
         raise SkewtreeError(
             f"The tree has {len(tree.leaves):,} leaves, and at most {MOST_LEAVES:,} can be "
@@ -22,4 +22,4 @@ def tree_rules(training: Training, tree: Tree, caution: Caution) -> Found:
         (steps_to(leaf, tree, found), int(tree.labels[leaf])) for leaf in leaves
     )
     sizes = {"leaves": len(leaves), "conditions": sum(len(found[leaf]) for leaf in leaves)}
-    return Found(rules, {"simplification": [dict(sizes)]})
+    return FoundRules(rules, {"simplification": [dict(sizes)]})

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs
 from skewtree.costs.risk import risk_class
-from skewtree.costs.testing import Tariff
+from skewtree.costs.testing import FeatureCosts
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.lazy import is_lazy, map_rows, only_used
 from skewtree.data.schema import Schema, spelling
@@ -46,7 +46,7 @@ class FittedModel:
     #: The name of the target, if it had one.
     target: str | None
     costs: Costs
-    rule: Rule
+    rule: DecisionRule
     #: Whether a level that training never saw is an error.
     strict: bool
     #: How it was made. Reports and edits go by this, and prediction does not.
@@ -54,7 +54,7 @@ class FittedModel:
     #: How many leaves each limit or pruning rule is the reason for.
     stops: dict[str, int]
     notices: tuple[str, ...]
-    tariff: Tariff | None = None
+    feature_costs: FeatureCosts | None = None
     #: Tables that the fit produced, such as the pruning path.
     findings: dict[str, list[dict[str, float]]] = dataclasses.field(default_factory=dict)
     #: The automatic method's best trees with other numbers of leaves.
@@ -138,7 +138,9 @@ class FittedModel:
     def test_costs(self, X: Any) -> Floats:
         """What each row pays for the tests on its path."""
         paid = (
-            np.zeros(len(self.tree)) if self.tariff is None else self.tariff.path_costs(self.tree)
+            np.zeros(len(self.tree))
+            if self.feature_costs is None
+            else self.feature_costs.path_costs(self.tree)
         )
         return reach(self, X).mean_of(paid)
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs
-from skewtree.costs.testing import Tariff
+from skewtree.costs.testing import FeatureCosts
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.model import format as stored
 from skewtree.model.fitted import FittedModel
@@ -57,7 +57,7 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
         recipe=_recipe(document, schema),
         stops=document.stops,
         notices=tuple(document.notices),
-        tariff=None if document.tests is None else _tariff(document.tests, schema),
+        feature_costs=None if document.tests is None else _feature_costs(document.tests, schema),
         findings=document.findings,
         other_sizes=tuple(_tree(nodes, schema, k) for nodes in document.other_sizes),
         edits=tuple(document.edits),
@@ -86,16 +86,18 @@ def _classes(labels: list[Any]) -> Array:
     return np.array(labels, dtype=object if labels and isinstance(labels[0], str) else None)
 
 
-def _tariff(tests: list[stored.Test], schema: Schema) -> Tariff:
+def _feature_costs(tests: list[stored.Test], schema: Schema) -> FeatureCosts:
     _require([test.column for test in tests] == schema.names, "the tests are not the columns")
     lines = [(t.price, t.discounted, -1 if t.group is None else t.group) for t in tests]
-    return Tariff(*map(np.array, zip(*lines, strict=True)))
+    return FeatureCosts(*map(np.array, zip(*lines, strict=True)))
 
 
-def _rule(saved: stored.Rule, k: int) -> Rule:
+def _rule(saved: stored.Rule, k: int) -> DecisionRule:
     flagged = -1 if saved.flagged is None else saved.flagged
     _require(flagged < k, "the decision rule flags a class that is not there")
-    return Rule(_matrix(saved.loss, k, k, "losses"), flagged, saved.threshold, tuple(saved.account))
+    return DecisionRule(
+        _matrix(saved.loss, k, k, "losses"), flagged, saved.threshold, tuple(saved.account)
+    )
 
 
 def _matrix(lines: list[list[float]], n_lines: int, width: int, what: str) -> Floats:

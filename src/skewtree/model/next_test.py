@@ -51,7 +51,11 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
     given = [
         i for i, name in enumerate(schema.names) if source.names is None or name in source.names
     ]
-    priced = [] if model.tariff is None else np.flatnonzero(model.tariff.groups >= 0).tolist()
+    priced = (
+        []
+        if model.feature_costs is None
+        else np.flatnonzero(model.feature_costs.groups >= 0).tolist()
+    )
     read = [
         i
         for i in given
@@ -82,8 +86,8 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
         ]
 
     costs = np.zeros(table.n_rows)
-    for row in np.flatnonzero(tests >= 0) if model.tariff is not None else ():
-        costs[row] = model.tariff.after(np.flatnonzero(known[row]).tolist())[tests[row]]  # type: ignore[union-attr]
+    for row in np.flatnonzero(tests >= 0) if model.feature_costs is not None else ():
+        costs[row] = model.feature_costs.after(np.flatnonzero(known[row]).tolist())[tests[row]]  # type: ignore[union-attr]
     names = pd.Series(np.array([*schema.names, None], dtype=object)[tests], dtype=object)
     return pd.DataFrame(
         dict(zip(NextTest._fields, (names, costs, nodes, model.answers[nodes]), strict=True))

@@ -135,14 +135,14 @@ def section(title: str, lines: list[str]) -> str:
 
 
 def _prices(model: FittedModel) -> list[str]:
-    if model.tariff is None:
+    if model.feature_costs is None:
         return []
-    tree, names, prices = model.tree, model.schema.names, model.tariff.prices
+    tree, names, prices = model.tree, model.schema.names, model.feature_costs.prices
     used = ", ".join(
         f"{quoted(names[column])} {amount(prices[column])}" for column in tree.used_columns
     )
     weights = tree.weights[tree.leaves].sum(axis=1)
-    paid = weights @ model.tariff.path_costs(tree)[tree.leaves] / (weights.sum() or 1)
+    paid = weights @ model.feature_costs.path_costs(tree)[tree.leaves] / (weights.sum() or 1)
     return (
         [f"The tree's tests cost: {used}. A training row pays {amount(paid)} on average."]
         if used

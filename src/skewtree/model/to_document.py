@@ -78,9 +78,9 @@ def _clause(clause: Clause, weights: list[float], schema: Schema) -> stored.Clau
 
 
 def _tests(model: FittedModel) -> list[stored.Test] | None:
-    if model.tariff is None:
+    if model.feature_costs is None:
         return None
-    lines = zip(model.schema.names, *(each.tolist() for each in model.tariff), strict=True)
+    lines = zip(model.schema.names, *(each.tolist() for each in model.feature_costs), strict=True)
     return [
         stored.Test(name, price, less, None if group < 0 else group)
         for name, price, less, group in lines

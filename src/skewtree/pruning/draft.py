@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from skewtree.growth.folds import Selection
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.runtime.strategy import Strategy
 from skewtree.tree.conditions import Split
@@ -16,7 +16,7 @@ from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree
 
 
-class Draft(NamedTuple):
+class UnprunedTree(NamedTuple):
     tree: Tree
     #: A line per node and a column per class.
     masses: Floats
@@ -30,14 +30,14 @@ class Draft(NamedTuple):
     fixed: Flags
     grower: Any
 
-    def collapsed(self, cut: Flags, reason: str) -> "Draft":
+    def collapsed(self, cut: Flags, reason: str) -> "UnprunedTree":
         cut = cut & (self.tree.n_children > 0) & ~self.fixed
         if not cut.any():
             return self
         tree, kept = self.tree.collapsed(cut)
         reasons = np.where(cut, reason, self.reasons)
         lines = (self.masses, self.label_costs, reasons, self.origins, self.fixed)
-        return Draft(tree, *(each[kept] for each in lines), self.grower)  # type: ignore[call-arg]
+        return UnprunedTree(tree, *(each[kept] for each in lines), self.grower)  # type: ignore[call-arg]
 
     def errors(self) -> Floats:
         """Each node's rows, times the share of its mass that is outside its label."""
@@ -46,7 +46,7 @@ class Draft(NamedTuple):
         return self.tree.counts.sum(axis=1) * outside / np.where(mass > 0, mass, 1)
 
 
-def design_effects(tree: Tree, training: Training) -> tuple[Floats, Floats]:
+def design_effects(tree: Tree, training: TrainingSet) -> tuple[Floats, Floats]:
     """How many rows are worth one independent row: in each node's average, and in its split."""
     if training.dependence is None:
         return np.ones(len(tree)), np.ones(len(tree))
@@ -54,22 +54,22 @@ def design_effects(tree: Tree, training: Training) -> tuple[Floats, Floats]:
     return training.dependence.by_node(tree, leaves)
 
 
-class Grounds(Protocol):
+class PruningContext(Protocol):
     """The fit that a pruning rule is part of."""
 
-    training: Training
+    training: TrainingSet
     seed: int
     #: Whether nominal columns get a child for each level.
     multiway: bool
     #: Tables for the user, by name.
     findings: dict[str, list[dict[str, float]]]
 
-    def regrown(self, parts: Sequence[Selection]) -> list[Draft]:
+    def regrown(self, parts: Sequence[Selection]) -> list[UnprunedTree]:
         """Trees grown, and pruned by the earlier rules, on these parts of the rows."""
 
     def recounted(
         self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
-    ) -> Draft:
+    ) -> UnprunedTree:
         """A tree with these splits, in breadth-first order, counted on all the rows."""
 
 
@@ -91,7 +91,7 @@ class Pruning(Strategy):
         """How many more trees it grows."""
         return int(self.regrows)
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         raise NotImplementedError
 
 

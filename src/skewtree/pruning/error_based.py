@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from skewtree.growth.training import Training
-from skewtree.pruning.draft import Draft, Grounds, design_effects, no_worse_as_leaf
+from skewtree.growth.training import TrainingSet
+from skewtree.pruning.draft import PruningContext, UnprunedTree, design_effects, no_worse_as_leaf
 from skewtree.pruning.rules import Confidence
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.tree.conditions import Levels, Split
@@ -42,14 +42,14 @@ class ErrorBased(Confidence):
         none = n * (1 - self.cf ** (1 / n))
         return np.where(errors < 1, none + errors * (bound - none), bound)
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         # Subtrees that make no fewer training errors than their root go first.
         errors = _errors(draft.masses, draft.tree.counts.sum(axis=1))
         leaves_errors = draft.tree.summed_up(errors * (draft.tree.n_children == 0))
         draft = draft.collapsed(leaves_errors >= errors - 1e-3, self.name)
         tree, rows = draft.tree, draft.tree.counts.sum(axis=1)
         if self.raising == "keep" or len(tree) == 1 or draft.fixed.any():
-            effects = design_effects(tree, grounds.training)[0]
+            effects = design_effects(tree, context.training)[0]
             estimates = effects * self.estimate(
                 _errors(draft.masses, rows / effects), rows / effects
             )
@@ -65,14 +65,14 @@ class ErrorBased(Confidence):
         nodes = [_Node(*line) for line in lines]
         for number in tree.bottom_up():
             nodes[number].children = [nodes[child] for child in tree.children(number)]
-        _Raiser(grounds.training, self.estimate, self.name, grounds.multiway).prune(nodes[0])
+        _Raiser(context.training, self.estimate, self.name, context.multiway).prune(nodes[0])
         order = [nodes[0]]
         for node in order:
             order += node.children
         splits, gains, reasons, heaviest = zip(
             *((n.split, n.gain, n.reason, n.heaviest) for n in order), strict=True
         )
-        return grounds.recounted(splits, np.array(gains), heaviest, np.array(reasons, dtype=object))
+        return context.recounted(splits, np.array(gains), heaviest, np.array(reasons, dtype=object))
 
 
 def _errors(masses: Floats, rows: Floats) -> Floats:
@@ -101,7 +101,7 @@ class _Rows(NamedTuple):
 class _Raiser:
     def __init__(
         self,
-        training: Training,
+        training: TrainingSet,
         estimate: Callable[[Floats, Floats], Floats],
         name: str,
         multiway: bool,

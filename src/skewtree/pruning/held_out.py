@@ -6,8 +6,8 @@ import heapq
 import numpy as np
 
 from skewtree.growth.folds import Selection
-from skewtree.growth.training import Training
-from skewtree.pruning.draft import Draft, Grounds, Pruning, no_worse_as_leaf
+from skewtree.growth.training import TrainingSet
+from skewtree.pruning.draft import Pruning, PruningContext, UnprunedTree, no_worse_as_leaf
 from skewtree.pruning.monotone import kept_in_order
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.prediction import reach
@@ -15,12 +15,12 @@ from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree
 
 
-def held_out_losses(tree: Tree, training: Training, held_out: Selection) -> Floats:
+def held_out_losses(tree: Tree, training: TrainingSet, held_out: Selection) -> Floats:
     """What each node's held-out cases would lose if it were a leaf: the sum, and of squares."""
     return training.at_these_prices().summed(_losses, tree, held_out)
 
 
-def _losses(part: Training, tree: Tree, held_out: Selection) -> Floats:
+def _losses(part: TrainingSet, tree: Tree, held_out: Selection) -> Floats:
     part = part.subset(held_out)
     owners, nodes, shares = reach(Router(tree), part.table, rows=part.rows).parts()
     sums = np.zeros((2, len(tree)))
@@ -32,13 +32,13 @@ def _losses(part: Training, tree: Tree, held_out: Selection) -> Floats:
     return sums
 
 
-def _size(part: Training, held_out: Selection) -> Floats:
+def _size(part: TrainingSet, held_out: Selection) -> Floats:
     """The number of held-out cases, and their weight."""
     part = part.subset(held_out)
     return np.array([part.n_cases, part.row_weights.sum()])
 
 
-def weakest_links(draft: Draft) -> Floats:
+def weakest_links(draft: UnprunedTree) -> Floats:
     """For each split, the price per leaf from which it is cut, per unit of weight; else -1."""
     tree = draft.tree
     saved = (tree.saved(draft.label_costs) / tree.weights[0].sum()).tolist()
@@ -91,11 +91,11 @@ class CostComplexity(Pruning):
     def n_regrown(self) -> int:
         return self.folds if self.alpha < 0 else 0
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         tree, alphas, weight = draft.tree, weakest_links(draft), draft.tree.weights[0].sum()
         steps = np.unique(np.maximum(alphas, 0))
         steps = steps[np.append(True, steps[1:] > steps[:-1] * (1 + TIE))]
-        right = grounds.training.average_right_cost
+        right = context.training.average_right_cost
         path = {
             "alpha": steps,
             "leaves": 1 + _along_path(alphas, np.maximum(tree.n_children - 1, 0), steps),
@@ -107,20 +107,20 @@ class CostComplexity(Pruning):
         if alpha < 0 and len(steps) > 1:
             # Each step is represented by the geometric middle of its range.
             costs, errors = self._cross_validated(
-                grounds, np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)
+                context, np.append(np.sqrt(steps[:-1] * steps[1:]), np.inf)
             )
             path |= {"held_out_cost": right + costs, "standard_error": errors}
             alpha = steps[costs <= (costs + errors)[costs.argmin()] * (1 + TIE)][-1]
         rows = zip(*(values.tolist() for values in path.values()), strict=True)
-        grounds.findings.setdefault(
+        context.findings.setdefault(
             "pruning_path", [dict(zip(path, row, strict=True)) for row in rows]
         )
         return draft.collapsed(alphas <= max(alpha, 0) * (1 + TIE), self.name)
 
-    def _cross_validated(self, grounds: Grounds, prices: Floats) -> tuple[Floats, Floats]:
-        training, sums = grounds.training, np.zeros((2, len(prices)))
-        kept, held = zip(*training.folds(self.folds, grounds.seed), strict=True)
-        for draft, rows in zip(grounds.regrown(kept), held, strict=True):
+    def _cross_validated(self, context: PruningContext, prices: Floats) -> tuple[Floats, Floats]:
+        training, sums = context.training, np.zeros((2, len(prices)))
+        kept, held = zip(*training.folds(self.folds, context.seed), strict=True)
+        for draft, rows in zip(context.regrown(kept), held, strict=True):
             alphas = weakest_links(draft)
             for total, losses in zip(
                 sums, held_out_losses(draft.tree, training, rows), strict=True
@@ -142,15 +142,15 @@ class ReducedError(Pruning):
     only_cuts = False
     regrows = True
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         if len(draft.tree) == 1:
             return draft
-        kept, held = grounds.training.folds(3, grounds.seed)[0]
-        [draft] = grounds.regrown([kept])
-        losses = held_out_losses(draft.tree, grounds.training, held)[0]
+        kept, held = context.training.folds(3, context.seed)[0]
+        [draft] = context.regrown([kept])
+        losses = held_out_losses(draft.tree, context.training, held)[0]
         draft = draft.collapsed(no_worse_as_leaf(draft.tree, losses), self.name)
-        tree, directions = draft.tree, grounds.training.directions
-        draft = grounds.recounted(
+        tree, directions = draft.tree, context.training.directions
+        draft = context.recounted(
             tree.splits, tree.gains, tree.heaviest_branch.tolist(), draft.reasons
         )._replace(fixed=draft.fixed)
         return draft if directions is None else kept_in_order(draft, directions, self.name)

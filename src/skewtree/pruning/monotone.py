@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from skewtree.pruning.draft import Draft
+from skewtree.pruning.draft import UnprunedTree
 from skewtree.runtime.arrays import Flags, Integers
 from skewtree.tree.structure import Tree
 
 
-def kept_in_order(draft: Draft, directions: Integers, reason: str) -> Draft:
+def kept_in_order(draft: UnprunedTree, directions: Integers, reason: str) -> UnprunedTree:
     """The draft, cut from its leaves upwards until every constrained split orders those below."""
     while (cut := out_of_order(draft.tree, directions) & ~draft.fixed).any():
         draft = draft.collapsed(cut, reason)

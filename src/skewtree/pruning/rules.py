@@ -5,7 +5,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from skewtree.pruning.draft import Draft, Grounds, Pruning, design_effects, no_worse_as_leaf
+from skewtree.pruning.draft import (
+    Pruning,
+    PruningContext,
+    UnprunedTree,
+    design_effects,
+    no_worse_as_leaf,
+)
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.structure import TIE
 
@@ -27,7 +33,7 @@ class LeafCut(Pruning):
 
     name = "leafcut"
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         tree = draft.tree
         labels, is_leaf = tree.labels.tolist(), (tree.n_children == 0).tolist()
         for node in tree.bottom_up():
@@ -59,9 +65,9 @@ class Pessimistic(Confidence):
 
     name = "pessimistic"
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         effects, rows = (
-            design_effects(draft.tree, grounds.training)[0],
+            design_effects(draft.tree, context.training)[0],
             draft.tree.counts.sum(axis=1),
         )
         bounds = effects * self.wilson(draft.errors() / effects, rows / effects)
@@ -74,14 +80,14 @@ class TotalCost(Pruning):
 
     name = "total_cost"
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         return draft.collapsed(
-            no_worse_as_leaf(draft.tree, total_costs(draft, grounds), -TIE), self.name
+            no_worse_as_leaf(draft.tree, total_costs(draft, context), -TIE), self.name
         )
 
 
-def total_costs(draft: Draft, grounds: Grounds) -> Floats:
+def total_costs(draft: UnprunedTree, context: PruningContext) -> Floats:
     """What each node's training rows pay, in tests and mistakes, if it is a leaf."""
-    tariff = grounds.training.tariff
-    assert tariff is not None
-    return draft.label_costs + draft.tree.weights.sum(axis=1) * tariff.path_costs(draft.tree)
+    feature_costs = context.training.feature_costs
+    assert feature_costs is not None
+    return draft.label_costs + draft.tree.weights.sum(axis=1) * feature_costs.path_costs(draft.tree)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtrc, gammaln
 
 from skewtree.data.schema import Schema
-from skewtree.pruning.draft import Draft, Grounds, Pruning, design_effects
+from skewtree.pruning.draft import Pruning, PruningContext, UnprunedTree, design_effects
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.conditions import IsMissing, Levels, Split
 
@@ -45,7 +45,7 @@ class Stopping(Pruning):
         raise NotImplementedError
 
 
-def _statistics(draft: Draft) -> tuple[Floats, Floats]:
+def _statistics(draft: UnprunedTree) -> tuple[Floats, Floats]:
     tree = draft.tree
     rows = tree.counts.sum(axis=1)
     if tree.counts.shape[1] == 1:
@@ -75,16 +75,16 @@ class ChiSquare(Stopping):
             statistic = ((table - expected) ** 2 / expected).sum()
         return bool(chdtrc((len(table) - 1) * max(table.shape[1] - 1, 1), statistic) < self.alpha)
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
         tree, (counts, errors) = draft.tree, _statistics(draft)
-        is_leaf, effects = tree.n_children == 0, design_effects(tree, grounds.training)[1]
+        is_leaf, effects = tree.n_children == 0, design_effects(tree, context.training)[1]
         for node in tree.bottom_up():
             below, split = tree.children(node), tree.splits[node]
             if split and is_leaf[below].all():
                 children = Statistics(counts[below], errors[below], errors[node]).divided(
                     effects[node]
                 )
-                is_leaf[node] = not self.keeps(children, split, grounds.training.schema)
+                is_leaf[node] = not self.keeps(children, split, context.training.schema)
         return draft.collapsed(is_leaf, self.name)
 
 
@@ -105,10 +105,10 @@ class MDL(Stopping):
             apart + _residual_bits(joint[0], children.errors.sum(), children.joint_error) < together
         )
 
-    def prune(self, draft: Draft, grounds: Grounds) -> Draft:
-        tree, (counts, errors), schema = draft.tree, _statistics(draft), grounds.training.schema
+    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
+        tree, (counts, errors), schema = draft.tree, _statistics(draft), context.training.schema
         # Bits add up over the tree only if all its rows count alike.
-        counts, errors = (each / grounds.training.design_effect for each in (counts, errors))
+        counts, errors = (each / context.training.design_effect for each in (counts, errors))
         # These two come to describe the best subtree below each node.
         bits, left = _leaf_bits(counts, errors), errors.copy()
         cut = np.ones(len(tree), dtype=bool)

@@ -7,10 +7,10 @@ import numpy as np
 from skewtree.data.dataset import Dataset
 from skewtree.estimators.preparation import one_column
 from skewtree.evaluation.executors import Executor
-from skewtree.evaluation.results import Scores
+from skewtree.evaluation.results import BaseEvaluation
 from skewtree.evaluation.testing import evaluate
 from skewtree.evaluation.validation import NotRepeatable, Validation, refittable
-from skewtree.explanation.tally import tally
+from skewtree.explanation.tally import node_counts
 from skewtree.model.fitted import FittedModel
 from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.report.stability import Resampled, resampled
@@ -18,8 +18,8 @@ from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import SkewtreeError, notify, noting
 
 
-class Evidence(NamedTuple):
-    held_out: Scores | None = None
+class Measurements(NamedTuple):
+    held_out: BaseEvaluation | None = None
     #: The leaf of each test row. It is None unless those rows tested this very tree.
     leaves: Integers | None = None
     resampled: Resampled | None = None
@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
 
 def gather(
     model: FittedModel, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
-) -> Evidence:
+) -> Measurements:
     """`roles` are more of `train`'s. Notices are kept for the page, and passed on as well."""
     given = {role: each for role, each in roles.items() if each is not None}
     train, test = _dataset(model, train, "train", given), _dataset(model, test, "test", {})
@@ -40,10 +40,10 @@ def gather(
                 "out. It counts as the training table instead."
             )
             train, test = train or test._replace(**given), None
-        evidence = Evidence()
+        evidence = Measurements()
         if test:
             result = evaluate(model, test.X, test.y, **test._replace(times=None).roles)
-            evidence = Evidence(result, model.apply(test.X))
+            evidence = Measurements(result, model.apply(test.X))
         if train:
             evidence = _with_refits(model, train, evidence, refits, cv)
     new = [notice for notice in notices if notice not in model.notices]
@@ -60,7 +60,10 @@ def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) ->
 
 
 def _is_training(model: FittedModel, rows: Dataset, weighted: bool = False) -> bool:
-    seen, own = tally(model, rows.X, rows.y, rows.sample_weight, rows.counts), tally(model)
+    seen, own = (
+        node_counts(model, rows.X, rows.y, rows.sample_weight, rows.counts),
+        node_counts(model),
+    )
     given, known = (each.weight / each.weight[0] for each in (seen, own))
     if weighted and not np.allclose(given, known, atol=1e-6):
         return False
@@ -69,8 +72,8 @@ def _is_training(model: FittedModel, rows: Dataset, weighted: bool = False) -> b
 
 
 def _with_refits(
-    model: FittedModel, train: Dataset, evidence: Evidence, refits: int | None, cv: Any
-) -> Evidence:
+    model: FittedModel, train: Dataset, evidence: Measurements, refits: int | None, cv: Any
+) -> Measurements:
     recipe = model.recipe
     try:
         estimator, data = refittable(model, train)

@@ -6,7 +6,7 @@ import jinja2
 
 import skewtree
 from skewtree.evaluation.summary import later_sentences
-from skewtree.explanation.tally import tally
+from skewtree.explanation.tally import node_counts
 from skewtree.export.documents import Page
 from skewtree.export.svg import tree_svg
 from skewtree.export.text import row_count
@@ -68,7 +68,7 @@ def report_page(
         constraints=constraint_lines(model),
         roles=role_lines(model),
         edited=model.recipe.edited,
-        picture=tree_svg(model, tally(model), "leaves", 32, 0),
+        picture=tree_svg(model, node_counts(model), "leaves", 32, 0),
         rules=sections.rule_lines(model, evidence, _MOST_RULES),
         confusion=classified and sections.confusion(result),
         curves=classified and sections.curves(result, result.positive),

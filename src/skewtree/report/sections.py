@@ -11,11 +11,11 @@ from scipy.stats import binomtest
 
 from skewtree.costs.wording import amount
 from skewtree.explanation.merging import groups
-from skewtree.explanation.tally import tally
+from skewtree.explanation.tally import node_counts
 from skewtree.export.palette import BLUE, class_colours, tint
 from skewtree.export.text import percent, row_count
 from skewtree.model.fitted import FittedModel
-from skewtree.report.evidence import Evidence
+from skewtree.report.evidence import Measurements
 from skewtree.report.headline import Card, share
 from skewtree.report.stability import Resampled, columns_at, mean_by_leaf
 from skewtree.runtime.errors import SkewtreeError
@@ -25,9 +25,9 @@ from skewtree.tree.wording import clause_parts, quoted
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20
 
 
-def rule_lines(model: FittedModel, evidence: Evidence, most: int) -> list[dict[str, Any]]:
+def rule_lines(model: FittedModel, evidence: Measurements, most: int) -> list[dict[str, Any]]:
     """In reading order. Of more than `most`, those with the most rows."""
-    tree, own, colours = model.tree, tally(model), class_colours(model)
+    tree, own, colours = model.tree, node_counts(model), class_colours(model)
     held, lines = _held_out_by_leaf(model, evidence), []
     largest = set(tree.leaves[np.argsort(-own.rows[tree.leaves], kind="stable")[:most]].tolist())
     for (leaf,), path in groups(model, "leaves"):
@@ -54,7 +54,7 @@ def rule_lines(model: FittedModel, evidence: Evidence, most: int) -> list[dict[s
     return lines
 
 
-def _held_out_by_leaf(model: FittedModel, evidence: Evidence) -> dict[int, list[str]]:
+def _held_out_by_leaf(model: FittedModel, evidence: Measurements) -> dict[int, list[str]]:
     """How each rule does on test rows. Folds cannot say, since their rows helped to choose it."""
     if evidence.held_out is None or evidence.leaves is None:
         return {}

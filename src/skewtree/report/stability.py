@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewtree.evaluation.predictions import bootstrap_sizes
-from skewtree.evaluation.study import Study
+from skewtree.evaluation.study import SplitPlan
 from skewtree.evaluation.validation import Validation
 from skewtree.growth.folds import Selection, short_periods
-from skewtree.growth.training import Training
+from skewtree.growth.training import TrainingSet
 from skewtree.model.fitted import FittedModel, reach
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
@@ -48,14 +48,14 @@ def resampled(validation: Validation, count: int | None) -> Resampled | None:
         if count is None:
             affordable = _STEPS / estimator._work(training, settings)
             count = int(np.clip(affordable, LEAST_REFITS, MOST_REFITS))
-        reached, cases = reach(model, runner.study.data.X), training.row_counts
+        reached, cases = reach(model, runner.split_plan.data.X), training.row_counts
         ours = (
             reached.mean_of(model.answers)
             if model.is_regression
             else reached.labels(model.tree, model.rule)
         )
         trees, changes, alike = [], [], np.zeros(len(ours))
-        for sample in itertools.islice(_samples(training, runner.study), count):
+        for sample in itertools.islice(_samples(training, runner.split_plan), count):
             learned = estimator._learn(sample, settings, threads)
             theirs = learned.predict_rows(training, training.rows).predicted
             gaps = np.abs(theirs - ours) if model.is_regression else theirs != ours
@@ -76,15 +76,19 @@ def mean_by_leaf(model: FittedModel, leaves: Integers, values: Any, weights: Flo
     return np.divide(sums, totals, out=np.full(len(sums), np.nan), where=totals > 0)
 
 
-def _samples(training: Training, study: Study) -> Iterator[Training]:
+def _samples(training: TrainingSet, split_plan: SplitPlan) -> Iterator[TrainingSet]:
     """Draws with replacement: of whole groups or periods, or else of cases within each class.
 
     A row drawn twice weighs double. As two rows, it would pass for evidence with the guard and
     land on both sides of a pruning rule's folds.
     """
-    random, units, cases = np.random.default_rng(study.seed), study.rows.groups, training.row_counts
-    if units is None and study.rows.times is not None:
-        units = short_periods(study.rows.times)
+    random, units, cases = (
+        np.random.default_rng(split_plan.seed),
+        split_plan.rows.groups,
+        training.row_counts,
+    )
+    if units is None and split_plan.rows.times is not None:
+        units = short_periods(split_plan.rows.times)
     strata = [np.flatnonzero(training.labels == j) for j in np.unique(training.labels)]
     weights = np.ones(training.n_rows) if training.weights is None else training.weights
     while True:

@@ -12,9 +12,9 @@ from skewtree.search.batch import ABSENT, NOTHING, PRESENT, RUN, Batch, Workspac
 from skewtree.search.binning import IGNORED, MISSING, NOMINAL, ORDERED, Bins
 from skewtree.search.gathering import NO_ROOM, gather, want_bins
 from skewtree.search.histogram import fill_histogram
-from skewtree.search.ledger import ROWS, Ledger, add_entry
+from skewtree.search.ledger import ROWS, RowSums, add_entry
 from skewtree.search.level_order import order_levels
-from skewtree.search.scoring import SCORE_TIE, Judge, mass_of
+from skewtree.search.scoring import SCORE_TIE, SplitParams, mass_of
 from skewtree.search.sorting import value_of
 from skewtree.search.sweep import Cuts, sweep
 
@@ -31,14 +31,17 @@ def _copy(source: Integers, line: int, target: Integers, place: int) -> None:
 
 
 @inlined
-def _least_rows(judge: Judge, present: int) -> int:
+def _least_rows(split_params: SplitParams, present: int) -> int:
     """The fewest rows in each child of a cut through `present` rows of an ordered column."""
-    return max(judge.least_rows, min(int(np.ceil(judge.least_share * present)), judge.least_cap))
+    return max(
+        split_params.least_rows,
+        min(int(np.ceil(split_params.least_share * present)), split_params.least_cap),
+    )
 
 
 @step
 def _try(
-    judge: Judge,
+    split_params: SplitParams,
     batch: Batch,
     node: int,
     column: int,
@@ -53,19 +56,24 @@ def _try(
     """
     cut, group, held, chosen = batch.cuts[node, column], batch.groups[column], work.held, 0
     total, worth, any_missing = batch.totals[node], 1.0, held[ABSENT, ROWS] > 0
-    if judge.known_only and any_missing:
+    if split_params.known_only and any_missing:
         for channel in range(held.shape[1]):
             held[PRESENT, channel] = total[channel] - held[ABSENT, channel]
-        total, worth = held[PRESENT], mass_of(judge, held[PRESENT]) / mass_of(judge, total)
+        total, worth = (
+            held[PRESENT],
+            mass_of(split_params, held[PRESENT]) / mass_of(split_params, total),
+        )
     two_ways = any_missing and kind != _LEVELS
-    least = judge.least_rows if kind == _LEVELS else _least_rows(judge, total[ROWS])
-    direction = judge.directions[column] if kind != _LEVELS and len(judge.directions) else 0
-    for side in range(int(two_ways and judge.known_only), 1 + two_ways if worth > 0 else 0):
+    least = split_params.least_rows if kind == _LEVELS else _least_rows(split_params, total[ROWS])
+    direction = (
+        split_params.directions[column] if kind != _LEVELS and len(split_params.directions) else 0
+    )
+    for side in range(int(two_ways and split_params.known_only), 1 + two_ways if worth > 0 else 0):
         cuts = Cuts(
             sums, len(sums) - 1, held[ABSENT if side else NOTHING], total, node, least, direction
         )
         at, score, gain = sweep(
-            judge, cuts, batch.floors[node, group] / worth, ceilings, work.sweep
+            split_params, cuts, batch.floors[node, group] / worth, ceilings, work.sweep
         )
         score *= worth
         batch.floors[node, group] = max(batch.floors[node, group], score)
@@ -86,10 +94,10 @@ def _try(
 
 @merged
 def _cut_ordered(
-    judge: Judge,
+    split_params: SplitParams,
     batch: Batch,
     bins: Bins,
-    ledger: Ledger,
+    row_sums: RowSums,
     node: int,
     column: int,
     size: int,
@@ -101,7 +109,7 @@ def _cut_ordered(
     `sums` is the column's histogram, or empty if the pairs are all of the node's values.
     """
     keys, items, run, held = work.sorter.pairs[0], work.sorter.pairs[1], work.run, work.held
-    least = _least_rows(judge, batch.totals[node, ROWS] - held[ABSENT, ROWS])
+    least = _least_rows(split_params, batch.totals[node, ROWS] - held[ABSENT, ROWS])
     fewest, most = held[ABSENT, ROWS] + least, batch.totals[node, ROWS] - least
     _copy(held, ABSENT, run, 0)
     last, previous, n_cuts = 0, 0, 0
@@ -110,12 +118,19 @@ def _cut_ordered(
             n_cuts += fewest <= run[last, ROWS] <= most
             code = previous
             if i < size and len(sums):
-                code = -items[i] if items[i] < 0 else bins.codes[column, ledger.rows[items[i]]]
+                code = -items[i] if items[i] < 0 else bins.codes[column, row_sums.rows[items[i]]]
             skipped = code != previous and sums[code - 1, ROWS] != run[last, ROWS]
             if i == size or skipped or last == RUN:
                 if last > 1:
                     _try(
-                        judge, batch, node, column, run[: last + 1], _VALUES, work.values[:0], work
+                        split_params,
+                        batch,
+                        node,
+                        column,
+                        run[: last + 1],
+                        _VALUES,
+                        work.values[:0],
+                        work,
                     )
                 if i == size:
                     break
@@ -132,22 +147,24 @@ def _cut_ordered(
         if items[i] < 0:
             _copy(sums, -items[i], run, last)
         else:
-            add_entry(ledger, batch.n_terms, items[i], run, last)
+            add_entry(row_sums, batch.n_terms, items[i], run, last)
     batch.cuts[node, column].tried = n_cuts
-    if held[ABSENT, ROWS] > 0 and not judge.known_only:  # rows with a value against those without
+    if (
+        held[ABSENT, ROWS] > 0 and not split_params.known_only
+    ):  # rows with a value against those without
         for channel in range(run.shape[1]):
             run[0, channel], run[2, channel] = 0, batch.totals[node, channel]
             run[1, channel] = run[2, channel] - held[ABSENT, channel]
         work.values[2] = np.nan
-        _try(judge, batch, node, column, run[:3], _LEVELS, work.values[:0], work)
+        _try(split_params, batch, node, column, run[:3], _LEVELS, work.values[:0], work)
 
 
 @merged
 def _cut_nominal(
-    judge: Judge,
+    split_params: SplitParams,
     batch: Batch,
     bins: Bins,
-    ledger: Ledger,
+    row_sums: RowSums,
     node: int,
     column: int,
     size: int,
@@ -168,8 +185,8 @@ def _cut_nominal(
             _copy(work.held, NOTHING, levels, count)
             work.values[count] = value_of(keys[i])
             count += 1
-        add_entry(ledger, batch.n_terms, items[i], levels, count - 1)
-    if work.held[ABSENT, ROWS] > 0 and not judge.known_only:
+        add_entry(row_sums, batch.n_terms, items[i], levels, count - 1)
+    if work.held[ABSENT, ROWS] > 0 and not split_params.known_only:
         _copy(work.held, ABSENT, levels, count)
         work.values[count] = bins.first_level[column + 1] - 1 - first
         count += 1
@@ -178,19 +195,29 @@ def _cut_nominal(
         _copy(levels, i, batch.tables[node], first + int(work.values[i]))
     if count < 2 or not batch.cuts_levels:
         return
-    order_levels(levels, count, judge.mass_units, judge.regression, work.sorter, work.ordering)
+    order_levels(
+        levels, count, split_params.mass_units, split_params.regression, work.sorter, work.ordering
+    )
     _copy(work.held, NOTHING, run, 0)
     for i in range(count):
         for channel in range(run.shape[1]):
             run[i + 1, channel] = run[i, channel] + levels[items[i], channel]
-    prefix = _try(judge, batch, node, column, run[: count + 1], _LEVELS, work.values[:0], work)
+    prefix = _try(
+        split_params, batch, node, column, run[: count + 1], _LEVELS, work.values[:0], work
+    )
     for i in range(count if prefix else 0):
         batch.sides[node, first + int(work.values[items[i]])] = 1 + int(i >= prefix)
 
 
 @kernel
 def search_columns(
-    judge: Judge, batch: Batch, bins: Bins, ledger: Ledger, first: int, stop: int, work: Workspace
+    split_params: SplitParams,
+    batch: Batch,
+    bins: Bins,
+    row_sums: RowSums,
+    first: int,
+    stop: int,
+    work: Workspace,
 ) -> bool:
     """Search the columns `first:stop`, at most a block, of every node. False if out of room."""
     for node in range(len(batch.spans)):
@@ -200,17 +227,17 @@ def search_columns(
         if address:
             histogram = array_at(histogram, address + first * histogram.strides[0])
         elif binned:
-            fill_histogram(bins, ledger, batch.n_terms, start, end, first, histogram)
+            fill_histogram(bins, row_sums, batch.n_terms, start, end, first, histogram)
         # A large node is worth a floor from all columns, including those of other calls.
         n_columns = len(bins.kinds)
         large = address != 0 and end - start > _WORTH_A_FLOOR * n_columns
         large &= batch.floors[node, batch.groups[first]] == 0
-        for column in range(n_columns if large and not judge.counts_cuts else 0):
+        for column in range(n_columns if large and not split_params.counts_cuts else 0):
             if bins.kinds[column] == ORDERED and bins.n_bins[column] and not first <= column < stop:
                 sums = array_at(histogram[0], address + column * histogram.strides[0])
                 sums = sums[: bins.n_bins[column] + 1]
                 _copy(sums, MISSING, work.held, ABSENT)
-                _try(judge, batch, node, column, sums, _EDGES, work.values[:0], work)
+                _try(split_params, batch, node, column, sums, _EDGES, work.values[:0], work)
         for column in range(first, stop if binned else first):
             if bins.kinds[column] == ORDERED and bins.n_bins[column]:
                 sums = histogram[column - first, : bins.n_bins[column] + 1]
@@ -224,11 +251,11 @@ def search_columns(
                     )
                     opens_all &= empty | (value == value)
                     ceilings[code] = -1.0 if empty else np.inf
-                if not (opens_all or judge.counts_cuts):
+                if not (opens_all or split_params.counts_cuts):
                     for code in range(len(sums)):
                         ceilings[code] = -1.0
                     _copy(sums, MISSING, work.held, ABSENT)
-                    _try(judge, batch, node, column, sums, _EDGES, ceilings, work)
+                    _try(split_params, batch, node, column, sums, _EDGES, ceilings, work)
 
         for column in range(first, stop):
             if bins.kinds[column] == IGNORED:
@@ -246,12 +273,20 @@ def search_columns(
             if unsorted:
                 wanted, span = work.wanted[: len(sums)], batch.spans[node]
                 size = gather(
-                    bins, ledger, batch.n_terms, column, span, wanted, size, work.sorter, work.held
+                    bins,
+                    row_sums,
+                    batch.n_terms,
+                    column,
+                    span,
+                    wanted,
+                    size,
+                    work.sorter,
+                    work.held,
                 )
                 if size == NO_ROOM:
                     return False
             if bins.kinds[column] == NOMINAL:
-                _cut_nominal(judge, batch, bins, ledger, node, column, size, sums, work)
+                _cut_nominal(split_params, batch, bins, row_sums, node, column, size, sums, work)
             elif size or work.held[ABSENT, ROWS]:
-                _cut_ordered(judge, batch, bins, ledger, node, column, size, sums, work)
+                _cut_ordered(split_params, batch, bins, row_sums, node, column, size, sums, work)
     return True

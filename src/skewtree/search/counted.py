@@ -19,7 +19,7 @@ _TABULATED = 1 << 16
 _LOGS = np.log2(np.maximum(np.arange(_TABULATED), 1))
 
 
-class Counting(NamedTuple):
+class EntropyTable(NamedTuple):
     #: The address of the table of logarithms, or 0 where the general formula is to be used.
     logs: int = 0
     #: Whether all classes have one unit, so that their total is a count too.
@@ -28,17 +28,17 @@ class Counting(NamedTuple):
     units: Floats = np.empty((0, 2))
 
 
-def counting_for(mass_units: Floats) -> Counting:
+def counting_for(mass_units: Floats) -> EntropyTable:
     """Extreme units are left to the general formula: their logarithms would swamp a count's."""
     listed = mass_units.tolist()
     if any(unit and not 1e-9 < unit < 1e9 for unit in listed):
-        return Counting()
+        return EntropyTable()
     units = np.array([(1 / unit, log2(unit)) if unit else (0.0, 0.0) for unit in listed])
-    return Counting(_LOGS.ctypes.data, len(set(listed)) == 1, units)
+    return EntropyTable(_LOGS.ctypes.data, len(set(listed)) == 1, units)
 
 
 @inlined
-def _log(counting: Counting, mass: float, j: int) -> float:
+def _log(counting: EntropyTable, mass: float, j: int) -> float:
     count = np.int64(mass * counting.units[j, 0] + 0.5)
     if count < _TABULATED:
         return float_at(counting.logs + 8 * count) + counting.units[j, 1]
@@ -46,7 +46,7 @@ def _log(counting: Counting, mass: float, j: int) -> float:
 
 
 @inlined
-def entropy_mass(counting: Counting, k: int, masses: Floats, line: int, first: int) -> float:
+def entropy_mass(counting: EntropyTable, k: int, masses: Floats, line: int, first: int) -> float:
     """Mass times entropy: `M log M - sum m log m`."""
     total = inner = 0.0
     for j in range(k):
@@ -59,7 +59,7 @@ def entropy_mass(counting: Counting, k: int, masses: Floats, line: int, first: i
 
 
 @step
-def added_entropy(counting: Counting, mass: float, j: int, more: float) -> float:
+def added_entropy(counting: EntropyTable, mass: float, j: int, more: float) -> float:
     """What `m log m` rises by, in bits, when a mass in class `j`'s units gets `more`."""
     after = mass + more
     if counting.even:

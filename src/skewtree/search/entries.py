@@ -5,7 +5,7 @@ import numpy as np
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import MOST_BINS, Bins
-from skewtree.search.ledger import Layout, Ledger, sums_of
+from skewtree.search.ledger import RowSums, SumLayout, sums_of
 from skewtree.search.nodes import Nodes, with_room
 from skewtree.search.partition import partition
 from skewtree.search.spreading import spread_missing
@@ -19,24 +19,24 @@ class Entries(Nodes):
     def __init__(
         self,
         bins: Bins,
-        ledger: Ledger,
-        layout: Layout,
+        row_sums: RowSums,
+        layout: SumLayout,
         threads: Threads,
         ends: list[int] | None = None,
     ) -> None:
-        ends = ends or [len(ledger.rows)]
+        ends = ends or [len(row_sums.rows)]
         spans = list(zip([0, *ends], ends, strict=False))
-        super().__init__(layout, np.array([sums_of(ledger, *own, layout.width) for own in spans]))
-        self.bins, self.ledger, self.threads = bins, ledger, threads
+        super().__init__(layout, np.array([sums_of(row_sums, *own, layout.width) for own in spans]))
+        self.bins, self.row_sums, self.threads = bins, row_sums, threads
         #: Each node's range of entries.
         self.spans = with_room(np.array(spans), len(spans))
         #: Room to move entries through. It is made when it is needed.
-        self.scratch: tuple[Ledger, Array] | None = None
+        self.scratch: tuple[RowSums, Array] | None = None
         #: The ranges of the entries that wait to be spread, by node.
         self.waiting: dict[int, Integers] = {}
 
     def rows_of(self, node: int) -> Array:
-        return self.ledger.rows[slice(*self.spans[node].tolist())]
+        return self.row_sums.rows[slice(*self.spans[node].tolist())]
 
     def divide(self, splits: dict[int, Split]) -> dict[int, range]:
         """Give each node's entries to new children, but for those that wait for `spread`."""
@@ -61,13 +61,17 @@ class Entries(Nodes):
     def _partition(
         self, splits: dict[int, Split], jobs: Integers, spans: Integers, sums: Integers
     ) -> None:
-        ledger, unused, parents = self.ledger, [0] * len(jobs), self.spans.take(jobs[:, 0], axis=0)
+        row_sums, unused, parents = (
+            self.row_sums,
+            [0] * len(jobs),
+            self.spans.take(jobs[:, 0], axis=0),
+        )
         routes, sizes = pack(list(splits.values()), unused, unused), parents[:, 1] - parents[:, 0]
         totals = self._sums.take(jobs[:, 0], axis=0)
         n_rows = sum(sizes.tolist())
         spare, branches = self.scratch = self.scratch or (
-            Ledger(*map(np.empty_like, ledger)),
-            np.empty(len(ledger.rows), dtype=np.int32),
+            RowSums(*map(np.empty_like, row_sums)),
+            np.empty(len(row_sums.rows), dtype=np.int32),
         )
 
         def task(_: int, start: int, stop: int) -> None:
@@ -78,7 +82,7 @@ class Entries(Nodes):
             by_code = np.empty(MOST_BINS + 1, dtype=np.int64)
             own = np.zeros((8, self.layout.width), dtype=np.int64)
             partition(
-                routes, self.bins, ledger, jobs, parents, totals, first, last,
+                routes, self.bins, row_sums, jobs, parents, totals, first, last,
                 spans, sums, spare, branches, by_code, own,
             )  # fmt: skip
 
@@ -90,7 +94,7 @@ class Entries(Nodes):
         for node, span in self.waiting.items():
             shared[node] = span
         above = np.array(self.parents)[leaves]
-        self.ledger, self.spans[leaves], self._sums[leaves] = spread_missing(
-            self.ledger, self.spans[leaves], self._sums[leaves], shared[above], shares
+        self.row_sums, self.spans[leaves], self._sums[leaves] = spread_missing(
+            self.row_sums, self.spans[leaves], self._sums[leaves], shared[above], shares
         )
         self.scratch, self.waiting = None, {}

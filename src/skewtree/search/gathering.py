@@ -5,7 +5,7 @@ import numpy as np
 from skewtree.runtime.arrays import Flags, Floats, Integers
 from skewtree.runtime.compiling import cell, merged, step, will_read
 from skewtree.search.binning import MISSING, Bins
-from skewtree.search.ledger import Ledger, add_entry
+from skewtree.search.ledger import RowSums, add_entry
 from skewtree.search.sorting import Sorter, key_of, sort_pairs
 
 #: Returned when the sorter has too little room.
@@ -34,7 +34,7 @@ def want_bins(
 @merged
 def gather(
     bins: Bins,
-    ledger: Ledger,
+    row_sums: RowSums,
     n_terms: int,
     column: int,
     span: Integers,
@@ -49,7 +49,7 @@ def gather(
     `missing[0]` instead.
     """
     start, first = span[0], size
-    pairs, codes, rows = sorter.pairs, bins.codes[column], ledger.rows[start : span[1]]
+    pairs, codes, rows = sorter.pairs, bins.codes[column], row_sums.rows[start : span[1]]
     if len(wanted) == 0:
         if len(rows) > pairs.shape[1]:
             return NO_ROOM
@@ -65,12 +65,12 @@ def gather(
     known, address, stride = first, bins.locations[column, 0], bins.locations[column, 1]
     for i in range(first, size):
         entry = pairs[1, i]
-        will_read(address + stride * np.int64(ledger.rows[pairs[1, min(i + _AHEAD, size - 1)]]))
-        value = cell(bins.locations, column, ledger.rows[entry])
+        will_read(address + stride * np.int64(row_sums.rows[pairs[1, min(i + _AHEAD, size - 1)]]))
+        value = cell(bins.locations, column, row_sums.rows[entry])
         if value == value:
             pairs[0, known], pairs[1, known] = key_of(value), entry
             known += 1
         else:
-            add_entry(ledger, n_terms, entry, missing, 0)
+            add_entry(row_sums, n_terms, entry, missing, 0)
     sort_pairs(sorter, known)
     return known

@@ -14,7 +14,7 @@ from skewtree.search.ledger import MASSES, ROWS
 from skewtree.search.level_order import order_levels
 from skewtree.search.scoring import (
     SCORE_TIE,
-    Judge,
+    SplitParams,
     allowed,
     gain_of,
     impurity_mass,
@@ -83,28 +83,43 @@ def _load_levels(batch: Batch, bins: Bins, node: int, column: int, work: Workspa
 
 
 @merged
-def _best_prefix(judge: Judge, count: int, impurity: float, mass: float, work: Workspace) -> float:
+def _best_prefix(
+    split_params: SplitParams, count: int, impurity: float, mass: float, work: Workspace
+) -> float:
     """With two classes or a mean, no partition beats this, even if it ignores every constraint."""
-    k, masses, left = len(judge.mass_units), work.sweep.masses, work.sweep.children
-    order_levels(work.levels, count, judge.mass_units, judge.regression, work.sorter, work.ordering)
+    k, masses, left = len(split_params.mass_units), work.sweep.masses, work.sweep.children
+    order_levels(
+        work.levels,
+        count,
+        split_params.mass_units,
+        split_params.regression,
+        work.sorter,
+        work.ordering,
+    )
     for channel in range(left.shape[1]):
         left[0, channel] = 0
     best = 0.0
     for place in range(count - 1):
         for channel in range(left.shape[1]):
             left[0, channel] += work.levels[work.sorter.pairs[1, place], channel]
-        read_cut(judge, k, left, 0, work.held[NOTHING], work.held[PRESENT], masses, 0)
-        best = max(best, gain_of(judge, k, masses, impurity, mass))
+        read_cut(split_params, k, left, 0, work.held[NOTHING], work.held[PRESENT], masses, 0)
+        best = max(best, gain_of(split_params, k, masses, impurity, mass))
     return best
 
 
 @kernel
 def try_subsets(
-    judge: Judge, batch: Batch, bins: Bins, first: int, stop: int, most_levels: int, work: Workspace
+    split_params: SplitParams,
+    batch: Batch,
+    bins: Bins,
+    first: int,
+    stop: int,
+    most_levels: int,
+    work: Workspace,
 ) -> None:
     """Replace a column's cut by any partition that beats it."""
     k, masses, children, total = (
-        len(judge.mass_units),
+        len(split_params.mass_units),
         work.sweep.masses,
         work.sweep.children,
         work.held[PRESENT],
@@ -115,13 +130,17 @@ def try_subsets(
             if bins.kinds[column] != NOMINAL or not 2 < cut.tried <= most_levels:
                 continue
             count = _load_levels(batch, bins, node, column, work)
-            worth = mass_of(judge, total) / mass_of(judge, batch.totals[node])
-            impurity, mass = node_impurity(judge, k, total, masses)
-            if judge.convex and not judge.ratio and (k == 2 or judge.regression):
+            worth = mass_of(split_params, total) / mass_of(split_params, batch.totals[node])
+            impurity, mass = node_impurity(split_params, k, total, masses)
+            if (
+                split_params.convex
+                and not split_params.ratio
+                and (k == 2 or split_params.regression)
+            ):
                 enough = max(
                     cut.score, batch.floors[node, batch.groups[column]] * (1 - 4 * SCORE_TIE)
                 )
-                if worth * _best_prefix(judge, count, impurity, mass, work) <= enough * (
+                if worth * _best_prefix(split_params, count, impurity, mass, work) <= enough * (
                     1 + SCORE_TIE
                 ):
                     continue
@@ -139,14 +158,16 @@ def try_subsets(
                 for channel in range(len(total)):
                     children[0, channel] += sign * work.levels[level, channel]
                     children[1, channel] -= sign * work.levels[level, channel]
-                if min(children[0, ROWS], children[1, ROWS]) < judge.least_rows:
+                if min(children[0, ROWS], children[1, ROWS]) < split_params.least_rows:
                     continue
-                divisor = read_cut(judge, k, children, 0, work.held[NOTHING], total, masses, 0)
-                gain = gain_of(judge, k, masses, impurity, mass)
+                divisor = read_cut(
+                    split_params, k, children, 0, work.held[NOTHING], total, masses, 0
+                )
+                gain = gain_of(split_params, k, masses, impurity, mass)
                 score = gain * worth / divisor
-                if not (gain > judge.noise and score > cut.score * (1 + SCORE_TIE)):
+                if not (gain > split_params.noise and score > cut.score * (1 + SCORE_TIE)):
                     continue
-                if allowed(judge, node, 0, children, work.sweep.labelling):
+                if allowed(split_params, node, 0, children, work.sweep.labelling):
                     cut.score, cut.gain = score, gain * worth
                     for channel in range(len(total)):
                         batch.children[node, column, 0, channel] = children[0, channel]
@@ -157,7 +178,7 @@ def try_subsets(
 
 @kernel
 def try_multiway(
-    judge: Judge,
+    split_params: SplitParams,
     batch: Batch,
     bins: Bins,
     first: int,
@@ -168,33 +189,35 @@ def try_multiway(
     work: Workspace,
 ) -> None:
     """Score each nominal column with a child for each level. `listed` is scratch for masses."""
-    k, masses, total = len(judge.mass_units), work.sweep.masses, work.held[PRESENT]
+    k, masses, total = len(split_params.mass_units), work.sweep.masses, work.held[PRESENT]
     for node in range(len(batch.spans)):
         for column in range(first, stop):
             cut = batch.cuts[node, column]
             if bins.kinds[column] != NOMINAL or not 2 <= cut.tried <= most_children:
                 continue
             count = _load_levels(batch, bins, node, column, work)
-            gain, mass = node_impurity(judge, k, total, masses)
+            gain, mass = node_impurity(split_params, k, total, masses)
             filled, divisor, listed[0] = 0, 0.0, count
             for i in range(count):
-                filled += work.levels[i, ROWS] >= judge.least_rows
-                divisor += information(mass_of(judge, work.levels[i]), mass)
+                filled += work.levels[i, ROWS] >= split_params.least_rows
+                divisor += information(mass_of(split_params, work.levels[i]), mass)
                 for j in range(k):
                     masses[0, j] = listed[1 + i * k + j] = (
-                        work.levels[i, MASSES + j] * judge.mass_units[j]
+                        work.levels[i, MASSES + j] * split_params.mass_units[j]
                     )
-                if not judge.direct:
-                    gain -= impurity_mass(judge, k, masses, 0, 0)
+                if not split_params.direct:
+                    gain -= impurity_mass(split_params, k, masses, 0, 0)
             gain = (
-                call_formula(judge.multiway, listed.ctypes.data, k, judge.parameters)
-                if judge.direct
+                call_formula(split_params.multiway, listed.ctypes.data, k, split_params.parameters)
+                if split_params.direct
                 else gain / mass
             )
             if filled < (count if all_filled else 2):
                 cut.tried = 0
-            elif gain > judge.noise and allowed(
-                judge, node, 0, work.levels[:count], work.sweep.labelling
+            elif gain > split_params.noise and allowed(
+                split_params, node, 0, work.levels[:count], work.sweep.labelling
             ):
-                cut.gain = gain * mass_of(judge, total) / mass_of(judge, batch.totals[node])
-                cut.score = cut.gain / divisor if judge.ratio else cut.gain
+                cut.gain = (
+                    gain * mass_of(split_params, total) / mass_of(split_params, batch.totals[node])
+                )
+                cut.score = cut.gain / divisor if split_params.ratio else cut.gain

@@ -9,23 +9,26 @@ from numba import uint64
 from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.compiling import inlined, kernel, merged
 from skewtree.search.binning import Bins
-from skewtree.search.ledger import MASSES, ROWS, Ledger
+from skewtree.search.ledger import MASSES, ROWS, RowSums
 
 
 @merged
 def count_codes(
-    codes: Array, ledger: Ledger, n_terms: int, start: int, stop: int, sums: Integers
+    codes: Array, row_sums: RowSums, n_terms: int, start: int, stop: int, sums: Integers
 ) -> None:
     """Add the entries `start:stop` to the lines of their codes. Plain counts leave out `ROWS`."""
-    rows, labels = ledger.rows[start:stop], ledger.labels[start:stop]
+    rows, labels = row_sums.rows[start:stop], row_sums.labels[start:stop]
     if n_terms == 0:
         for i in range(len(rows)):
             sums[codes[rows[i]], uint64(MASSES) + uint64(labels[i])] += 1
     for term in range(0, n_terms, 2):  # two at a time, as finding a row's code is the dear part
         other = min(term + 1, n_terms - 1)
-        firsts, seconds = ledger.amounts[term, start:stop], ledger.amounts[other, start:stop]
-        base, by_class = uint64(ledger.channels[term]), uint64(ledger.by_class[term])
-        other_base, other_by_class = uint64(ledger.channels[other]), uint64(ledger.by_class[other])
+        firsts, seconds = row_sums.amounts[term, start:stop], row_sums.amounts[other, start:stop]
+        base, by_class = uint64(row_sums.channels[term]), uint64(row_sums.by_class[term])
+        other_base, other_by_class = (
+            uint64(row_sums.channels[other]),
+            uint64(row_sums.by_class[other]),
+        )
         for i in range(len(rows)):
             code, label = codes[rows[i]], uint64(labels[i])
             sums[code, base + by_class * label] += firsts[i]
@@ -46,7 +49,13 @@ def _accumulate(sums: Integers, n_bins: int, width: int, plain: bool) -> None:
 
 @kernel
 def fill_histogram(
-    bins: Bins, ledger: Ledger, n_terms: int, start: int, stop: int, first: int, histogram: Integers
+    bins: Bins,
+    row_sums: RowSums,
+    n_terms: int,
+    start: int,
+    stop: int,
+    first: int,
+    histogram: Integers,
 ) -> None:
     """Fill `histogram` for the entries `start:stop` and the columns from `first` on."""
     width = histogram.shape[2]
@@ -57,7 +66,7 @@ def fill_histogram(
         codes, sums = bins.codes[first + place], histogram[place]
         for i in range((n_bins + 1) * width):  # the lines follow on from each other
             sums[0, i] = 0
-        count_codes(codes, ledger, n_terms, start, stop, sums)
+        count_codes(codes, row_sums, n_terms, start, stop, sums)
         if width == 3:  # two classes, with the loop over channels unrolled
             _accumulate(sums, n_bins, 3, n_terms == 0)
         else:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import kernel, merged, step
-from skewtree.search.ledger import MASSES, Layout
+from skewtree.search.ledger import MASSES, SumLayout
 from skewtree.tree.structure import TIE
 
 _HALVINGS = 40
@@ -22,13 +22,13 @@ class Labelling(NamedTuple):
     weight_units: Floats
     #: Where per-row costs are summed, or -1 to decide by `loss`.
     regrets_at: int
-    #: The fields of `Rule`.
+    #: The fields of `DecisionRule`.
     loss: Floats
     flagged: int
     threshold: float
 
 
-def labelling_for(layout: Layout, rule: Rule, by_row_costs: bool) -> Labelling:
+def labelling_for(layout: SumLayout, rule: DecisionRule, by_row_costs: bool) -> Labelling:
     regrets_at = layout.regrets.start if by_row_costs and layout.regrets else -1
     loss = np.ascontiguousarray(rule.loss)
     return Labelling(*layout.weights, regrets_at, loss, rule.flagged, float(rule.threshold))

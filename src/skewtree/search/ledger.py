@@ -20,7 +20,7 @@ ROWS, MASSES = 0, 1
 DIVISIBLE = 2**30
 
 
-class Ledger(NamedTuple):
+class RowSums(NamedTuple):
     """One entry per training row, or per part of one. A node owns a range of entries."""
 
     rows: Array
@@ -36,7 +36,7 @@ class Ledger(NamedTuple):
         return int(self.channels.searchsorted(width))
 
 
-class Block(NamedTuple):
+class Channels(NamedTuple):
     """Consecutive channels, and what one unit is worth in each."""
 
     start: int
@@ -50,17 +50,17 @@ class Block(NamedTuple):
         return sums[..., self.start : self.start + len(self.units)] * self.units
 
 
-class Layout(NamedTuple):
+class SumLayout(NamedTuple):
     """Where each quantity is. Blocks that would be equal share their channels."""
 
     #: Units include the class costs, so the block reads as masses.
-    masses: Block
-    weights: Block
-    counts: Block
-    squared_masses: Block
-    squared_weights: Block
+    masses: Channels
+    weights: Channels
+    counts: Channels
+    squared_masses: Channels
+    squared_weights: Channels
     #: With per-row costs, what each label would cost beyond the right ones.
-    regrets: Block | None
+    regrets: Channels | None
     width: int
     #: What a whole row adds to `ROWS`.
     row: int
@@ -69,25 +69,25 @@ class Layout(NamedTuple):
 
 
 @inlined
-def add_entry(ledger: Ledger, n_terms: int, entry: int, sums: Integers, line: int) -> None:
-    label = ledger.labels[entry]
+def add_entry(row_sums: RowSums, n_terms: int, entry: int, sums: Integers, line: int) -> None:
+    label = row_sums.labels[entry]
     if n_terms == 0:
         sums[line, ROWS] += 1
         sums[line, MASSES + label] += 1
     for term in range(n_terms):
-        channel = ledger.channels[term] + label * ledger.by_class[term]
-        sums[line, channel] += ledger.amounts[term, entry]
+        channel = row_sums.channels[term] + label * row_sums.by_class[term]
+        sums[line, channel] += row_sums.amounts[term, entry]
 
 
 @kernel
-def _add_entries(ledger: Ledger, start: int, stop: int, sums: Integers) -> None:
+def _add_entries(row_sums: RowSums, start: int, stop: int, sums: Integers) -> None:
     for entry in range(start, stop):
-        add_entry(ledger, len(ledger.amounts), entry, sums, 0)
+        add_entry(row_sums, len(row_sums.amounts), entry, sums, 0)
 
 
-def sums_of(ledger: Ledger, start: int, stop: int, width: int) -> Integers:
+def sums_of(row_sums: RowSums, start: int, stop: int, width: int) -> Integers:
     sums = np.zeros((1, width), dtype=np.int64)
-    _add_entries(ledger, start, stop, sums)
+    _add_entries(row_sums, start, stop, sums)
     return sums[0]
 
 
@@ -106,13 +106,13 @@ class Terms:
         self._amounts = [np.full(len(labels), row) if cases is None else cases * row]
         self._channels, self._by_class, self.width = [ROWS], [0], 1
 
-    def per_class(self, values: Floats) -> Block:
+    def per_class(self, values: Floats) -> Channels:
         """Each row's value goes to the channel of its class."""
         values = self._of_all_cases(values)
         units = units_for(self._of_whole(np.bincount(self._labels, values, self._n_classes)))
-        return Block(self._add(values / units[self._labels], self._n_classes, 1), units)
+        return Channels(self._add(values / units[self._labels], self._n_classes, 1), units)
 
-    def per_column(self, columns: list[Floats], one_unit: bool = False) -> Block:
+    def per_column(self, columns: list[Floats], one_unit: bool = False) -> Channels:
         """A channel for each column of values."""
         columns = list(map(self._of_all_cases, columns))
         totals = self._of_whole(np.array([np.abs(values).sum() for values in columns]))
@@ -120,7 +120,7 @@ class Terms:
         starts = [
             self._add(values / unit, 1, 0) for values, unit in zip(columns, units, strict=True)
         ]
-        return Block(starts[0], units)
+        return Channels(starts[0], units)
 
     def _of_all_cases(self, values: Floats) -> Floats:
         return values if self._cases is None else values * self._cases
@@ -136,9 +136,9 @@ class Terms:
         self.width += size
         return self._channels[-1]
 
-    def ledger(self, rows: Array) -> Ledger:
+    def row_sums(self, rows: Array) -> RowSums:
         terms = map(np.array, (self._amounts, self._channels, self._by_class))
-        return Ledger(rows.astype(np.uint32), self._labels.astype(np.uint16), *terms)
+        return RowSums(rows.astype(np.uint32), self._labels.astype(np.uint16), *terms)
 
 
 def units_for(totals: Floats) -> Floats:
@@ -165,19 +165,19 @@ def class_ledger(
     row: int = 1,
     whole: Floats | None = None,
     cases: Integers | None = None,
-) -> tuple[Ledger, Layout]:
+) -> tuple[RowSums, SumLayout]:
     """`regrets` are per-row costs beyond the right answer's; they replace `class_costs`."""
     n_classes = len(class_costs)
     if weights is None and regrets is None and row == 1:
-        counts = Block(MASSES, np.ones(n_classes))
-        masses, squares = Block(MASSES, class_costs), Block(MASSES, class_costs**2)
-        layout = Layout(masses, counts, counts, squares, counts, None, 1 + n_classes, row)
+        counts = Channels(MASSES, np.ones(n_classes))
+        masses, squares = Channels(MASSES, class_costs), Channels(MASSES, class_costs**2)
+        layout = SumLayout(masses, counts, counts, squares, counts, None, 1 + n_classes, row)
         if cases is None:
             amounts, channels = np.empty((0, len(rows)), dtype=np.int64), np.empty(0, np.int64)
         else:
             amounts, channels = np.array([cases, cases]), np.array([ROWS, MASSES])
         entries = rows.astype(np.uint32), labels.astype(np.uint16)
-        return Ledger(*entries, amounts, channels, (channels == MASSES).astype(np.int64)), layout
+        return RowSums(*entries, amounts, channels, (channels == MASSES).astype(np.int64)), layout
 
     # The search reads a prefix of the terms: masses always, weights and regrets to label children.
     terms, ones = Terms(labels, n_classes, row, whole, cases), np.ones(len(rows))
@@ -192,9 +192,9 @@ def class_ledger(
     squared = weighed if weights is None else terms.per_class(weights**2)
     counts = weighed if weights is None else terms.per_class(ones)
     if regrets is None:
-        masses = Block(weighed.start, weighed.units * class_costs)
-        squares = Block(squared.start, squared.units * class_costs**2)
-    return terms.ledger(rows), Layout(
+        masses = Channels(weighed.start, weighed.units * class_costs)
+        squares = Channels(squared.start, squared.units * class_costs**2)
+    return terms.row_sums(rows), SumLayout(
         masses, weighed, counts, squares, squared, by_label, terms.width, row, terms.totals
     )
 
@@ -206,14 +206,14 @@ def number_ledger(
     row: int,
     whole: Floats | None,
     cases: Integers | None = None,
-) -> tuple[Ledger, Layout]:
+) -> tuple[RowSums, SumLayout]:
     """For regression the "masses" are the weight, the weighted sum and the sum of squares."""
     terms = Terms(np.zeros(len(rows), dtype=np.uint16), 1, row, whole, cases)
     each = np.ones(len(rows)) if weights is None else weights
     moments = terms.per_column([each, each * values, each * values * values])
-    weighed = Block(MASSES, moments.units[:1])
+    weighed = Channels(MASSES, moments.units[:1])
     squared = weighed if weights is None else terms.per_column([weights**2])
-    counts = Block(ROWS, np.array([1 / row]))
-    return terms.ledger(rows), Layout(
+    counts = Channels(ROWS, np.array([1 / row]))
+    return terms.row_sums(rows), SumLayout(
         moments, weighed, counts, squared, squared, None, terms.width, row, terms.totals
     )

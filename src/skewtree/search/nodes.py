@@ -8,8 +8,8 @@ import numpy as np
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import Bins
-from skewtree.search.ledger import Layout
-from skewtree.search.searcher import Found, Request
+from skewtree.search.ledger import SumLayout
+from skewtree.search.searcher import BestCuts, SearchRequest
 from skewtree.tree.conditions import Split
 
 #: With more children than this, counting them all is quicker than subtracting their histograms.
@@ -19,7 +19,7 @@ MOST_SUBTRACTED = 8
 class Store(Protocol):
     """Nodes are numbered as they are made; the root is 0 and siblings are consecutive."""
 
-    layout: Layout
+    layout: SumLayout
     threads: Threads
     parents: list[int]
 
@@ -34,8 +34,8 @@ class Store(Protocol):
         """
 
     def search(
-        self, nodes: Sequence[int], request: Request, other: Bins | None = None
-    ) -> Iterator[Found]:
+        self, nodes: Sequence[int], request: SearchRequest, other: Bins | None = None
+    ) -> Iterator[BestCuts]:
         """Search the table's columns, or `other` columns for the same rows."""
 
     def split(self, splits: dict[int, Split], to_search: bool) -> range:
@@ -48,7 +48,7 @@ class Store(Protocol):
 class Nodes:
     """The numbers and sums of a store's nodes. It starts with the sums of one root, or several."""
 
-    def __init__(self, layout: Layout, sums: Integers) -> None:
+    def __init__(self, layout: SumLayout, sums: Integers) -> None:
         self.layout, self.parents = layout, [-1] * len(sums)
         self._sums = with_room(sums, len(sums))
 

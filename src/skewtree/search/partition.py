@@ -6,7 +6,7 @@ from numba import uint64
 from skewtree.runtime.arrays import Array, Integers
 from skewtree.runtime.compiling import inlined, kernel, merged, will_write
 from skewtree.search.binning import MISSING, NOMINAL, Bins
-from skewtree.search.ledger import Ledger, add_entry
+from skewtree.search.ledger import RowSums, add_entry
 from skewtree.tree.routing import IS_MISSING, LINEAR, THRESHOLD, Routes, branch_of
 
 _UNKNOWN = -2
@@ -62,7 +62,7 @@ def _divide_in_two(values: Array, spare: Array, taken: Array) -> int:
 def partition(
     routes: Routes,
     bins: Bins,
-    ledger: Ledger,
+    row_sums: RowSums,
     jobs: Integers,
     parents: Integers,
     totals: Integers,
@@ -70,7 +70,7 @@ def partition(
     last: int,
     spans: Integers,
     sums: Integers,
-    spare: Ledger,
+    spare: RowSums,
     branches: Array,
     by_code: Integers,
     own: Integers,
@@ -82,13 +82,13 @@ def partition(
     row that is spread has the branch -1, and so lands in its node's last line. `own` is a thread's
     line of sums: threads that wrote beside each other would fight over the cache.
     """
-    n_terms = len(ledger.amounts)
+    n_terms = len(row_sums.amounts)
     for split in range(first, last):
         child, n_children = jobs[split, 1], jobs[split, 2]
         start, stop = parents[split, 0], parents[split, 1]
         rows, labels, taken = (
-            ledger.rows[start:stop],
-            ledger.labels[start:stop],
+            row_sums.rows[start:stop],
+            row_sums.labels[start:stop],
             branches[start:stop],
         )
         old_rows, old_labels = spare.rows[start:stop], spare.labels[start:stop]
@@ -99,7 +99,7 @@ def partition(
             _divide_in_two(labels, old_labels, taken)
             for term in range(n_terms):
                 _divide_in_two(
-                    ledger.amounts[term, start:stop], spare.amounts[term, start:stop], taken
+                    row_sums.amounts[term, start:stop], spare.amounts[term, start:stop], taken
                 )
             own_spans[0, 0], own_spans[0, 1], own_spans[1, 0], own_spans[1, 1] = (
                 start,
@@ -109,7 +109,7 @@ def partition(
             )
             smaller = int(stop - middle < middle - start)
             for entry in range(own_spans[smaller, 0], own_spans[smaller, 1]):
-                add_entry(ledger, n_terms, entry, own, 0)
+                add_entry(row_sums, n_terms, entry, own, 0)
             for channel in range(sums.shape[1]):
                 own_sums[smaller, channel], own[0, channel] = own[0, channel], 0
                 own_sums[1 - smaller, channel] = totals[split, channel] - own_sums[smaller, channel]
@@ -117,7 +117,7 @@ def partition(
         for i in range(len(rows)):
             old_rows[i], old_labels[i] = rows[i], labels[i]
             own_spans[taken[i], 1] += 1
-            add_entry(ledger, n_terms, start + i, own_sums, taken[i])
+            add_entry(row_sums, n_terms, start + i, own_sums, taken[i])
         at = start
         for branch in range(n_children):
             size = own_spans[branch, 1]
@@ -125,10 +125,10 @@ def partition(
             at += size
         for term in range(n_terms):
             for i in range(start, stop):
-                spare.amounts[term, i] = ledger.amounts[term, i]
+                spare.amounts[term, i] = row_sums.amounts[term, i]
         for i in range(len(rows)):
             place = own_spans[taken[i], 1]
             own_spans[taken[i], 1] = place + 1
-            ledger.rows[place], ledger.labels[place] = old_rows[i], old_labels[i]
+            row_sums.rows[place], row_sums.labels[place] = old_rows[i], old_labels[i]
             for term in range(n_terms):
-                ledger.amounts[term, place] = spare.amounts[term, start + i]
+                row_sums.amounts[term, place] = spare.amounts[term, start + i]

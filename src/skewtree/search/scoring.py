@@ -8,7 +8,7 @@ from numba import uint64
 
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.compiling import call_formula, inlined, step
-from skewtree.search.counted import Counting, entropy_mass
+from skewtree.search.counted import EntropyTable, entropy_mass
 from skewtree.search.labelling import Labelling, label_of
 from skewtree.search.ledger import MASSES
 
@@ -16,7 +16,7 @@ from skewtree.search.ledger import MASSES
 SCORE_TIE = 1e-10
 
 
-class Judge(NamedTuple):
+class SplitParams(NamedTuple):
     """The criterion and the constraints, as kernels take them."""
 
     #: `Scorer`, with its formulas and parameters as addresses.
@@ -48,22 +48,24 @@ class Judge(NamedTuple):
     #: With monotone constraints, each column's sign and the range that each node's means keep to.
     directions: Integers = np.empty(0, dtype=np.int64)
     limits: Floats = np.empty((0, 0))
-    counting: Counting = Counting()
+    counting: EntropyTable = EntropyTable()
 
 
 @inlined
-def mass_of(judge: Judge, sums: Integers) -> float:
+def mass_of(split_params: SplitParams, sums: Integers) -> float:
     mass = 0.0
-    for j in range(1 if judge.regression else len(judge.mass_units)):
-        mass += sums[MASSES + j] * judge.mass_units[j]
+    for j in range(1 if split_params.regression else len(split_params.mass_units)):
+        mass += sums[MASSES + j] * split_params.mass_units[j]
     return mass
 
 
 @inlined
-def impurity_mass(judge: Judge, k: int, masses: Floats, line: int, first: int) -> float:
+def impurity_mass(
+    split_params: SplitParams, k: int, masses: Floats, line: int, first: int
+) -> float:
     """Mass times impurity. It may spoil the masses."""
-    if judge.counting.logs:
-        return entropy_mass(judge.counting, k, masses, line, first)
+    if split_params.counting.logs:
+        return entropy_mass(split_params.counting, k, masses, line, first)
     total = 0.0
     for j in range(k):
         total += masses[line, first + j]
@@ -72,25 +74,31 @@ def impurity_mass(judge: Judge, k: int, masses: Floats, line: int, first: int) -
     for j in range(k):
         masses[line, first + j] /= total
     shares = masses.ctypes.data + line * masses.strides[0] + 8 * first
-    return total * call_formula(judge.formula, shares, k, judge.parameters)
+    return total * call_formula(split_params.formula, shares, k, split_params.parameters)
 
 
 @inlined
-def node_impurity(judge: Judge, k: int, total: Integers, masses: Floats) -> tuple[float, float]:
+def node_impurity(
+    split_params: SplitParams, k: int, total: Integers, masses: Floats
+) -> tuple[float, float]:
     """A node's mass times its impurity, and its mass."""
     mass = 0.0
     for j in range(k):
-        masses[0, j] = total[MASSES + j] * judge.mass_units[j]
+        masses[0, j] = total[MASSES + j] * split_params.mass_units[j]
         mass += masses[0, j]
-    return 0.0 if judge.direct else impurity_mass(judge, k, masses, 0, 0), mass
+    return 0.0 if split_params.direct else impurity_mass(split_params, k, masses, 0, 0), mass
 
 
 @inlined
-def gain_of(judge: Judge, k: int, masses: Floats, impurity: float, mass: float) -> float:
+def gain_of(
+    split_params: SplitParams, k: int, masses: Floats, impurity: float, mass: float
+) -> float:
     """The gain of the two children in `masses[0]`, which it uses up."""
-    if judge.direct:
-        return call_formula(judge.formula, masses.ctypes.data, k, judge.parameters)
-    after = impurity_mass(judge, k, masses, 0, 0) + impurity_mass(judge, k, masses, 0, k)
+    if split_params.direct:
+        return call_formula(split_params.formula, masses.ctypes.data, k, split_params.parameters)
+    after = impurity_mass(split_params, k, masses, 0, 0) + impurity_mass(
+        split_params, k, masses, 0, k
+    )
     return (impurity - after) / mass
 
 
@@ -102,7 +110,7 @@ def information(part: float, whole: float) -> float:
 
 @inlined
 def read_cut(
-    judge: Judge,
+    split_params: SplitParams,
     k: int,
     sums: Integers,
     at: int,
@@ -115,30 +123,34 @@ def read_cut(
     left_mass = right_mass = 0.0
     for j in range(k):
         left = sums[uint64(at), MASSES + j] - held[MASSES + j]
-        masses[line, j] = left * judge.mass_units[j]
-        masses[line, k + j] = (total[MASSES + j] - left) * judge.mass_units[j]
+        masses[line, j] = left * split_params.mass_units[j]
+        masses[line, k + j] = (total[MASSES + j] - left) * split_params.mass_units[j]
         left_mass += masses[line, j]
         right_mass += masses[line, k + j]
-    if not judge.ratio:
+    if not split_params.ratio:
         return 1.0
     mass = left_mass + right_mass
     return information(left_mass, mass) + information(right_mass, mass)
 
 
 @step
-def allowed(judge: Judge, node: int, direction: int, children: Integers, work: Floats) -> bool:
+def allowed(
+    split_params: SplitParams, node: int, direction: int, children: Integers, work: Floats
+) -> bool:
     """Whether children with these sums meet `avoid` and the monotone constraints."""
-    differ, first_label, last_mean = not judge.avoid, 0, 0.0
-    at, units = judge.labelling.weights_at, judge.labelling.weight_units
+    differ, first_label, last_mean = not split_params.avoid, 0, 0.0
+    at, units = split_params.labelling.weights_at, split_params.labelling.weight_units
     for child in range(len(children)):
         if not differ:
-            label = label_of(judge.labelling, children[child], judge.priors[node], work)
+            label = label_of(
+                split_params.labelling, children[child], split_params.priors[node], work
+            )
             first_label = label if child == 0 else first_label
             differ = label != first_label
-        if len(judge.directions):
+        if len(split_params.directions):
             first, second = children[child, at] * units[0], children[child, at + 1] * units[1]
-            mean = second / (first if judge.regression else first + second)
-            if not judge.limits[node, 0] <= mean <= judge.limits[node, 1]:
+            mean = second / (first if split_params.regression else first + second)
+            if not split_params.limits[node, 0] <= mean <= split_params.limits[node, 1]:
                 return False
             if child and direction * (mean - last_mean) < 0:
                 return False

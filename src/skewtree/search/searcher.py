@@ -11,8 +11,8 @@ from skewtree.search.batch import COLUMN_BLOCK, CUT, Batch, Workspace, new_works
 from skewtree.search.binning import MOST_BINS, Bins
 from skewtree.search.columns import search_columns
 from skewtree.search.groupings import Grouping, Multiway, Ordered, Subset, try_multiway, try_subsets
-from skewtree.search.ledger import Ledger
-from skewtree.search.scoring import Judge
+from skewtree.search.ledger import RowSums
+from skewtree.search.scoring import SplitParams
 
 #: The results of one batch of nodes take at most this many bytes.
 _BATCH_BYTES = 1 << 23
@@ -20,10 +20,10 @@ _CALL_STEPS = 1 << 21
 _FIRST_SORTER = 1 << 16
 
 
-class Request(NamedTuple):
+class SearchRequest(NamedTuple):
     """What to look for."""
 
-    judge: Judge
+    split_params: SplitParams
     groups: Integers
     nominal: Grouping = Ordered()
     #: A multiway split may have no more children than this.
@@ -31,21 +31,21 @@ class Request(NamedTuple):
     #: For each node, the score below which cuts are not looked for.
     floors: Floats | None = None
 
-    def for_lines(self, lines: slice | Integers) -> "Request":
+    def for_lines(self, lines: slice | Integers) -> "SearchRequest":
         """The request for some of its nodes."""
-        judge = self.judge
-        if judge.avoid:
-            judge = judge._replace(priors=judge.priors[lines])
-        if len(judge.directions):
-            judge = judge._replace(limits=judge.limits[lines])
-        if judge is self.judge and self.floors is None:
+        split_params = self.split_params
+        if split_params.avoid:
+            split_params = split_params._replace(priors=split_params.priors[lines])
+        if len(split_params.directions):
+            split_params = split_params._replace(limits=split_params.limits[lines])
+        if split_params is self.split_params and self.floors is None:
             return self
         return self._replace(
-            judge=judge, floors=None if self.floors is None else self.floors[lines]
+            split_params=split_params, floors=None if self.floors is None else self.floors[lines]
         )
 
 
-class Found(NamedTuple):
+class BestCuts(NamedTuple):
     """The best cut of each column of some nodes. See `Batch` for the arrays."""
 
     nodes: Integers
@@ -55,7 +55,7 @@ class Found(NamedTuple):
     tables: Integers
 
 
-class Searcher:
+class Splitter:
     """`width` is how many of the ledger's channels the search reads."""
 
     def __init__(self, bins: Bins, width: int, threads: Threads) -> None:
@@ -65,25 +65,32 @@ class Searcher:
         self._binned_from = (int(bins.n_bins.max()) + 1) * (width + 2) // (width + 20)
 
     def search(
-        self, ledger: Ledger, nodes: Integers, spans: Integers, totals: Integers, request: Request
-    ) -> Iterator[Found]:
+        self,
+        row_sums: RowSums,
+        nodes: Integers,
+        spans: Integers,
+        totals: Integers,
+        request: SearchRequest,
+    ) -> Iterator[BestCuts]:
         """The best cut in each group of columns, for a batch of the nodes at a time."""
-        size, n_terms = self.batch_size(request), ledger.terms_below(self.width)
+        size, n_terms = self.batch_size(request), row_sums.terms_below(self.width)
         for first in range(0, len(nodes), size):
             part = slice(first, first + size)
             own = request.for_lines(part)
             batch = self.new_batch(n_terms, spans[part], totals[part], own)
-            self._search(ledger, batch, own)
-            yield Found(nodes[part], batch.cuts, batch.children, batch.sides, batch.tables)
+            self._search(row_sums, batch, own)
+            yield BestCuts(nodes[part], batch.cuts, batch.children, batch.sides, batch.tables)
 
-    def _tabulated(self, request: Request) -> int:
+    def _tabulated(self, request: SearchRequest) -> int:
         return 0 if isinstance(request.nominal, Ordered) else self._n_levels
 
-    def batch_size(self, request: Request) -> int:
+    def batch_size(self, request: SearchRequest) -> int:
         each = len(request.groups) * (CUT.itemsize + 16 * self.width) + self._n_levels
         return max(1, _BATCH_BYTES // (each + 8 * self.width * self._tabulated(request)))
 
-    def new_batch(self, n_terms: int, spans: Integers, totals: Integers, request: Request) -> Batch:
+    def new_batch(
+        self, n_terms: int, spans: Integers, totals: Integers, request: SearchRequest
+    ) -> Batch:
         n_nodes, n_columns = len(spans), len(request.groups)
         batch = Batch(
             n_terms,
@@ -102,22 +109,27 @@ class Searcher:
             batch.floors[:] = request.floors[:, None]
         return batch
 
-    def _search(self, ledger: Ledger, batch: Batch, request: Request) -> None:
-        judge, sizes = request.judge, [stop - start for start, stop, _ in batch.spans.tolist()]
-        per_class = 1500 if judge.bound else 200 if judge.counting.logs else 500
-        steps = sum(sizes) + per_class * len(judge.mass_units) * len(sizes)
+    def _search(self, row_sums: RowSums, batch: Batch, request: SearchRequest) -> None:
+        split_params, sizes = (
+            request.split_params,
+            [stop - start for start, stop, _ in batch.spans.tolist()],
+        )
+        per_class = 1500 if split_params.bound else 200 if split_params.counting.logs else 500
+        steps = sum(sizes) + per_class * len(split_params.mass_units) * len(sizes)
         # Ctrl-C is heard only between calls, so a call that must sort every row gets few columns.
-        sorts_all = not judge.convex or judge.counts_cuts
+        sorts_all = not split_params.convex or split_params.counts_cuts
         block = min(max((_CALL_STEPS if sorts_all else 32 * _CALL_STEPS) // steps, 1), COLUMN_BLOCK)
 
         def task(thread: int, first: int, stop: int) -> None:
             for start in range(first, stop, block):
                 give_up_if_abandoned()
                 end = min(start + block, stop)
-                work = self._workspace(thread, judge, min(len(ledger.rows), _FIRST_SORTER))
-                while not search_columns(judge, batch, self.bins, ledger, start, end, work):
+                work = self._workspace(thread, split_params, min(len(row_sums.rows), _FIRST_SORTER))
+                while not search_columns(
+                    split_params, batch, self.bins, row_sums, start, end, work
+                ):
                     work = self._workspace(
-                        thread, judge, min(4 * work.sorter.pairs.shape[1], max(sizes))
+                        thread, split_params, min(4 * work.sorter.pairs.shape[1], max(sizes))
                     )
                     batch.cuts[:, start:end] = 0
                 if batch.tables.shape[1]:
@@ -126,17 +138,17 @@ class Searcher:
         self._threads.share(task, len(batch.groups), steps * len(batch.groups))
 
     def group_levels(
-        self, batch: Batch, request: Request, first: int, stop: int, work: Workspace
+        self, batch: Batch, request: SearchRequest, first: int, stop: int, work: Workspace
     ) -> None:
         """Try the groupings that start from the level sums in `batch.tables`."""
-        judge, nominal = request.judge, request.nominal
+        split_params, nominal = request.split_params, request.nominal
         if isinstance(nominal, Subset):
-            try_subsets(judge, batch, self.bins, first, stop, nominal.levels, work)
+            try_subsets(split_params, batch, self.bins, first, stop, nominal.levels, work)
         elif isinstance(nominal, Multiway):
-            listed = np.empty(1 + len(work.levels) * len(judge.mass_units))
+            listed = np.empty(1 + len(work.levels) * len(split_params.mass_units))
             all_filled = nominal.filled == "all"
             try_multiway(
-                judge,
+                split_params,
                 batch,
                 self.bins,
                 first,
@@ -147,9 +159,9 @@ class Searcher:
                 work,
             )
 
-    def _workspace(self, thread: int, judge: Judge, sortable: int) -> Workspace:
+    def _workspace(self, thread: int, split_params: SplitParams, sortable: int) -> Workspace:
         work = self._workspaces.get(thread)
         if work is None or work.sorter.pairs.shape[1] < sortable + MOST_BINS:
-            work = new_workspace(self.bins, len(judge.mass_units), self.width, sortable)
+            work = new_workspace(self.bins, len(split_params.mass_units), self.width, sortable)
             self._workspaces[thread] = work
         return work

@@ -9,9 +9,9 @@ from skewtree.runtime.threads import Threads
 from skewtree.search.binning import Bins
 from skewtree.search.entries import Entries
 from skewtree.search.histogram import fill_histogram
-from skewtree.search.ledger import Layout, Ledger
+from skewtree.search.ledger import RowSums, SumLayout
 from skewtree.search.nodes import MOST_SUBTRACTED
-from skewtree.search.searcher import Found, Request, Searcher
+from skewtree.search.searcher import BestCuts, SearchRequest, Splitter
 from skewtree.tree.conditions import Split
 
 #: Below this many rows, counting a node afresh is quicker than keeping its histogram.
@@ -24,25 +24,25 @@ class RowStore(Entries):
     def __init__(
         self,
         bins: Bins,
-        ledger: Ledger,
-        layout: Layout,
+        row_sums: RowSums,
+        layout: SumLayout,
         width: int,
         threads: Threads,
         ends: list[int] | None = None,
     ) -> None:
-        super().__init__(bins, ledger, layout, threads, ends)
-        self._searcher = Searcher(bins, width, threads)
+        super().__init__(bins, row_sums, layout, threads, ends)
+        self._searcher = Splitter(bins, width, threads)
         lines = int(bins.n_bins.max()) + 1
         self._shape = (len(bins.kinds), lines, width)
         # A histogram is kept for subtraction where it takes at most 2 bytes per value of its node.
         self._kept_from = max(4 * lines * width, _LEAST_KEPT)
         self._histograms: dict[int, Integers] = {}
-        if ends is None and len(ledger.rows) >= self._kept_from:
+        if ends is None and len(row_sums.rows) >= self._kept_from:
             self._fill_histograms([(None, [0])])
 
     def search(
-        self, nodes: Sequence[int], request: Request, other: Bins | None = None
-    ) -> Iterator[Found]:
+        self, nodes: Sequence[int], request: SearchRequest, other: Bins | None = None
+    ) -> Iterator[BestCuts]:
         listed = np.array(nodes, dtype=np.int64)
         spans = np.zeros((len(listed), 3), dtype=np.int64)
         spans[:, :2] = self.spans[listed]
@@ -51,9 +51,9 @@ class RowStore(Entries):
                 0 if kept is None else kept.ctypes.data for kept in map(self._histograms.get, nodes)
             ]
         searcher = (
-            self._searcher if other is None else Searcher(other, self._shape[2], self.threads)
+            self._searcher if other is None else Splitter(other, self._shape[2], self.threads)
         )
-        return searcher.search(self.ledger, listed, spans, self._sums[listed], request)
+        return searcher.search(self.row_sums, listed, spans, self._sums[listed], request)
 
     def split(self, splits: dict[int, Split], to_search: bool) -> range:
         first, families = len(self.parents), self.divide(splits)
@@ -87,12 +87,12 @@ class RowStore(Entries):
                 self._histograms[child] = np.zeros(self._shape, dtype=np.int64)
                 start, stop = self.spans[child].tolist()
                 jobs.append((start, stop, self._histograms[child], parent))
-        n_columns, n_terms = self._shape[0], self.ledger.terms_below(self._shape[2])
+        n_columns, n_terms = self._shape[0], self.row_sums.terms_below(self._shape[2])
 
         def task(_: int, first: int, last: int) -> None:
             for start, stop, own, parent in jobs:
                 part = own[first:last]
-                fill_histogram(self.bins, self.ledger, n_terms, start, stop, first, part)
+                fill_histogram(self.bins, self.row_sums, n_terms, start, stop, first, part)
                 if parent is not None:
                     parent[first:last] -= part
 

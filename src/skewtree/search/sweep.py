@@ -16,7 +16,7 @@ from skewtree.search.counted import added_entropy
 from skewtree.search.ledger import ROWS
 from skewtree.search.scoring import (
     SCORE_TIE,
-    Judge,
+    SplitParams,
     allowed,
     gain_of,
     impurity_mass,
@@ -60,10 +60,14 @@ def new_scratch(n_classes: int, width: int, capacity: int) -> Scratch:
 
 
 @inlined
-def _best_inside(judge: Judge, k: int, masses: Floats, impurity: float, mass: float) -> float:
+def _best_inside(
+    split_params: SplitParams, k: int, masses: Floats, impurity: float, mass: float
+) -> float:
     """A bound on the gain of cuts between a range's ends, which are left to the caller."""
-    if judge.bound:
-        return call_formula(judge.bound, masses[_LOW].ctypes.data, k, judge.parameters)
+    if split_params.bound:
+        return call_formula(
+            split_params.bound, masses[_LOW].ctypes.data, k, split_params.parameters
+        )
     best = -np.inf
     for corner in range(2 if k == 2 else 1):
         for j in range(k):
@@ -71,25 +75,30 @@ def _best_inside(judge: Judge, k: int, masses: Floats, impurity: float, mass: fl
             moved = k == 2 and j == corner
             masses[0, j] = masses[_HIGH if moved else _LOW, j]
             masses[0, k + j] = masses[_HIGH if moved or k != 2 else _LOW, k + j]
-        best = max(best, gain_of(judge, k, masses, impurity, mass))
+        best = max(best, gain_of(split_params, k, masses, impurity, mass))
     return best
 
 
 @step
-def _best_by_class(judge: Judge, masses: Floats, impurity: float, mass: float) -> float:
+def _best_by_class(
+    split_params: SplitParams, masses: Floats, impurity: float, mass: float
+) -> float:
     """A tighter bound for many classes, at the price of two impurities for each.
 
     Mass times a concave impurity is superadditive. So the children can be taken apart into a share
     for each class of the range, holding that class's rows, which do best all on one side.
     """
-    k, inside, after = len(judge.mass_units), 0.0, 0.0
+    k, inside, after = len(split_params.mass_units), 0.0, 0.0
     left_mass = right_mass = 0.0
     for j in range(k):
         masses[0, j], masses[0, k + j] = masses[_LOW, j], masses[_HIGH, k + j]
         inside += masses[_HIGH, j] - masses[_LOW, j]
         left_mass, right_mass = left_mass + masses[0, j], right_mass + masses[0, k + j]
-    left, right = impurity_mass(judge, k, masses, 0, 0), impurity_mass(judge, k, masses, 0, k)
-    counting, to_left, to_right = judge.counting, 0.0, 0.0
+    left, right = (
+        impurity_mass(split_params, k, masses, 0, 0),
+        impurity_mass(split_params, k, masses, 0, k),
+    )
+    counting, to_left, to_right = split_params.counting, 0.0, 0.0
     if counting.logs:  # entropy is a sum over classes, of which only one changes
         to_left = left + right + added_entropy(counting, left_mass, 0, inside)
         to_right = left + right + added_entropy(counting, right_mass, 0, inside)
@@ -104,25 +113,33 @@ def _best_by_class(judge: Judge, masses: Floats, impurity: float, mass: float) -
             for j in range(k):
                 masses[0, j] = masses[_LOW, j] + inside * (j == added)
                 masses[0, k + j] = masses[_HIGH, k + j] + inside * (j == added)
-            to_left = impurity_mass(judge, k, masses, 0, 0) + right
-            after += share * min(to_left, left + impurity_mass(judge, k, masses, 0, k))
+            to_left = impurity_mass(split_params, k, masses, 0, 0) + right
+            after += share * min(to_left, left + impurity_mass(split_params, k, masses, 0, k))
     return (impurity - after) / mass
 
 
 @inlined
 def _sweep(
-    judge: Judge, k: int, cuts: Cuts, floor: float, ceilings: Floats, scratch: Scratch
+    split_params: SplitParams, k: int, cuts: Cuts, floor: float, ceilings: Floats, scratch: Scratch
 ) -> tuple[int, float, float]:
     sums, last, held, total = cuts.sums, cuts.last, cuts.held, cuts.total
     masses, gains, ranges = scratch.masses, scratch.gains, scratch.ranges
     fewest, most = held[ROWS] + cuts.least_rows, held[ROWS] + total[ROWS] - cuts.least_rows
-    impurity, mass = node_impurity(judge, k, total, masses)
+    impurity, mass = node_impurity(split_params, k, total, masses)
     best, best_score, best_gain = 0, 0.0, 0.0
     floor *= 1 - 2 * SCORE_TIE
 
     # A range this short is quicker to go through than to bound. Bins must each get a ceiling.
-    short = 1 if len(ceilings) > 0 else last if not judge.convex else 12 if judge.bound else 4
-    crowded = 4 if judge.counting.logs else 8 * k
+    short = (
+        1
+        if len(ceilings) > 0
+        else last
+        if not split_params.convex
+        else 12
+        if split_params.bound
+        else 4
+    )
+    crowded = 4 if split_params.counting.logs else 8 * k
 
     # Ranges are opened widest first, so the floor rises early. The first two are only the ends.
     ranges[0, 0], ranges[0, 1] = 0, 0
@@ -138,20 +155,25 @@ def _sweep(
             if up_to < fewest or below > most or up_to == below:
                 continue
             first, stop, ceiling = low + 1, high, np.inf
-            if judge.convex and (high - low > short or len(ceilings) > 0):
+            if split_params.convex and (high - low > short or len(ceilings) > 0):
                 divisor = min(
-                    read_cut(judge, k, sums, low, held, total, masses, _LOW),
-                    read_cut(judge, k, sums, high, held, total, masses, _HIGH),
+                    read_cut(split_params, k, sums, low, held, total, masses, _LOW),
+                    read_cut(split_params, k, sums, high, held, total, masses, _HIGH),
                 )
-                ceiling = _best_inside(judge, k, masses, impurity, mass)
+                ceiling = _best_inside(split_params, k, masses, impurity, mass)
                 # A bin with many rows is worth a closer look before it is sorted.
-                closer = k > 2 and not judge.direct and high - low == 1 and up_to - below > crowded
+                closer = (
+                    k > 2
+                    and not split_params.direct
+                    and high - low == 1
+                    and up_to - below > crowded
+                )
                 if closer and ceiling >= floor * divisor:
-                    ceiling = min(ceiling, _best_by_class(judge, masses, impurity, mass))
+                    ceiling = min(ceiling, _best_by_class(split_params, masses, impurity, mass))
                 ceiling = max(ceiling, max(gains[uint64(low)], gains[uint64(high)]))
-                if ceiling <= judge.noise or ceiling + judge.noise < floor * divisor:
+                if ceiling <= split_params.noise or ceiling + split_params.noise < floor * divisor:
                     continue
-                ceiling = (ceiling + judge.noise) / divisor
+                ceiling = (ceiling + split_params.noise) / divisor
             if high - low > short:
                 first = (low + high) >> 1
                 stop = first + 1
@@ -161,9 +183,9 @@ def _sweep(
             elif len(ceilings) > 0:
                 ceilings[high] = max(ceilings[high], ceiling)
         for at in range(first, stop):
-            divisor = read_cut(judge, k, sums, at, held, total, masses, 0)
-            gain = gains[uint64(at)] = gain_of(judge, k, masses, impurity, mass)
-            if not (gain >= floor * divisor and gain > judge.noise and low < high):
+            divisor = read_cut(split_params, k, sums, at, held, total, masses, 0)
+            gain = gains[uint64(at)] = gain_of(split_params, k, masses, impurity, mass)
+            if not (gain >= floor * divisor and gain > split_params.noise and low < high):
                 continue
             score = gain / divisor
             lower_tie = at < best and score >= best_score * (1 - SCORE_TIE)
@@ -171,12 +193,14 @@ def _sweep(
                 continue
             if not fewest <= sums[at, ROWS] <= most:
                 continue
-            if judge.avoid or len(judge.directions):
+            if split_params.avoid or len(split_params.directions):
                 children = scratch.children
                 for channel in range(sums.shape[1]):
                     children[0, channel] = sums[at, channel] - held[channel]
                     children[1, channel] = total[channel] - children[0, channel]
-                if not allowed(judge, cuts.node, cuts.direction, children, scratch.labelling):
+                if not allowed(
+                    split_params, cuts.node, cuts.direction, children, scratch.labelling
+                ):
                     continue
             best, best_score, best_gain = at, score, gain
             floor = max(floor, score * (1 - 2 * SCORE_TIE))
@@ -185,14 +209,14 @@ def _sweep(
 
 @merged
 def sweep(
-    judge: Judge, cuts: Cuts, floor: float, ceilings: Floats, scratch: Scratch
+    split_params: SplitParams, cuts: Cuts, floor: float, ceilings: Floats, scratch: Scratch
 ) -> tuple[int, float, float]:
     """The best of the lines `1:last`, its score and its gain; line 0 if none reaches `floor`.
 
     If `ceilings` is not empty, `ceilings[i]` is raised to the best score that a cut between lines
     `i - 1` and `i` could have, where that might reach the floor.
     """
-    k = len(judge.mass_units)
+    k = len(split_params.mass_units)
     if k == 2:  # the same code, compiled with its loops over classes unrolled
-        return _sweep(judge, 2, cuts, floor, ceilings, scratch)
-    return _sweep(judge, k, cuts, floor, ceilings, scratch)
+        return _sweep(split_params, 2, cuts, floor, ceilings, scratch)
+    return _sweep(split_params, k, cuts, floor, ceilings, scratch)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import Rule
+from skewtree.costs.decisions import DecisionRule
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.tree.routing import Router
@@ -47,7 +47,7 @@ class Reach(NamedTuple):
             np.add.at(blends[-1], owners, (by_node[ends].T * shares).T)
         return np.concatenate(blends)
 
-    def labels(self, tree: Tree, rule: Rule) -> Integers:
+    def labels(self, tree: Tree, rule: DecisionRule) -> Integers:
         """A spread row gets the decision of its blended probabilities."""
         labels = tree.labels.take(self.leaves)
         if len(self.spread):
@@ -63,7 +63,7 @@ class Reach(NamedTuple):
         return rows, leaves, shares
 
 
-def decide(probabilities: Floats, rule: Rule) -> Integers:
+def decide(probabilities: Floats, rule: DecisionRule) -> Integers:
     """The label of each line of probabilities."""
     losses = probabilities @ rule.loss
     if rule.flagged >= 0:

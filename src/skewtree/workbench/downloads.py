@@ -17,7 +17,7 @@ from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.project import Project
 from skewtree.workbench.project_view import cells
 from skewtree.workbench.recipes import script
-from skewtree.workbench.records import Reading
+from skewtree.workbench.records import ReadSettings
 
 _SHOWN_ROWS = 8
 
@@ -67,7 +67,7 @@ def _report(project: Project) -> str:
     return tree.model.report(tuple(tree.sheet.rows("training")), test)
 
 
-def score(tree: OpenTree, path: Path, reading: Reading, out: Path) -> dict[str, Any]:
+def score(tree: OpenTree, path: Path, reading: ReadSettings, out: Path) -> dict[str, Any]:
     """Write the file's own columns after the model's answers, and describe the result.
 
     A model of format 1 does not remember its words for missing, so its table's options are given.

@@ -13,8 +13,8 @@ import skewtree
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import abandoned_on, give_up_if_abandoned
 from skewtree.workbench.recipes import keywords, maker
-from skewtree.workbench.records import Method
-from skewtree.workbench.sheet import Sheet
+from skewtree.workbench.records import MethodChoice
+from skewtree.workbench.sheet import ProjectTable
 
 _MOST_TUNING_LINES = 200
 
@@ -22,14 +22,16 @@ _MOST_TUNING_LINES = 200
 class Fitted(NamedTuple):
     model: "skewtree.Model"
     #: After a search, with the winner's parameters.
-    method: Method
+    method: MethodChoice
     tuning: list[dict[str, Any]]
 
 
 class Job:
     """`keep` is called, on the job's thread, with the result of a fit that was not cancelled."""
 
-    def __init__(self, method: Method, sheet: Sheet, keep: Callable[["Job", Fitted], None]) -> None:
+    def __init__(
+        self, method: MethodChoice, sheet: ProjectTable, keep: Callable[["Job", Fitted], None]
+    ) -> None:
         self.sheet, self._method, self._keep = sheet, method, keep
         self._estimator = maker(method.name)(**keywords(method, sheet))
         if method.mode == "tuned" and not method.grid:

@@ -18,7 +18,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessGuard:
     """The token is the first part of every path. A cookie would go to every port of this machine.
 
     A browser is started with the `ticket` instead, which leads to the token once, because other

@@ -12,7 +12,7 @@ from skewtree.editing.guidance import Question
 from skewtree.estimators.model import Model
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.workbench.records import Attempt
-from skewtree.workbench.sheet import Sheet
+from skewtree.workbench.sheet import ProjectTable
 
 MOST_LEAVES = 5000
 _REMEMBERED = 64
@@ -30,7 +30,7 @@ class Stated(msgspec.Struct, forbid_unknown_fields=True):
 class OpenTree:
     """`sheet` is the table under the attempt's own setup, if there is a table."""
 
-    def __init__(self, attempt: Attempt, first: Model, sheet: Sheet | None) -> None:
+    def __init__(self, attempt: Attempt, first: Model, sheet: ProjectTable | None) -> None:
         if first.get_n_leaves() > MOST_LEAVES:
             raise SkewtreeError(
                 f"The tree has {first.get_n_leaves():,} leaves, and the workbench shows up to "
@@ -45,7 +45,7 @@ class OpenTree:
             with noting(self.notices):
                 self._take_up(sheet)
 
-    def _take_up(self, sheet: Sheet) -> None:
+    def _take_up(self, sheet: ProjectTable) -> None:
         attempt = self.attempt
         held_out = tuple(sheet.rows("held_out")) if sheet.has("held_out") else None
         self._editor = skewtree.Editor(self._first, *sheet.rows("training"), held_out=held_out)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from skewtree.workbench.records import Reading
+from skewtree.workbench.records import ReadSettings
 
 #: As `data.files.options.option` writes one: `--date-order dmy (date_order='dmy')`.
 _OPTION = re.compile(r"--[a-z-]+ .{0,300}?\((\w+)=('.*?'|\".*?\"|\{.*?\}|\[\d+\]|\w+)\)")
@@ -33,7 +33,7 @@ def in_plain_words(message: str, folder: Path) -> dict[str, Any]:
             label = _BUTTONS.get(name, lambda value: f"{name.capitalize()} {value}")(value)
         except (ValueError, SyntaxError, TypeError, LookupError, AttributeError, StopIteration):
             return found[0]  # a cell's text that only looks like an option
-        if name in Reading.__struct_fields__:
+        if name in ReadSettings.__struct_fields__:
             fixes.append({"label": label, "name": name, "value": value})
         return f"“{label}”"
 

@@ -11,8 +11,8 @@ from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.writing import replacing
 from skewtree.workbench.fitting import Fitted, Job
 from skewtree.workbench.open_tree import OpenTree
-from skewtree.workbench.records import Attempt, Method, Reading, Saved, Setup
-from skewtree.workbench.sheet import Sheet
+from skewtree.workbench.records import Attempt, MethodChoice, ReadSettings, Saved, Setup
+from skewtree.workbench.sheet import ProjectTable
 
 FILE = "project.json"
 
@@ -26,7 +26,7 @@ class Project:
 
     def __init__(self, folder: Path, saved: Saved, lock: threading.Lock) -> None:
         self.folder, self.saved, self._lock = folder, saved, lock
-        self.sheet: Sheet | None = None
+        self.sheet: ProjectTable | None = None
         self.tree: OpenTree | None = None
         self.job: Job | None = None
         #: Why the table cannot be read, or the last tree cannot be opened.
@@ -44,11 +44,11 @@ class Project:
         with replacing(self.folder / FILE) as stream:
             stream.write(msgspec.json.encode(self.saved))
 
-    def _sheet_for(self, setup: Setup) -> Sheet:
+    def _sheet_for(self, setup: Setup) -> ProjectTable:
         for sheet in (self.sheet, self.tree and self.tree.sheet):
             if sheet and sheet.setup.reading == setup.reading:
                 return sheet.under(setup)
-        return Sheet(self.folder / "table" / self.saved.name, setup)
+        return ProjectTable(self.folder / "table" / self.saved.name, setup)
 
     def set_up(self, setup: Setup) -> None:
         """A table that was readable stays so. One that was not keeps the options tried so far."""
@@ -66,7 +66,7 @@ class Project:
             self.sheet, self.problem = sheet, ""
         self.saved.setup = setup
 
-    def readable(self) -> Sheet:
+    def readable(self) -> ProjectTable:
         if self.sheet is None:
             raise SkewtreeError("Open a table first.")
         return self.sheet
@@ -107,7 +107,7 @@ class Project:
         title = f"{name}, on this table" if editable else name
         self._add(Attempt(0, title, setup, None, name, editable), model, sheet)
 
-    def _add(self, attempt: Attempt, model: "skewtree.Model", sheet: Sheet | None) -> None:
+    def _add(self, attempt: Attempt, model: "skewtree.Model", sheet: ProjectTable | None) -> None:
         attempt.number = len(self.saved.attempts) + 1
         attempt.leaves = model.get_n_leaves()
         tree = OpenTree(attempt, model, sheet)
@@ -128,10 +128,10 @@ class Project:
 
 
 def new_project(name: str, has_table: bool) -> Saved:
-    return Saved(name, has_table, Setup(Reading()), Method())
+    return Saved(name, has_table, Setup(ReadSettings()), MethodChoice())
 
 
-def _within(setup: Setup, sheet: Sheet) -> Setup:
+def _within(setup: Setup, sheet: ProjectTable) -> Setup:
     """The setup without columns that another reading has taken away. A declared target is used."""
     table = sheet.table
     if absent := [name for name in setup.reading.kinds if name not in table]:

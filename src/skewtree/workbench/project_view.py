@@ -12,7 +12,7 @@ from skewtree.workbench.fitting import Job
 from skewtree.workbench.problems import in_plain_words
 from skewtree.workbench.project import Project
 from skewtree.workbench.recipes import cost_given
-from skewtree.workbench.sheet import PARTS, Sheet
+from skewtree.workbench.sheet import PARTS, ProjectTable
 
 _SHOWN_ROWS, _SHOWN_COLUMNS, _CELL = 8, 60, 80
 #: The levels of a column with more are not listed to be put in order.
@@ -77,7 +77,7 @@ def _cell(value: Any) -> str:
     return spelling(value).removesuffix(" 00:00:00")[:_CELL]
 
 
-def _table(sheet: Sheet) -> dict[str, Any]:
+def _table(sheet: ProjectTable) -> dict[str, Any]:
     found, table, target = sheet.inspection, sheet.table, sheet.setup.target
     columns, suspects = found.columns.reset_index(names="name"), set(found.suspects)
     return {
@@ -92,7 +92,7 @@ def _table(sheet: Sheet) -> dict[str, Any]:
     }
 
 
-def _cost_words(sheet: Sheet) -> dict[str, Any]:
+def _cost_words(sheet: ProjectTable) -> dict[str, Any]:
     classes = sorted(sheet.inspection.classes.index.tolist())
     if len(classes) < 2:
         return {"lines": []}
@@ -110,7 +110,7 @@ def _cost_words(sheet: Sheet) -> dict[str, Any]:
     return {"lines": lines}
 
 
-def levels_of(sheet: Sheet, name: str) -> list[str]:
+def levels_of(sheet: ProjectTable, name: str) -> list[str]:
     """To be put in order."""
     if name not in sheet.table:
         raise SkewtreeError(f"The table has no column {name!r}.")

@@ -8,8 +8,8 @@ from skewtree.data.schema import spelling
 from skewtree.methods import METHODS
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.errors import SkewtreeError, listing
-from skewtree.workbench.records import Attempt, Method
-from skewtree.workbench.sheet import Sheet
+from skewtree.workbench.records import Attempt, MethodChoice
+from skewtree.workbench.sheet import ProjectTable
 
 #: The methods that the page offers, and the parameters that it may set.
 OFFERED = {name: method for name, method in METHODS.items() if method.kind == "tree"}
@@ -28,7 +28,7 @@ def defaults(name: str) -> dict[str, Any]:
     return {key: own[key] for key in SETTINGS if key in own}
 
 
-def cost_given(sheet: Sheet) -> Any:
+def cost_given(sheet: ProjectTable) -> Any:
     """The grid may also hold the costs that were typed for another target."""
     setup = sheet.setup
     if setup.costs != "matrix":
@@ -41,7 +41,7 @@ def cost_given(sheet: Sheet) -> Any:
     }
 
 
-def keywords(method: Method, sheet: Sheet) -> dict[str, Any]:
+def keywords(method: MethodChoice, sheet: ProjectTable) -> dict[str, Any]:
     setup, given = sheet.setup, dict(method.parameters)
     if unknown := (given.keys() | method.grid.keys()) - defaults(method.name).keys():
         raise SkewtreeError(
@@ -69,12 +69,12 @@ def keywords(method: Method, sheet: Sheet) -> dict[str, Any]:
     return given
 
 
-def script(attempt: Attempt, sheet: Sheet) -> str:
+def script(attempt: Attempt, sheet: ProjectTable) -> str:
     """Names and values are written as Python literals, so they stay text."""
     return "\n".join(_lines(attempt, sheet)) + "\n"
 
 
-def _lines(attempt: Attempt, sheet: Sheet) -> Iterator[str]:
+def _lines(attempt: Attempt, sheet: ProjectTable) -> Iterator[str]:
     setup = attempt.setup
     weighted = ", weights.iloc[{}]" * (setup.weight is not None)
     yield '"""Rebuilds a tree from the skewtree workbench. Run it in the folder of the table."""\n'

@@ -14,7 +14,7 @@ class Record(Struct, forbid_unknown_fields=True):
     pass
 
 
-class Reading(Record):
+class ReadSettings(Record):
     """The keywords of `read_table`."""
 
     sheet: list[str] = []
@@ -31,7 +31,7 @@ class Reading(Record):
     kinds: dict[str, str | list[str]] = {}
 
     def given(self) -> dict[str, Any]:
-        blank = Reading()
+        blank = ReadSettings()
         fields = ((name, getattr(self, name)) for name in self.__struct_fields__)
         return {name: value for name, value in fields if value != getattr(blank, name)}
 
@@ -45,7 +45,7 @@ class Price(Record):
 class Setup(Record):
     """How a table is read and divided, and what things cost."""
 
-    reading: Reading
+    reading: ReadSettings
     target: str | None = None
     weight: str | None = None
     held_out: Share = 0.25
@@ -74,7 +74,7 @@ class Guiding(Record):
     per_column: bool = True
 
 
-class Method(Record):
+class MethodChoice(Record):
     mode: Literal["automatic", "manual", "tuned", "guided"] = "automatic"
     name: str = "auto"
     #: Only those that differ from the method's own.
@@ -90,7 +90,7 @@ class Attempt(Record):
     title: str
     setup: Setup
     #: None for a saved model, which is `source`. It is `editable` once it is counted on the table.
-    method: Method | None
+    method: MethodChoice | None
     source: str = ""
     editable: bool = True
     #: Including those that are undone, which come after the first `n_done`.
@@ -110,7 +110,7 @@ class Saved(Record):
     name: str
     has_table: bool
     setup: Setup
-    method: Method
+    method: MethodChoice
     attempts: list[Attempt] = []
     shown: int | None = None
     #: A digest of each tree that has been tested on the final test part.

@@ -23,8 +23,8 @@ from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench import actions, downloads
 from skewtree.workbench.problems import in_plain_words
 from skewtree.workbench.project_view import failure_words
-from skewtree.workbench.records import Reading
-from skewtree.workbench.shelf import Shelf
+from skewtree.workbench.records import ReadSettings
+from skewtree.workbench.shelf import Projects
 
 MOST_UPLOAD, MOST_REQUEST = 2 * 2**30, 8 * 2**20
 #: A browser refuses a module or a style sheet of another type, and Windows may map .js to text.
@@ -41,7 +41,7 @@ class TooLarge(SkewtreeError):
     pass
 
 
-def application(shelf: Shelf, scratch: Path) -> Starlette:
+def application(shelf: Projects, scratch: Path) -> Starlette:
     """`scratch` is an empty folder for uploads and for the scored file."""
     scored = scratch / "scored.csv"
     for suffix, content_type in _CONTENT_TYPES.items():
@@ -77,7 +77,7 @@ def application(shelf: Shelf, scratch: Path) -> Starlette:
         def take(path: Path) -> Response:
             if purpose == "score":
                 tree = actions.tree_as_seen(shelf, query.get("revision", ""))
-                reading = msgspec.json.decode(query.get("reading", "{}"), type=Reading)
+                reading = msgspec.json.decode(query.get("reading", "{}"), type=ReadSettings)
                 return _json(downloads.score(tree, path, reading, scored))
             if purpose == "names":  # C4.5's description of a table that is to follow
                 path.replace(scratch / f"{path.stem}.names")

@@ -15,9 +15,9 @@ import uvicorn
 
 import skewtree
 from skewtree.runtime.errors import DataNotice, SkewtreeError
-from skewtree.workbench.guarding import Guard
+from skewtree.workbench.guarding import AccessGuard
 from skewtree.workbench.routes import application
-from skewtree.workbench.shelf import Shelf
+from skewtree.workbench.shelf import Projects
 
 
 def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> None:
@@ -34,9 +34,9 @@ def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> N
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     warnings.simplefilter("ignore", DataNotice)  # they belong in the page
-    shelf = Shelf(folder or platformdirs.user_data_path("skewtree") / "workbench")
+    shelf = Projects(folder or platformdirs.user_data_path("skewtree") / "workbench")
     with listener, tempfile.TemporaryDirectory(prefix="skewtree-") as scratch:
-        guard = Guard(application(shelf, Path(scratch)))
+        guard = AccessGuard(application(shelf, Path(scratch)))
         home = f"http://127.0.0.1:{listener.getsockname()[1]}"
         shelf.lock.acquire()  # so that the page can show itself, and waits for the table
         threading.Thread(target=_prepare, args=(shelf, data), daemon=True).start()
@@ -60,7 +60,7 @@ def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> N
                 shelf.project.cancel()
 
 
-def _prepare(shelf: Shelf, data: Path | None) -> None:
+def _prepare(shelf: Projects, data: Path | None) -> None:
     """Open the table, and load the compiled code while the user looks at it."""
     try:
         if data is not None:

@@ -18,21 +18,21 @@ from skewtree.workbench.records import Setup
 PARTS = ("training", "held_out", "test")
 
 
-class Rows(NamedTuple):
+class PartRows(NamedTuple):
     X: pd.DataFrame
     y: pd.Series
     weights: pd.Series | None
 
 
-class Sheet:
+class ProjectTable:
     def __init__(self, path: Path, setup: Setup) -> None:
         self.name, self.setup = path.name, setup
         self.notices: list[str] = []
         with noting(self.notices):
             self.table = skewtree.read_table(path, **setup.reading.given())
-        self._rows: dict[str, Rows] = {}
+        self._rows: dict[str, PartRows] = {}
 
-    def under(self, setup: Setup) -> "Sheet":
+    def under(self, setup: Setup) -> "ProjectTable":
         """The same reading with another setup, keeping what was worked out and still holds."""
         other, old = copy.copy(self), self.setup
         other.setup = setup
@@ -72,11 +72,13 @@ class Sheet:
             raise SkewtreeError("The target cannot be the weight as well.")
         return skewtree.split_rows(self.table[setup.target], setup.held_out, setup.test)
 
-    def rows(self, part: str) -> Rows:
+    def rows(self, part: str) -> PartRows:
         if part not in self._rows:
             rows, weight = self.table.iloc[getattr(self.parts, part)], self.setup.weight
             weights = None if weight is None else rows[weight]
-            self._rows[part] = Rows(rows.drop(columns=self.roles), rows[self.setup.target], weights)
+            self._rows[part] = PartRows(
+                rows.drop(columns=self.roles), rows[self.setup.target], weights
+            )
         return self._rows[part]
 
     @cached_property

@@ -21,7 +21,7 @@ from skewtree.workbench.records import Saved
 _KEY = re.compile(r"[0-9a-f]{16}")
 
 
-class Shelf:
+class Projects:
     """Every use of it must hold `lock`."""
 
     def __init__(self, folder: Path) -> None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from skewtree.data.files.cells import Cells, Grid, Marks, from_rows
+from skewtree.data.files.cells import Cells, DecimalHints, Grid, from_rows
 from skewtree.data.files.opening import Text
 from skewtree.data.limits import check_columns
 from skewtree.data.schema import Column, Kind
@@ -75,7 +75,7 @@ def arff_grid(text: Text) -> Grid | None:
             yield from_rows(rows, skipped, len(columns))
             skipped += len(rows)
 
-    return Grid([], body, Marks("."), columns, target, weight, stored=range(len(columns)))
+    return Grid([], body, DecimalHints("."), columns, target, weight, stored=range(len(columns)))
 
 
 def _without_comment(line: str) -> str:

@@ -17,7 +17,7 @@ from skewtree.data.files.cells import (
     joined,
     trimmed,
 )
-from skewtree.data.files.header import Layout, Row, is_value, n_filled
+from skewtree.data.files.header import Row, TableBounds, is_value, n_filled
 from skewtree.data.files.options import Doubt, ReadOptions, option, skip_option
 from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import counted, listing, notify
@@ -31,7 +31,9 @@ _TOTAL = re.compile(
 _KEEP = "To read it as data, give --keep-footer (keep_footer=True)."
 
 
-def data_rows(grid: Grid, layout: Layout, options: ReadOptions, quiet: bool) -> Iterator[Cells]:
+def data_rows(
+    grid: Grid, layout: TableBounds, options: ReadOptions, quiet: bool
+) -> Iterator[Cells]:
     """The rows that hold data. The last batch always comes, even if it is empty."""
     width = len(layout.names)
     held = from_rows([], 0, width)
@@ -82,7 +84,7 @@ def _equal_rows(cells: Cells, row: Sequence[str]) -> Flags:
     return equal
 
 
-def _even(cells: Cells, layout: Layout, skipped: list[int] | None) -> Cells:
+def _even(cells: Cells, layout: TableBounds, skipped: list[int] | None) -> Cells:
     """Refuse rows that go past the table or end before its last name, or add them to `skipped`."""
     width = len(layout.names)
     least = max((i + 1 for i, cell in enumerate(layout.header) if cell), default=width)
@@ -165,7 +167,7 @@ def without_sums(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[:-1]
 
 
-def idle_columns(cells: Cells, layout: Layout) -> set[int]:
+def idle_columns(cells: Cells, layout: TableBounds) -> set[int]:
     """Blank columns without a name, and the notes that stand to the right of one."""
 
     def filled(position: int) -> Flags:

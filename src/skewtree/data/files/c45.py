@@ -4,8 +4,8 @@ import dataclasses
 import re
 from pathlib import Path
 
-from skewtree.data.files.cells import Grid, Marks
-from skewtree.data.files.delimited import Dialect, delimited_grid, split_line
+from skewtree.data.files.cells import DecimalHints, Grid
+from skewtree.data.files.delimited import CsvDialect, delimited_grid, split_line
 from skewtree.data.files.opening import Text, open_bytes
 from skewtree.data.schema import Column, Kind
 from skewtree.runtime.errors import notify
@@ -19,7 +19,7 @@ def c45_grid(text: Text, names: Path, encoding: str | None) -> Grid | None:
     with open_bytes(names) as stream:
         described = Text(stream, encoding)
         columns = _c45_columns(described.block(2**20))
-    dialect = Dialect(",", escape="\\", cleaned=lambda line: _uncommented(line).rstrip(" .\t\n"))
+    dialect = CsvDialect(",", escape="\\", cleaned=lambda line: _uncommented(line).rstrip(" .\t\n"))
     grid = delimited_grid(text, dialect)
     width = next((len(row) for row in grid.top if row), 0)
     if width == len(columns) - 1:  # new rows, without their class
@@ -27,7 +27,7 @@ def c45_grid(text: Text, names: Path, encoding: str | None) -> Grid | None:
     if not columns or width != len(columns):
         notify(f"{names.name} does not declare the columns in C4.5's form, so it is not used.")
         return None
-    return dataclasses.replace(grid, marks=Marks("."), declared=columns, target="class")
+    return dataclasses.replace(grid, marks=DecimalHints("."), declared=columns, target="class")
 
 
 def _uncommented(line: str) -> str:
@@ -41,7 +41,7 @@ def _c45_columns(content: str) -> list[Column]:
     columns: list[Column] = []
     for entry in reversed([entry.strip() for entry in entries if entry.strip()]):
         name, *values = re.split(r"(?<!\\):", entry, maxsplit=1)
-        words = split_line(" ".join((values or [name])[0].split()), Dialect(",", escape="\\"))
+        words = split_line(" ".join((values or [name])[0].split()), CsvDialect(",", escape="\\"))
         if not values:  # whatever stands above the classes is prose
             if len(words) < 2 or not columns:
                 break

@@ -40,7 +40,7 @@ class Cells(NamedTuple):
         return [[(cell or "").strip(PADDING) for cell in row] for row in rows]
 
 
-class Marks(NamedTuple):
+class DecimalHints(NamedTuple):
     """What a whole file suggests about numbers that can be read in two ways."""
 
     #: The decimal mark that other numbers in the file show.
@@ -57,7 +57,7 @@ class Grid:
     top: list[list[str]]
     #: `body(skipped, width)`: all the rows after the first `skipped`, some at a time.
     body: Callable[[int, int], Iterator[Cells]]
-    marks: Marks = dataclasses.field(default_factory=Marks)
+    marks: DecimalHints = dataclasses.field(default_factory=DecimalHints)
     #: The columns, where the format declares them. The grid then has no header.
     declared: Sequence[Column] = ()
     target: str | None = None
@@ -66,9 +66,11 @@ class Grid:
     #: The positions of the columns whose numbers are stored as such.
     stored: Collection[int] = ()
 
-    def marks_at(self, position: int) -> Marks:
+    def marks_at(self, position: int) -> DecimalHints:
         return (
-            Marks(self.marks.shown or ".", stored=True) if position in self.stored else self.marks
+            DecimalHints(self.marks.shown or ".", stored=True)
+            if position in self.stored
+            else self.marks
         )
 
 
@@ -121,7 +123,7 @@ def emptied(cells: Any, missing: Collection[str]) -> Any:
     return pc.if_else(pc.is_in(cells, pa.array(list(missing), pa.string())), None, cells)
 
 
-class Distinct:
+class DistinctCells:
     """The different cells of a column, so that each is interpreted once."""
 
     def __init__(self, cells: Any) -> None:

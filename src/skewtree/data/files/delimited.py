@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from skewtree.data.files.cells import Cells, Grid, Marks, from_rows, numbered, top_of
+from skewtree.data.files.cells import Cells, DecimalHints, Grid, from_rows, numbered, top_of
 from skewtree.data.files.numbers import mark_shown
 from skewtree.data.files.opening import Text
 from skewtree.data.limits import check_columns
@@ -25,7 +25,7 @@ _SAMPLE = 2**16
 _MOST_THREADS = 8
 
 
-class Dialect(NamedTuple):
+class CsvDialect(NamedTuple):
     #: A space stands for any run of spaces and tabs.
     delimiter: str
     escape: str | None = None
@@ -45,7 +45,7 @@ def find_delimiter(text: Text, spaced: bool) -> str:
     def even_rows(delimiter: str) -> int:
         widths: Counter[int] = Counter()
         try:
-            for row in _rows(lines, Dialect(delimiter)):
+            for row in _rows(lines, CsvDialect(delimiter)):
                 widths[len(row)] += 1
         except SkewtreeError as error:  # the sample may end inside quotes
             if not isinstance(error.__cause__, csv.Error):
@@ -62,17 +62,17 @@ def find_delimiter(text: Text, spaced: bool) -> str:
     return best
 
 
-def delimited_grid(text: Text, dialect: Dialect) -> Grid:
+def delimited_grid(text: Text, dialect: CsvDialect) -> Grid:
     text.rewind()
     top = top_of(_rows(text, dialect))
     shown = mark_shown(top)
-    marks = Marks(shown, shown == "," or (shown is None and dialect.delimiter == ";"))
+    marks = DecimalHints(shown, shown == "," or (shown is None and dialect.delimiter == ";"))
     if shown == dialect.delimiter:  # "1,5" in quotes may as well be a list
-        marks = Marks(None, True)
+        marks = DecimalHints(None, True)
     return Grid(top, lambda skipped, width: _body(text, dialect, skipped, width), marks)
 
 
-def _body(text: Text, dialect: Dialect, skipped: int, width: int) -> Iterator[Cells]:
+def _body(text: Text, dialect: CsvDialect, skipped: int, width: int) -> Iterator[Cells]:
     text.rewind()
     for _ in itertools.islice(_rows(text, dialect), skipped):
         pass
@@ -88,7 +88,7 @@ def _body(text: Text, dialect: Dialect, skipped: int, width: int) -> Iterator[Ce
         yield cells
 
 
-def _parsed_ahead(text: Text, dialect: Dialect, width: int) -> Iterator[tuple[str, Any]]:
+def _parsed_ahead(text: Text, dialect: CsvDialect, width: int) -> Iterator[tuple[str, Any]]:
     """Blocks of lines in order, each with its `_regular` reading, a few in hand at a time."""
     n_threads = min(thread_count(None), _MOST_THREADS)
     waiting: deque[tuple[str, Future[Any]]] = deque()
@@ -101,7 +101,7 @@ def _parsed_ahead(text: Text, dialect: Dialect, width: int) -> Iterator[tuple[st
                 yield done, parsing.result()
 
 
-def _irregular(blocks: Iterator[str], dialect: Dialect, skipped: int) -> list[list[str]]:
+def _irregular(blocks: Iterator[str], dialect: CsvDialect, skipped: int) -> list[list[str]]:
     """The rows of one block, and of more if it ends inside quotes."""
     at_end = False
 
@@ -120,7 +120,7 @@ def _irregular(blocks: Iterator[str], dialect: Dialect, skipped: int) -> list[li
     return rows
 
 
-def _regular(block: str, dialect: Dialect, width: int) -> pa.Table | None:
+def _regular(block: str, dialect: CsvDialect, width: int) -> pa.Table | None:
     """Arrow's much faster reading, if each line of the block is one whole row."""
     quoted = '"' in block
     if dialect.cleaned or dialect.delimiter == " " or (quoted and ' "' in block):
@@ -149,7 +149,7 @@ def _regular(block: str, dialect: Dialect, width: int) -> pa.Table | None:
     return table[:-1] if len(table) == n_lines else None
 
 
-def _rows(lines: Iterable[str], dialect: Dialect, skipped: int = 0) -> Iterator[list[str]]:
+def _rows(lines: Iterable[str], dialect: CsvDialect, skipped: int = 0) -> Iterator[list[str]]:
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
@@ -180,5 +180,5 @@ def _rows(lines: Iterable[str], dialect: Dialect, skipped: int = 0) -> Iterator[
         ) from error
 
 
-def split_line(line: str, dialect: Dialect) -> list[str]:
+def split_line(line: str, dialect: CsvDialect) -> list[str]:
     return [cell.strip() for cell in next(_rows([line], dialect))]

@@ -9,8 +9,8 @@ from skewtree.data.files.body import data_rows
 from skewtree.data.files.c45 import c45_grid
 from skewtree.data.files.cells import Cells, Grid
 from skewtree.data.files.companions import names_file
-from skewtree.data.files.delimited import Dialect, delimited_grid, find_delimiter
-from skewtree.data.files.header import Layout, find_layout
+from skewtree.data.files.delimited import CsvDialect, delimited_grid, find_delimiter
+from skewtree.data.files.header import TableBounds, find_bounds
 from skewtree.data.files.opening import Text
 from skewtree.data.files.options import ReadOptions
 from skewtree.data.files.words import find_name
@@ -18,7 +18,7 @@ from skewtree.data.files.workbook import is_workbook, workbook_grids
 from skewtree.runtime.errors import SkewtreeError, listing
 
 
-class Sheet:
+class TextTable:
     """The table in a text file, or in sheets of a workbook that have the same columns."""
 
     def __init__(
@@ -61,13 +61,13 @@ def _text_grid(text: Text, path: Path, options: ReadOptions, expected: Sequence[
     if delimiter is None and find_name(first.strip('"'), expected):
         delimiter = "\t"  # one column, whose commas and spaces belong to its cells
     spaced = not {".data", ".dat"}.isdisjoint(path.suffixes)
-    return delimited_grid(text, Dialect(delimiter or find_delimiter(text, spaced)))
+    return delimited_grid(text, CsvDialect(delimiter or find_delimiter(text, spaced)))
 
 
-def _layout(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> Layout:
+def _layout(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> TableBounds:
     if not grid.declared:
-        return find_layout(grid.top, options, expected)
+        return find_bounds(grid.top, options, expected)
     names = [column.name for column in grid.declared]
     if len(set(names)) < len(names):
         raise SkewtreeError(f"The declared names repeat: {listing(names, 30)}.")
-    return Layout(0, names, [])
+    return TableBounds(0, names, [])

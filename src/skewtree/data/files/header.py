@@ -19,7 +19,7 @@ BY_POSITION = re.compile(r"column_(\d+)")
 _MOST_TITLES = 50
 
 
-class Layout(NamedTuple):
+class TableBounds(NamedTuple):
     #: How many rows of the grid come before the data.
     skipped: int
     names: list[str]
@@ -57,7 +57,7 @@ class _Top:
         fitting = (is_value(cell) or self.counts[i][cell] > 1 for i, cell in enumerate(row) if cell)
         return not any(row) or (short and not all(fitting))
 
-    def judge(self, row: Row) -> Literal["names", "data", "unsure"]:
+    def classify(self, row: Row) -> Literal["names", "data", "unsure"]:
         # Joined files repeat their header, but only now and then.
         copies = min(self.rows.count(row), 1 + len(self.rows) // 20)
         cells = {i: cell for i, cell in enumerate(row) if cell not in MISSING_VALUES}
@@ -106,7 +106,7 @@ def looks_like_table(rows: list[Row]) -> bool:
     return len(dense) > 1 and any(i in top.of_values or top.repeats(i) for i in dense)
 
 
-def find_layout(rows: list[Row], options: ReadOptions, expected: Sequence[str]) -> Layout:
+def find_bounds(rows: list[Row], options: ReadOptions, expected: Sequence[str]) -> TableBounds:
     """`expected` holds a model's columns, which settle where the header is."""
     rows = [[] if number in options.skip_rows else row for number, row in enumerate(rows, 1)]
     if not any(map(any, rows)):
@@ -138,14 +138,14 @@ def find_layout(rows: list[Row], options: ReadOptions, expected: Sequence[str]) 
                 f"it as data with {option('header', at + 1)}.",
                 skip_rows=[*options.skip_rows, at + 2],
             )
-        return Layout(at + 1, _names(_padded(rows[at], rows[at + 1 :], top)), rows[at])
+        return TableBounds(at + 1, _names(_padded(rows[at], rows[at + 1 :], top)), rows[at])
     names = [f"column_{position + 1}" for position in range(top.width)]
     if options.header is None and not expected:
         notify(
             f"There seems to be no header, so the columns are {names[0]} to {names[-1]}. "
             f"If there is one, give {option('header', first + 1)}."
         )
-    return Layout(first, names, [])
+    return TableBounds(first, names, [])
 
 
 def _known_header(rows: list[Row], expected: Sequence[str]) -> int | None:
@@ -166,7 +166,7 @@ def _likely_header(top: _Top, first: int) -> int | None:
     for at, row in enumerate(top.rows[: first + _MOST_TITLES]):
         if not any(row) or 2 * n_filled(row) <= min(top.usual, len(row)):
             continue
-        if top.judge(row) == "names":
+        if top.classify(row) == "names":
             before_gap = any(map(top.is_title, top.rows[at + 1 : at + 2]))
             ranks[at] = len(set(row) - {""}), not before_gap, -at
             if not top.of_values and ranks[at][0] >= max(top.usual - 1, 2):
@@ -175,7 +175,7 @@ def _likely_header(top: _Top, first: int) -> int | None:
             break
     if ranks and (best := max(ranks, key=ranks.__getitem__)) >= first:
         return best
-    if top.judge(top.rows[first]) != "data":
+    if top.classify(top.rows[first]) != "data":
         raise Doubt(
             f"Row {first + 1} ({excerpt(top.rows[first])}) could be the header or data. "
             f"Give {option('header', first + 1)} or {NO_HEADER}.",

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from skewtree.data.conversion import level_finder
-from skewtree.data.files.cells import Distinct, emptied
+from skewtree.data.files.cells import DistinctCells, emptied
 from skewtree.data.files.options import ReadOptions, option
 from skewtree.data.files.words import MISSING, Vocabulary, composed, folded
 from skewtree.data.limits import MOST_LEVELS
@@ -36,7 +36,9 @@ def _check_na(name: str, levels: Collection[str], settled: Collection[str]) -> N
         )
 
 
-def new_levels(name: str, found: Distinct, options: ReadOptions) -> tuple[Any, Notation, list[str]]:
+def new_levels(
+    name: str, found: DistinctCells, options: ReadOptions
+) -> tuple[Any, Notation, list[str]]:
     """A whole column of text from its distinct cells, with how it was written and any notice."""
     words = emptied(found.words, MISSING.difference(options.not_na).union(options.na))
     seen = pc.unique(found.words.filter(words.is_null())).drop_null().to_pylist()
@@ -84,7 +86,7 @@ def _aliases(counts: dict[str, int]) -> dict[str, str]:
     return {word: level for word, level in levels.items() if word != level}
 
 
-class KnownLevels:
+class LevelReader:
     """Reads a column whose levels a model remembers, a file declares or a user has put in order.
 
     If it is `closed`, other levels are an error here, rather than left to the model.
@@ -102,7 +104,7 @@ class KnownLevels:
         self._respelled: dict[str, str] = {}
 
     def read(self, cells: Any, rows: Array) -> Any:
-        found = Distinct(cells)
+        found = DistinctCells(cells)
         levels = [self.level(word or "") for word in found.words.to_pylist()]
         if self._closed and (strays := set(levels) - {None, *self._levels}):
             at, word = found.first(np.array([level in strays for level in levels]))

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from skewtree.data.files import dates
-from skewtree.data.files.cells import Distinct, Marks, emptied, flags
-from skewtree.data.files.levels import KnownLevels, new_levels
+from skewtree.data.files.cells import DecimalHints, DistinctCells, emptied, flags
+from skewtree.data.files.levels import LevelReader, new_levels
 from skewtree.data.files.numbers import looks_like_codes, measure_in
 from skewtree.data.files.options import ReadOptions, kind_option
-from skewtree.data.files.values import Numbers, Values, reader_of_values
+from skewtree.data.files.values import NumberReader, ValueReader, reader_of_values
 from skewtree.data.schema import TRUTHS, UNKNOWN_UNIT, Column, Level, Notation
 from skewtree.runtime.arrays import Array, Flags
 
@@ -56,26 +56,30 @@ def without_missing(name: str, values: Any, na: list[str]) -> tuple[Any, Column]
         or pa.types.is_decimal(form)
     ):
         return values, column
-    reader = reader_of_values(column, ReadOptions(na=na), Marks(".", stored=True), is_new=True)
+    reader = reader_of_values(
+        column, ReadOptions(na=na), DecimalHints(".", stored=True), is_new=True
+    )
     notation = Notation(tuple(sorted(na)), reader.codes())
     return reader.without_codes(values), replace(column, notation=notation)
 
 
-def reader_for(column: Column, options: ReadOptions, marks: Marks) -> Values | KnownLevels:
+def reader_for(
+    column: Column, options: ReadOptions, marks: DecimalHints
+) -> ValueReader | LevelReader:
     """What reads a model's column."""
     if column.has_levels or column.kind == "ignore":
-        return KnownLevels(column, options)
+        return LevelReader(column, options)
     return reader_of_values(column, options, marks, is_new=False)
 
 
 @dataclasses.dataclass
-class WholeColumn:
+class ColumnReader:
     """Reads all of a column. It keeps its notices, so that columns can be read side by side."""
 
     name: str
     cells: Any
     rows: Array
-    marks: Marks
+    marks: DecimalHints
     options: ReadOptions
     notices: list[str] = dataclasses.field(default_factory=list)
     #: Its unit and notation, once it has been read.
@@ -97,31 +101,31 @@ class WholeColumn:
         if kind == "ignore":
             return series(emptied(self.cells, [""]))
         if kind == "nominal":
-            return _numbered(pd.Categorical(series(self._as_text(Distinct(self.cells)))))
+            return _numbered(pd.Categorical(series(self._as_text(DistinctCells(self.cells)))))
         values = self._inferred()
         values = series(values if values.null_count < len(values) else values.cast(pa.float64()))
         if kind == "ordinal" and values.dtype.kind in "if":
             return pd.Categorical(values, ordered=True)
         return values
 
-    def _new_reader(self, kind: Any, unit: str = "") -> Values:
+    def _new_reader(self, kind: Any, unit: str = "") -> ValueReader:
         return reader_of_values(Column(self.name, kind, unit=unit), self.options, self.marks, True)
 
     def _as_levels(self, levels: Sequence[Level], ordered: bool) -> Any:
-        reader = KnownLevels(Column(self.name, "nominal", tuple(levels)), self.options, closed=True)
+        reader = LevelReader(Column(self.name, "nominal", tuple(levels)), self.options, closed=True)
         return _numbered(reader.categories(self._read(reader), ordered))
 
-    def _as_text(self, found: Distinct) -> Any:
+    def _as_text(self, found: DistinctCells) -> Any:
         values, notation, notices = new_levels(self.name, found, self.options)
         self.written = Column(self.name, "nominal", notation=notation)
         self.notices += notices
         return values
 
-    def _read(self, reader: Values | KnownLevels, values: Any = None) -> Any:
+    def _read(self, reader: ValueReader | LevelReader, values: Any = None) -> Any:
         values = reader.read(self.cells, self.rows) if values is None else values
         if notice := reader.settle():
             self.notices.append(notice)
-        if isinstance(reader, Values) and reader.doubt:  # the first notation may not have won
+        if isinstance(reader, ValueReader) and reader.doubt:  # the first notation may not have won
             values = reader.read(self.cells, self.rows)
         self.written = reader.written(values := reader.without_codes(values))
         return values
@@ -135,7 +139,7 @@ class WholeColumn:
         if values is None and (values := moments.plain(cells)) is not None:
             return self._read(moments, values)
 
-        found = Distinct(cells)
+        found = DistinctCells(cells)
         words = emptied(found.words, reader.missing)
         known, counts, lower = flags(words.is_valid()), found.counts, pc.utf8_lower(words)
         if _mostly(flags(pc.is_in(lower, pa.array(["true", "false"]))), known, counts):
@@ -155,7 +159,7 @@ class WholeColumn:
         belong = len(others) and (are_truths or are_codes or _words_belong(read, known, counts))
         if _mostly(read, known, counts) and not belong:
             values = reader.read_distinct(found, readings, self.rows)
-            if not (isinstance(reader, Numbers) and looks_like_codes(words, values)):
+            if not (isinstance(reader, NumberReader) and looks_like_codes(words, values)):
                 return self._read(reader, values)
             self.notices.append(
                 f"Column {name!r} has leading zeros or very long numbers, so it is read as codes. "

@@ -63,7 +63,7 @@ def plain_numbers(cells: Any) -> Any | None:
     return cast_all(cells, pa.float64()) if integers is None else integers
 
 
-class Dressed:
+class NumberParts:
     """Distinct cells, split into sign, digits and unit. A cell that is no number has no digits."""
 
     def __init__(self, words: Any, measure: str = "") -> None:

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from skewtree.data.files import dates
-from skewtree.data.files.cells import Distinct, Marks, cast_all, emptied, flags
-from skewtree.data.files.numbers import Dressed, measure, plain_numbers
+from skewtree.data.files.cells import DecimalHints, DistinctCells, cast_all, emptied, flags
+from skewtree.data.files.numbers import NumberParts, measure, plain_numbers
 from skewtree.data.files.options import ReadOptions, kind_option, option, skip_option
 from skewtree.data.files.words import MISSING_VALUES
 from skewtree.data.schema import TRUTHS, UNKNOWN_UNIT, Column, Notation
@@ -28,7 +28,7 @@ class Unreadable(SkewtreeError):
     words: list[str]
 
 
-class Values:
+class ValueReader:
     """Reads one column, some rows at a time, and drops each notation that fails on a cell.
 
     Until `settle` has been called, what `read` gives holds only if one notation is left. `column`
@@ -37,7 +37,9 @@ class Values:
 
     wanted: ClassVar[str]
 
-    def __init__(self, column: Column, options: ReadOptions, marks: Marks, is_new: bool) -> None:
+    def __init__(
+        self, column: Column, options: ReadOptions, marks: DecimalHints, is_new: bool
+    ) -> None:
         self.column, self.name, self.options = column, column.name, options
         self.marks, self.is_new, self.before = marks, is_new, column.notation or Notation()
         self.notations = list(self._notations())
@@ -49,10 +51,10 @@ class Values:
     def read(self, cells: Any, rows: Array) -> Any:
         if (values := self.plain(cells)) is not None:
             return values
-        found = Distinct(cells)
+        found = DistinctCells(cells)
         return self.read_distinct(found, self.readings(emptied(found.words, self.missing)), rows)
 
-    def read_distinct(self, found: Distinct, readings: dict[str, Any], rows: Array) -> Any:
+    def read_distinct(self, found: DistinctCells, readings: dict[str, Any], rows: Array) -> Any:
         words = self._emptied(found.words)
         known = flags(words.is_valid())
         failed = {name: known & flags(values.is_null()) for name, values in readings.items()}
@@ -112,7 +114,7 @@ class Values:
             f", or read the column as text with {kind_option(self.name, 'nominal')}" * self.is_new
         )
 
-    def _unreadable(self, found: Distinct, failed: Array, rows: Array) -> Unreadable:
+    def _unreadable(self, found: DistinctCells, failed: Array, rows: Array) -> Unreadable:
         at, word = found.first(failed)
         error = Unreadable(
             f"Column {self.name!r} holds {self.wanted}, but row {rows[at]} has {word[:60]!r}, "
@@ -142,7 +144,7 @@ def _truths(words: Any) -> Any:
     return pa.array(list(TRUTHS.values())).take(pc.index_in(spelled, pa.array(list(TRUTHS))))
 
 
-class Truths(Values):
+class BooleanReader(ValueReader):
     wanted = "truth values"
 
     def readings(self, words: Any) -> dict[str, Any]:
@@ -152,14 +154,14 @@ class Truths(Values):
         return ()
 
 
-class Times(Values):
+class TimeReader(ValueReader):
     """For a model's durations or times of day. Stored or vouched-for numbers are seconds."""
 
     wanted = "times such as 20:03"
 
     def readings(self, words: Any) -> dict[str, Any]:
         seconds = pa.array([word and seconds_in(word) for word in words.to_pylist()], pa.float64())
-        if (bare := Dressed(words).values(self.marks.shown or ".")).null_count < len(bare):
+        if (bare := NumberParts(words).values(self.marks.shown or ".")).null_count < len(bare):
             if not (self.marks.stored or self.options.same_unit):
                 cure = f"If they are seconds, give {option('same_unit', self.name)}."
                 raise unit_changed(self.column, "", cure)
@@ -171,10 +173,12 @@ class Times(Values):
         return ()
 
 
-class Numbers(Values):
+class NumberReader(ValueReader):
     wanted = "numbers"
 
-    def __init__(self, column: Column, options: ReadOptions, marks: Marks, is_new: bool) -> None:
+    def __init__(
+        self, column: Column, options: ReadOptions, marks: DecimalHints, is_new: bool
+    ) -> None:
         super().__init__(column, options, marks, is_new)
         self._units: set[str] = set()
         self._symbols: set[str] = set()
@@ -202,7 +206,7 @@ class Numbers(Values):
     def readings(self, words: Any) -> dict[str, Any]:
         if self.before.binary:
             words = pc.coalesce(_truths(words).cast(pa.int8()).cast(pa.string()), words)
-        self._dressed = Dressed(words, measure(self.column.unit))
+        self._dressed = NumberParts(words, measure(self.column.unit))
         return {mark: self._dressed.values(mark) for mark in self.notations}
 
     def _note(self, words: Any) -> None:
@@ -276,10 +280,12 @@ def _shows_a_point(cells: Any) -> bool:
     return not flags(pc.match_substring_regex(marked, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")).all()
 
 
-class Dates(Values):
+class DateReader(ValueReader):
     wanted = "dates"
 
-    def __init__(self, column: Column, options: ReadOptions, marks: Marks, is_new: bool) -> None:
+    def __init__(
+        self, column: Column, options: ReadOptions, marks: DecimalHints, is_new: bool
+    ) -> None:
         super().__init__(column, options, marks, is_new)
         self._zones: set[bool] = set()
         self._shapes: set[str] = set()
@@ -296,7 +302,7 @@ class Dates(Values):
             self._zones.add(False)
         return values
 
-    def read_distinct(self, found: Distinct, readings: dict[str, Any], rows: Array) -> Any:
+    def read_distinct(self, found: DistinctCells, readings: dict[str, Any], rows: Array) -> Any:
         values = super().read_distinct(found, readings, rows)
         return values.cast(pa.timestamp(values.type.unit, "UTC")) if True in self._zones else values
 
@@ -354,6 +360,12 @@ class Dates(Values):
         return replace(column, notation=notation)
 
 
-def reader_of_values(column: Column, options: ReadOptions, marks: Marks, is_new: bool) -> Values:
-    kind = Times if column.unit in TIMES else {"date": Dates, "boolean": Truths}.get(column.kind)
-    return (kind or Numbers)(column, options, marks, is_new)
+def reader_of_values(
+    column: Column, options: ReadOptions, marks: DecimalHints, is_new: bool
+) -> ValueReader:
+    kind = (
+        TimeReader
+        if column.unit in TIMES
+        else {"date": DateReader, "boolean": BooleanReader}.get(column.kind)
+    )
+    return (kind or NumberReader)(column, options, marks, is_new)

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from skewtree.data.files.cells import TOP_ROWS, Cells, Grid, Marks, from_rows, top_of
+from skewtree.data.files.cells import TOP_ROWS, Cells, DecimalHints, Grid, from_rows, top_of
 from skewtree.data.files.header import looks_like_table
 from skewtree.data.files.numbers import looks_like_number, mark_shown
 from skewtree.data.files.opening import first_bytes, size_of
@@ -133,7 +133,9 @@ def _grid(book: CalamineWorkbook, name: str, options: ReadOptions) -> Grid:
 
     columns = enumerate(zip(*typed, strict=True))
     stored = {i for i, cells in columns if not any(map(looks_like_number, set(cells[1:])))}
-    return Grid(top_of(map(as_text, values)), body, Marks(shown, shown == ","), stored=stored)
+    return Grid(
+        top_of(map(as_text, values)), body, DecimalHints(shown, shown == ","), stored=stored
+    )
 
 
 def _text(value: Any, decimal: str) -> str:
