@@ -13,7 +13,7 @@ from benchmarks.protocol import data_files, folds, protocol_sets, read_set
 from benchmarks.timing import machine, race, report
 from skewtree import DataNotice, TreeClassifier, baselines, compare, evaluate
 from skewtree.methods import EVERY_METHOD, METHODS
-from skewtree.tree.paths import paths
+from skewtree.tree.regions import paths
 
 
 def all_sets():

@@ -10,7 +10,7 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.protocol import data_files, read_set
 from skewtree import TestCosts, presets
-from skewtree.costs.testing import COMPETITION
+from skewtree.costs.feature_costs import COMPETITION
 
 #: The paper gives error costs only for its worked example. Equal ones do not tilt our splits, as
 #: no costs tilt its own. The classes are diabetes and healthy.

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.protocol import data_files, folds, read_set
 from skewtree import evaluate, presets, tune
-from skewtree.runtime.layout import aligned
+from skewtree.runtime.output import aligned
 
 #: The paper gives no settings. These span its criteria and the sizes of its trees.
 SIZES = {"max_depth": [2, 3, 5, 8, 12], "min_samples_leaf": [2, 10]}

@@ -11,22 +11,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skewtree import baselines, costs, criteria, presets, pruning
-    from skewtree.costs.testing import TestCosts
-    from skewtree.data.reading import read_table
-    from skewtree.data.writing import write_table
+    from skewtree.comparison.compare import Comparison, compare
+    from skewtree.costs.feature_costs import TestCosts
     from skewtree.editing.editor import Editor
-    from skewtree.editing.guidance import Guide
-    from skewtree.editing.parts import split_rows
-    from skewtree.estimators.automatic import AutoTreeClassifier
-    from skewtree.estimators.classifier import TreeClassifier
+    from skewtree.editing.guide import Guide
+    from skewtree.estimators.auto import AutoTreeClassifier
     from skewtree.estimators.model import Model, load
-    from skewtree.estimators.regressor import TreeRegressor
-    from skewtree.evaluation.comparison import Comparison, compare
+    from skewtree.estimators.trees import TreeClassifier, TreeRegressor
+    from skewtree.evaluation.evaluate import evaluate
     from skewtree.evaluation.results import Evaluation
-    from skewtree.evaluation.testing import evaluate
-    from skewtree.evaluation.tuning import Tuning, tune
-    from skewtree.evaluation.validation import cross_validate
+    from skewtree.evaluation.splitters import split_rows
+    from skewtree.evaluation.tune import Tuning, tune
+    from skewtree.evaluation.validate import cross_validate
     from skewtree.inspection import Inspection, inspect_table
+    from skewtree.io.read import read_table
+    from skewtree.io.write import write_table
     from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 __version__ = "0.1.0"
@@ -61,28 +60,28 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AutoTreeClassifier": "estimators.automatic",
+    "AutoTreeClassifier": "estimators.auto",
     "DataNotice": "runtime.errors",
     "Editor": "editing.editor",
-    "Guide": "editing.guidance",
-    "split_rows": "editing.parts",
+    "Guide": "editing.guide",
+    "split_rows": "evaluation.splitters",
     "Model": "estimators.model",
     "SkewtreeError": "runtime.errors",
-    "TreeClassifier": "estimators.classifier",
+    "TreeClassifier": "estimators.trees",
     "Evaluation": "evaluation.results",
-    "cross_validate": "evaluation.validation",
-    "evaluate": "evaluation.testing",
-    "Comparison": "evaluation.comparison",
-    "compare": "evaluation.comparison",
-    "Tuning": "evaluation.tuning",
-    "tune": "evaluation.tuning",
-    "TestCosts": "costs.testing",
-    "TreeRegressor": "estimators.regressor",
+    "cross_validate": "evaluation.validate",
+    "evaluate": "evaluation.evaluate",
+    "Comparison": "comparison.compare",
+    "compare": "comparison.compare",
+    "Tuning": "evaluation.tune",
+    "tune": "evaluation.tune",
+    "TestCosts": "costs.feature_costs",
+    "TreeRegressor": "estimators.trees",
     "Inspection": "inspection",
     "inspect_table": "inspection",
     "load": "estimators.model",
-    "read_table": "data.reading",
-    "write_table": "data.writing",
+    "read_table": "io.read",
+    "write_table": "io.write",
 }
 
 

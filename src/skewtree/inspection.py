@@ -9,16 +9,16 @@ import pandas as pd
 
 from skewtree.data.conversion import as_levels
 from skewtree.data.encoding import ColumnKinds, check_shape, encode_for_fitting, kinds_by_position
-from skewtree.data.files.words import column_named
-from skewtree.data.identifiers import is_identifier
+from skewtree.data.inference import is_identifier
 from skewtree.data.schema import Column
 from skewtree.data.sources import Source, open_source
 from skewtree.data.target import MOST_CLASSES
-from skewtree.estimators.leaks import SUSPICIOUS, accuracy_alone, quartiles
+from skewtree.data.words import column_named
+from skewtree.fitting.leaks import SUSPICIOUS, accuracy_alone, quartiles
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError, counted
-from skewtree.runtime.layout import aligned
-from skewtree.runtime.parameters import is_word
+from skewtree.runtime.options import is_word
+from skewtree.runtime.output import aligned
 from skewtree.tree.wording import printable, quoted, threshold_words
 
 #: A numeric target with more values than this is summarised by its range.

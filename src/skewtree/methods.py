@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import skewtree
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
-from skewtree.runtime.words import typed
+from skewtree.runtime.options import typed
 
 #: A "tree" can be edited. It, "rules" and a "resampled" tree can be saved and exported.
 Kind = Literal["tree", "rules", "resampled", "baseline"]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from skewtree.runtime.parameters import (
+from skewtree.runtime.options import (
     amount,
     choice,
     flag,

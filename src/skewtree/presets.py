@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any
 
-from skewtree.costs.testing import COMPETITION, parse_test_costs
-from skewtree.estimators.classifier import TreeClassifier
+from skewtree.costs.feature_costs import COMPETITION, parse_test_costs
+from skewtree.estimators.trees import TreeClassifier
 from skewtree.runtime.errors import SkewtreeError
 
 #: The sources know nothing of our defaults.

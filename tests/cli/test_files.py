@@ -15,8 +15,8 @@ import pandas as pd
 import pytest
 
 import skewtree as st
-from skewtree.data import limits
-from tests.data.files.samples import cells, loans, saved, text, workbook
+from skewtree.data import schema
+from tests.io.samples import cells, loans, saved, text, workbook
 from tests.shared import SHARED, needs_shared
 
 FIT = ("--target", "class", "--cv", "none")
@@ -139,7 +139,7 @@ def apart(*words, prelude="", **options):
 def zip_bomb():
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/worksheets/sheet1.xml", bytes(limits.FREE_UNPACKED + 1))
+        archive.writestr("xl/worksheets/sheet1.xml", bytes(schema.FREE_UNPACKED + 1))
     return stream.getvalue()
 
 
@@ -160,8 +160,8 @@ def parquet_bomb():
         (zip_bomb, "unpacks to more"),
         (parquet_bomb, "unpacks to more"),
         (lambda: workbook(s=[["a"], *[[]] * 10**6, [*[None] * 16_000, 1]]), "stray cells"),
-        (lambda: "x" * (limits.LONGEST_LINE + 1), "line is longer"),
-        (lambda: ("1," * limits.MOST_COLUMNS + "1\n") * 3, "100,001 columns"),
+        (lambda: "x" * (schema.LONGEST_LINE + 1), "line is longer"),
+        (lambda: ("1," * schema.MOST_COLUMNS + "1\n") * 3, "100,001 columns"),
     ],
     ids=["gzip", "xlsx", "parquet", "far cell", "line", "columns"],
 )
@@ -173,7 +173,7 @@ def test_limits_are_refused_within_a_cap_on_memory_and_time(tmp_path, content, m
 
 
 def test_the_limit_on_levels():
-    X = pd.DataFrame({"x": np.arange(limits.MOST_LEVELS + 1).repeat(2).astype(str)})
+    X = pd.DataFrame({"x": np.arange(schema.MOST_LEVELS + 1).repeat(2).astype(str)})
     with pytest.raises(st.SkewtreeError, match="'x' has 100,001 levels"):
         st.TreeClassifier().fit(X, np.arange(len(X)) % 2)
 

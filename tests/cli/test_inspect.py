@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import skewtree as st
-from tests.data.files.samples import cells, loans, saved, text
+from tests.io.samples import cells, loans, saved, text
 
 
 @pytest.fixture

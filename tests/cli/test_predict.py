@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import skewtree as st
-from skewtree.data.files import delimited, parquet
-from tests.data.files.samples import cells, loans, saved, text, typed, workbook
+from skewtree.io import delimited, parquet
+from tests.io.samples import cells, loans, saved, text, typed, workbook
 
 TABLE = loans(300).assign(ref=[f"{n:05}" for n in range(300)])
 TABLE["class"] = TABLE["class"].where(TABLE.opened < "2024-07-06", "late")

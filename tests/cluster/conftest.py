@@ -5,7 +5,7 @@ from functools import cache
 import distributed
 import pytest
 
-from skewtree.cluster import refining, store
+from skewtree.cluster import refine, row_store
 
 _running = ExitStack()
 
@@ -40,9 +40,9 @@ def pytest_runtest_teardown(item, nextitem):
 @pytest.fixture
 def as_if_large(monkeypatch):
     """Small tables go the way of large ones: histograms, finer ones, and values at last."""
-    monkeypatch.setattr(store, "_FEW_ROWS", 40)
-    monkeypatch.setattr(refining, "_TRIP_NUMBERS", 2048)
-    monkeypatch.setattr(refining, "_CELL_ROWS", 2)
+    monkeypatch.setattr(row_store, "_FEW_ROWS", 40)
+    monkeypatch.setattr(refine, "_TRIP_NUMBERS", 2048)
+    monkeypatch.setattr(refine, "_CELL_ROWS", 2)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from skewtree.cluster import connecting
+from skewtree.cluster import client as connecting
 from tests.tables import EXAMPLE
 
 TREE = ("--target", "class", "--method", "tree", "--cost", "bad", "good", 5)

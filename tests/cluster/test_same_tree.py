@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from skewtree import AutoTreeClassifier, TreeClassifier, TreeRegressor, presets
-from skewtree.auto import sample
-from skewtree.cluster import refining, store
+from skewtree.auto import teacher
+from skewtree.cluster import refine, row_store
 from tests.cluster.frames import both, same_model, uneven
 from tests.tables import awkward_table, plain
 
@@ -91,8 +91,8 @@ def test_regression(options):
 
 
 def test_a_tree_without_limits(monkeypatch):
-    monkeypatch.setattr(store, "_BATCH_BYTES", 200_000)
-    monkeypatch.setattr(store, "_KEPT_BYTES", 100_000)
+    monkeypatch.setattr(row_store, "_BATCH_BYTES", 200_000)
+    monkeypatch.setattr(row_store, "_KEPT_BYTES", 100_000)
     X, y = awkward_table(5, 1000, 3)
     assert same_model(plain(max_leaves=None, max_depth=9), X, y).get_n_leaves() > 100
 
@@ -135,7 +135,7 @@ def test_the_look_ahead_finds_xor(kind):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_values_that_defeat_even_cells(seed, monkeypatch):
-    monkeypatch.setattr(refining, "_TRIP_NUMBERS", 64 << seed)
+    monkeypatch.setattr(refine, "_TRIP_NUMBERS", 64 << seed)
     random, n = np.random.default_rng(seed), 1500
     X = pd.DataFrame(
         {
@@ -160,8 +160,8 @@ def test_more_columns_than_a_block_and_more_levels_than_bins():
 
 
 def test_the_automatic_method_samples_but_counts_every_row(monkeypatch):
-    monkeypatch.setattr(sample, "_LEAST_ROWS", 600)
-    monkeypatch.setattr(sample, "MOST_ROWS", 600)
+    monkeypatch.setattr(teacher, "_LEAST_ROWS", 600)
+    monkeypatch.setattr(teacher, "MOST_ROWS", 600)
     X, y = awkward_table(2, 6000, 2)
     y = np.where((X.smooth > 2.2) & (y == 1), "rare", np.where(y == 1, "one", "none"))
     tree = same_model(AutoTreeClassifier(max_leaves=4), X, y, sample_weight=weights_for(y))

@@ -12,7 +12,7 @@ import pytest
 
 import skewtree as st
 from skewtree import AutoTreeClassifier, DataNotice, SkewtreeError, TreeClassifier, presets
-from skewtree.cluster import repeats
+from skewtree.cluster import schema
 from skewtree.model.file import model_json
 from tests.cluster.frames import cut, from_pieces, same_model
 from tests.tables import awkward_table, credit
@@ -27,7 +27,7 @@ def simple(n_rows=200):
 
 
 def test_ids_are_found_across_partitions(monkeypatch):
-    monkeypatch.setattr(repeats, "_SLICE", 64)
+    monkeypatch.setattr(schema, "_SLICE", 64)
     X, y = simple(400)
     shuffled = np.random.default_rng(1).permutation(400)
     X = X.assign(

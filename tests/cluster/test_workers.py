@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 
 from skewtree import SkewtreeError, TreeClassifier, TreeRegressor
-from skewtree.cluster import refining, spilling
-from skewtree.cluster.store import ClusterStore
+from skewtree.cluster import refine
+from skewtree.cluster import spill as spilling
+from skewtree.cluster.row_store import ClusterStore
 from tests.cluster.frames import cut, same_model
 from tests.tables import awkward_table
 
@@ -133,7 +134,7 @@ def test_a_shelf_spills_only_when_it_must(tmp_path):
     ids=["plain", "monotone", "avoid", "monotone regression", "constant leaves"],
 )
 def test_a_level_takes_few_round_trips_and_the_values_stay_put(estimator, trips, monkeypatch):
-    monkeypatch.setattr(refining, "_TRIP_NUMBERS", 1 << 15)
+    monkeypatch.setattr(refine, "_TRIP_NUMBERS", 1 << 15)
     random, n = np.random.default_rng(0), 300_000
     X = pd.DataFrame(random.normal(size=(n, 2)), columns=["a", "b"])
     y = (2 * X.a + X.b + random.logistic(size=n) > 3).astype(int)

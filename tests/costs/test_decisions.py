@@ -7,7 +7,7 @@ import pytest
 
 from skewtree import TreeClassifier, cross_validate
 from skewtree.costs import RecallFloor
-from skewtree.costs.thresholds import cheapest_thresholds
+from skewtree.costs.decisions import cheapest_thresholds
 from tests.shared import needs_shared, shared_table
 from tests.tables import awkward_table, column, credit, plain
 

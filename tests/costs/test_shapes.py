@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import skewtree as st
-from skewtree.costs.rows import encode_row_costs
-from skewtree.costs.testing import parse_test_costs
+from skewtree.costs.feature_costs import parse_test_costs
+from skewtree.costs.matrix import encode_row_costs
 
 CLASSES, LABELS = ["a", "b"], np.array([0, 0, 1])
 

@@ -8,7 +8,7 @@ import pytest
 
 from skewtree import SkewtreeError, TreeClassifier, cross_validate
 from skewtree.criteria import auc
-from skewtree.growth import orders
+from skewtree.growth import expansion
 from tests import naive
 from tests.search.test_exactness import first_unambiguous
 from tests.tables import awkward_table, groups, plain
@@ -108,9 +108,9 @@ def test_bounds_and_ceilings_change_nothing(criterion, n_classes, options, monke
         monkeypatch.setattr(
             kind, "scorer", lambda *args, own=scorer: own(*args)._replace(convex=False)
         )
-    monkeypatch.setattr(orders, "most_added", lambda leaves, *_: np.full(len(leaves), np.inf))
-    examined = orders._Contest._examined
-    monkeypatch.setattr(orders._Contest, "_examined", lambda *args: examined(*args[:3]))
+    monkeypatch.setattr(expansion, "most_added", lambda leaves, *_: np.full(len(leaves), np.inf))
+    examined = expansion._Contest._examined
+    monkeypatch.setattr(expansion._Contest, "_examined", lambda *args: examined(*args[:3]))
     assert tree.fit(X, y).model_.tree.splits == fast
 
 

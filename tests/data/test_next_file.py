@@ -14,8 +14,8 @@ import pytest
 import xlsxwriter
 
 import skewtree as st
-from skewtree.data.reading import read_chunks
-from skewtree.model.fitted import encode_table
+from skewtree.io.read import read_chunks
+from skewtree.model.fitted_model import encode_table
 from tests.tables import EXAMPLE, credit, page_text, plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::skewtree.DataNotice")

@@ -7,7 +7,7 @@ import pytest
 import skewtree as st
 from skewtree import presets
 from skewtree.methods import METHODS
-from skewtree.model.fitted import reach
+from skewtree.model.fitted_model import reach
 from tests.tables import awkward_table, groups
 
 DAYS = """

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import skewtree as st
-from skewtree.evaluation.validation import NotRepeatable
+from skewtree.evaluation.validate import NotRepeatable
 from tests.tables import credit
 
 COST = {"bad": {"good": 5}}

@@ -4,9 +4,9 @@ import pytest
 
 import skewtree as st
 from skewtree.data.schema import Column
-from skewtree.model.fitted import encode_table, reach
-from skewtree.tree.conditions import Split, Threshold
-from skewtree.tree.paths import paths
+from skewtree.model.fitted_model import encode_table, reach
+from skewtree.tree.regions import paths
+from skewtree.tree.structure import Split, Threshold
 from tests.export.awkward import KINDS, grown
 from tests.tables import column, plain
 from tests.tree.handmade import model_of

@@ -4,7 +4,7 @@ import pytest
 
 import skewtree as st
 from skewtree.data.schema import Column
-from skewtree.tree.conditions import Levels, Split, Threshold
+from skewtree.tree.structure import Levels, Split, Threshold
 from tests.tables import column, credit, plain
 from tests.tree.handmade import every_condition, model_of
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import skewtree as st
-from skewtree.tree.conditions import Threshold
+from skewtree.tree.structure import Threshold
 from tests.tables import plain
 
 NAME = 'a,"b" [é]'

@@ -10,8 +10,8 @@ import sqlglot
 import skewtree as st
 from skewtree.explanation.merging import groups
 from skewtree.export.dialects import DIALECTS
-from skewtree.model.fitted import encode_table, reach
-from skewtree.tree.conditions import IsMissing, Levels, Linear, Threshold
+from skewtree.model.fitted_model import encode_table, reach
+from skewtree.tree.structure import IsMissing, Levels, Linear, Threshold
 from tests.export.awkward import KINDS, MARKUP, RULE_KINDS, chain, grown, induced
 from tests.tables import column, plain
 from tests.tree.handmade import ROWS, every_condition

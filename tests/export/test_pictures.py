@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import skewtree as st
-from skewtree.export.palette import VERMILION
+from skewtree.export.drawing import VERMILION
 from skewtree.tree.wording import quoted
 from tests.export.awkward import KINDS, MARKUP, chain, grown
 from tests.export.conftest import IS_ROOT

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from skewtree import DataNotice, TreeClassifier, TreeRegressor
-from skewtree.model.fitted import reach
+from skewtree.model.fitted_model import reach
 from tests import naive
 from tests.tables import awkward_table, column, plain
 

@@ -10,7 +10,7 @@ import skewtree as st
 from skewtree import Model
 from skewtree.model.file import model_from_json, model_json
 from tests.damage import TRIALS, damaged
-from tests.data.files.samples import loans
+from tests.io.samples import loans
 
 ODD = [None, True, -1, 0, 1, 2, 7, 2**31, 2**64, 10**400, -0.5, 1e308, 5e-324, "",
        "town", "amount", "date", "boolean", "ordinal", "ignore", "rows", "\x1b[2J",

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import skewtree as st
-from skewtree.estimators.rebuilding import estimator_of
+from skewtree.fitting.refit import estimator_of
 from tests.tables import page_text
 
 FOLDER = Path(__file__).parent / "released"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import skewtree
-from skewtree.model.fitted import reach
+from skewtree.model.fitted_model import reach
 from skewtree.model.format import VERSION
 
 FOLDER = Path(__file__).parent / "released"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from skewtree.pruning.budget import cuts_for_budget
+from skewtree.pruning.rules import cuts_for_budget
 from tests.tables import awkward_table, column, plain
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import skewtree as st
-from skewtree.estimators.rebuilding import estimator_of
+from skewtree.fitting.refit import estimator_of
 from tests.export.awkward import grown
 from tests.tables import awkward_table, column, credit, page_text, plain
 

@@ -7,7 +7,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 from skewtree.criteria import Custom
-from skewtree.search import searcher, store
+from skewtree.search import row_store, splitter
 from tests import naive
 from tests.tables import awkward_table, groups, plain
 
@@ -86,13 +86,13 @@ def gini(p):
 def test_bounds_and_subtraction_change_nothing_on_a_large_table(
     n_classes, weighted, gain_ratio, monkeypatch
 ):
-    monkeypatch.setattr(searcher, "_FIRST_SORTER", 300)
-    monkeypatch.setattr(searcher, "_BATCH_BYTES", 4000)
+    monkeypatch.setattr(splitter, "_FIRST_SORTER", 300)
+    monkeypatch.setattr(splitter, "_BATCH_BYTES", 4000)
     X, y = awkward_table(n_classes, 30_000, n_classes)
     weights = np.random.default_rng(0).lognormal(size=len(y)) if weighted else None
     options = {"gain_ratio": gain_ratio, "max_depth": 7, "max_leaves": None, "min_samples_leaf": 4}
     bounded = plain(criterion="gini", **options).fit(X, y, weights)
-    monkeypatch.setattr(store, "_LEAST_KEPT", 10**9)
+    monkeypatch.setattr(row_store, "_LEAST_KEPT", 10**9)
     exhaustive = plain(criterion=Custom(gini, concave=False), **options).fit(X, y, weights)
     assert bounded.model_.tree.splits == exhaustive.model_.tree.splits
 

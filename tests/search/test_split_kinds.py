@@ -8,7 +8,7 @@ import pytest
 
 from skewtree import SkewtreeError, TreeClassifier, TreeRegressor
 from skewtree.criteria import Hellinger, Twoing
-from skewtree.tree.conditions import Linear
+from skewtree.tree.structure import Linear
 from tests import naive
 from tests.search.test_exactness import first_unambiguous
 from tests.tables import awkward_table, column, groups, plain

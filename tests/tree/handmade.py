@@ -4,12 +4,19 @@ import numpy as np
 import pandas as pd
 
 from skewtree import Model
-from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs
 from skewtree.data.schema import Column, Schema
 from skewtree.model.recipe import Recipe
-from skewtree.tree.conditions import IsMissing, Levels, Linear, Split, Surrogate, Threshold
-from skewtree.tree.structure import Tree
+from skewtree.tree.structure import (
+    DecisionRule,
+    IsMissing,
+    Levels,
+    Linear,
+    Split,
+    Surrogate,
+    Threshold,
+    Tree,
+)
 
 
 def model_of(columns, splits, counts, classes=("no", "yes"), matrix=None):

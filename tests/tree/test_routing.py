@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skewtree.tree.conditions import Split, Threshold
+from skewtree.tree.structure import Split, Threshold
 from skewtree.tree.wording import quoted
 from tests.tree.handmade import ROWS, every_condition, model_of
 

@@ -13,8 +13,8 @@ from starlette.testclient import TestClient
 
 import skewtree
 from skewtree.workbench import routes
-from skewtree.workbench.guarding import AccessGuard
-from skewtree.workbench.shelf import Projects
+from skewtree.workbench.auth import AccessGuard
+from skewtree.workbench.projects import Projects
 from tests.tables import EXAMPLE, credit
 
 

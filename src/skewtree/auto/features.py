@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.auto.coding import N_CODES, coded, edges_for
+from skewtree.auto.binning import N_CODES, coded, edges_for
 from skewtree.auto.teacher import TeacherOutput
-from skewtree.growth.directions import Direction, find_directions
+from skewtree.growth.oblique import Direction, find_directions
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 
 BITS = np.arange(N_CODES)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import entr
 
-from skewtree.costs.testing import FeatureCosts
+from skewtree.costs.feature_costs import FeatureCosts
 from skewtree.runtime.arrays import Floats
 
 #: The share of entropy in the loss. Tests are paid for in money, so with them it counts for less.

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewtree.auto.teacher import TeacherOutput
-from skewtree.growth.training import ByPart, TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.training.training_set import ByPart, TrainingSet
 
 #: The teacher sees at most this many real rows, and fewer of a wide table or of many classes.
 MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 40_000, 4e6, 5000

@@ -1,4 +1,4 @@
-"""The teacher: an ensemble that says how likely each class is for real and synthetic rows."""
+"""The teacher: an ensemble that gives class probabilities to real and synthetic rows."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,14 +7,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ndtri
 
-from skewtree.auto.coding import Coding, coding_for
-from skewtree.auto.geometry import Geometry, KernelMap
-from skewtree.auto.members import Member, TeacherData, boosting, forest, logistic, softmax
-from skewtree.auto.synthesis import synthetic_rows
-from skewtree.growth.dependence import Dependence
-from skewtree.growth.folds import deal_groups, periods
+from skewtree.auto.binning import Coding, coding_for
+from skewtree.auto.ensemble import Member, TeacherData, boosting, forest, logistic, softmax
+from skewtree.auto.synthetic_rows import Geometry, KernelMap, synthetic_rows
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import Threads
+from skewtree.training.design_effect import Dependence
+from skewtree.training.folds import deal_groups, periods
 
 SYNTHETIC_ROWS = 20_000
 _FOLDS = 4

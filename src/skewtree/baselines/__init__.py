@@ -1,7 +1,9 @@
 """The alternatives to a tree: rule sets, naive Bayes, scikit-learn's classics, and resampling."""
 
-from skewtree.baselines.bayes import NaiveBayes
-from skewtree.baselines.pipelines import (
+from skewtree.baselines.naive_bayes import NaiveBayes
+from skewtree.baselines.resampling import ResampledTree
+from skewtree.baselines.rule_learners import RX, OneR, Prism, TreeRules
+from skewtree.baselines.sklearn_models import (
     GradientBoosting,
     NearestCentroid,
     NearestNeighbours,
@@ -10,8 +12,6 @@ from skewtree.baselines.pipelines import (
     Regression,
     Wrapped,
 )
-from skewtree.baselines.resampling import ResampledTree
-from skewtree.baselines.rules import RX, OneR, Prism, TreeRules
 
 __all__ = [
     "RX",

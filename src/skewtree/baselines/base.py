@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from skewtree.estimators.automatic import AutoTreeClassifier
-from skewtree.estimators.base import Classifier
-from skewtree.estimators.classifier import TreeClassifier
-from skewtree.estimators.modelling import ModelEstimator
+from skewtree.estimators.auto import AutoTreeClassifier
+from skewtree.estimators.base import ModelEstimator
+from skewtree.estimators.trees import TreeClassifier
+from skewtree.fitting.estimator import Classifier
 from skewtree.growth.settings import Settings
 from skewtree.methods import METHODS
 from skewtree.runtime.errors import SkewtreeError, listing

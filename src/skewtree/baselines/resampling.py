@@ -7,20 +7,18 @@ import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
 from skewtree.baselines.base import OnATree
-from skewtree.costs.decisions import DecisionRule
 from skewtree.costs.matrix import Costs
 from skewtree.data.encoding import ColumnKinds
 from skewtree.data.table import Table
-from skewtree.growth.evidence import fit_decision
+from skewtree.growth.fit import FitResult, fit_decision
 from skewtree.growth.grower import Grower
-from skewtree.growth.learning import FitResult
 from skewtree.growth.settings import Settings
-from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.extras import optional
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
-from skewtree.tree.structure import Tree
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import DecisionRule, Tree
 
 _NEIGHBOURS = 5
 

@@ -1,18 +1,19 @@
-"""The options that say how a table is written and what its columns are for, and reading it."""
+"""The options that describe a table, and reading and writing tables for the commands."""
 
 import contextlib
 import csv
 import dataclasses
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from cyclopts import Group, Parameter
 
 import skewtree
-from skewtree.data.files.companions import files_read
+from skewtree.io.companions import files_read
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 from skewtree.runtime.extras import dask_backend
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from skewtree import Model
+
 
 GROUP = Group("Table", sort_key=1)
 
@@ -155,7 +157,7 @@ _OPTION_OF = {
 
 def _read(path: Path, lazily: bool, doubts: list[str] | None = None, **options: Any) -> Any:
     if doubts is not None:
-        from skewtree.data.reading import read_despite_doubts
+        from skewtree.io.read import read_despite_doubts
 
         table, doubts[:] = read_despite_doubts(path, **options)
         return table
@@ -176,7 +178,7 @@ def read_columns(
 
     Given a list for `doubts`, what is ambiguous goes there, and is no error.
     """
-    from skewtree.data.files.words import find_name
+    from skewtree.data.words import find_name
 
     columns = columns or ColumnOptions()
     kinds: dict[str, Any] = dict(columns.kind or ())
@@ -242,7 +244,7 @@ def read_rows(
     role that no option gives goes to the column that had it in the model's fit, if that is there.
     Read `lazily`, the rows are Dask collections.
     """
-    from skewtree.data.files.words import column_named, find_name
+    from skewtree.data.words import column_named, find_name
 
     target = options.target or (model.target if model else None)
     named: dict[str, Any] = {
@@ -306,3 +308,81 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
                 raise SkewtreeError(
                     f"{output} is an input of this command. Choose another output file."
                 )
+
+
+def feature_chunks(
+    model: "skewtree.Model", data: Path, file: FileOptions | None, keep: Iterable[str] = ()
+) -> Iterator[Any]:
+    """The columns that a model reads and those to `keep`, some rows at a time."""
+    from skewtree.io.read import read_chunks
+
+    schema, options = model.schema, (file or FileOptions()).given()
+    used = list(model.tree.used_columns if schema.named else range(len(schema.columns)))
+    return read_chunks(data, schema, used, list(keep), **options)
+
+
+def write_scored(
+    model: "skewtree.Model",
+    score: Callable[[Any], Any],
+    data: Path,
+    file: FileOptions | None,
+    keep: list[str] | None,
+    out: Path | None,
+    client: Any = None,
+) -> None:
+    """With a Dask `client`, its workers read and score the rows."""
+    from skewtree.data.changes import one_notice_of_changes
+
+    scored = partial(_scored, model, score, file, keep or [])
+    with one_notice_of_changes():
+        if client is None:
+            write_frames(scored(data), out)
+        else:
+            in_the_way = out is None and sys.stdout.isatty()
+            write_frames(
+                dask_backend().each_piece(client, data, scored, False if in_the_way else None), out
+            )
+
+
+def _scored(
+    model: "skewtree.Model",
+    score: Callable[[Any], Any],
+    file: FileOptions | None,
+    keep: list[str],
+    data: Any,
+) -> Iterator[Any]:
+    for features, kept in feature_chunks(model, data, file, keep):
+        results = score(features)
+        if clashes := [name for name in kept if name in results]:
+            raise SkewtreeError(
+                f"--keep {listing(clashes)} would clash with the output's own columns. "
+                "Rename it in the table."
+            )
+        yield kept.join(results) if keep else results
+
+
+def write_frames(frames: Iterable[Any], out: Path | None) -> None:
+    from skewtree.io.write import write_csv, write_table
+
+    if out is None:
+        write_csv(frames, sys.stdout)
+    else:
+        write_table(frames, out)
+
+
+def features(model: "skewtree.Model", data: Path, file: FileOptions | None) -> Any:
+    import pandas as pd
+
+    return pd.concat([chunk for chunk, _ in feature_chunks(model, data, file)], ignore_index=True)
+
+
+def rows_to_count(
+    model: "skewtree.Model", data: Path | None, table: TableOptions | None, labelled: bool
+) -> tuple[Any, Any, Any, Any]:
+    """X, y, the weights and the counts, each None where there is none."""
+    if data is None:
+        return None, None, None, None
+    if not labelled:
+        return features(model, data, table), None, None, None
+    rows = read_rows(data, table or TableOptions(), model=model)
+    return rows.X, rows.y, rows.roles.get("sample_weight"), rows.roles.get("counts")

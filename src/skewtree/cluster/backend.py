@@ -1,11 +1,10 @@
 """All that the other packages ask of Dask. They get it from `runtime`'s `dask_backend()`."""
 
-from skewtree.cluster.connecting import LOCAL, checked, connected, users_client
-from skewtree.cluster.farming import collected
+from skewtree.cluster.client import LOCAL, checked, connected, users_client
+from skewtree.cluster.evaluate import fold_tallies, scheme_for_cluster, tested_on_cluster
 from skewtree.cluster.files import each_piece, read_lazily
-from skewtree.cluster.preparation import on_cluster
-from skewtree.cluster.scoring import tested_on_cluster
-from skewtree.cluster.validation import fold_tallies, scheme_for_cluster
+from skewtree.cluster.many_fits import collected, map_on_workers
+from skewtree.cluster.prepare import on_cluster
 
 __all__ = [
     "LOCAL",

@@ -8,12 +8,12 @@ from typing import Any
 import dask
 import dask.dataframe as dd
 
+from skewtree.cluster.client import mapped
 from skewtree.cluster.partitions import Partition
-from skewtree.cluster.tasks import mapped
 from skewtree.data.changes import Changes, changes_gathered
-from skewtree.data.files.folder import Folder
-from skewtree.data.lazy import ORIGIN
-from skewtree.data.reading import read_table, reading
+from skewtree.data.dask_tables import ORIGIN
+from skewtree.io.parquet import Folder
+from skewtree.io.read import read_table, reading
 
 
 def read_lazily(path: Path, **options: Any) -> Any:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from skewtree.data.dask_tables import ORIGIN, is_frame, is_lazy, whole_rows
 from skewtree.data.dataset import Dataset
-from skewtree.data.files.folder import Folder
-from skewtree.data.lazy import ORIGIN, is_frame, is_lazy, whole_rows
+from skewtree.io.parquet import Folder
 from skewtree.runtime.errors import SkewtreeError
 
 

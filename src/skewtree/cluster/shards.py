@@ -17,8 +17,8 @@ from typing import Any
 import dask
 
 from skewtree.cluster import worker
-from skewtree.cluster.connecting import current_client
-from skewtree.cluster.messages import (
+from skewtree.cluster.client import check_workers, current_client, failures_explained, results_of
+from skewtree.cluster.protocol import (
     SHELF,
     Checksum,
     Each,
@@ -30,7 +30,6 @@ from skewtree.cluster.messages import (
     WorkerStep,
     packed,
 )
-from skewtree.cluster.tasks import check_workers, failures_explained, results_of
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.progress import Shown, Status
 

@@ -16,7 +16,8 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 
 import skewtree
-from skewtree.cluster.messages import (
+from skewtree.cluster.partitions import Partition, located
+from skewtree.cluster.protocol import (
     OPENED,
     SHELF,
     Checksum,
@@ -30,8 +31,7 @@ from skewtree.cluster.messages import (
     WorkerStep,
     packed,
 )
-from skewtree.cluster.partitions import Partition, located
-from skewtree.cluster.spilling import Disk, SpillStore
+from skewtree.cluster.spill import Disk, SpillStore
 from skewtree.runtime.errors import SkewtreeError
 
 

@@ -1,10 +1,16 @@
 """The price of each mistake, and the rules that turn probabilities into decisions."""
 
-from skewtree.costs.decisions import Decision, MinCost, MostLikely, Theoretical
-from skewtree.costs.policies import AlertBudget, RecallFloor
-from skewtree.costs.testing import TestCosts
-from skewtree.costs.thresholds import Tuned
-from skewtree.runtime.strategy import parse
+from skewtree.costs.decisions import (
+    AlertBudget,
+    Decision,
+    MinCost,
+    MostLikely,
+    RecallFloor,
+    Theoretical,
+    Tuned,
+)
+from skewtree.costs.feature_costs import TestCosts
+from skewtree.runtime.options import parse
 
 __all__ = [
     "AlertBudget",

@@ -1,4 +1,7 @@
-"""Rules that turn a node's probabilities into a label."""
+"""Ways to turn probabilities into a label: least cost, tuned thresholds, a recall floor, a budget.
+
+Rows are flagged from the most probable down. The rest get the cheapest other label.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,23 +9,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skewtree.costs.matrix import Costs
-from skewtree.runtime.arrays import Array, Floats
-from skewtree.runtime.strategy import Strategy
-
-
-class DecisionRule(NamedTuple):
-    """The label of probabilities `q` is the column that minimises `q @ loss`.
-
-    A policy also has a `flagged` class, which is the label exactly when its probability is at
-    least `threshold`.
-    """
-
-    loss: Floats
-    flagged: int = -1
-    threshold: float = 0.0
-    #: What the rule was set to do and what it does, in sentences.
-    account: tuple[str, ...] = ()
+from skewtree.costs.matrix import Costs, class_position
+from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.runtime.options import Strategy
+from skewtree.tree.structure import TIE, DecisionRule
+from skewtree.tree.thresholds import short_decimal
+from skewtree.tree.wording import number, quoted
 
 
 class ScoredRows(NamedTuple):
@@ -109,3 +101,219 @@ class FittedDecision(Decision):
         self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
     ) -> DecisionRule:
         raise NotImplementedError
+
+
+#: A threshold that no probability reaches.
+_NOBODY = 2.0
+_NO_LEAF = "no leaf is small enough, so no row is flagged. Allow more leaves or more alerts."
+
+
+@dataclasses.dataclass(frozen=True)
+class Policy(FittedDecision):
+    label: Any
+
+    @classmethod
+    def arguments_in(cls, text: str) -> list[str]:
+        """They are counted from the end, because a label may hold commas."""
+        ends_in_a_word = text.rpartition(",")[2].strip().isalpha()
+        label, *rest = text.rsplit(",", 2 if ends_in_a_word else 1)
+        return [label, *(word.strip() for word in rest)]
+
+    def threshold(self, scores: Floats, weights: Floats, is_label: Floats) -> float:
+        raise NotImplementedError
+
+    def stricter(self, first: float, second: float) -> float:
+        """The threshold that keeps the promise on both sets of rows."""
+        raise NotImplementedError
+
+    def promise(self) -> str:
+        raise NotImplementedError
+
+    def flagged(self, classes: Sequence[Any]) -> int:
+        return class_position(self.label, classes, "decision")
+
+    def for_table(self, classes: Sequence[Any], n_rows: int) -> Self:
+        self.require(len(classes) > 1, "the table has only one class")
+        return dataclasses.replace(self, label=classes[self.flagged(classes)])
+
+    def fit(
+        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+    ) -> DecisionRule:
+        flagged, name = classes.index(self.label), quoted(self.label)
+
+        def set_on(held_out: list[ScoredRows], fitted: ScoredRows) -> float:
+            first, second = (
+                self.threshold(
+                    rows.scores[:, flagged], rows.weights, 1.0 * (rows.labels == flagged)
+                )
+                for rows in (ScoredRows.joined(held_out or [fitted]), fitted)
+            )
+            return self.stricter(first, second)
+
+        def reached(alerts: Flags, rows: ScoredRows) -> str:
+            own = rows.weights * (rows.labels == flagged)
+            share, recall = (
+                rows.weights @ alerts / rows.weights.sum(),
+                own @ alerts / (own.sum() or 1),
+            )
+            return f"that flags {share:.1%} of all rows and finds {recall:.1%} of {name}"
+
+        fitted, held_out, fitted_by_fold = evidence
+        threshold = set_on(held_out, fitted)
+        alerts = fitted.scores[:, flagged] >= threshold
+        account = [
+            f"{self.promise()}: "
+            + (f"{name} where P({name}) >= {number(threshold)}." if alerts.any() else _NO_LEAF),
+            f"On the training rows {reached(alerts, fitted)}.",
+        ]
+        if fitted_by_fold and alerts.any() and not alerts.all():
+            # Each fold is judged by a threshold that the other folds set, in the same way.
+            by_fold = [
+                held_out[i].scores[:, flagged] >= set_on(held_out[:i] + held_out[i + 1 :], own)
+                for i, own in enumerate(fitted_by_fold)
+            ]
+            words = reached(np.concatenate(by_fold), ScoredRows.joined(held_out))
+            account.append(f"Cross-validated, on held-out rows, {words}.")
+        return DecisionRule(costs.regret, flagged, threshold, tuple(account))
+
+
+def _running_shares(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct scores from the highest down, and the share of weight at or above each."""
+    distinct, place = np.unique(-scores, return_inverse=True)
+    last_of_tie = np.append(np.diff(distinct) > TIE * -distinct[:-1], True)
+    shares = np.bincount(place, weights).cumsum() / (weights.sum() or 1)
+    return -distinct[last_of_tie], shares[last_of_tie]
+
+
+def _below(distinct: Floats, last: int) -> float:
+    """A short threshold that flags the scores up to position `last`."""
+    if last < 0:
+        return _NOBODY
+    return short_decimal(*distinct[[last + 1, last]].tolist()) if last + 1 < len(distinct) else 0.0
+
+
+@dataclasses.dataclass(frozen=True)
+class RecallFloor(Policy):
+    """Flag as few rows as will find this share of the class `label`."""
+
+    name = "recall"
+    recall: float
+    on: str = "folds"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_numbers(self.recall)
+        self.require(0 < self.recall <= 1, "the recall must be above 0 and at most 1")
+
+    def threshold(self, scores: Floats, weights: Floats, is_label: Floats) -> float:
+        distinct, recalls = _running_shares(scores, weights * is_label)
+        return _below(distinct, int(np.searchsorted(recalls, self.recall * (1 - TIE))))
+
+    def stricter(self, first: float, second: float) -> float:
+        return min(first, second)
+
+    def promise(self) -> str:
+        return f"A recall of at least {self.recall:.4g}"
+
+
+@dataclasses.dataclass(frozen=True)
+class AlertBudget(Policy):
+    """Flag as `label` at most this many rows: a share below 1, or a count of the training rows."""
+
+    name = "budget"
+    alerts: float
+    on: str = "folds"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_numbers(self.alerts)
+        self.require(self.alerts > 0, "the budget must be a share or a count above 0")
+
+    def for_table(self, classes: Sequence[Any], n_rows: int) -> Self:
+        self.require(self.alerts < max(n_rows, 1), f"the table has only {n_rows:,} rows")
+        share = self.alerts / n_rows if self.alerts >= 1 else self.alerts
+        return dataclasses.replace(super().for_table(classes, n_rows), alerts=share)
+
+    def threshold(self, scores: Floats, weights: Floats, is_label: Floats) -> float:
+        distinct, shares = _running_shares(scores, weights)
+        return _below(distinct, int(np.searchsorted(shares, self.alerts * (1 + TIE))) - 1)
+
+    def stricter(self, first: float, second: float) -> float:
+        return max(first, second)
+
+    def promise(self) -> str:
+        return f"An alert budget of {100 * self.alerts:.4g}% of rows"
+
+
+#: Thresholds are sought within this factor, in logarithms, of the theoretical ones.
+_REACH = 7.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuned(FittedDecision):
+    """The thresholds that cost least on out-of-fold predictions, or with `on="training"`."""
+
+    name = "tuned"
+    on: str = "folds"
+
+    def fit(
+        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+    ) -> DecisionRule:
+        # No threshold can give a leaf a class that it lacks, so such a class scores 0.
+        rows = ScoredRows.joined(evidence.held_out)
+        scores = rows.scores * rows.supported
+        scores /= scores.sum(axis=1, keepdims=True)
+        thresholds = cheapest_thresholds(scores, rows.costs, costs.class_costs, seed)
+        listed = ", ".join(f"{quoted(c)} {t:.4g}" for c, t in zip(classes, thresholds, strict=True))
+        source = "out of fold" if self.out_of_fold else "on the training rows"
+        account = f"The class furthest above its threshold, tuned {source}: {listed}."
+        return DecisionRule(-np.diag(1 / thresholds), account=(account,))
+
+
+def cheapest_thresholds(
+    scores: Floats, row_costs: Floats, class_costs: Floats, seed: int
+) -> Floats:
+    """Exact for two classes, annealed for more. Ties stay near the theoretical thresholds."""
+    # A tree gives few different predictions, so rows are pooled by prediction first.
+    probabilities, pool = np.unique(scores, axis=0, return_inverse=True)
+    costs = np.array([np.bincount(pool.ravel(), column) for column in row_costs.T]).T
+    start = 1 / np.maximum(class_costs, 1e-9 * (class_costs.max() or 1.0))
+    start /= start.sum()
+    if len(start) == 1:
+        return start
+    if len(start) == 2:
+        first = _best_cut(probabilities[:, 0], costs, start[0])
+        return np.array([first, 1 - first])
+    return _annealed(probabilities, costs, start, seed)
+
+
+def _best_cut(first_class: Floats, costs: Floats, start: float) -> float:
+    """Pools are in ascending order; those above the cut get the first class."""
+    edges = np.concatenate(([0.0], first_class, [1.0]))
+    low, high = edges[:-1], edges[1:]
+    extra = np.concatenate(([0.0], np.cumsum(costs[:, 1] - costs[:, 0])))
+    extra[high - low <= 4 * TIE * high] = np.inf  # no threshold separates these
+    cuts = np.where(
+        (low < start * (1 - 4 * TIE)) & (start * (1 + 4 * TIE) < high), start, (low + high) / 2
+    )
+    cheapest = cuts[extra <= extra.min() + TIE * np.abs(costs).sum()]
+    return float(cheapest[np.argmin(np.abs(cheapest - start))])
+
+
+def _annealed(probabilities: Floats, costs: Floats, start: Floats, seed: int) -> Floats:
+    from scipy.optimize import dual_annealing
+
+    pools = np.arange(len(costs))
+    scale = np.ptp(costs, axis=1).sum() or 1.0
+    tilted = probabilities / start
+
+    def cost(shift: Floats) -> float:
+        labels = (tilted * np.exp(-shift)).argmax(axis=1)
+        return float(costs[pools, labels].sum() / scale + TIE * (shift @ shift))
+
+    bounds = [(-_REACH, _REACH)] * len(start)
+    found = dual_annealing(
+        cost, bounds, x0=np.zeros(len(start)), maxfun=4000, no_local_search=True, rng=seed
+    )
+    thresholds = start * np.exp(found.x)
+    return thresholds / thresholds.sum()

@@ -1,4 +1,4 @@
-"""The cost of each prediction for each truth: `matrix[truth, prediction]`."""
+"""The costs of mistakes: a matrix or per-row costs, in numbers and in words."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from skewtree.data.schema import spelling
-from skewtree.runtime.arrays import Floats
-from skewtree.runtime.errors import SkewtreeError, listing, suggestion
+from skewtree.data.conversion import convert
+from skewtree.data.schema import Column, spelling
+from skewtree.data.sources import Source, as_array, open_source
+from skewtree.data.target import finite_numbers, open_rows
+from skewtree.runtime.arrays import Array, Floats
+from skewtree.runtime.errors import SkewtreeError, listing, rows_named, suggestion
+from skewtree.tree.wording import quoted
 
 CostKind = Literal["balanced", "equal", "matrix", "rows"]
 _LARGEST = 1e60
@@ -130,3 +134,120 @@ def class_position(label: object, classes: Sequence[Any], option: str) -> int:
 
 def _folded(label: object) -> str:
     return spelling(label).strip().casefold().removesuffix(".0")
+
+
+def encode_row_costs(row_costs: Any, classes: Sequence[Any], labels: Array) -> Floats:
+    """A frame or mapping with a column per class, or an array with them in sorted order."""
+    source = _cost_source(row_costs, len(labels))
+    names = source.names or [str(label) for label in classes]
+    positions = [class_position(name, classes, "row_costs") for name in names]
+    if source.shape[1] != len(classes) or len(set(positions)) != len(classes):
+        raise SkewtreeError(
+            f"row_costs needs one column for each class ({listing(classes)}), holding the cost of "
+            f"predicting it, but has {source.shape[1]} columns."
+        )
+    costs = np.empty((len(labels), len(classes)))
+    for i, position in enumerate(positions):
+        name = f"row_costs[{names[i]!r}]"
+        values = convert(source.column(i), Column(name, "numeric"))
+        costs[:, position] = finite_numbers(values, name, len(labels))
+    if (cheaper := (row_regret(costs, labels) < 0).any(axis=1)).any():
+        raise SkewtreeError(
+            "In row_costs a wrong answer is cheaper than the right one in "
+            f"{rows_named(np.flatnonzero(cheaper))}. Each column is the cost of predicting that "
+            f"class, in the order {listing(classes)} unless the columns are named."
+        )
+    return costs
+
+
+def _cost_source(row_costs: Any, n_rows: int) -> Source:
+    """A mapping's columns are matched by position, and a single number stands for every row."""
+    if not isinstance(row_costs, Mapping):
+        if len(getattr(row_costs, "shape", ())) != 2 and as_array(row_costs).ndim != 2:
+            raise SkewtreeError(
+                "row_costs must be a table with a column for each class, or a mapping from each "
+                "class to the rows' costs of predicting it."
+            )
+        return open_source(row_costs)
+    columns = [
+        open_rows([costs] * n_rows if np.isscalar(costs) else costs, f"row_costs[{key!r}]", n_rows)
+        for key, costs in row_costs.items()
+    ]
+    return Source((n_rows, len(columns)), list(map(str, row_costs)), columns.__getitem__)
+
+
+def row_regret(row_costs: Floats, labels: Array) -> Floats:
+    """What each prediction costs beyond the right one."""
+    return row_costs - row_costs[np.arange(len(labels)), labels][:, None]
+
+
+def average_costs(row_costs: Floats, labels: Array, weights: Floats) -> Costs:
+    """The matrix that charges each class what its rows cost on average."""
+    class_weights = np.bincount(labels, weights, row_costs.shape[1])
+    return averaged(total_costs(row_costs, labels, weights), class_weights)
+
+
+def total_costs(row_costs: Floats, labels: Array, weights: Floats) -> Floats:
+    """By truth and prediction."""
+    n_classes = row_costs.shape[1]
+    return np.array([np.bincount(labels, weights * costs, n_classes) for costs in row_costs.T]).T
+
+
+def averaged(totals: Floats, class_weights: Floats) -> Costs:
+    return Costs("rows", totals / np.where(class_weights > 0, class_weights, 1)[:, None])
+
+
+def risk_class(costs: Costs, class_weights: Floats, named: int | None, flagged: int = -1) -> int:
+    """The class that the user `named`, or that a policy `flagged`, or else the dearest to miss.
+
+    Of classes that cost the same it is the rarest, and then the last.
+    """
+    if named is not None or flagged >= 0:
+        return flagged if named is None else named
+    later = -np.arange(len(class_weights))
+    return int(np.lexsort((later, class_weights, -costs.class_costs, class_weights == 0))[0])
+
+
+_MOST_LINES = 12
+
+
+def amount(value: float) -> str:
+    """A cost or a weight, to about four digits, without an exponent at everyday sizes."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+
+
+def cost_sentences(costs: Costs, classes: Sequence[Any]) -> list[str]:
+    names = [quoted(label) for label in classes]
+    if costs.kind == "equal" or len(classes) == 1:
+        return ["Every mistake costs 1."]
+    if costs.kind == "balanced":
+        each = costs.matrix.max(axis=1)
+        base = int(np.argmin(np.where(each > 0, each, np.inf)))
+        lines = ["Balanced, as no prices were given: each class counts the same in total."]
+        lines += [
+            f"Missing a row of {names[i]} counts {each[i] / each[base]:.3g} times as much as "
+            f"missing one of {names[base]}."
+            for i in np.argsort(-each, kind="stable")
+            if i != base
+        ]
+        return _shortened(lines)
+    average = " on average" if costs.kind == "rows" else ""
+    usual = 1 - np.eye(len(classes))
+    listed = (costs.matrix != usual) | ((usual == 1) & (len(classes) == 2))
+    lines = ["Each row has its own costs."] if average else []
+    for truth, prediction in sorted(
+        np.argwhere(listed).tolist(), key=lambda at: -costs.matrix[*at]
+    ):
+        price = costs.matrix[truth, prediction]
+        effect = f"earns {amount(-price)}" if price < 0 else f"costs {amount(price)}"
+        case = "rightly" if truth == prediction else f"when the truth is {names[truth]}"
+        lines.append(f"Predicting {names[prediction]} {case} {effect}{average}.")
+    if (~listed & (usual == 1)).any():
+        return [*_shortened(lines), f"Every {'other ' if lines else ''}mistake costs 1."]
+    return _shortened(lines)
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    if len(lines) <= _MOST_LINES + 1:
+        return lines
+    return [*lines[:_MOST_LINES], f"({len(lines) - _MOST_LINES} smaller costs are not shown.)"]

@@ -1,8 +1,7 @@
 """The scores that pick splits. A new one is a formula, a class and an entry in `CRITERIA`."""
 
 from skewtree.criteria.auc import GlobalAUC, LocalAUC, SemiGlobalAUC
-from skewtree.criteria.base import Criterion, Impurity
-from skewtree.criteria.custom import Custom
+from skewtree.criteria.base import Criterion, Custom, Impurity
 from skewtree.criteria.impurities import (
     DKM,
     Entropy,
@@ -16,7 +15,7 @@ from skewtree.criteria.impurities import (
     Tsallis,
 )
 from skewtree.criteria.separations import Hellinger, Twoing
-from skewtree.runtime.strategy import parse
+from skewtree.runtime.options import parse
 
 __all__ = [
     "DKM",

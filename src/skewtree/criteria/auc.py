@@ -1,14 +1,213 @@
-"""The AUC criteria: local, semi-global and global."""
+"""The AUC criteria: local, semi-global and global.
+
+A row's score for class `j` is that class's mass share in its leaf. The weighted mean over pairs of
+classes is a sum of one two-class AUC per class `j`: its *positives* are the share of class `j`,
+and its *negatives* the shares of the other classes, each times the weight of its pair with `j`.
+
+A formula gets the left child's masses and then the right's. A bound gets two such cuts, one after
+the other, and is at least the score of every cut between them.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from skewtree.costs.matrix import Costs
-from skewtree.criteria import auc_formulas
 from skewtree.criteria.base import NOISE, CompiledCriterion, Criterion
+from skewtree.criteria.separations import total_of
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.compiling import compiled_formula
+from skewtree.runtime.jit import compiled_formula, inlined
+
+#: Shares this close, relatively, are the same score.
+_TIE = 1e-12
+
+
+@inlined
+def _above(first: float, second: float) -> float:
+    """1 if the first score is higher, 0 if it is lower, and 1/2 for a tie."""
+    return 1.0 if first > second * (1 + _TIE) else 0.0 if first < second * (1 - _TIE) else 0.5
+
+
+# The local criterion's parameters are three k x k matrices, for the weight of a pair of classes:
+# a constant, a factor for the product of their masses, and a factor for the first one's mass.
+
+
+@inlined
+def _pair_weight(parameters: Floats, k: int, a: int, b: int, mass_a: float, mass_b: float) -> float:
+    at, by_mass = a * k + b, 2 * k * k
+    weight = parameters[at] + parameters[k * k + at] * mass_a * mass_b
+    return weight + parameters[by_mass + at] * mass_a + parameters[by_mass + b * k + a] * mass_b
+
+
+def local(masses: Floats, k: int, parameters: Floats) -> float:
+    left, right = total_of(masses, 0, k), total_of(masses, k, k)
+    rise = weights = 0.0
+    for a in range(k if left > 0 and right > 0 else 0):
+        mass_a = masses[a] + masses[k + a]
+        direction = _above(masses[a] / left, masses[k + a] / right) - 0.5
+        for b in range(k if mass_a > 0 else 0):
+            mass_b = masses[b] + masses[k + b]
+            if b != a and mass_b > 0:
+                weight = _pair_weight(parameters, k, a, b, mass_a, mass_b)
+                rise += weight * direction * (masses[a] / mass_a - masses[b] / mass_b)
+                weights += weight
+    return rise / weights if weights > 0 else 0.0
+
+
+def local_bound(masses: Floats, k: int, parameters: Floats) -> float:
+    rise = weights = 0.0
+    for a in range(k):
+        mass_a = masses[a] + masses[k + a]
+        for b in range(a if mass_a > 0 else 0):
+            mass_b = masses[b] + masses[k + b]
+            if mass_b > 0:
+                weight = _pair_weight(parameters, k, a, b, mass_a, mass_b)
+                one_way = masses[2 * k + a] / mass_a - masses[b] / mass_b
+                rise += weight * max(one_way, masses[2 * k + b] / mass_b - masses[a] / mass_a) / 2
+                weights += weight
+    return rise / weights if weights > 0 else 0.0
+
+
+def ranking_of(leaf_masses: Floats, rates: Floats) -> Floats:
+    """The parameters of the whole-tree formulas, for a tree whose leaves have these masses.
+
+    `rates[j, l]` turns mass of class `l` into the negatives of class `j`, or for `l = j` into its
+    positives. After the number of leaves and the rates come three lines for each class: the leaves'
+    scores in ascending order, the negatives below each, and the positives from each up.
+    """
+    (n_leaves, k), classes = leaf_masses.shape, np.arange(len(rates))[:, None]
+    scores = (leaf_masses / np.maximum(leaf_masses.sum(axis=1, keepdims=True), 1e-300)).T
+    order = scores.argsort(axis=1)
+    positives, negatives = positives_and_negatives(leaf_masses, rates)
+    lines = np.zeros((k, 3, n_leaves + 1))
+    lines[:, 0, :-1], lines[:, 0, -1] = scores[classes, order], np.inf
+    lines[:, 1, 1:] = negatives.T[classes, order].cumsum(axis=1)
+    lines[:, 2, -2::-1] = positives.T[classes, order[:, ::-1]].cumsum(axis=1)
+    return np.concatenate(([n_leaves], rates.ravel(), lines.ravel()))
+
+
+def positives_and_negatives(masses: Floats, rates: Floats) -> tuple[Floats, Floats]:
+    return masses * rates.diagonal(), masses @ (rates * (1 - np.eye(len(rates)))).T
+
+
+@inlined
+def _first_from(ranking: Floats, start: int, size: int, score: float) -> int:
+    """The first place from `start` with at least this score. The last place holds infinity."""
+    while size > 1:
+        half = size >> 1
+        start += half * (ranking[start + half - 1] < score)
+        size -= half
+    return start
+
+
+@inlined
+def _standing(ranking: Floats, k: int, j: int, score: float) -> tuple[float, float]:
+    """The negatives of class `j` below a score and its positives above it, ties counting half."""
+    size = int(ranking[0]) + 1
+    start = 1 + k * k + 3 * size * j
+    low = high = _first_from(ranking, start, size, score * (1 - _TIE))
+    if ranking[low] <= score * (1 + _TIE):
+        high = _first_from(ranking, low, start + size - low, score * (1 + _TIE) + 1e-300)
+    below = (ranking[low + size] + ranking[high + size]) / 2
+    return below, (ranking[low + 2 * size] + ranking[high + 2 * size]) / 2
+
+
+@inlined
+def _among_others(
+    ranking: Floats, k: int, j: int, score: float, own: float, p: float, n: float
+) -> tuple[float, float]:
+    """`_standing` without the leaf being split, which has the score `own`."""
+    below, above = _standing(ranking, k, j, score)
+    higher = _above(score, own)
+    return below - n * higher, above - p * (1 - higher)
+
+
+@inlined
+def _sides(ranking: Floats, k: int, j: int, masses: Floats, first: int) -> tuple[float, float]:
+    """The positives and negatives of class `j` among the `k` masses from `first`."""
+    negatives = 0.0
+    for other in range(k):
+        negatives += (other != j) * ranking[1 + j * k + other] * masses[first + other]
+    return ranking[1 + j * k + j] * masses[first + j], negatives
+
+
+def whole_tree(masses: Floats, k: int, ranking: Floats) -> float:
+    left, right = total_of(masses, 0, k), total_of(masses, k, k)
+    rise = 0.0
+    # With two classes, each one's AUC against the other is the same number.
+    for j in range(int(k == 2), k if left > 0 and right > 0 else 0):
+        if masses[j] + masses[k + j] == 0:
+            continue
+        (p_left, n_left), (p_right, n_right) = (
+            _sides(ranking, k, j, masses, 0),
+            _sides(ranking, k, j, masses, k),
+        )
+        p, n, own = p_left + p_right, n_left + n_right, (masses[j] + masses[k + j]) / (left + right)
+        below, above = _among_others(ranking, k, j, own, own, p, n)
+        left_below, left_above = _among_others(ranking, k, j, masses[j] / left, own, p, n)
+        right_below, right_above = _among_others(ranking, k, j, masses[k + j] / right, own, p, n)
+        rise += p_left * (left_below - below) + n_left * (left_above - above)
+        rise += p_right * (right_below - below) + n_right * (right_above - above)
+        direction = _above(masses[j] / left, masses[k + j] / right) - 0.5
+        rise += direction * (p_left * n_right - p_right * n_left)
+    return 2 * rise if k == 2 else rise
+
+
+def whole_tree_bound(masses: Floats, k: int, ranking: Floats) -> float:
+    """Each child is given the best standing that any share in its range could have."""
+    least_left, most_right = total_of(masses, 0, k), total_of(masses, k, k)
+    most_left, least_right = total_of(masses, 2 * k, k), total_of(masses, 3 * k, k)
+    rise = 0.0
+    for j in range(k):
+        if masses[j] + masses[k + j] == 0:
+            continue
+        (p_low, n_low), (p_high, n_high) = (
+            _sides(ranking, k, j, masses, 0),
+            _sides(ranking, k, j, masses, 2 * k),
+        )
+        p, n = _sides(ranking, k, j, masses, k)
+        p, n, own = p + p_low, n + n_low, (masses[j] + masses[k + j]) / (least_left + most_right)
+        below, above = _among_others(ranking, k, j, own, own, p, n)
+        # A share is highest with the most of its class and the least of the others.
+        left_least, left_most = masses[j], masses[2 * k + j]
+        right_least, right_most = masses[3 * k + j], masses[k + j]
+        top = (
+            _share(left_most, least_left - left_least),
+            _share(right_most, least_right - right_least),
+        )
+        foot = (
+            _share(left_least, most_left - left_most),
+            _share(right_least, most_right - right_most),
+        )
+        left_below = _at_best(ranking, k, j, top[0], own, n, True) - below
+        right_below = _at_best(ranking, k, j, top[1], own, n, True) - below
+        left_above = _at_best(ranking, k, j, foot[0], own, p, False) - above
+        right_above = _at_best(ranking, k, j, foot[1], own, p, False) - above
+        rise += p * right_below + (p_high if left_below > right_below else p_low) * (
+            left_below - right_below
+        )
+        rise += n * right_above + (n_high if left_above > right_above else n_low) * (
+            left_above - right_above
+        )
+        rise += max(p_high * n - p * n_low, p * n_high - p_low * n) / 2
+    return rise
+
+
+@inlined
+def _at_best(
+    ranking: Floats, k: int, j: int, score: float, own: float, held: float, below: bool
+) -> float:
+    """One half of `_among_others`, ties counting in full. The leaf being split has `held` of it."""
+    size = int(ranking[0]) + 1
+    start = 1 + k * k + 3 * size * j
+    score = score * (1 + 2 * _TIE) + 1e-300 if below else score * (1 - 2 * _TIE)
+    place = _first_from(ranking, start, size, score)
+    return ranking[place + (size if below else 2 * size)] - held * ((own < score) == below)
+
+
+@inlined
+def _share(own: float, others: float) -> float:
+    return own / (own + max(others, 0.0)) if own > 0 else 0.0
 
 
 @dataclass(frozen=True)
@@ -41,9 +240,9 @@ class LocalAUC(AUC):
     name = "auc_local"
 
     def scorer(self, costs: Costs) -> CompiledCriterion:
-        bound = compiled_formula(auc_formulas.local_bound) if len(costs.matrix) > 2 else None
+        bound = compiled_formula(local_bound) if len(costs.matrix) > 2 else None
         return CompiledCriterion(
-            compiled_formula(auc_formulas.local), self.pair_factors(costs), True, True, NOISE, bound
+            compiled_formula(local), self.pair_factors(costs), True, True, NOISE, bound
         )
 
 
@@ -52,17 +251,17 @@ class WholeTreeAUC(AUC):
     """The rise in the whole table's AUC, with all other rows in their current leaves."""
 
     def scorer(self, costs: Costs) -> CompiledCriterion:
-        bound = compiled_formula(auc_formulas.whole_tree_bound) if len(costs.matrix) > 2 else None
+        bound = compiled_formula(whole_tree_bound) if len(costs.matrix) > 2 else None
         # One row changing places with one other moves a large table's AUC very little.
         return CompiledCriterion(
-            compiled_formula(auc_formulas.whole_tree), np.empty(0), True, True, NOISE / 100, bound
+            compiled_formula(whole_tree), np.empty(0), True, True, NOISE / 100, bound
         )
 
     def within_a_node(self) -> Criterion:
         return LocalAUC(self.pairs)
 
     def rates(self, costs: Costs, class_masses: Floats) -> Floats:
-        """See `auc_formulas.ranking_of`."""
+        """See `ranking_of`."""
         constant, by_product, by_mass = self.pair_factors(costs)
         by_mass = by_mass * class_masses[:, None]
         weights = constant + by_product * np.outer(class_masses, class_masses) + by_mass + by_mass.T
@@ -90,9 +289,7 @@ def most_added(leaves: Floats, children: Floats, rates: Floats) -> Floats:
 
     A cut's score changes only through the rows of its leaf that change places with the children's.
     """
-    (p, n), (child_p, child_n) = (
-        auc_formulas.positives_and_negatives(m, rates) for m in (leaves, children)
-    )
+    (p, n), (child_p, child_n) = (positives_and_negatives(m, rates) for m in (leaves, children))
     if len(rates) > 2 or len(children) > 2:
         return p @ child_n.sum(axis=0) + n @ child_p.sum(axis=0)
     # Two classes: a row gains most if its score was the parent's, in step with the children's gap.

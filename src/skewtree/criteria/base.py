@@ -1,16 +1,20 @@
-"""What the search needs to know about a criterion."""
+"""What the split search needs to know about a criterion, built in or the user's own."""
 
 import ctypes
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
+import numba
 import numpy as np
+from numba.core.errors import NumbaError
 
 from skewtree.costs.matrix import Costs
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.compiling import compiled_formula
-from skewtree.runtime.strategy import Strategy
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.jit import FORMULA, call_formula, compiled_formula, kernel
+from skewtree.runtime.options import Strategy
 
 #: A gain below this share of the criterion's scale is rounding noise.
 NOISE = 1e-12
@@ -83,3 +87,82 @@ _CALL = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctype
 def evaluate(formula: Any, parameters: Floats, values: Floats, n_classes: int) -> float:
     """Call a compiled formula from Python."""
     return float(_CALL(formula.address)(values.ctypes.data, n_classes, parameters.ctypes.data))
+
+
+_CHORDS = 6000
+
+
+@dataclasses.dataclass(frozen=True)
+class Custom(Impurity):
+    """An impurity of your own.
+
+    Parameters
+    ----------
+    function : callable
+        Takes the mass shares of all classes, in sorted class order and with 0 for an absent
+        class, and returns a number. numba must be able to compile it.
+    concave : bool, optional
+        A concave impurity lets the search skip most cuts. By default this is tested on
+        thousands of chords. With False every cut is scored.
+    """
+
+    name = "custom"
+    function: Callable[[Floats], float]
+    concave: bool | None = None
+
+    def __str__(self) -> str:
+        return f"custom:{getattr(self.function, '__name__', 'function')}"
+
+    def compiled(self) -> tuple[Any, Floats]:
+        return _compiled(self.function), np.empty(0)
+
+    def is_concave(self, n_classes: int) -> bool:
+        found = _probe(self.function, n_classes)
+        return found if self.concave is None else self.concave
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(function: Callable[[Floats], float]) -> Any:
+    def formula(shares: Any, n_classes: int, _: Any) -> float:
+        try:
+            return float(jitted(numba.carray(shares, n_classes)))
+        except Exception:  # a C pointer cannot carry an exception; the probe reports the NaN
+            return np.nan
+
+    try:
+        plain = getattr(function, "py_func", function)
+        jitted = numba.njit(error_model="numpy", boundscheck=True)(plain)
+        return numba.cfunc(FORMULA)(formula)
+    except (NumbaError, TypeError) as error:
+        raise SkewtreeError(
+            f"numba cannot compile the criterion {function!r}. It must be a plain function that "
+            "takes one array of class shares and returns a number, using only math and NumPy. "
+            f"numba says: {str(error).strip()[:400]}"
+        ) from error
+
+
+@kernel
+def _evaluate_all(formula: int, points: Floats, values: Floats) -> None:
+    for i in range(len(points)):
+        values[i] = call_formula(formula, points[i].ctypes.data, points.shape[1], 0)
+
+
+@functools.lru_cache(maxsize=64)
+def _probe(function: Callable[[Floats], float], n_classes: int) -> bool:
+    """Whether no chord, long or short, central or near a face, lies above the function."""
+    random = np.random.default_rng(0)
+    ends = random.random((2, _CHORDS, n_classes)) ** random.choice([1, 3, 12], (2, _CHORDS, 1))
+    ends[(random.random(ends.shape) < 0.15) & (ends < ends.max(axis=2, keepdims=True))] = 0
+    ends /= ends.sum(axis=2, keepdims=True)
+    ends[0, :n_classes] = np.eye(n_classes)
+    ends[1] = ends[0] + (ends[1] - ends[0]) * random.choice([1, 0.1, 0.01], (_CHORDS, 1))
+    points = np.concatenate([*ends, ends.mean(axis=0)])
+    values = np.empty(len(points))
+    _evaluate_all(_compiled(function).address, points.copy(), values)
+    for shares in points[~np.isfinite(values)][:1]:
+        raise SkewtreeError(
+            f"The criterion {Custom(function)} gives no finite number for the shares "
+            f"{shares.round(4).tolist()}. An absent class has a share of 0: skip it with p[p > 0]."
+        )
+    first, second, middle = values.reshape(3, -1)
+    return bool((middle >= (first + second) / 2 - 1e-12 * np.abs(values).max()).all())

@@ -8,7 +8,7 @@ the parameter values at which their textbook forms divide zero by zero.
 from math import exp, expm1, inf, log, log1p, sqrt
 
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.compiling import step
+from skewtree.runtime.jit import step
 
 _LN2 = log(2.0)
 

@@ -8,7 +8,7 @@ import numpy as np
 from skewtree.costs.matrix import Costs
 from skewtree.criteria import formulas
 from skewtree.criteria.base import NOISE, CompiledCriterion, Criterion, Impurity
-from skewtree.runtime.compiling import compiled_formula
+from skewtree.runtime.jit import compiled_formula
 
 
 @dataclass(frozen=True)

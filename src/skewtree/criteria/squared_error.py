@@ -8,7 +8,7 @@ import numpy as np
 from skewtree.costs.matrix import Costs
 from skewtree.criteria.base import CompiledCriterion, Criterion
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.compiling import compiled_formula, inlined
+from skewtree.runtime.jit import compiled_formula, inlined
 
 
 @inlined

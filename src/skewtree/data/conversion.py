@@ -125,8 +125,8 @@ def respelled(raw: RawColumn, column: Column) -> RawColumn:
         return raw
     as_in_a_file = None
     if column.notation:
-        from skewtree.data.files.levels import LevelReader
-        from skewtree.data.files.options import ReadOptions
+        from skewtree.data.read_options import ReadOptions
+        from skewtree.data.text_levels import LevelReader
 
         as_in_a_file = LevelReader(column, ReadOptions()).level
 
@@ -164,9 +164,9 @@ def _parsed(raw: RawColumn, column: Column) -> Floats:
     """Text in a column of numbers, times, booleans or dates is read as it would be in a file."""
     import pyarrow as pa
 
-    from skewtree.data.files.cells import DecimalHints
-    from skewtree.data.files.options import ReadOptions
-    from skewtree.data.files.values import Unreadable, reader_of_values
+    from skewtree.data.read_options import ReadOptions
+    from skewtree.data.text_cells import DecimalHints
+    from skewtree.data.text_values import Unreadable, reader_of_values
 
     present = set(levels_present(raw))
     words = [level if isinstance(level, str) and level in present else None for level in raw.levels]

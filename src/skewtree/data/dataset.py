@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.data.limits import MOST_CASES
-from skewtree.data.schema import spelling
+from skewtree.data.schema import MOST_CASES, spelling
 from skewtree.data.target import encode_weights, finite_numbers, open_rows
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 import numpy as np
 from msgspec.structs import replace
 
-from skewtree.data.changes import Changes
+from skewtree.data.changes import Changes, check_meaning
 from skewtree.data.conversion import (
     as_levels,
     check_nothing_merged,
@@ -15,10 +15,11 @@ from skewtree.data.conversion import (
     levels_present,
     respelled,
 )
-from skewtree.data.identifiers import identifier_notice, is_identifier, may_number_rows
-from skewtree.data.meaning_checks import check_meaning
-from skewtree.data.meanings import (
+from skewtree.data.inference import (
     column_for,
+    identifier_notice,
+    is_identifier,
+    may_number_rows,
     wants_levels,
 )
 from skewtree.data.schema import UNSEEN, Column, Kind, Level, Schema

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from skewtree.data.lazy import is_lazy
+from skewtree.data.dask_tables import is_lazy
 from skewtree.data.schema import DURATION, UNKNOWN_UNIT, Column, Notation
 from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from skewtree.data.schema import Column, spelling
-from skewtree.growth.training import TrainingSet
 from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.training.training_set import TrainingSet
 from skewtree.tree.thresholds import DAY, cut_between
 
 _BINS = 40

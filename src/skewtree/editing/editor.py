@@ -12,23 +12,23 @@ import pandas as pd
 
 from skewtree.costs.matrix import class_position
 from skewtree.data.dataset import Dataset, RowRoles
-from skewtree.editing.building import Builder
+from skewtree.editing.alignment import editable_model, prepared_for
 from skewtree.editing.candidate import Candidate
+from skewtree.editing.candidates import Proposer
+from skewtree.editing.cost_meter import CostMeter
 from skewtree.editing.distribution import distribution
-from skewtree.editing.guidance import Guide, Question
-from skewtree.editing.matching import editable_model, prepared_for
+from skewtree.editing.guide import Guide, Question
 from skewtree.editing.outline import Mark, Outline, Path, is_within
-from skewtree.editing.pricing import CostMeter
-from skewtree.editing.proposing import Proposer
-from skewtree.editing.stating import usable_column
+from skewtree.editing.rebuild import Builder
+from skewtree.editing.user_splits import usable_column
 from skewtree.estimators.model import Model
-from skewtree.model.fitted import route
+from skewtree.model.fitted_model import route
 from skewtree.model.format import Edit
 from skewtree.model.recipe import Roles
 from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, noting
-from skewtree.runtime.parameters import flag, limit
+from skewtree.runtime.options import flag, limit
 from skewtree.runtime.threads import Threads
 from skewtree.tree.wording import quoted
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skewtree.criteria.auc import WholeTreeAUC
-from skewtree.criteria.auc_formulas import ranking_of
+from skewtree.criteria.auc import WholeTreeAUC, ranking_of
 from skewtree.criteria.base import evaluate
 from skewtree.growth.grower import Grower
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.compiling import compiled_formula
+from skewtree.runtime.jit import compiled_formula
 
 
 def ranking(grower: Grower, leaves: Sequence[int]) -> Floats | None:

@@ -8,8 +8,7 @@ import numpy as np
 
 from skewtree.estimators.model import Model
 from skewtree.growth.grower import Scaffold
-from skewtree.tree.conditions import Levels, Split
-from skewtree.tree.structure import Tree
+from skewtree.tree.structure import Levels, Split, Tree
 
 #: The branches taken from the root.
 Path = tuple[int, ...]

@@ -1,228 +1,153 @@
-"""The contract that every method keeps, whether it makes a tree, a rule set or only predictions.
+"""Estimators whose fit is a `Model`: a tree or a rule set that can be shown, saved and exported."""
 
-An estimator reads a table once, with `_prepare`. `_learn` then fits any part of those rows, and
-its result predicts any other part. `fit` and every kind of fold go through these two.
-"""
-
-import inspect
-from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol, Self
+import dataclasses
+import os
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
+import pandas as pd
 
+from skewtree.criteria import Custom
 from skewtree.data.dataset import Dataset
-from skewtree.data.lazy import is_lazy
-from skewtree.data.schema import Schema
-from skewtree.estimators.preparation import ClusterTable, Prepared, one_column, placed, prepare
-from skewtree.evaluation.outcomes import cost_weighted_accuracy, read_targets
-from skewtree.growth.combinations import check_combination
-from skewtree.growth.learning import RowPredictions
-from skewtree.growth.settings import Settings, parse_settings
-from skewtree.growth.training import TrainingSet
-from skewtree.parameters import checked
-from skewtree.runtime.arrays import Array, Floats
-from skewtree.runtime.errors import SkewtreeError, notify
-from skewtree.runtime.extras import dask_backend
-from skewtree.runtime.pickling import PickledByPublicName
+from skewtree.estimators.model import Model, Views
+from skewtree.fitting.estimator import Estimator
+from skewtree.fitting.leaks import leak_notices
+from skewtree.fitting.prepare import Prepared
+from skewtree.growth.fit import FitResult, learn
+from skewtree.growth.settings import Settings
+from skewtree.model.next_test import NextTest
+from skewtree.model.recipe import Recipe, Roles
+from skewtree.parameters import PARAMETERS
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import counted, notify
 from skewtree.runtime.threads import Threads
+from skewtree.training.training_set import TrainingSet
+
+#: With fewer rows than this, the rows alone are too few to show much.
+_FEW_ROWS = 200
 
 
-class Fit(Protocol):
-    """What a method has learned from some rows of an encoded table."""
+class ModelEstimator(Views, Estimator):
+    """Unless a subclass learns otherwise, it grows one greedy tree."""
 
-    def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
-        """For any rows of that table."""
+    def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
+        return learn(training, settings, threads)
 
+    def _work(self, training: TrainingSet, settings: Settings) -> float:
+        """About how many simple steps `_learn` takes. It bounds work without a clock."""
+        cells = training.n_rows * len(training.schema.usable) * max(len(training.classes), 2) / 2
+        depth = min(settings.max_depth, 1.5 * np.log2(settings.max_leaves or training.n_rows))
+        return float(settings.n_trees * (1e6 + cells * depth * (1 if settings.max_leaves else 3)))
 
-class Estimator(PickledByPublicName, BaseEstimator):
-    """A method's class gives its name as `method`. A user's subclass is the same method."""
+    def _recorded(self, settings: Settings) -> dict[str, Any]:
+        """For a recipe. Strategies, the leaf budget and the seed are as they were used."""
+        criterion = settings.criterion
+        values = self._parameters() | {
+            "criterion": criterion if isinstance(criterion, Custom) else str(criterion),
+            "decision": str(settings.decision),
+            "pruning": [str(rule) for rule in settings.pruning],
+            "nominal": str(settings.nominal),
+            "max_leaves": "auto" if settings.max_leaves == 0 else settings.max_leaves,
+            "random_state": settings.seed,
+        }
+        own = (name for name in PARAMETERS if name in self._parameter_names)
+        return {name: values[name] for name in own if PARAMETERS[name].recorded}
 
-    n_jobs: int | None
-    unseen: str
-    _method: ClassVar[str]
-    _parameter_names: ClassVar[tuple[str, ...]]
-    #: Whether it reads training rows only in the ways that work on a Dask table.
-    _fits_on_cluster = False
+    def _recipe(self, data: Dataset, prepared: Prepared) -> Recipe:
+        training, settings, risk = prepared.training, prepared.settings, prepared.risk
+        parameters = self._recorded(settings)
+        if "risk" in parameters:
+            parameters["risk"] = None if risk is None else training.classes[risk]
+        if "monotone" in parameters:
+            signs = () if training.directions is None else training.directions.tolist()
+            pairs = zip(training.schema.names, signs, strict=False)
+            parameters["monotone"] = {n: -s if risk == 0 else s for n, s in pairs if s} or None
+        exponents = () if training.feature_costs is None else settings.exponents
+        return Recipe(self._method, parameters, Roles.of(data), exponents)
 
-    def __init_subclass__(cls, method: str | None = None, **others: Any) -> None:
-        super().__init_subclass__(**others)
-        if method is not None:
-            cls._method, cls._parameter_names = method, tuple(inspect.signature(cls).parameters)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    def _parameters(self) -> dict[str, Any]:
-        """A checked value for every parameter. Those that the method lacks have the usual."""
-        return checked({name: getattr(self, name) for name in self._parameter_names})
-
-    def _parsed(self, given: Mapping[str, Any], has_row_costs: bool) -> Settings:
-        settings = parse_settings(given, classifies=isinstance(self, Classifier))
-        check_combination(settings, given, has_row_costs)
-        return settings
-
-    def _prepare(self, data: Dataset, threads: Threads) -> Prepared:
-        given = self._parameters()
-        settings = self._parsed(given, data.row_costs is not None)
-        if is_lazy(data.X):
-            raise SkewtreeError(
-                f"{type(self).__name__} cannot be fitted on a Dask table: it needs all its rows in "
-                "memory. Compute the table, or a sample of it, first."
-            )
-        read = data.X.prepare if isinstance(data.X, ClusterTable) else prepare
-        prepared = read(data, given, settings, threads)
-        for notice in prepared.notices:
+    def _keep(self, data: Dataset, prepared: Prepared, fit: FitResult) -> None:
+        training = prepared.training
+        model = Model(
+            tree=fit.tree,
+            schema=training.schema,
+            classes=prepared.classes,
+            target=prepared.target,
+            costs=fit.costs,
+            rule=fit.rule,
+            strict=self.unseen == "error",
+            recipe=self._recipe(data, prepared),
+            stops=fit.stops,
+            notices=tuple(prepared.notices),
+            feature_costs=training.feature_costs,
+            findings=fit.findings,
+            other_sizes=fit.other_sizes,
+        )
+        if notices := leak_notices(training, model) + _weights_meant_as_counts(training, model):
+            model = dataclasses.replace(model, notices=(*model.notices, *notices))
+        self.model_ = model
+        self._note_table(training.schema, prepared.classes)
+        for notice in notices:
             notify(notice)
-        return prepared
-
-    def _settings(self, training: TrainingSet) -> Settings:
-        """For a table that another estimator has prepared. They suit any part of its rows."""
-        settings = self._parsed(self._parameters(), training.row_costs is not None)
-        return settings.for_table(training.classes, training.n_cases)
-
-    def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> Fit:
-        """Fit these rows, and change nothing in the estimator."""
-        raise NotImplementedError
-
-    def _learn_whole(self, prepared: Prepared, threads: Threads) -> Any:
-        """`_learn` for all the rows, with anything more that only the user's own fit needs."""
-        return self._learn(prepared.training, prepared.settings, threads)
-
-    def _keep(self, data: Dataset, prepared: Prepared, fit: Any) -> None:
-        raise NotImplementedError
-
-    def _fit(self, data: Dataset) -> Self:
-        shown = getattr(self, "progress", None)
-        with (
-            Threads(self.n_jobs) as threads,
-            placed(data.X, self._fits_on_cluster, self.n_jobs, shown) as table,
-        ):
-            prepared = self._prepare(data._replace(X=table), threads)
-            self._keep(data, prepared, self._learn_whole(prepared, threads))
-        return self
-
-    def _note_table(self, schema: Schema, classes: Array) -> None:
-        """The attributes that scikit-learn looks for."""
-        if len(classes):
-            self.classes_ = classes
-        self.n_features_in_ = len(schema.columns)
-        if schema.named:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
 
     @property
-    def _predictor(self) -> Any:
-        """The fitted `Model`, or a baseline's `Scorer`."""
-        raise NotImplementedError
+    def _fitted(self) -> Model:
+        return self._result("model_")
 
-    def _result(self, attribute: str) -> Any:
-        if (found := getattr(self, attribute, None)) is None:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit.")
-        return found
+    @property
+    def _predictor(self) -> Model:
+        return self._fitted
 
-    def predict(self, X: Any) -> Array:
-        """The decision for each row, in the labels' own type, or a regressor's number."""
-        return self._predictor.predict(X, self.n_jobs)
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the criterion's total gain."""
+        return self._fitted.feature_importances
 
-    def describe(self) -> str:
-        """The costs in words, the model, and why it is no larger."""
-        return self._predictor.describe()
+    def apply(self, X: Any) -> Integers:
+        """The number of the leaf that each row reaches, as `to_text` prints it."""
+        return self._fitted.apply(X, self.n_jobs)
 
+    def get_n_leaves(self) -> int:
+        return self._fitted.get_n_leaves()
 
-class Classifier(ClassifierMixin, Estimator):
-    """A method that decides among classes, by their costs."""
+    def get_depth(self) -> int:
+        return self._fitted.get_depth()
 
-    def __init__(
-        self,
-        cost: Any,
-        decision: Any,
-        risk: Any,
-        column_kinds: Mapping[Any, Any] | None,
-        unseen: str,
-        n_jobs: int | None,
-        random_state: Any,
-    ) -> None:
-        self.cost = cost
-        self.decision = decision
-        self.risk = risk
-        self.column_kinds = column_kinds
-        self.unseen = unseen
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    def pruning_path(self) -> pd.DataFrame:
+        """With cost-complexity pruning: every subtree's alpha, leaves and cost."""
+        return self._fitted.pruning_path()
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class in `classes_`. Costs do not tilt them."""
-        return self._predictor.predict_proba(X, self.n_jobs)
+    def competition(self) -> pd.DataFrame:
+        """With test costs: each exponent's cost before and after pruning, and which won."""
+        return self._fitted.competition()
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        row_costs: Any = None,
-        groups: Any = None,
-        times: Any = None,
-        counts: Any = None,
-    ) -> Self:
-        """Learn from a table. Rows are matched by position.
+    def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
+        """Which test to order next for a partly filled row. See `Model.next_test`."""
+        return self._fitted.next_test(row, unavailable)
 
-        Parameters
-        ----------
-        X : table
-            With a Dask frame or array, the other arguments are Dask collections cut like it.
-        y : one label per row
-        sample_weight : one number per row, optional
-            Only their ratios matter. A row of weight 0 is as if absent.
-        row_costs : table with a column per class, optional
-            What it costs to predict each class for each row. It replaces `cost`.
-        groups : one value per row, optional
-            Such as the patient of each visit. The fit holds a group's rows out together, and does
-            not count them as independent evidence.
-        times : one date or number per row, optional
-            The fit tests itself on later rows, and allows for neighbours in time being alike.
-        counts : one whole number per row, optional
-            How many identical cases the row stands for. Weights and row costs are each case's.
-        """
-        return self._fit(Dataset(X, y, sample_weight, row_costs, groups, times, counts))
+    def to_text(self) -> str:
+        """The tree, with each node's training counts, probabilities and decision."""
+        return self._fitted.to_text()
 
-    def score(
-        self, X: Any, y: Any, sample_weight: Any = None, row_costs: Any = None, counts: Any = None
-    ) -> float:
-        """One minus the cost incurred, tests included, over the worst cost of mistakes.
-
-        This is accuracy under equal costs and balanced accuracy under balanced ones, so a grid
-        search that maximises it minimises your costs.
-        """
-        model, data = self._predictor, Dataset(X, y, sample_weight, row_costs, counts=counts)
-        if is_lazy(X):
-            truth, answers = dask_backend().tested_on_cluster(self, data, model.costs)
-            return cost_weighted_accuracy(
-                truth, model.classes[answers.predicted], answers.test_costs
-            )
-        predicted, data = self.predict(X), data.aligned()._replace(y=one_column(y))
-        truth = read_targets(data, len(predicted), model.classes.tolist(), model.costs)
-        return cost_weighted_accuracy(
-            truth, predicted, None if model.feature_costs is None else model.test_costs(X)
-        )
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `skewtree.load`."""
+        self._fitted.save(path)
 
 
-class Regressor(RegressorMixin, Estimator):
-    """A method that predicts a number."""
+def _weights_meant_as_counts(training: TrainingSet, model: Model) -> list[str]:
+    """A notice if a lack of rows held the tree back, while whole weights suggest many cases."""
+    if training.weights is None or training.counts is not None:
+        return []
+    rows, weight = training.n_rows, training.class_weights.sum()
+    held_back = model.stops.keys() & {"guard", "min_samples_leaf", "no_signal"}
+    is_stunted = model.get_n_leaves() == 1 or (rows < _FEW_ROWS and weight >= 10 * rows)
+    if not (held_back and is_stunted and weight >= 2 * rows) or training.summed(_has_fractions):
+        return []
+    return [
+        f"The weights are whole numbers that add up to {weight:,.0f}, but a weight is no evidence: "
+        f"the fit had only {counted(rows, 'row')} to go by. If each row stands for that many "
+        "cases, give them as counts (--count)."
+    ]
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        times: Any = None,
-        counts: Any = None,
-    ) -> Self:
-        """Grow the tree. The arguments are as in `TreeClassifier.fit`."""
-        return self._fit(Dataset(X, y, sample_weight, None, groups, times, counts))
+
+def _has_fractions(part: TrainingSet) -> int:
+    return int((part.row_weights % 1).any())

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import skewtree
 from skewtree.model.file import model_from_json, model_json, read_model_file, save
-from skewtree.model.fitted import FittedModel
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ class Views:
         view : "leaves" or "decisions"
             "decisions" merges leaves that lead to the same action.
         """
+        from skewtree.explanation.node_counts import node_counts
         from skewtree.explanation.rules import rule_frame
-        from skewtree.explanation.tally import node_counts
 
         return rule_frame(
             self._fitted, node_counts(self._fitted, X, y, sample_weight, counts), view
@@ -90,7 +90,7 @@ class Views:
         root : int, default=0
             The node to start from, such as one that was folded.
         """
-        from skewtree.explanation.tally import node_counts
+        from skewtree.explanation.node_counts import node_counts
         from skewtree.export.svg import tree_svg
 
         return tree_svg(
@@ -221,13 +221,13 @@ class Model(FittedModel, Views):
 
     def to_text(self) -> str:
         """The tree, with each node's training counts, probabilities and decision."""
-        from skewtree.export.text import model_text
+        from skewtree.explanation.text import model_text
 
         return model_text(self)
 
     def describe(self) -> str:
         """The costs in words, the tree, and why it stopped growing."""
-        from skewtree.model.summary import summary
+        from skewtree.explanation.summary import summary
 
         return summary(self)
 

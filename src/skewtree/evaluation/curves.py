@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from skewtree.evaluation.predictions import PooledPredictions
+from skewtree.evaluation.metrics import PooledPredictions
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError
 

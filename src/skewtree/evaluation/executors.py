@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from sklearn.exceptions import ConvergenceWarning
 
-from skewtree.data.lazy import is_lazy
+from skewtree.data.dask_tables import is_lazy
 from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads

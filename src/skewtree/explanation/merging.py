@@ -1,14 +1,11 @@
 """The decision view: leaves that lead to the same action, taken together."""
 
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.tree.paths import Clause, Path, paths
-from skewtree.tree.regions import is_everything
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+from skewtree.tree.regions import Clause, Path, is_everything, paths
 
 VIEWS = ("leaves", "decisions")
 
@@ -20,7 +17,7 @@ class MergedRule(NamedTuple):
     path: Path
 
 
-def leaves_below(model: "FittedModel") -> list[list[int]]:
+def leaves_below(model: FittedModel) -> list[list[int]]:
     """For each node, in reading order."""
     below = [[node] for node in range(len(model.tree))]
     for node in model.tree.bottom_up():
@@ -28,7 +25,7 @@ def leaves_below(model: "FittedModel") -> list[list[int]]:
     return below
 
 
-def ends(model: "FittedModel", view: str) -> list[bool]:
+def ends(model: FittedModel, view: str) -> list[bool]:
     """For each node, whether this view shows nothing below it."""
     if view not in VIEWS:
         raise SkewtreeError(f"view must be 'leaves' or 'decisions', not {view!r}.")
@@ -36,7 +33,7 @@ def ends(model: "FittedModel", view: str) -> list[bool]:
     return [len({answers[leaf] for leaf in leaves}) == 1 for leaves in leaves_below(model)]
 
 
-def groups(model: "FittedModel", view: str) -> list[MergedRule]:
+def groups(model: FittedModel, view: str) -> list[MergedRule]:
     """The rules of a view, in reading order."""
     tree, final = model.tree, ends(model, view)
     below, found = leaves_below(model), paths(tree, model.schema)
@@ -51,20 +48,20 @@ def groups(model: "FittedModel", view: str) -> list[MergedRule]:
     return _merged(rules, model) if view == "decisions" else rules
 
 
-def _runs_merged(rules: list[MergedRule], model: "FittedModel") -> list[MergedRule]:
+def _runs_merged(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:
     """Ordered rules merge only within a run that has one answer. The last run is the default."""
     *runs, last = (list(run) for _, run in groupby(rules, lambda r: model.answers[r.leaves[0]]))
     default = MergedRule([leaf for rule in last for leaf in rule.leaves], {})
     return [*(rule for run in runs for rule in _merged(run, model)), default]
 
 
-def _merged(rules: list[MergedRule], model: "FittedModel") -> list[MergedRule]:
+def _merged(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:
     while len(fewer := _joined(rules, model)) < len(rules):
         rules = fewer
     return rules
 
 
-def _joined(rules: list[MergedRule], model: "FittedModel") -> list[MergedRule]:
+def _joined(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:
     """Join pairs of rules that have one answer and differ in one clause."""
     kept: dict[int, MergedRule] = dict(enumerate(rules))
     waiting: dict[object, list[int]] = {}

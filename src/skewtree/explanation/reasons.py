@@ -10,18 +10,31 @@ import pandas as pd
 from skewtree.costs.matrix import class_position
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.data.table import Table
-from skewtree.model.fitted import encode_table, prediction_columns, risk_position, route, shown_risk
+from skewtree.model.fitted_model import (
+    encode_table,
+    prediction_columns,
+    risk_position,
+    route,
+    shown_risk,
+)
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.parameters import limit
-from skewtree.tree.paths import Path, are_disjoint, paths
+from skewtree.runtime.options import limit
 from skewtree.tree.prediction import Reach
-from skewtree.tree.regions import Subject, everything, fork, values_of
-from skewtree.tree.rule_list import RuleList
+from skewtree.tree.regions import (
+    Path,
+    RuleList,
+    Subject,
+    are_disjoint,
+    everything,
+    fork,
+    paths,
+    values_of,
+)
 from skewtree.tree.structure import Tree
 from skewtree.tree.wording import path_words, subject_words, value_words
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 
 #: In a rule list, it is a reason too that the rules before did not take the row.

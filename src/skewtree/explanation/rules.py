@@ -7,13 +7,13 @@ import pandas as pd
 
 from skewtree.data.schema import spelling
 from skewtree.explanation.merging import groups
-from skewtree.explanation.tally import NodeCounts
-from skewtree.export.text import footnotes, row_count
+from skewtree.explanation.node_counts import NodeCounts
+from skewtree.explanation.text import footnotes, row_count
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.wording import OTHERWISE, path_words, quoted
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 
 def rule_frame(model: "FittedModel", seen: NodeCounts, view: str) -> pd.DataFrame:

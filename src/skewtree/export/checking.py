@@ -21,12 +21,12 @@ from skewtree.export.python import tree_python
 from skewtree.export.samples import CheckSample, sample_of
 from skewtree.export.spellings import notation_of
 from skewtree.export.sql import output_columns, tree_sql
-from skewtree.model.fitted import encode_table, prediction_columns, route
+from skewtree.model.fitted_model import encode_table, prediction_columns, route
 from skewtree.runtime.errors import SkewtreeError, counted, rows_named
 from skewtree.runtime.extras import optional
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 _ROWS_AT_A_TIME = 100_000
 

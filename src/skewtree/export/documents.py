@@ -1,11 +1,12 @@
-"""Text that shows itself in a notebook, and can be saved."""
+"""Pictures, pages and figures that show themselves in a notebook and can be saved."""
 
 import html
 import os
 from pathlib import Path
+from typing import Any
 
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.writing import replacing
+from skewtree.runtime.output import replacing
 
 
 class Document(str):
@@ -59,3 +60,14 @@ class Page(Document):
         """In a frame, so that its styles and the notebook's leave each other alone."""
         style = "width:100%;height:800px;border:0"
         return f'<iframe sandbox srcdoc="{html.escape(self)}" style="{style}"></iframe>'
+
+
+def picture_format(path: str | os.PathLike[str]) -> str | None:
+    """The format that a file's name asks for, if it is that of a picture."""
+    suffix = Path(path).suffix.lower()[1:]
+    return suffix if suffix in ("png", "svg", "pdf") else None
+
+
+def save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as stream:
+        figure.savefig(stream, format=picture_format(path), dpi=150)

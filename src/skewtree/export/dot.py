@@ -3,12 +3,12 @@
 import textwrap
 from typing import TYPE_CHECKING
 
-from skewtree.export.palette import BLUE, class_colours, tint
-from skewtree.export.text import arrival, footnotes, probability, row_count
+from skewtree.explanation.text import arrival, footnotes, probability, row_count
+from skewtree.export.drawing import BLUE, class_colours, tint
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 _WIDTH = 36
 

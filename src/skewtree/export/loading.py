@@ -1,11 +1,11 @@
-"""Loading rows into a temporary table as a user of that database would."""
+"""Loading rows into a temporary table, as a user of that database would."""
 
 import datetime
 import glob
 import re
 from typing import Any, get_args
 
-from skewtree.data.files.options import ReadOptions
+from skewtree.data.read_options import ReadOptions
 from skewtree.data.schema import CLOCK, DURATION, Column
 from skewtree.export.dialects import DIALECTS
 from skewtree.export.samples import CheckSample, Form, SampleColumn

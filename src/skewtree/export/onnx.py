@@ -11,16 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from skewtree.data.schema import CLOCK, DURATION, TRUTHS, UNKNOWN_UNIT, UNSEEN, Column, spelling
-from skewtree.export.names import unique_names
-from skewtree.export.refusals import require_one_leaf_a_row
+from skewtree.export.outputs import require_one_leaf_a_row, unique_names
 from skewtree.export.spellings import holds_text, level_spellings, missing_words, notation_of
 from skewtree.runtime.extras import optional
-from skewtree.tree.paths import Clause
-from skewtree.tree.regions import Region, Subject, fork
-from skewtree.tree.rule_list import RuleList
+from skewtree.tree.regions import Clause, Region, RuleList, Subject, fork
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
 #: The code of a missing level. As an index, it and `UNSEEN` count back from the end.

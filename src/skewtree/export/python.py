@@ -5,8 +5,9 @@ from collections import Counter
 from importlib import resources
 from typing import TYPE_CHECKING, Any
 
-from skewtree.data.files.words import folded
 from skewtree.data.schema import Column
+from skewtree.data.words import folded
+from skewtree.explanation.text import model_text
 from skewtree.export.spellings import (
     date_layouts,
     group_marks,
@@ -15,14 +16,12 @@ from skewtree.export.spellings import (
     notation_of,
     takes_truths,
 )
-from skewtree.export.text import model_text
-from skewtree.tree.regions import Region, fork
-from skewtree.tree.rule_list import RuleList
+from skewtree.tree.regions import Region, RuleList, fork
 from skewtree.tree.structure import TIE
 from skewtree.tree.wording import printable
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 
 def tree_python(model: "FittedModel") -> str:

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skewtree.data.files.formats import TextTable
-from skewtree.data.files.opening import open_bytes
-from skewtree.data.files.options import ReadOptions
-from skewtree.data.files.parquet import is_parquet
-from skewtree.data.files.words import find_name
-from skewtree.data.files.workbook import is_workbook
-from skewtree.data.reading import read_chunks
+from skewtree.data.read_options import ReadOptions
 from skewtree.data.schema import CLOCK, DURATION, spelling
 from skewtree.data.sources import RawColumn, open_source
+from skewtree.data.words import find_name
+from skewtree.io.excel import is_workbook
+from skewtree.io.formats import TextTable
+from skewtree.io.parquet import is_parquet
+from skewtree.io.read import read_chunks
+from skewtree.io.streams import open_bytes
 from skewtree.runtime.errors import SkewtreeError, listing
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 Form = Literal["number", "integer", "boolean", "text", "date", "zoned", "duration", "clock"]
 

@@ -2,8 +2,8 @@
 
 import re
 
-from skewtree.data.files.words import MISSING, MISSING_VALUES
 from skewtree.data.schema import Column, Notation, spelling
+from skewtree.data.words import MISSING, MISSING_VALUES
 
 #: Where each part of a date starts and stops in its text.
 Layout = dict[str, tuple[int, int]]

@@ -11,16 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from skewtree.data.schema import UNSEEN, Column, Level
 from skewtree.export.dialects import DIALECTS, SqlDialect, all_of, any_of, dialect_name
-from skewtree.export.names import unique_names
-from skewtree.export.refusals import require_distinct_names, require_one_leaf_a_row
+from skewtree.export.outputs import require_distinct_names, require_one_leaf_a_row, unique_names
 from skewtree.export.sql_values import constant, narrow_doubts, reading
-from skewtree.model.fitted import output_names
-from skewtree.tree.paths import Clause, Proviso, paths
-from skewtree.tree.regions import Region, Subject, is_everything
+from skewtree.model.fitted_model import output_names
+from skewtree.tree.regions import Clause, Proviso, Region, Subject, is_everything, paths
 from skewtree.tree.wording import printable
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 _LONGEST_REPEATED = 80
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.data.files.words import folded
 from skewtree.data.schema import CLOCK, DURATION, TRUTHS, UNKNOWN_UNIT, Column
+from skewtree.data.words import folded
 from skewtree.export.dialects import SqlDialect, all_of, any_of
 from skewtree.export.spellings import (
     Layout,

@@ -10,21 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import DecisionRule
-from skewtree.growth.examining import SplitFinder
-from skewtree.growth.interactions import Interaction, find_interactions, telling_half
-from skewtree.growth.missing import Filling
-from skewtree.growth.offers import NodeSplit, completed
+from skewtree.growth.guard import Interaction, find_interactions, telling_half
+from skewtree.growth.missing import Filling, with_surrogates
+from skewtree.growth.node_splits import NodeSplit, completed
 from skewtree.growth.settings import Settings
-from skewtree.growth.surrogates import with_surrogates
+from skewtree.growth.split_finder import SplitFinder
 from skewtree.growth.tasks import task_for
-from skewtree.growth.training import TrainingSet
-from skewtree.pruning.draft import UnprunedTree
+from skewtree.pruning.base import UnprunedTree
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads
-from skewtree.search.ledger import ROWS
-from skewtree.tree.conditions import Split
-from skewtree.tree.structure import Tree, breadth_first
+from skewtree.search.row_sums import ROWS
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import DecisionRule, Split, Tree, breadth_first
 
 
 class Scaffold(NamedTuple):

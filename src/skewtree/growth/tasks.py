@@ -4,21 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import DecisionRule, MinCost
+from skewtree.costs.decisions import MinCost
 from skewtree.criteria.base import CompiledCriterion
 from skewtree.growth.settings import Settings
 from skewtree.growth.significance import chi_square_surprise, surprise
-from skewtree.growth.training import TrainingSet
 from skewtree.pruning.significance import Statistics
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.search.labelling import (
+from skewtree.search.leaf_values import (
     Labelled,
     Labelling,
     label_nodes,
     labelling_for,
     without_labels,
 )
-from skewtree.search.ledger import (
+from skewtree.search.row_sums import (
     DIVISIBLE,
     MASSES,
     ROWS,
@@ -28,6 +27,8 @@ from skewtree.search.ledger import (
     class_ledger,
     number_ledger,
 )
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import DecisionRule
 
 
 class Description(NamedTuple):

@@ -8,20 +8,25 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skewtree.costs.decisions import DecisionRule
+from skewtree.costs.feature_costs import FeatureCosts
 from skewtree.costs.matrix import Costs
-from skewtree.costs.testing import FeatureCosts
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.model import format as stored
-from skewtree.model.fitted import FittedModel
+from skewtree.model.fitted_model import FittedModel
 from skewtree.model.recipe import Recipe
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Array, Floats
-from skewtree.tree.conditions import IsMissing, Levels, Linear, Split, Surrogate, Threshold
-from skewtree.tree.paths import Clause, Path
-from skewtree.tree.regions import Region, Subject, nothing
-from skewtree.tree.rule_list import RuleList
-from skewtree.tree.structure import Tree
+from skewtree.tree.regions import Clause, Path, Region, RuleList, Subject, nothing
+from skewtree.tree.structure import (
+    DecisionRule,
+    IsMissing,
+    Levels,
+    Linear,
+    Split,
+    Surrogate,
+    Threshold,
+    Tree,
+)
 
 
 def _require(holds: object, otherwise: str) -> None:

@@ -5,8 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from skewtree.costs.matrix import Costs
-from skewtree.costs.risk import risk_class
+from skewtree.costs.matrix import Costs, risk_class
 from skewtree.data.schema import UNKNOWN_UNIT
 from skewtree.model import format as stored
 from skewtree.model.recipe import Gap, Recipe, Roles

@@ -13,7 +13,7 @@ from skewtree.runtime.errors import SkewtreeError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 
 class NextTest(NamedTuple):
@@ -44,8 +44,8 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
     """A `NextTest` for each row. A column that is absent or empty has not been tested."""
     import pandas as pd
 
-    from skewtree.tree.conditions import Split
     from skewtree.tree.routing import Step
+    from skewtree.tree.structure import Split
 
     schema, tree, source = model.schema, model.tree, open_source(X)
     given = [

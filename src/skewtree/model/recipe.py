@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from skewtree.data.dask_tables import is_frame, is_lazy
 from skewtree.data.dataset import ROLES, Dataset
-from skewtree.data.lazy import is_frame, is_lazy
 from skewtree.data.schema import spelling
 from skewtree.data.sources import open_source, open_vector
 from skewtree.data.target import target_name
-from skewtree.runtime.strategy import Strategy
+from skewtree.runtime.options import Strategy
 
 #: What a recipe can lack. A criterion that is the user's own function is not saved, nor is a search
 #: with folds or values that have no short form. Format 1 recorded no roles and no search.

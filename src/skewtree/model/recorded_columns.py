@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 import narwhals.stable.v2 as nw
 import pandas as pd
 
+from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
-from skewtree.data.lazy import is_lazy
 from skewtree.data.sources import open_source
 from skewtree.runtime.errors import SkewtreeError, listing
 
 if TYPE_CHECKING:
-    from skewtree.model.fitted import FittedModel
+    from skewtree.model.fitted_model import FittedModel
 
 #: Each role in words, with its option on the command line.
 ROLE_WORDS = {

@@ -1,11 +1,11 @@
 """What to cut from a grown tree."""
 
-from skewtree.pruning.draft import Pruning
+from skewtree.pruning.base import Pruning
 from skewtree.pruning.error_based import ErrorBased
 from skewtree.pruning.held_out import CostComplexity, ReducedError
 from skewtree.pruning.rules import Avoid, LeafCut, Pessimistic, TotalCost
 from skewtree.pruning.significance import MDL, ChiSquare
-from skewtree.runtime.strategy import parse
+from skewtree.runtime.options import parse
 
 __all__ = [
     "MDL",

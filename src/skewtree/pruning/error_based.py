@@ -7,12 +7,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from skewtree.growth.training import TrainingSet
-from skewtree.pruning.draft import PruningContext, UnprunedTree, design_effects, no_worse_as_leaf
+from skewtree.pruning.base import PruningContext, UnprunedTree, design_effects, no_worse_as_leaf
 from skewtree.pruning.rules import Confidence
 from skewtree.runtime.arrays import Array, Floats
-from skewtree.tree.conditions import Levels, Split
+from skewtree.training.training_set import TrainingSet
 from skewtree.tree.routing import SPREAD, Step
+from skewtree.tree.structure import Levels, Split
 
 #: The smaller tree wins unless it is estimated to make this many more errors.
 _MARGIN = 0.1

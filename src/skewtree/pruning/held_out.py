@@ -5,11 +5,11 @@ import heapq
 
 import numpy as np
 
-from skewtree.growth.folds import Selection
-from skewtree.growth.training import TrainingSet
-from skewtree.pruning.draft import Pruning, PruningContext, UnprunedTree, no_worse_as_leaf
-from skewtree.pruning.monotone import kept_in_order
+from skewtree.pruning.base import Pruning, PruningContext, UnprunedTree, no_worse_as_leaf
+from skewtree.pruning.rules import kept_in_order
 from skewtree.runtime.arrays import Floats
+from skewtree.training.folds import Selection
+from skewtree.training.training_set import TrainingSet
 from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, Tree

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import chdtrc, gammaln
 
 from skewtree.data.schema import Schema
-from skewtree.pruning.draft import Pruning, PruningContext, UnprunedTree, design_effects
+from skewtree.pruning.base import Pruning, PruningContext, UnprunedTree, design_effects
 from skewtree.runtime.arrays import Floats
-from skewtree.tree.conditions import IsMissing, Levels, Split
+from skewtree.tree.structure import IsMissing, Levels, Split
 
 
 class Statistics(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.costs.wording import amount
-from skewtree.evaluation.testing import standard_errors
-from skewtree.export.text import percent
-from skewtree.model.fitted import FittedModel, shown_risk
+from skewtree.costs.matrix import amount
+from skewtree.evaluation.evaluate import standard_errors
+from skewtree.explanation.text import percent
+from skewtree.model.fitted_model import FittedModel, shown_risk
 from skewtree.tree.wording import quoted
 
 _Z = 1.96

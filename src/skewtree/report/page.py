@@ -5,13 +5,9 @@ from typing import Any
 import jinja2
 
 import skewtree
-from skewtree.evaluation.summary import later_sentences
-from skewtree.explanation.tally import node_counts
-from skewtree.export.documents import Page
-from skewtree.export.svg import tree_svg
-from skewtree.export.text import row_count
-from skewtree.model.fitted import FittedModel, size_words
-from skewtree.model.summary import (
+from skewtree.evaluation.text import later_sentences
+from skewtree.explanation.node_counts import node_counts
+from skewtree.explanation.summary import (
     constraint_lines,
     cost_lines,
     decision_lines,
@@ -20,10 +16,14 @@ from skewtree.model.summary import (
     role_lines,
     stop_lines,
 )
+from skewtree.explanation.text import row_count
+from skewtree.export.documents import Page
+from skewtree.export.svg import tree_svg
+from skewtree.model.fitted_model import FittedModel, size_words
 from skewtree.report import sections
-from skewtree.report.evidence import gather
 from skewtree.report.headline import headline
-from skewtree.runtime.parameters import limit
+from skewtree.report.measure import gather
+from skewtree.runtime.options import limit
 from skewtree.tree.wording import printable, quoted
 
 _MOST_RULES = 200

@@ -9,17 +9,16 @@ import matplotlib
 import numpy as np
 from scipy.stats import binomtest
 
-from skewtree.costs.wording import amount
+from skewtree.costs.matrix import amount
 from skewtree.explanation.merging import groups
-from skewtree.explanation.tally import node_counts
-from skewtree.export.palette import BLUE, class_colours, tint
-from skewtree.export.text import percent, row_count
-from skewtree.model.fitted import FittedModel
-from skewtree.report.evidence import Measurements
+from skewtree.explanation.node_counts import node_counts
+from skewtree.explanation.text import percent, row_count
+from skewtree.export.drawing import BLUE, class_colours, tint
+from skewtree.model.fitted_model import FittedModel
 from skewtree.report.headline import Card, share
-from skewtree.report.stability import Resampled, columns_at, mean_by_leaf
+from skewtree.report.measure import Measurements, Resampled, columns_at, mean_by_leaf
+from skewtree.runtime.arrays import cells_of
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.runtime.pooling import cells_of
 from skewtree.tree.wording import clause_parts, quoted
 
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20

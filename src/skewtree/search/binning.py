@@ -11,7 +11,7 @@ from numba import uint64
 from skewtree.data.schema import Schema
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.compiling import cell, float_at, inlined, kernel
+from skewtree.runtime.jit import cell, float_at, inlined, kernel
 from skewtree.runtime.threads import Threads
 
 #: How a column is searched.

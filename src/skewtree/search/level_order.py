@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.compiling import merged
-from skewtree.search.ledger import MASSES
+from skewtree.runtime.jit import merged
+from skewtree.search.row_sums import MASSES
 from skewtree.search.sorting import Sorter, sort_pairs
 
 #: Scores are compared to 12 decimals, so that levels which tie are sorted by name.

@@ -1,12 +1,12 @@
-"""Moving a node's ledger entries to its children."""
+"""Moving a node's rows to its children, whole or in fractions."""
 
 import numpy as np
 from numba import uint64
 
-from skewtree.runtime.arrays import Array, Integers
-from skewtree.runtime.compiling import inlined, kernel, merged, will_write
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.jit import inlined, kernel, merged, will_write
 from skewtree.search.binning import MISSING, NOMINAL, Bins
-from skewtree.search.ledger import RowSums, add_entry
+from skewtree.search.row_sums import RowSums, add_entry
 from skewtree.tree.routing import IS_MISSING, LINEAR, THRESHOLD, Routes, branch_of
 
 _UNKNOWN = -2
@@ -132,3 +132,47 @@ def partition(
             row_sums.rows[place], row_sums.labels[place] = old_rows[i], old_labels[i]
             for term in range(n_terms):
                 row_sums.amounts[term, place] = spare.amounts[term, start + i]
+
+
+def spread_missing(
+    row_sums: RowSums, spans: Integers, sums: Integers, shared: Integers, shares: Floats
+) -> tuple[RowSums, Integers, Integers]:
+    """A new ledger in which each leaf has its own span and its share of a `shared` one.
+
+    The leaves' new spans and sums come with it.
+    """
+    ends = (spans[:, 1] - spans[:, 0] + shared[:, 1] - shared[:, 0]).cumsum()
+    size = int(ends[-1])
+    larger = row_sums._replace(
+        rows=np.empty(size, dtype=row_sums.rows.dtype),
+        labels=np.empty(size, dtype=row_sums.labels.dtype),
+        amounts=np.empty((len(row_sums.amounts), size), dtype=np.int64),
+    )
+    _copy_entries(row_sums, spans, shared, shares, larger, sums)
+    return larger, np.column_stack([np.append(0, ends[:-1]), ends]), sums
+
+
+@kernel
+def _copy_entries(
+    row_sums: RowSums,
+    spans: Integers,
+    shared: Integers,
+    shares: Floats,
+    larger: RowSums,
+    sums: Integers,
+) -> None:
+    at, n_terms = 0, len(row_sums.amounts)
+    for leaf in range(len(spans)):
+        for entry in range(spans[leaf, 0], spans[leaf, 1]):
+            larger.rows[at], larger.labels[at] = row_sums.rows[entry], row_sums.labels[entry]
+            for term in range(n_terms):
+                larger.amounts[term, at] = row_sums.amounts[term, entry]
+            at += 1
+        for entry in range(shared[leaf, 0], shared[leaf, 1]):
+            larger.rows[at], larger.labels[at] = row_sums.rows[entry], row_sums.labels[entry]
+            for term in range(n_terms):
+                amount = row_sums.amounts[term, entry]
+                part = int(np.rint(amount * shares[leaf]))
+                larger.amounts[term, at] = 1 if part == 0 and amount > 0 else part
+            add_entry(larger, n_terms, at, sums, leaf)
+            at += 1

@@ -11,12 +11,12 @@ import numpy as np
 from numba import uint64
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.compiling import call_formula, inlined, merged, step
-from skewtree.search.counted import added_entropy
-from skewtree.search.ledger import ROWS
+from skewtree.runtime.jit import call_formula, inlined, merged, step
+from skewtree.search.row_sums import ROWS
 from skewtree.search.scoring import (
     SCORE_TIE,
     SplitParams,
+    added_entropy,
     allowed,
     gain_of,
     impurity_mass,

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.costs.decisions import DecisionRule
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.tree.routing import Router
-from skewtree.tree.structure import TIE, Tree
+from skewtree.tree.structure import TIE, DecisionRule, Tree
 
 #: Spread rows are followed in batches that cannot have more parts than this.
 _MOST_PARTS = 1_000_000

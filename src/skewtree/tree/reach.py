@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from skewtree.data.schema import Schema
-from skewtree.tree.conditions import Condition, Levels, Split
 from skewtree.tree.regions import fork
-from skewtree.tree.structure import Tree
+from skewtree.tree.structure import Condition, Levels, Split, Tree
 
 
 def as_reached(split: Split, tree: Tree, node: int, schema: Schema) -> Split:

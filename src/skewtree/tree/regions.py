@@ -1,15 +1,16 @@
-"""Where each value goes: `routing`'s rules, restated as sets of values for rules and exports."""
+"""Conditions as sets of values: those of one split, of the path to a node, and of a rule list."""
 
+import dataclasses
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from skewtree.data.schema import UNSEEN, Schema
 from skewtree.data.table import Table
-from skewtree.runtime.arrays import Flags, Floats
-from skewtree.tree.conditions import Condition, IsMissing, Levels, Linear, Split
-from skewtree.tree.structure import Tree
+from skewtree.runtime.arrays import Flags, Floats, Integers
+from skewtree.tree.structure import TIE, Condition, IsMissing, Levels, Linear, Split, Tree
 
 #: The coefficients and columns of a weighted sum.
 Terms = tuple[tuple[float, int], ...]
@@ -138,3 +139,122 @@ def condition_regions(condition: Condition, schema: Schema) -> list[Region]:
         else condition.column
     )
     return [Region(subject, high=condition.value), Region(subject, low=condition.value)]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class RuleList(Tree):
+    """Node 0 is all rows, and leaf `i` is rule `i`. A row goes to the first rule that it meets.
+
+    The last rule has no conditions, so it is the default. A rule's counts are those of the rows
+    that it takes. No node has a `Split`.
+    """
+
+    #: By node. Their clauses have no provisos, and take no row in part.
+    conditions: tuple["Path", ...]
+    #: By node, a line per clause: the class weights of all the training rows that meet it and the
+    #: rule's clauses before it, whichever rule takes them.
+    narrowing: tuple[Floats, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.conditions) != len(self) or self.conditions[0] or self.conditions[-1]:
+            raise ValueError("the root and the default rule must have no conditions")
+
+    @cached_property
+    def n_children(self) -> Integers:
+        return (np.arange(len(self)) == 0) * (len(self) - 1)
+
+    @cached_property
+    def used_columns(self) -> tuple[int, ...]:
+        subjects = {subject for path in self.conditions for subject in path}
+        return tuple(sorted({column for subject in subjects for column in columns_of(subject)}))
+
+    @property
+    def n_conditions(self) -> int:
+        """An interval counts as one."""
+        return sum(map(len, self.conditions))
+
+    def is_overlapped(self, rule: int) -> bool:
+        """Whether earlier rules take some of the training rows that meet this one."""
+        met = self.narrowing[rule][-1] if self.conditions[rule] else self.weights[0]
+        return bool(self.weights[rule].sum() < met.sum() * (1 - TIE))
+
+
+class Proviso(NamedTuple):
+    """Whether surrogates let a row by: as the first region that holds says, or else `otherwise`."""
+
+    cases: tuple[tuple[Region, bool], ...]
+    otherwise: bool
+
+    def holds(self, table: Table) -> Flags:
+        found = [region.holds(table) for region, _ in self.cases]
+        return np.select(found, [passes for _, passes in self.cases], self.otherwise)
+
+
+class Clause(NamedTuple):
+    """The value lies in `region`; or it is missing, `missing` is set and every proviso holds."""
+
+    region: Region
+    missing: bool
+    provisos: tuple[Proviso, ...] = ()
+    #: Whether a row with a missing value comes only in part.
+    in_part: bool = False
+
+    @property
+    def is_impossible(self) -> bool:
+        return self.region.is_empty and not self.missing
+
+    def within(self, other: "Clause") -> "Clause":
+        region = self.region.within(other.region)
+        if not (self.missing and other.missing):
+            return Clause(region, False)
+        return Clause(region, True, self.provisos + other.provisos, self.in_part or other.in_part)
+
+    def joined(self, other: "Clause") -> "Clause | None":
+        """The union of two disjoint clauses, if that is a clause too."""
+        region = self.region.joined(other.region)
+        if region is None or (self.missing and other.missing):
+            return None
+        return (self if self.missing else other)._replace(region=region)
+
+    def holds(self, table: Table) -> Flags:
+        """The rows that pass whole."""
+        inside = self.region.holds(table)
+        if not self.missing or self.in_part:
+            return inside
+        lacking = np.isnan(values_of(self.region.subject, table))
+        for proviso in self.provisos:
+            lacking &= proviso.holds(table)
+        return inside | lacking
+
+
+#: A clause for each subject, in the order in which the tree first asks about them.
+Path = dict[Subject, Clause]
+
+
+def narrowed(path: Path, clause: Clause) -> Path:
+    """The path with one more clause, merged with any on the same subject."""
+    earlier = path.get(subject := clause.region.subject)
+    return path | {subject: earlier.within(clause) if earlier else clause}
+
+
+def are_disjoint(first: Path, second: Path) -> bool:
+    """Whether two clauses show that no row can follow both paths."""
+    shared = (clause.within(second[s]) for s, clause in first.items() if s in second)
+    return any(clause.is_impossible for clause in shared)
+
+
+def paths(tree: Tree, schema: Schema) -> list[Path]:
+    """A path for each node. In a rule list, a row takes the first of them that holds."""
+    if isinstance(tree, RuleList):
+        return list(tree.conditions)
+    found: list[Path] = [{}]
+    for node in np.flatnonzero(tree.n_children).tolist():
+        regions, stand_ins, missing = fork(tree, node, schema)
+        for branch, region in enumerate(regions):
+            clause = Clause(region, missing in (branch, None), in_part=missing is None)
+            if stand_ins:
+                cases = tuple((where, taken == branch) for where, taken in stand_ins)
+                clause = clause._replace(missing=True, provisos=(Proviso(cases, clause.missing),))
+            found.append(narrowed(found[node], clause))
+    return found

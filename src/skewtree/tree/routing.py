@@ -9,12 +9,11 @@ from numba import uint64
 
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.compiling import cell, inlined, kernel, step
+from skewtree.runtime.jit import cell, inlined, kernel, step
 from skewtree.runtime.threads import Threads
-from skewtree.tree.conditions import Condition, IsMissing, Levels, Split, Threshold
-from skewtree.tree.matching import Matcher
-from skewtree.tree.rule_list import RuleList
-from skewtree.tree.structure import Tree
+from skewtree.tree.regions import RuleList
+from skewtree.tree.rule_matching import Matcher
+from skewtree.tree.structure import Condition, IsMissing, Levels, Split, Threshold, Tree
 
 LEAF, THRESHOLD, LEVELS, IS_MISSING, LINEAR = range(5)
 #: In place of a branch: the row takes all of them.

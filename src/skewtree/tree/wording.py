@@ -9,9 +9,16 @@ import numpy as np
 from skewtree.data.schema import CLOCK, UNSEEN, Column, Schema, spelling
 from skewtree.data.units import TIMES
 from skewtree.runtime.errors import counted
-from skewtree.tree.conditions import Condition, IsMissing, Levels, Split
-from skewtree.tree.paths import Clause, Path, Proviso
-from skewtree.tree.regions import Region, Subject, condition_regions, is_everything
+from skewtree.tree.regions import (
+    Clause,
+    Path,
+    Proviso,
+    Region,
+    Subject,
+    condition_regions,
+    is_everything,
+)
+from skewtree.tree.structure import Condition, IsMissing, Levels, Split
 
 OTHERWISE = "otherwise"
 _PLAIN = re.compile(r'[^\s,{}"]([^,{}"]*[^\s,{}"])?')

@@ -10,17 +10,18 @@ from skewtree.export.dialects import DIALECTS
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench import recipes, results
 from skewtree.workbench.open_tree import OpenTree, Stated
-from skewtree.workbench.project import Project
-from skewtree.workbench.project_view import job_view, levels_of, project_view
-from skewtree.workbench.records import MethodChoice, Setup
-from skewtree.workbench.shelf import Projects
-from skewtree.workbench.tree_view import (
+from skewtree.workbench.page_state import (
     candidate_view,
     distribution_view,
+    job_view,
+    levels_of,
     preview_view,
+    project_view,
     rows_view,
     tree_view,
 )
+from skewtree.workbench.projects import Project, Projects
+from skewtree.workbench.records import MethodChoice, Setup
 
 Count = Annotated[int, Meta(ge=0, le=2**31)]
 #: A change answers with the whole state, and is saved. A question answers for itself.

@@ -9,13 +9,13 @@ import pandas as pd
 
 import skewtree
 from skewtree.data.changes import one_notice_of_changes
-from skewtree.data.reading import column_names, read_chunks
-from skewtree.data.writing import write_csv
+from skewtree.io.read import column_names, read_chunks
+from skewtree.io.write import write_csv
 from skewtree.model.file import model_json
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.workbench.open_tree import OpenTree
-from skewtree.workbench.project import Project
-from skewtree.workbench.project_view import cells
+from skewtree.workbench.page_state import cells
+from skewtree.workbench.projects import Project
 from skewtree.workbench.recipes import script
 from skewtree.workbench.records import ReadSettings
 

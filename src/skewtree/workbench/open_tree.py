@@ -8,11 +8,11 @@ import msgspec
 
 import skewtree
 from skewtree.editing.candidate import Candidate
-from skewtree.editing.guidance import Question
+from skewtree.editing.guide import Question
 from skewtree.estimators.model import Model
 from skewtree.runtime.errors import SkewtreeError, noting
+from skewtree.workbench.project_table import ProjectTable
 from skewtree.workbench.records import Attempt
-from skewtree.workbench.sheet import ProjectTable
 
 MOST_LEAVES = 5000
 _REMEMBERED = 64

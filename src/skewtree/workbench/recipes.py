@@ -8,8 +8,8 @@ from skewtree.data.schema import spelling
 from skewtree.methods import METHODS
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.workbench.project_table import ProjectTable
 from skewtree.workbench.records import Attempt, MethodChoice
-from skewtree.workbench.sheet import ProjectTable
 
 #: The methods that the page offers, and the parameters that it may set.
 OFFERED = {name: method for name, method in METHODS.items() if method.kind == "tree"}

@@ -8,11 +8,11 @@ from skewtree.data.dataset import Dataset
 from skewtree.data.schema import spelling
 from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, noting
-from skewtree.tree.paths import paths
+from skewtree.tree.regions import paths
 from skewtree.tree.wording import clause_parts
 from skewtree.workbench.open_tree import OpenTree
-from skewtree.workbench.project import Project
-from skewtree.workbench.sheet import PARTS
+from skewtree.workbench.project_table import PARTS
+from skewtree.workbench.projects import Project
 
 
 def rows_of(project: Project, part: str) -> Dataset:

@@ -1,4 +1,4 @@
-"""The web application: requests to actions, uploads and downloads."""
+"""The server's routes."""
 
 import logging
 import mimetypes
@@ -21,10 +21,10 @@ from starlette.staticfiles import StaticFiles
 
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench import actions, downloads
+from skewtree.workbench.page_state import failure_words
 from skewtree.workbench.problems import in_plain_words
-from skewtree.workbench.project_view import failure_words
+from skewtree.workbench.projects import Projects
 from skewtree.workbench.records import ReadSettings
-from skewtree.workbench.shelf import Projects
 
 MOST_UPLOAD, MOST_REQUEST = 2 * 2**30, 8 * 2**20
 #: A browser refuses a module or a style sheet of another type, and Windows may map .js to text.

@@ -15,9 +15,9 @@ import uvicorn
 
 import skewtree
 from skewtree.runtime.errors import DataNotice, SkewtreeError
-from skewtree.workbench.guarding import AccessGuard
+from skewtree.workbench.auth import AccessGuard
+from skewtree.workbench.projects import Projects
 from skewtree.workbench.routes import application
-from skewtree.workbench.shelf import Projects
 
 
 def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> None:

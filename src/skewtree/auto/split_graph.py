@@ -1,0 +1,294 @@
+"""Every split that the student has tried, and the best tree of each size among them.
+
+A node keeps all the splits tried in it, with their children, and the best loss that it can reach
+with each number of leaves. So whatever is tried anywhere can only help.
+"""
+
+import dataclasses
+import heapq
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.auto.binning import N_CODES
+from skewtree.auto.features import Cut, Features
+from skewtree.auto.kernels import combine, divided, histogram_of, keeps_order, padded, scan
+from skewtree.auto.objective import Objective
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.training.design_effect import Dependence
+
+#: A node remembers the best cuts of this many features.
+_IDEAS = 12
+#: Histograms are kept for reuse up to this many bytes.
+_KEPT_BYTES = 1 << 28
+
+
+class NodePath(NamedTuple):
+    """What a node inherits."""
+
+    depth: int
+    #: The columns tested on the way, and what they cost.
+    paid: frozenset[int]
+    spent: float
+    #: The range that monotone constraints leave to the second class's share; negative if none.
+    low: float
+    high: float
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class SearchNode:
+    rows: Array
+    #: The class masses, and then the number of real rows.
+    sums: Floats
+    parent: "SearchNode | None"
+    path: NodePath
+    #: The best loss with 1, 2, ... leaves, and for each the option and its first child's leaves.
+    losses: Floats
+    choices: Integers
+    options: dict[Cut, tuple["SearchNode", "SearchNode"]] = dataclasses.field(default_factory=dict)
+    #: Cuts not yet tried, the most promising last, and how many features were scanned for them.
+    ideas: list[tuple[float, Cut]] = dataclasses.field(default_factory=list)
+    scanned: int = 0
+    histogram: Floats | None = None
+
+
+class Shape(NamedTuple):
+    """One tree among a node's options."""
+
+    node: SearchNode
+    cut: Cut | None = None
+    children: tuple["Shape", ...] = ()
+
+    def walk(self) -> Iterator["Shape"]:
+        """Breadth first."""
+        pending = [self]
+        for shape in pending:
+            yield shape
+            pending += shape.children
+
+    def cuts(self) -> tuple[Cut | None, ...]:
+        return tuple(shape.cut for shape in self.walk())
+
+    @property
+    def n_leaves(self) -> int:
+        return self.cuts().count(None)
+
+
+def shape_of(node: SearchNode, leaves: int) -> Shape:
+    """The best tree with exactly so many leaves."""
+    if leaves == 1:
+        return Shape(node)
+    option, share = node.choices[leaves - 1].tolist()
+    cut, (first, second) = list(node.options.items())[option]
+    return Shape(node, cut, (shape_of(first, share), shape_of(second, leaves - share)))
+
+
+def best_shape(node: SearchNode, most_leaves: int) -> Shape:
+    return shape_of(node, int(node.losses[:most_leaves].argmin()) + 1)
+
+
+class Limits(NamedTuple):
+    leaves: int
+    depth: int
+    #: The fewest real rows in a leaf.
+    rows: int
+    #: That of the real rows. No leaf may rest on one group.
+    dependence: Dependence | None = None
+
+
+class SplitGraph:
+    def __init__(
+        self, features: Features, masses: Floats, n_real: int, objective: Objective, limits: Limits
+    ) -> None:
+        self.features, self.objective, self.limits = features, objective, limits
+        self.k, self.masses = masses.shape[1], padded(masses, np.arange(len(masses)) < n_real)
+        #: A count of the steps taken, which stands in for a clock so that results repeat.
+        self.work = 0.0
+        #: Greedy growth passes over cuts that promise less.
+        self.least_gain = 1e-5
+        self._kept_bytes = 0
+        self._scratch = (
+            np.empty(self.masses.shape[1]),
+            np.empty(N_CODES + 1, dtype=np.int64),
+            np.empty(N_CODES + 1),
+        )
+        path = NodePath(0, frozenset(), 0.0, 0.0 if features.directions.any() else -1.0, 1.0)
+        self.root = self._node(
+            np.arange(len(masses), dtype=np.uint32), self.masses.sum(axis=0), None, path
+        )
+
+    def _node(
+        self, rows: Array, sums: Floats, parent: SearchNode | None, path: NodePath
+    ) -> SearchNode:
+        sums = np.maximum(sums, 0)
+        losses = np.full(max(self.limits.leaves - path.depth, 1), np.inf)
+        losses[0] = self.objective.leaf(sums[: self.k], path.spent)
+        return SearchNode(
+            rows, sums, parent, path, losses, np.zeros((len(losses), 2), dtype=np.int64)
+        )
+
+    def _histogram(self, node: SearchNode) -> Floats:
+        known = node.histogram
+        if known is not None and len(known) == len(self.features):
+            return known
+        more = histogram_of(
+            self.features.codes[0 if known is None else len(known) :], node.rows, self.masses
+        )
+        self.work += len(node.rows) * len(more) * more.shape[2] / 4
+        return self._keep(node, more if known is None else np.concatenate([known, more]))
+
+    def _keep(self, node: SearchNode, histogram: Floats) -> Floats:
+        self._kept_bytes += histogram.nbytes - (
+            0 if node.histogram is None else node.histogram.nbytes
+        )
+        node.histogram = histogram
+        return histogram
+
+    def forget_histograms(self) -> None:
+        """Once they take too much room. They are counted again if they are needed."""
+        pending = [self.root] if self._kept_bytes > _KEPT_BYTES else []
+        for node in pending:
+            node.histogram, self._kept_bytes = None, 0
+            pending += (child for children in node.options.values() for child in children)
+
+    def prices(self, node: SearchNode) -> Floats:
+        """What each feature would cost a row of this node."""
+        feature_costs, paid = self.objective.feature_costs, node.path.paid
+        if feature_costs is None:
+            return np.zeros(len(self.features))
+        own = feature_costs.after(paid)
+        return np.append(
+            own,
+            [feature_costs.added(paid, each.columns) for each in self.features.sums[len(own) :]],
+        )
+
+    def ideas(self, node: SearchNode) -> list[tuple[float, Cut]]:
+        features, path, masses = self.features, node.path, node.sums[: self.k]
+        if node.scanned == len(features):
+            return node.ideas
+        if (
+            node.sums[self.k] < 2 * self.limits.rows - 0.5
+            or path.depth == self.limits.depth
+            or len(node.losses) == 1
+        ):
+            return []
+        new, node.scanned = slice(node.scanned, None), len(features)
+        histogram = self._histogram(node)[new]
+        gains, masks = np.zeros(len(histogram)), np.zeros(len(histogram), dtype=np.int64)
+        scan(
+            histogram, node.sums, self.k, features.nominal[new], features.directions[new],
+            path.low, path.high, self.limits.rows - 0.5, gains, masks, *self._scratch,
+        )  # fmt: skip
+        self.work += 40_000 + len(histogram) * self.k * 200
+        merits = gains = gains / self.objective.entropy
+        if self.objective.feature_costs is not None:
+            # A test may serve several splits, so it is charged only in part. One that costs more
+            # than all the node's mistakes can never pay.
+            bills = self.prices(node)[new] * (masses @ self.objective.weight)
+            gains = gains * (bills < self.objective.mistakes(masses))
+            merits = gains * gains / (gains + bills / (2 * self.objective.cost) + 1e-12)
+        found = [
+            (merits[i], Cut(new.start + i, int(masks[i])))
+            for i in np.argsort(merits)[-_IDEAS:].tolist()
+            if gains[i] > 1e-9
+        ]
+        node.ideas = sorted(node.ideas + found)[-_IDEAS:]
+        return node.ideas
+
+    def _children(self, node: SearchNode, cut: Cut) -> tuple[SearchNode, SearchNode] | None:
+        """The children of a cut, made if new; None if it breaks a limit or a constraint."""
+        if cut in node.options:
+            return node.options[cut]
+        if node.path.depth == self.limits.depth or len(node.losses) == 1:
+            return None
+        histogram, features = self._histogram(node), self.features
+        second = histogram[cut.feature][cut.sides()].sum(axis=0)
+        sums = node.sums - second, second
+        if (
+            min(each[self.k] for each in sums) < self.limits.rows - 0.5
+            or (paths := self._paths(node, cut, *sums)) is None
+        ):
+            return None
+        rows = divided(features.codes[cut.feature], node.rows, cut.mask)
+        if dependence := self.limits.dependence:
+            real = (own[: own.searchsorted(len(dependence.units))] for own in rows)
+            if any(map(dependence.rests_on_one_unit, real)):
+                return None
+        small, large = sorted(
+            children := [
+                self._node(*each) for each in zip(rows, sums, (node, node), paths, strict=True)
+            ],
+            key=lambda child: len(child.rows),
+        )
+        self._keep(large, histogram - self._histogram(small))
+        self.work += 30_000 + 2 * len(node.rows)
+        node.options[cut] = children[0], children[1]
+        return node.options[cut]
+
+    def _paths(
+        self, node: SearchNode, cut: Cut, first: Floats, second: Floats
+    ) -> tuple[NodePath, NodePath] | None:
+        path, feature_costs = (
+            node.path._replace(depth=node.path.depth + 1),
+            self.objective.feature_costs,
+        )
+        if feature_costs is not None:
+            columns = self.features.sums[cut.feature].columns
+            path = path._replace(
+                paid=path.paid.union(columns),
+                spent=path.spent + feature_costs.added(path.paid, columns),
+            )
+        if path.low < 0:
+            return path, path
+        sign = int(self.features.directions[cut.feature])
+        if not keeps_order(first, node.sums, sign, path.low, path.high):
+            return None
+        middle = float(sum(each[1] / (each[0] + each[1]) for each in (first, second)) / 2)
+        lower, upper = path._replace(high=middle), path._replace(low=middle)
+        return (path, path) if sign == 0 else (lower, upper) if sign > 0 else (upper, lower)
+
+    def _update(self, node: SearchNode) -> None:
+        node.losses[1:] = np.inf
+        for choice, (first, second) in enumerate(node.options.values()):
+            combine(first.losses, second.losses, choice, node.losses, node.choices)
+        self.work += len(node.options) * (1000 + len(node.losses) ** 2 / 4)
+
+    def grow(self, node: SearchNode, leaves: int) -> None:
+        """Grow best-first below a node in which nothing has been tried."""
+        waiting: list[tuple[float, int, SearchNode]] = []
+        turns, new = count(), [node]
+        made: list[SearchNode] = []
+        while len(made) + 1 < leaves:
+            for each in new:
+                ideas = (
+                    self.ideas(each)
+                    if not each.options and each.losses[0] > self.least_gain
+                    else []
+                )
+                if ideas and ideas[-1][0] > self.least_gain:
+                    heapq.heappush(waiting, (-ideas[-1][0], next(turns), each))
+            if not waiting:
+                break
+            made.append(best := heapq.heappop(waiting)[2])
+            new = list(self._children(best, best.ideas.pop()[1]) or ())
+        for each in reversed(made):
+            self._update(each)
+
+    def attempt(self, node: SearchNode, cut: Cut, below: tuple[Shape, ...], leaves: int) -> None:
+        """Try a cut with these subtrees under it, as far as they fit, or else with greedy ones."""
+        self._graft(node, Shape(node, cut, below), leaves)
+        above = node.parent
+        while above:
+            self._update(above)
+            above = above.parent
+
+    def _graft(self, node: SearchNode, shape: Shape | None, leaves: int) -> None:
+        children = self._children(node, shape.cut) if shape and shape.cut else None
+        if not shape or not children:
+            self.grow(node, leaves)
+            return
+        for child, below in zip(children, shape.children or (None, None), strict=True):
+            self._graft(child, below, 2 if below else leaves - 1)
+        self._update(node)

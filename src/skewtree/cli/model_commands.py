@@ -1,0 +1,352 @@
+"""The commands that start from a saved model."""
+
+import sys
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import skewtree
+from skewtree.cli.options import ClusterOptions, FoldOptions, cluster_for
+from skewtree.cli.tables import (
+    FileOptions,
+    LabelledTable,
+    TableOptions,
+    check_output,
+    read_rows,
+    rows_to_count,
+    write_frames,
+    write_scored,
+)
+from skewtree.export.documents import Page, Picture
+from skewtree.runtime.errors import SkewtreeError, notify
+from skewtree.runtime.output import replacing
+from skewtree.tree.wording import printable
+
+
+def predict(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Path | None = None,
+    keep: list[str] | None = None,
+    file: FileOptions | None = None,
+    cluster: ClusterOptions | None = None,
+) -> None:
+    """Write each row's decision, leaf and probabilities, in the order of the table.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    data
+        A table with the columns that the tree uses, a folder of Parquet files, or `-` for standard
+        input.
+    out
+        A .csv, .tsv, .xlsx or .parquet file; CSV on standard output by default.
+    keep
+        A column to copy to the output, such as an ID.
+    """
+    check_output(out, model, data)
+    loaded = skewtree.load(model)
+    with cluster_for(data, cluster) as client:
+        write_scored(loaded, loaded.predict_frame, data, file, keep, out, client)
+
+
+def explain(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Path | None = None,
+    keep: list[str] | None = None,
+    top: int | None = None,
+    risk: str | None = None,
+    file: FileOptions | None = None,
+) -> None:
+    """Write each row's rule, expected costs, ranked reasons, and what would change its decision.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    data
+        A table with the columns that the tree uses, or `-` for standard input.
+    out
+        A .csv, .tsv, .xlsx or .parquet file; CSV on standard output by default.
+    keep
+        A column to copy to the output, such as an ID.
+    top
+        The most reasons to give for a row; all by default.
+    risk
+        The class whose probability the effects measure.
+    """
+    check_output(out, model, data)
+    loaded = skewtree.load(model)
+
+    def reasons(rows: Any) -> Any:
+        """As plain text, since each part of a long table has its own categories."""
+        frame = loaded.explain(rows, top=top, risk=risk)
+        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "string"))
+
+    write_scored(loaded, reasons, data, file, keep, out)
+
+
+def next_test(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    unavailable: list[str] | None = None,
+    file: FileOptions | None = None,
+) -> None:
+    """Say, for each partly filled row, which test to order next and what it costs.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    data
+        A table in which a column that is absent, or an empty cell, has not been tested.
+    unavailable
+        A test that cannot be had. Rows go on as they would with a missing value.
+    """
+    from skewtree.io.write import write_csv
+
+    loaded = skewtree.load(model)
+    table = skewtree.read_table(data, schema=loaded.schema, **(file or FileOptions()).given())
+    write_csv([loaded.next_tests(table, unavailable or ())], sys.stdout)
+
+
+def rules(
+    model: Path,
+    data: Path | None = None,
+    /,
+    *,
+    out: Path | None = None,
+    view: Literal["leaves", "decisions"] = "leaves",
+    unlabelled: Annotated[bool, Parameter(negative=())] = False,
+    table: TableOptions | None = None,
+) -> None:
+    """List a tree's or a rule set's rules, with their counts and measures.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    data
+        A table to measure the rules on, in place of the training rows.
+    out
+        A .csv, .tsv, .xlsx or .parquet file with every measure. Without it, a terminal shows the
+        rules in words, and a pipe gets CSV.
+    view
+        `decisions` merges leaves that lead to the same action.
+    unlabelled
+        The table has no target, so count only its rows.
+    """
+    from skewtree.explanation.rules import rule_text
+
+    check_output(out, model, data)
+    loaded = skewtree.load(model)
+    X, y, weights, counts = rows_to_count(loaded, data, table, not unlabelled)
+    frame = loaded.rules(X, y, weights, counts=counts, view=view)
+    if out is None and sys.stdout.isatty():
+        print(rule_text(frame, loaded))
+    else:
+        write_frames([frame], out)
+
+
+def draw(
+    model: Path,
+    data: Path | None = None,
+    /,
+    *,
+    out: Path | None = None,
+    view: Literal["leaves", "decisions"] = "leaves",
+    max_leaves: int = 32,
+    root: int = 0,
+    unlabelled: Annotated[bool, Parameter(negative=())] = False,
+    table: TableOptions | None = None,
+) -> None:
+    """Draw a tree as SVG or PNG.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    data
+        A table whose counts are shown in place of the training rows'.
+    out
+        An .svg or .png file; SVG on standard output by default.
+    view
+        `decisions` folds each branch that has one decision throughout.
+    max_leaves
+        Beyond this many (32 by default), the branches with the fewest rows are folded.
+    root
+        The node to start from, such as one that was folded.
+    unlabelled
+        The table has no target, so count only its rows.
+    """
+    check_output(out, model, data)
+    if out:
+        Picture.checked_suffix(out)
+    loaded = skewtree.load(model)
+    X, y, _, counts = rows_to_count(loaded, data, table, not unlabelled)
+    picture = loaded.to_svg(X, y, counts=counts, view=view, max_leaves=max_leaves, root=root)
+    if out:
+        picture.save(out)
+    else:
+        print(picture, end="")
+
+
+def show(model: Path, /) -> None:
+    """Print a saved model: its costs, its tree or rules, and why a tree is no larger.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    """
+    loaded = skewtree.load(model)
+    for notice in loaded.notices:
+        notify(printable(notice))
+    print(loaded.describe())
+
+
+def report(
+    model: Path,
+    data: Path | None = None,
+    /,
+    *,
+    out: Path,
+    test: Path | None = None,
+    title: str | None = None,
+    refits: int | None = None,
+    table: TableOptions | None = None,
+    folds: FoldOptions | None = None,
+) -> None:
+    """Write one HTML page on a model: its saving, tree, rules, errors and stability.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    data
+        The table that it was fitted on. Its weights, counts, row costs, groups, times and folds are
+        those of the fit, unless options give others.
+    out
+        An .html file.
+    test
+        A table that it has not seen. Without one, the held-out figures are cross-validated.
+    title
+        The page's heading.
+    refits
+        The number of bootstrap refits. By default it is 3 to 100, by the table's size.
+    """
+    check_output(out, model, data, test)
+    Page.checked_suffix(out)
+    loaded, table, folds = skewtree.load(model), table or TableOptions(), folds or FoldOptions()
+    train = read_rows(data, table, None, loaded, folds.columns, refit=True) if data else None
+    held = read_rows(test, table, None, loaded, {"groups": None}) if test else None
+    loaded.report(_given(train), _given(held), title=title, refits=refits, cv=folds.cv).save(out)
+
+
+def _given(rows: LabelledTable | None) -> Any:
+    from skewtree.data.dataset import Dataset
+
+    return rows and Dataset(rows.X, rows.y, **rows.roles)
+
+
+def resize(model: Path, /, *, leaves: int, out: Path | None = None) -> None:
+    """Pick another size from an automatic model's trade-off, without refitting.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    leaves
+        The most leaves that the tree may have.
+    out
+        Where to save the resized model.
+    """
+    check_output(out, model)
+    resized = skewtree.load(model).with_leaves(leaves)
+    if out:
+        resized.save(out)
+    print(resized.describe())
+
+
+_FORMATS = {".sql": "sql", ".py": "python", ".onnx": "onnx", ".dot": "dot", ".gv": "dot"}
+DIFFERS = 1
+
+
+def export(
+    model: Path,
+    /,
+    *,
+    to: Literal["sql", "python", "onnx", "dot"] | None = None,
+    out: Path | None = None,
+    dialect: str | None = None,
+    table: str | None = None,
+    prefix: str = "",
+    check: Path | None = None,
+    connect: str | None = None,
+    file: FileOptions | None = None,
+) -> int:
+    """Write a model as SQL, Python, ONNX or Graphviz DOT: exactly, or not at all.
+
+    Parameters
+    ----------
+    model
+        A file that `fit --out` wrote.
+    to
+        By default the format that the name of `--out` ends in, or else SQL.
+    out
+        Where to write; standard output by default.
+    dialect
+        sqlite, duckdb, postgresql, mysql, sqlserver, bigquery, snowflake or spark. By default that
+        of `--connect`, or else sqlite.
+    table
+        The table that the query reads, such as `risk.loans`; `data` by default.
+    prefix
+        Goes before the names of the query's new columns.
+    check
+        A file to run the export on, loaded as a user of the database would. If any row differs from
+        `predict`, nothing is written and the exit status is 1.
+    connect
+        A database: `postgresql://me@host/db`, `mysql://me@host/db`, `sqlite:///loans.db` or
+        `duckdb:///loans.duckdb`. The query is checked on its `--table`, which is only read. With
+        `--check`, it is checked on that file in a temporary table instead.
+    """
+    from skewtree.export.connections import connected, database_file, dialect_of
+
+    check_output(out, model, check, database_file(connect) if connect else None)
+    form = to or (_FORMATS.get(out.suffix.lower()) if out else "sql")
+    if form is None:
+        raise SkewtreeError(f"Give --to, or end the name of {out} in one of {', '.join(_FORMATS)}.")
+    if form == "onnx" and out is None and sys.stdout.isatty():
+        raise SkewtreeError("ONNX is not text. Give --out a file to write it to.")
+    if connect and not (form == "sql" and (check or table)):
+        raise SkewtreeError("--connect is only for checking SQL, on --table NAME or --check DATA.")
+    dialect = dialect_of(connect, dialect) if connect else dialect or "sqlite"
+    loaded = skewtree.load(model)
+    made = (
+        loaded.to_sql(table or "data", dialect, prefix=prefix)
+        if form == "sql"
+        else getattr(loaded, f"to_{form}")()
+    )
+    if check or connect:
+        options = (file or FileOptions()).given() if check else {"table": table}
+        opened = closing(connected(connect, read_only=not check)) if connect else nullcontext()
+        with opened as connection:
+            result = loaded.check_export(
+                check, form, dialect, connection=connection, prefix=prefix, **options
+            )
+        print(result, file=sys.stderr)
+        if not result:
+            return DIFFERS
+    with replacing(out) if out else nullcontext(sys.stdout.buffer) as stream:
+        stream.write(made.encode() if isinstance(made, str) else made)
+    return 0

@@ -1,0 +1,144 @@
+"""Evaluating and cross-validating on a Dask table, which stays on the workers."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skewtree.cluster.client import current_client, mapped
+from skewtree.cluster.partitions import Partition, partitions_of
+from skewtree.cluster.prepare import check_roles, on_cluster
+from skewtree.costs.matrix import NO_COSTS, Costs, encode_row_costs
+from skewtree.data.changes import Changes, changes_gathered
+from skewtree.data.dask_tables import only_used
+from skewtree.data.dataset import Dataset
+from skewtree.data.sources import open_source
+from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
+from skewtree.estimators.model import Model
+from skewtree.evaluation.adapters import ask, classes_of
+from skewtree.evaluation.fold_runner import predictions_of
+from skewtree.evaluation.leaf_counts import added, as_rows, tally
+from skewtree.evaluation.metrics import Predictions
+from skewtree.evaluation.splitters import (
+    Holdout,
+    Repeated,
+    RepeatedHoldout,
+    Scheme,
+    SplittableRows,
+    Stratified,
+    parse_scheme,
+)
+from skewtree.fitting.estimator import Estimator, Fit
+from skewtree.fitting.prepare import require_target
+from skewtree.fitting.targets import Targets, label_positions
+from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.progress import Shown
+from skewtree.runtime.threads import Threads
+from skewtree.training.folds import Fold, Selection
+from skewtree.training.training_set import TrainingSet
+
+#: A held-out share is made of whole folds, of which there are at most this many.
+_MOST_FOLDS = 1000
+
+
+def scheme_for_cluster(cv: Any) -> Scheme:
+    scheme = None
+    if isinstance(cv, int | np.integer | str | Scheme):
+        scheme = parse_scheme(cv, SplittableRows(np.empty(0, dtype=np.int64), []))
+    if not isinstance(scheme, Stratified | Repeated | Holdout | RepeatedHoldout):
+        raise SkewtreeError(
+            f"cv={cv!r} cannot be used on a Dask table, which is split into stratified folds or "
+            "holdouts only. Fit on one part of the table, and evaluate on another."
+        )
+    return scheme
+
+
+def fold_tallies(
+    estimator: Estimator,
+    data: Dataset,
+    scheme: Scheme,
+    seed: int,
+    threads: Threads,
+    progress: Shown,
+) -> tuple[list[Any], list[pd.DataFrame]]:
+    """The classes, and for each fold the tally of its held-out rows."""
+    with on_cluster(data.X, threads.count, progress) as table:
+        training, settings = estimator._prepare(data._replace(X=table), threads)[:2]
+        priced, tallies = training.at_these_prices(), []
+        for train, test in _splits(training, scheme, seed):
+            fit = estimator._learn(training.subset(train), settings, threads)
+            tallies.append(priced.summed(_tally, fit, test, combine=added))
+        return training.classes, tallies
+
+
+def _splits(training: TrainingSet, scheme: Scheme, seed: int) -> Iterator[Fold]:
+    fields = vars(scheme)
+    share = Fraction(fields.get("share", 0)).limit_denominator(_MOST_FOLDS)
+    n_folds = fields.get("folds", share.denominator)
+    if not 2 <= n_folds <= training.n_rows:
+        raise SkewtreeError(f"Cannot split {training.n_rows:,} rows by {scheme}.")
+    for repeat in range(seed, seed + fields.get("repeats", 1)):
+        if share:  # its folds are evenly spaced
+            held = np.arange(n_folds) * share.numerator % n_folds < share.numerator
+            yield training.split_by(training.dealt(n_folds, repeat), held)
+        else:
+            yield from training.folds(n_folds, repeat)
+
+
+def _tally(part: TrainingSet, fit: Fit, rows: Selection) -> pd.DataFrame:
+    held = part.subset(rows)
+    truth = Targets(
+        held.classes, held.labels, held.row_weights, held.prices, held.row_costs, held.targets
+    )
+    return tally(truth, predictions_of(fit, part, held.rows))
+
+
+def tally_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:
+    X, y, sample_weight, row_costs = data[:4]
+    check_roles(data)
+    require_target(y)
+    if row_costs is not None and not classes_of(model):
+        raise SkewtreeError("row_costs cannot be used with a numeric target.")
+    if isinstance(own := getattr(model, "model_", model), Model):
+        X = only_used(X, own.schema, own.tree.used_columns)
+    partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
+    total, changes = pd.DataFrame(), Changes()
+    with current_client() as client:
+        for lines, new in mapped(client, partial(_tally_partition, model), partitions, "Scoring"):
+            total = added([total, lines]) if len(lines) else total
+            changes.include(new)
+    changes.report(strict=False)
+    return total
+
+
+def _tally_partition(model: Any, partition: Partition) -> tuple[pd.DataFrame, Changes]:
+    n_rows, classes = len(partition.X), classes_of(model)
+    if n_rows == 0:
+        open_rows(partition.y, "y", 0)
+        return pd.DataFrame(), Changes()
+    given, none = partition.sample_weight, np.zeros(n_rows, dtype=np.int64)
+    weights = np.ones(n_rows) if given is None else some_weights(given, n_rows)
+    targets = None if classes else encode_numbers(partition.y, n_rows)
+    truth = Targets(classes, none, weights, NO_COSTS, None, targets)
+    with changes_gathered() as changes:
+        answers = ask(model, partition.X, np.arange(n_rows), truth)
+    return tally(_labelled(truth, partition) if classes else truth, answers), changes
+
+
+def _labelled(truth: Targets, partition: Partition) -> Targets:
+    """With the model's classes first, and then any that only the test rows have."""
+    classes, costs = list(truth.classes), partition.row_costs
+    if costs is not None and len(names := open_source(costs).names or ()) > len(classes):
+        label_positions(Labels(np.array(names, dtype=object), truth.labels), classes)
+    labels = label_positions(encode_labels(partition.y, len(truth.labels), np.inf), classes)
+    costs = None if costs is None else encode_row_costs(costs, classes, labels)
+    return truth._replace(classes=classes, labels=labels, row_costs=costs)
+
+
+def tested_on_cluster(model: Any, data: Dataset, costs: Costs) -> tuple[Targets, Predictions]:
+    """The targets and predictions of a Dask table, with one entry for each kind of row."""
+    truth, [answers] = as_rows([tally_on_cluster(model, data)], classes_of(model), costs)
+    return truth, answers

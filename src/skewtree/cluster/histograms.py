@@ -1,0 +1,176 @@
+"""On a worker: histograms of nodes, and a closer look at some ranges of their values.
+
+Each function adds one partition to what the worker's earlier ones gave.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from skewtree.runtime.arrays import Array, Flags, Floats, Integers
+from skewtree.runtime.jit import cell, inlined, kernel
+from skewtree.search.binning import MISSING, MOST_BINS, Bins
+from skewtree.search.row_store import Entries
+from skewtree.search.row_sums import RowSums, add_entry, count_codes
+from skewtree.search.sorting import key_of
+
+#: The values from `low` to `high`, both included, of a node's column, all in the bin `code`. They
+#: are counted in `n_cells` cells from `first` on, or with no cells they are listed. A value's cell
+#: is `(value - origin) * scale`. With a scale of 0 it goes by the value's rank among all floats.
+RANGE = np.dtype(
+    [(name, np.float64) for name in ("low", "high", "origin", "scale")]
+    + [(name, np.int32) for name in ("code", "first", "n_cells")],
+    align=True,
+)
+
+
+def add_histograms(
+    so_far: Integers | None,
+    entries: Entries,
+    bins: Bins,
+    nodes: Integers,
+    first_line: Integers,
+    width: int,
+) -> Integers:
+    """By node, line and channel. A column has the lines from its `first_line` to the next one."""
+    if so_far is None:
+        so_far = np.zeros((len(nodes), first_line[-1], width), dtype=np.int64)
+    row_sums = entries.row_sums
+    _count(bins, row_sums, row_sums.terms_below(width), entries.spans[nodes], first_line, so_far)
+    return so_far
+
+
+@kernel
+def _count(
+    bins: Bins,
+    row_sums: RowSums,
+    n_terms: int,
+    spans: Integers,
+    first_line: Integers,
+    sums: Integers,
+) -> None:
+    for column in range(len(first_line) - 1):
+        for node in range(len(spans) if first_line[column + 1] > first_line[column] else 0):
+            start, stop = spans[node, 0], spans[node, 1]
+            lines = sums[node][first_line[column] : first_line[column + 1]]
+            if bins.n_bins[column]:
+                count_codes(bins.codes[column], row_sums, n_terms, start, stop, lines)
+                continue
+            for entry in range(start, stop):  # more levels than a code can tell apart
+                level = cell(bins.locations, column, row_sums.rows[entry])
+                line = int(level) + 1 if level == level else MISSING
+                add_entry(row_sums, n_terms, entry, lines, line)
+
+
+class Closer(NamedTuple):
+    """What some ranges hold."""
+
+    #: Each cell's sums, its lowest value and the negative of its highest.
+    sums: Integers
+    extremes: Floats
+    #: For some entries at a time: the range, the value and the sums of each.
+    listed: list[tuple[Integers, Floats, Integers]]
+
+
+def look_closer(
+    so_far: Closer | None, entries: Entries, bins: Bins, jobs: Integers, ranges: Array, width: int
+) -> Closer:
+    """A line of `jobs` is a node, a column, and where its ascending ranges start and stop."""
+    if so_far is None:
+        n_cells = int(ranges["n_cells"].sum())
+        so_far = Closer(np.zeros((n_cells, width), np.int64), np.full((n_cells, 2), np.inf), [])
+    row_sums, spans, done = entries.row_sums, entries.spans[jobs[:, 0]], 0
+    n_terms, room = row_sums.terms_below(width), 2 * int((spans[:, 1] - spans[:, 0]).max())
+    picked, values = np.empty((2, room), dtype=np.int64), np.empty(room)
+    wanted = np.empty(MOST_BINS + 1, dtype=np.bool_)
+    while done < len(jobs):
+        more, count = _look(
+            bins, row_sums, n_terms, spans[done:], jobs[done:], ranges,
+            so_far.sums, so_far.extremes, wanted, picked, values,
+        )  # fmt: skip
+        done, sums = done + more, np.zeros((count, width), dtype=np.int64)
+        _add_each(row_sums, n_terms, picked[0], sums)
+        so_far.listed.append((picked[1, :count].copy(), values[:count].copy(), sums))
+    return so_far
+
+
+def all_closer(parts: list[Closer]) -> Closer:
+    ranges, values, sums = map(
+        np.concatenate, zip(*(some for part in parts for some in part.listed), strict=True)
+    )
+    return Closer(
+        np.sum([part.sums for part in parts], axis=0),
+        np.min([part.extremes for part in parts], axis=0),
+        [(ranges, values, sums)],
+    )
+
+
+@inlined
+def _cell_of(value: float, ranges: Array, at: int) -> int:
+    """It never falls as the value rises, which is all that exactness needs."""
+    own = ranges[at]
+    if own.scale > 0:
+        place = (value - own.origin) * own.scale
+    else:
+        start = uint64(key_of(own.low))
+        place = (uint64(key_of(value)) - start) / (uint64(key_of(own.high)) - start) * own.n_cells
+    return int(own.first + int(min(place, own.n_cells - 1.0) if place > 0 else 0.0))
+
+
+@kernel
+def _look(
+    bins: Bins,
+    row_sums: RowSums,
+    n_terms: int,
+    spans: Integers,
+    jobs: Integers,
+    ranges: Array,
+    sums: Integers,
+    extremes: Floats,
+    wanted: Flags,
+    picked: Integers,
+    values: Floats,
+) -> tuple[int, int]:
+    """Do jobs while `picked` has room to list entries and their ranges. Give both counts."""
+    count = 0
+    for job in range(len(jobs)):
+        start, column, first, stop = spans[job, 0], jobs[job, 1], jobs[job, 2], jobs[job, 3]
+        rows, codes, chosen = row_sums.rows[start : spans[job, 1]], bins.codes[column], picked[0]
+        if count + len(rows) > len(values):
+            return job, count
+        for code in range(len(wanted)):
+            wanted[code] = False
+        for at in range(first, stop):
+            wanted[ranges[at].code] = True
+        end = count
+        for i in range(len(rows)):
+            if wanted[codes[rows[i]]]:
+                chosen[end] = start + i
+                end += 1
+        # In a loop of their own, the reads of values that are not in the cache overlap.
+        for i in range(count, end):
+            values[i] = cell(bins.locations, column, row_sums.rows[chosen[i]]) + 0.0
+        for i in range(count, end):
+            entry, value, at, size = chosen[i], values[i], first, stop - first
+            while size > 1:
+                half = size >> 1
+                at += half * (ranges[at + half].low <= value)
+                size -= half
+            if not ranges[at].low <= value <= ranges[at].high:
+                continue
+            if ranges[at].n_cells:
+                place = _cell_of(value, ranges, at)
+                add_entry(row_sums, n_terms, entry, sums, place)
+                extremes[place, 0] = min(extremes[place, 0], value)
+                extremes[place, 1] = min(extremes[place, 1], -value)
+            else:
+                chosen[count], picked[1, count], values[count] = entry, at, value
+                count += 1
+    return len(jobs), count
+
+
+@kernel
+def _add_each(row_sums: RowSums, n_terms: int, entries: Integers, sums: Integers) -> None:
+    for line in range(len(sums)):
+        add_entry(row_sums, n_terms, entries[line], sums, line)

@@ -1,0 +1,193 @@
+"""From an outline to a model: count the rows, grow where asked, and decide every leaf."""
+
+import dataclasses
+import math
+from collections.abc import Collection
+
+import msgspec
+import numpy as np
+
+from skewtree.costs.decisions import FittedDecision, MinCost
+from skewtree.editing.gains import added_by
+from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
+from skewtree.estimators.model import Model
+from skewtree.growth.fit import fit_decision, learn_with
+from skewtree.growth.grower import Grower
+from skewtree.growth.missing import complete_rows
+from skewtree.growth.settings import Settings
+from skewtree.model.recipe import Roles
+from skewtree.pruning import CostComplexity, Pruning
+from skewtree.pruning.rules import out_of_order
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.threads import Threads
+from skewtree.search.leaf_values import label_estimates, labelling_for
+from skewtree.search.row_sums import ROWS
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import DecisionRule, Tree
+
+_LEAST_UNTAUGHT_ROWS = 5
+_BEFORE_OVERRIDES = "That describes the tree before a person set some of its decisions."
+
+
+class Builder:
+    """`model` is the tree that editing starts from, and `roles` are those of the rows."""
+
+    def __init__(
+        self, training: TrainingSet, settings: Settings, model: Model, roles: Roles
+    ) -> None:
+        #: Whether the probabilities came from the automatic method's ensemble.
+        taught = model.recipe.method == "auto"
+        self._recipe = msgspec.structs.replace(model.recipe, roles=roles, edited=True)
+        if (
+            pruning := tuple(_settled(rule, model) for rule in settings.pruning)
+        ) != settings.pruning:
+            settings = dataclasses.replace(settings, pruning=pruning)
+            self._recipe = self._recipe.changed(pruning=list(map(str, pruning)))
+        self.training = complete_rows(training) if settings.missing == "drop" else training
+        self.settings, self.taught = settings, taught
+        if taught:  # its small leaves lean on the ensemble, which growth here does not have
+            least = max(settings.min_samples_leaf, _LEAST_UNTAUGHT_ROWS)
+            settings = dataclasses.replace(settings, min_samples_leaf=least)
+        self._growing = settings.before_deciding()  # a threshold is set once the shape is known
+
+    def grower(self, outline: Outline, threads: Threads, frontier: Collection[Path] = ()) -> Grower:
+        """The outline with its rows in place. Its nodes have the outline's numbers."""
+        return Grower(self.training, self._growing, threads, outline.scaffold(frontier))
+
+    def built(
+        self,
+        before: Model,
+        outline: Outline,
+        threads: Threads,
+        grow_below: Collection[Path] = (),
+        max_leaves: int | None = None,
+        same_rows: bool = True,
+    ) -> Model:
+        """`before`, reshaped. Branches that no row takes are left out."""
+        outline, grower = self._filled(outline, grow_below, threads)
+        old = Outline.of(before) if same_rows else Outline({})
+        untouched = _untouched(outline, old)
+        gains = {
+            path: added_by(grower, number)
+            for path, number in outline.numbers.items()
+            if outline.marks[path].split and (*path, 0) not in untouched
+        }
+        tree = self._grown(grower, max_leaves or self.settings.max_leaves)
+        paths = paths_of(tree)
+        untouched = _untouched(Outline.of(dataclasses.replace(before, tree=tree)), old)
+        reshaped = not len(untouched) == len(paths) == len(old.paths)
+
+        rule = self._rule(tree, threads) if reshaped else before.rule
+        if isinstance(self.settings.decision, FittedDecision) or self.taught:
+            kept = {p: before.tree.values[old.numbers[p]] for p in untouched if self.taught}
+            grown = grower if len(tree) == len(outline.paths) else None
+            tree = self._decided(tree, rule, kept, grown, threads)
+        marks = [outline.marks.get(path, Mark()) for path in paths]
+        set_by_hand = {n: m.decision for n, m in enumerate(marks) if m.decision is not None}
+        for node, path in enumerate(paths):  # a new rule must not turn a locked leaf
+            if marks[node].locked and path in untouched and tree.splits[node] is None:
+                label = int(before.tree.labels[old.numbers[path]])
+                set_by_hand |= {node: label} if label != tree.labels[node] else {}
+        labels = tree.labels.copy()
+        labels[list(set_by_hand)] = list(set_by_hand.values())
+        added = [gains.get(path, gain) for path, gain in zip(paths, tree.gains, strict=True)]
+        tree = dataclasses.replace(tree, labels=labels, gains=np.array(added))
+        self._check_order(tree)
+
+        account = tuple(line for line in rule.account if line != _BEFORE_OVERRIDES)
+        account += (_BEFORE_OVERRIDES,) * bool(account and set_by_hand)
+        return dataclasses.replace(
+            before,
+            tree=tree,
+            schema=self.training.schema,
+            costs=self.training.costs,
+            rule=rule._replace(account=account),
+            recipe=self._recipe,
+            stops={"edited": len(tree.leaves)} if reshaped else before.stops,
+            findings={},
+            other_sizes=(),
+            locked=frozenset(n for n, mark in enumerate(marks) if mark.locked),
+            overridden=frozenset(set_by_hand),
+        )
+
+    def _filled(
+        self, outline: Outline, grow_below: Collection[Path], threads: Threads
+    ) -> tuple[Outline, Grower]:
+        while True:
+            frontier = [p for p in outline.leaves(grow_below) if not outline.marks[p].locked]
+            grower = self.grower(outline, threads, frontier)
+            empty = [outline.paths[n] for n in np.flatnonzero(grower.store.sums[:, ROWS] == 0)]
+            if not empty:
+                return outline, grower
+            # From the last, so that the paths of the others stay as they are.
+            for path in reversed([path for path in empty if path[:-1] not in empty]):
+                if any(is_within(top, path[:-1]) and top != path[:-1] for top in grow_below):
+                    raise SkewtreeError("That leaves no rows for a node that is to be regrown.")
+                outline = outline.without(path)
+
+    def _grown(self, grower: Grower, budget: int | None) -> Tree:
+        assert grower.scaffold is not None
+        if not grower.scaffold.frontier:
+            return grower.draft(grower.children, self._growing).tree
+        budget = budget and max(budget, len(grower.first_leaves))
+        return learn_with(grower, dataclasses.replace(self._growing, max_leaves=budget)).tree
+
+    def _recounted(self, tree: Tree, training: TrainingSet, threads: Threads) -> Grower:
+        shape = tree.splits, tree.gains, tree.heaviest_branch
+        return Grower.counting(*shape, training, self._growing, threads)
+
+    def _rule(self, tree: Tree, threads: Threads) -> DecisionRule:
+        def on_part(part: TrainingSet) -> Tree:
+            grower = self._recounted(tree, part, threads)
+            return grower.draft(grower.children, self._growing).tree
+
+        rule = fit_decision(self.training, self.settings, tree, on_part, refits_afresh=False)
+        return rule or self.settings.decision.rule(self.training.costs)
+
+    def _decided(
+        self,
+        tree: Tree,
+        rule: DecisionRule,
+        kept: dict[Path, Floats],
+        grower: Grower | None,
+        threads: Threads,
+    ) -> Tree:
+        """Under `rule`, with the `kept` probabilities in place of the smoothed ones."""
+        grower = grower or self._recounted(tree, self.training, threads)
+        by_cost = self.settings.decision == MinCost()
+        tree = grower.draft(grower.children, self._growing, None if by_cost else rule).tree
+        if not kept:
+            return tree
+        values = np.array(
+            [kept.get(p, own) for p, own in zip(paths_of(tree), tree.values, strict=True)]
+        )
+        labelling = labelling_for(grower.task.layout, rule, by_cost)
+        _, labels = label_estimates(labelling, grower.store.sums[: len(tree)], values, True)
+        return dataclasses.replace(tree, values=values, labels=labels)
+
+    def _check_order(self, tree: Tree) -> None:
+        directions, names = self.training.directions, self.training.schema.names
+        if directions is not None and out_of_order(tree, directions).any():
+            ordered = [names[c] for c in tree.used_columns if directions[c]]
+            raise SkewtreeError(
+                f"That would break the tree's monotone constraint on {listing(ordered)}."
+            )
+
+
+def _settled(rule: Pruning, model: Model) -> Pruning:
+    """Cost-complexity keeps the price of a leaf that the fit's cross-validation chose."""
+    path = model.findings.get("pruning_path", [])
+    if not isinstance(rule, CostComplexity) or rule.alpha >= 0:
+        return rule
+    prices = [line["alpha"] for line in path if line["leaves"] <= model.get_n_leaves()][:2]
+    return CostComplexity(math.sqrt(prices[0] * prices[-1])) if prices else rule
+
+
+def _untouched(outline: Outline, old: Outline) -> set[Path]:
+    """The nodes whose rows are what they were."""
+    found: set[Path] = {()} if old.paths else set()
+    for path in outline.paths[1:]:
+        if path[:-1] in found and outline.marks[path[:-1]].split == old.marks[path[:-1]].split:
+            found.add(path)
+    return found

@@ -1,0 +1,280 @@
+"""`cross_validate`: how an estimator, or a model's recipe, does on rows that it has not seen."""
+
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skewtree.data.dask_tables import is_lazy, only_used
+from skewtree.data.dataset import Dataset
+from skewtree.data.schema import Schema
+from skewtree.data.sources import open_source
+from skewtree.evaluation.adapters import named_risk
+from skewtree.evaluation.evaluate import scored
+from skewtree.evaluation.executors import Executor, client_for
+from skewtree.evaluation.fold_runner import FoldRunner, costs_for, is_ours, plan
+from skewtree.evaluation.grid_search import GridSearch, grid_points
+from skewtree.evaluation.leaf_counts import as_rows
+from skewtree.evaluation.metrics import Predictions
+from skewtree.evaluation.splitters import parse_scheme
+from skewtree.fitting.refit import estimator_of
+from skewtree.growth.fit import FitResult
+from skewtree.model.fitted_model import FittedModel
+from skewtree.model.recorded_columns import own_columns, with_recorded_roles
+from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
+from skewtree.runtime.extras import dask_backend
+from skewtree.runtime.options import is_word, seed
+from skewtree.runtime.threads import Threads
+from skewtree.training.folds import Fold, Selection, time_folds
+from skewtree.tree.structure import Tree
+
+#: A tree that splits on dates is judged on so many later periods, for at most so many of the dates.
+_LATER_PERIODS, _MOST_DATES = 3, 3
+
+
+class NotRepeatable(SkewtreeError):
+    """No refit on this table would be made as the model was."""
+
+
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    sample_weight: Any = None,
+    row_costs: Any = None,
+    counts: Any = None,
+    cost: Any = None,
+    risk: Any = None,
+    cell_weights: Any = None,
+    random_state: Any = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = False,
+    client: Any = None,
+) -> Any:
+    """Fit copies of an estimator on parts of a table, and score them on the rest.
+
+    The result is an `Evaluation`, whose `predictions` are the out-of-fold ones. A tree that splits
+    on a date is also judged on later rows.
+
+    Parameters
+    ----------
+    estimator : any scikit-learn classifier or regressor, or a `Model`
+        A model's recipe is repeated, with any resizing or tuning that it had.
+    X, y : the table
+        A Dask table stays on the workers for our trees, and is collected for other estimators.
+    cv : int, str, a scikit-learn splitter or pairs of rows, optional
+        By default 5, or the folds that `skewtree fit` was given for a `Model`.
+        A number of folds, which are stratified unless `groups` or `times` is given, or one of
+        "stratified:folds", "repeated:folds,repeats", "holdout:share",
+        "repeated_holdout:share,repeats", "grouped:folds", "time:folds" and "leave_one_out".
+    groups : one value per row, optional
+        Rows of one group are never on both sides of a split.
+    times : one date or number per row, optional
+        Rows are predicted only from earlier ones. Without it, "time" goes by row order.
+    counts : one whole number per row, optional
+        How many cases the row stands for. The folds divide the cases.
+    sample_weight, row_costs : as in `TreeClassifier.fit`
+        These five reach the estimator's `fit` if it takes them, and always count in the figures.
+    cost, risk, cell_weights : as in `evaluate`
+    random_state : int, default="auto"
+        The seed of the folds. "auto" is 0, or for a `Model` that of its recipe.
+    n_jobs : int, optional
+        Threads for our methods, all cores by default. For others, processes, 1 by default.
+    progress : bool, default=False
+        Show a bar on standard error. None shows it only in a terminal or a notebook.
+    client : dask.distributed.Client, optional
+        The fits are spread over its workers, each of which gets the whole table.
+    """
+    data, client = (
+        Dataset(X, y, sample_weight, row_costs, groups, times, counts),
+        client_for(client, X),
+    )
+    model = estimator if isinstance(estimator, FittedModel) else None
+    if model is not None:
+        estimator, data = refittable(model, data)
+    cv = ((model and model.recipe.cv) or 5) if cv is None else cv
+    if is_word(random_state, "auto"):
+        random_state = model.recipe.seed if model else 0
+    if is_ours(estimator):
+        executor = Executor(
+            "serial", estimator.n_jobs if n_jobs is None else n_jobs, client, progress
+        )
+    else:
+        executor = Executor("processes", n_jobs, client, progress)
+    stays = (
+        is_ours(estimator) and estimator._fits_on_cluster and not (model and model.recipe.search)
+    )
+    if is_lazy(X) and stays:
+        if model and (dates := _dates_in(model.tree, model.schema)):
+            notify(
+                f"The tree splits on a date ({listing(dates)}), and a Dask table cannot be split "
+                "by time. To judge it on later rows, fit on the earlier ones and evaluate on those."
+            )
+        return _on_cluster(
+            estimator, data, cv, cost, risk, cell_weights, seed(random_state), executor
+        )
+    validation = Validation.planned(estimator, model, data, cv, cost, random_state)
+    return validation.figures(executor, risk, cell_weights)
+
+
+def refittable(model: FittedModel, data: Dataset) -> tuple[Any, Dataset]:
+    """The estimator of a model's recipe, and the table with the columns and roles that it had."""
+    if model.recipe.edited:
+        what = "A person edited this tree" if model.edits else "This tree was counted on other rows"
+        raise NotRepeatable(
+            f"{what}, and a refit would not repeat that. Only test rows that had no part in it "
+            "can judge it."
+        )
+    if "search" in model.recipe.gaps:
+        raise NotRepeatable(
+            "These rows chose the model's settings, by a search that it could not record. Only "
+            "test rows, or the evaluation that tune gave, can judge it."
+        )
+    data, lacking = with_recorded_roles(model, data.aligned())
+    if lacking:
+        raise NotRepeatable(
+            f"The model was fitted with {' and '.join(lacking)}, which the table lacks."
+        )
+    if is_lazy(data.X):
+        X = only_used(data.X, model.schema, model.schema.usable)
+        names = list(map(str, X.columns)) if hasattr(X, "columns") else None
+    else:
+        names = open_source(X := own_columns(model, data.X)).names
+    return estimator_of(model, names if model.schema.named else None), data._replace(X=X)
+
+
+class Validation(NamedTuple):
+    """An estimator with its folds. If it stands for a `model`, it follows that recipe."""
+
+    estimator: Any
+    model: FittedModel | None
+    runner: FoldRunner
+
+    @classmethod
+    def planned(
+        cls,
+        estimator: Any,
+        model: FittedModel | None,
+        data: Dataset,
+        cv: Any,
+        cost: Any,
+        random_state: Any,
+    ) -> "Validation":
+        split_plan = plan(estimator, data, cv, cost, random_state)
+        if model is None:
+            return cls(estimator, None, FoldRunner(split_plan))
+        if split_plan.truth.classes != model.classes.tolist():
+            raise SkewtreeError(
+                f"The table's classes, {listing(split_plan.truth.classes)}, are not the model's."
+            )
+        unfitted = data.roles.keys() - model.recipe.roles.given.keys()
+        return cls(estimator, model, FoldRunner(split_plan, sorted(unfitted & {"groups", "times"})))
+
+    def figures(self, executor: Executor, risk: Any = None, cell_weights: Any = None) -> Any:
+        split_plan, search = self.runner.split_plan, self.model and self.model.recipe.search
+        if is_ours(self.estimator):
+            with Threads(executor.n_jobs) as threads:  # here, for its errors and notices
+                self.runner.training(self.estimator, threads)
+        if withheld := self.runner.withheld:
+            notify(
+                f"The model was fitted without the {' and '.join(withheld)}, so its refits are "
+                "too, and only the folds keep to them. Fitting with them may give a better tree."
+            )
+        elif self.model and "roles" in self.model.recipe.gaps:
+            notify(
+                "The model's file has format 1, which did not record groups, times or tuning. "
+                "These figures take the rows as independent, and the settings as not chosen on "
+                "them. If that is wrong, give the groups or times, or a test table."
+            )
+        position = named_risk(self.estimator, split_plan.truth.classes, risk)
+
+        def judged(parts: list[Predictions], method: str) -> Any:
+            return scored(
+                split_plan.truth,
+                parts,
+                method,
+                cell_weights,
+                split_plan.seed,
+                position,
+                split_plan.labels,
+            )
+
+        parts, dates = self._predicted(split_plan.splits, executor)
+        result = judged(parts, split_plan.scheme.words() + " of the whole search" * bool(search))
+        if self.model is not None:
+            dates = _dates_in(self.model.tree, self.model.schema)
+        for name in dates[:_MOST_DATES] if split_plan.rows.times is None else ():
+            folds = self._later_folds(name)
+            method = f"predicting {counted(len(folds), 'period')} from the rows before each"
+            later = self._predicted(folds, executor)[0] if folds else None
+            result.later[name] = later and judged(later, method)
+        return result
+
+    def _predicted(
+        self, folds: list[Fold], executor: Executor
+    ) -> tuple[list[Predictions], list[str]]:
+        """Each fold's predictions, and the dates that its trees split on."""
+        if self.model and (search := self.model.recipe.search):
+            scheme = parse_scheme(search.cv, self.runner.split_plan.rows)
+            points = grid_points(self.estimator, search.grid)
+            grid = GridSearch(self.runner, self.estimator, points, search.by, scheme, search.seed)
+            return grid.run([], folds, executor)[1], []
+        items = [(self.estimator, fold) for fold in folds]
+        results = executor.run("Cross-validating", _fold, self.runner, items)
+        dates = dict.fromkeys(name for _, own in results for name in own)
+        return [answers for answers, _ in results], list(dates)
+
+    def _later_folds(self, name: str) -> list[Fold]:
+        """By a column of dates. Rows that lack one take no part."""
+        training, groups = (
+            self.runner.training(self.estimator, Threads()),
+            self.runner.split_plan.rows.groups,
+        )
+        dates = training.table.columns[training.schema.names.index(name)]
+        if not len(known := np.flatnonzero(~np.isnan(dates))):
+            return []
+        folds = time_folds(dates[known], None if groups is None else groups[known], _LATER_PERIODS)
+        return [Fold(*(Selection(known[part.positions]) for part in fold)) for fold in folds]
+
+
+def _fold(
+    runner: FoldRunner, item: tuple[Any, Fold], threads: Threads
+) -> tuple[Predictions, list[str]]:
+    answers, fitted = runner.run(*item, threads)
+    if not isinstance(fitted, FitResult):
+        return answers, []
+    return answers, _dates_in(fitted.tree, runner.training(item[0], threads).schema)
+
+
+def _dates_in(tree: Tree, schema: Schema) -> list[str]:
+    """Those that its own conditions use. A surrogate only stands in for one of those."""
+    used = {column for split in filter(None, tree.splits) for column in split.columns}
+    return [
+        schema.columns[column].name
+        for column in sorted(used or tree.used_columns)
+        if schema.columns[column].kind == "date"
+    ]
+
+
+def _on_cluster(
+    estimator: Any,
+    data: Dataset,
+    cv: Any,
+    cost: Any,
+    risk: Any,
+    cell_weights: Any,
+    seed: int,
+    executor: Executor,
+) -> Any:
+    scheme, client = dask_backend().scheme_for_cluster(cv), executor.client
+    with Threads(executor.n_jobs) as threads, client.as_current() if client else nullcontext():
+        classes, tallies = dask_backend().fold_tallies(
+            estimator, data, scheme, seed, threads, executor.progress
+        )
+    costs = costs_for(getattr(estimator, "cost", None) if cost is None else cost, classes)
+    position = named_risk(estimator, classes, risk)
+    return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, seed, position)

@@ -1,0 +1,136 @@
+"""A tree as plain text, with a line per node."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from skewtree.data.schema import Schema
+from skewtree.model.fitted_model import FittedModel, shown_risk
+from skewtree.runtime.output import aligned
+from skewtree.tree.reach import as_reached
+from skewtree.tree.regions import RuleList
+from skewtree.tree.structure import IsMissing, Levels, Split, Tree
+from skewtree.tree.wording import branch_words, condition_words, path_words, quoted
+
+#: With more classes than this, each leaf lists its own instead of every class having a column.
+_MOST_CLASS_COLUMNS = 3
+
+
+def probability(value: float) -> str:
+    """Three decimals, or more where three would pass a small chance off as none."""
+    nearest = min(value, 1 - value)
+    digits = 3 if nearest <= 1e-12 else max(3, 1 - math.floor(math.log10(nearest)))
+    return f"{value:.{digits}f}"
+
+
+def percent(share: float) -> str:
+    """Whole percents, or more digits where those would pass a small chance off as none."""
+    nearest = min(share, 1 - share)
+    if nearest <= 1e-12 or 0.095 <= share <= 0.99:
+        return f"{share:.0%}"
+    return f"{share:.{max(1, -2 - math.floor(math.log10(nearest)))}%}"
+
+
+def row_count(value: float) -> str:
+    return f"{value:,.0f}" if abs(value - round(value)) < 1e-6 else f"{value:,.1f}"
+
+
+def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | None) -> str:
+    """With no classes, the tree is a regression tree. `risk` is a class that must be shown."""
+    names = [quoted(label) for label in classes]
+    wide = len(classes) > _MOST_CLASS_COLUMNS
+    with_counts = [] if wide else list(range(len(classes)))
+    with_chance = [risk] if risk is not None and (wide or len(classes) == 2) else with_counts
+    header = [
+        "rule" if isinstance(tree, RuleList) else "node",
+        "rows",
+        *(names[j] for j in with_counts),
+        *(f"P({names[j]})" for j in with_chance),
+    ]
+    lines = [[*header, "decision" if classes else "prediction", "condition"]]
+    blank, marked = [""] * (len(header) + 1), False
+    for node, stem, branch in _outline(tree):
+        counts, chances = tree.counts[node].tolist(), tree.values[node].tolist()
+        split, is_leaf = tree.splits[node], not tree.n_children[node]
+        words = arrival(tree, node, schema)
+        marked = marked or words.endswith(" *")
+        answer = f"{chances[0]:.6g}" if not classes else names[tree.labels[node]] * is_leaf
+        numbers = [
+            *(row_count(counts[j]) for j in with_counts),
+            *(probability(chances[j]) for j in with_chance),
+        ]
+        lines.append([str(node), row_count(sum(counts)), *numbers, answer, branch + words])
+        if split and split.surrogates:
+            split = as_reached(split, tree, node, schema)
+            stand_ins = (
+                condition_words(s.condition, int(s.flipped), schema) for s in split.surrogates
+            )
+            lines.append(
+                [
+                    *blank,
+                    f"{stem}|  (if missing, the first branch is: {'; or else '.join(stand_ins)})",
+                ]
+            )
+        if wide and is_leaf and any(counts):
+            present = sorted((j for j, n in enumerate(counts) if n), key=lambda j: -counts[j])
+            held = (
+                f"{row_count(counts[j])} {names[j]} (P {probability(chances[j])})" for j in present
+            )
+            lines.append([*blank, f"{stem}  [{', '.join(held)}]"])
+    table = aligned(lines, left={len(header) + 1, len(header) + (not classes)})
+    return "\n".join([table, *footnotes(tree, marked)])
+
+
+def footnotes(tree: Tree, marked: bool) -> list[str]:
+    """What the branches' words leave unsaid. `marked` is whether any has a star."""
+    if isinstance(tree, RuleList):
+        return ["A row takes the first rule that it meets, and is counted there."]
+    notes = ["* Also takes missing values and levels that no branch names."] if marked else []
+    if tree.spreads:
+        notes = [note.replace("missing values and ", "") for note in notes]
+        notes.append("A row with a missing value takes every branch, in proportion to its weight.")
+    if any(split.surrogates for split in filter(None, tree.splits)):
+        notes.append("Where a value is missing, other columns stand in for it first.")
+    return notes
+
+
+def arrival(tree: Tree, node: int, schema: Schema) -> str:
+    """What is true of the rows that come to a node from its parent."""
+    if node == 0:
+        return "all rows"
+    if isinstance(tree, RuleList):
+        return path_words(tree.conditions[node], schema, ordered=True)
+    parent = int(tree.parent[node])
+    split, position = tree.splits[parent], node - int(tree.first_child[parent])
+    assert split is not None
+    split = as_reached(split, tree, parent, schema)
+    default = position == tree.heaviest_branch[parent] and _has_default(split)
+    return branch_words(split, position, schema) + " *" * bool(default)
+
+
+def _has_default(split: Split) -> bool:
+    """Whether some row could need the branch with the most weight."""
+    if isinstance(split.condition, IsMissing):
+        return False
+    unnamed = split.missing is None or bool(split.surrogates)
+    return isinstance(split.condition, Levels) or (unnamed and not split.spread)
+
+
+def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:
+    """Each node in reading order, with the lines drawn below it and those drawn before it.
+
+    The lines are ASCII, so that they can be printed or written in any encoding.
+    """
+    stems = {0: ""}
+    for node in tree.preorder():
+        if node == 0 or isinstance(tree, RuleList):
+            yield node, "", ""
+            continue
+        parent = int(tree.parent[node])
+        last = node == tree.children(parent)[-1]
+        stems[node] = stems[parent] + ("   " if last else "|  ")
+        yield node, stems[node], stems[parent] + ("`- " if last else "|- ")
+
+
+def model_text(model: FittedModel) -> str:
+    return tree_text(model.tree, model.schema, model.classes.tolist(), shown_risk(model))

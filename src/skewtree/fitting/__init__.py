@@ -1,0 +1,1 @@
+"""The contract that every estimator keeps, and all that a fit does before a method takes over."""

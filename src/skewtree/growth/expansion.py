@@ -1,0 +1,200 @@
+"""The orders in which a tree grows. Each gives the nodes that end up split."""
+
+import heapq
+from collections.abc import Collection
+
+import numpy as np
+
+from skewtree.criteria.auc import GlobalAUC, SemiGlobalAUC, WholeTreeAUC, most_added, ranking_of
+from skewtree.growth.grower import Grower
+from skewtree.runtime.arrays import Floats
+from skewtree.search.scoring import SCORE_TIE
+
+#: Depth-first growth under a budget passes over splits that add less AUC than this for each leaf
+#: of the budget. They could hardly survive the cut back, and there would be no end to them.
+_NEGLIGIBLE = 5e-4
+
+
+def grow(grower: Grower, budget: int | None, max_depth: int) -> set[int]:
+    """Depth-first growth cannot keep to a budget as it goes, and must be cut back."""
+    criterion = grower.settings.criterion
+    if isinstance(criterion, GlobalAUC):
+        nodes: Collection[int] = _best_leaf_first(grower, criterion, budget, max_depth)
+    elif isinstance(criterion, SemiGlobalAUC):
+        nodes = _depth_first(grower, criterion, budget, max_depth)
+    else:
+        nodes = _level_by_level(grower, budget, max_depth)
+    return _fruitful(grower, nodes) | grower.fixed
+
+
+def _fruitful(grower: Grower, nodes: Collection[int]) -> set[int]:
+    """These nodes, less the look-ahead splits that no convincing split follows."""
+    kept = set(nodes)
+    for node in sorted((n for n in nodes if not grower.offers[n].convincing), reverse=True):
+        if kept.isdisjoint(grower.children[node]):
+            kept.remove(node)
+    return kept
+
+
+def _level_by_level(grower: Grower, budget: int | None, max_depth: int) -> list[int]:
+    """Best-first growth, for splits that depend only on their own node's rows.
+
+    It need not go leaf by leaf. Each round splits the newest leaves that best-first order would
+    reach if nothing better turned up below, and a last replay keeps those that it does reach.
+    """
+    offers, stops, children = grower.offers, grower.stops, grower.children
+    level, split = grower.frontier(max_depth), []
+    reached = _best_first(grower, budget, max_depth) if budget else offers
+    while level:
+        if new := [node for node in level if node not in offers and node not in stops]:
+            grower.examine(new)
+            reached = _best_first(grower, budget, max_depth) if budget else offers
+        grower.store.release([node for node in level if node not in reached])
+        level = [node for node in level if node in reached]
+        deeper = [node for node in level if grower.depths[node] + 1 < max_depth]
+        if new := [node for node in level if node not in children]:
+            grower.split(new, to_search=bool(deeper))
+        split += level
+        level = [child for node in deeper for child in children[node]]
+    return [node for node in split if node in reached]
+
+
+def _best_first(grower: Grower, budget: int, max_depth: int) -> set[int]:
+    """The nodes that best-first growth splits, as far as offers are known.
+
+    Of nodes that tie, the shallowest goes first, then the leftmost.
+    """
+    offers, reached, leaves = grower.offers, set(), len(grower.first_leaves)
+    waiting: list[tuple[float, int, tuple[int, ...]]] = sorted(
+        (-offers[node].priority, grower.depths[node], (node,))
+        for node in grower.frontier(max_depth)
+        if node in offers
+    )
+    while waiting and leaves < budget:
+        entry = heapq.heappop(waiting)
+        if waiting and entry[0] < waiting[0][0] <= entry[0] * (1 - SCORE_TIE):
+            tied = [entry, *(e for e in waiting if e[0] <= entry[0] * (1 - SCORE_TIE))]
+            waiting.append(entry)
+            waiting.remove(entry := min(tied, key=lambda each: each[1:]))
+            heapq.heapify(waiting)
+        _, depth, path = entry
+        node = path[-1]
+        added = offers[node].split.n_branches - 1
+        if leaves + added <= budget:
+            reached.add(node)
+            leaves += added
+            for child in grower.children.get(node, ()) if depth + 1 < max_depth else ():
+                if child in offers:
+                    heapq.heappush(waiting, (-offers[child].priority, depth + 1, (*path, child)))
+    return reached
+
+
+class _Leaves:
+    """The current leaves, which a whole-tree criterion scores a cut against."""
+
+    def __init__(self, grower: Grower, criterion: WholeTreeAUC) -> None:
+        self._grower, self.nodes = grower, list(grower.first_leaves)
+        self.rates = criterion.rates(grower.training.costs, grower.masses([0])[0])
+
+    def ranking(self) -> Floats:
+        return ranking_of(self._grower.masses(self.nodes), self.rates)
+
+    def first(self, max_depth: int) -> list[int]:
+        """The leaves that could be split at the start. A tree that has been grown is finished."""
+        grower = self._grower
+        fresh = len(grower.children) == len(grower.fixed)
+        return [node for node in grower.frontier(max_depth) if fresh and node not in grower.stops]
+
+    def split(self, node: int, max_depth: int) -> list[int]:
+        """Split a leaf, and give those of its children that could be split in turn."""
+        grower = self._grower
+        deeper = grower.depths[node] + 1 < max_depth
+        grower.split([node], to_search=deeper)
+        self.nodes.remove(node)
+        self.nodes += grower.children[node]
+        return [child for child in grower.children[node] if deeper and child not in grower.stops]
+
+
+def _depth_first(
+    grower: Grower, criterion: WholeTreeAUC, budget: int | None, max_depth: int
+) -> Collection[int]:
+    max_depth = min(max_depth, budget - 1) if budget else max_depth
+    leaves = _Leaves(grower, criterion)
+    pending = leaves.first(max_depth)[::-1]
+    while pending:
+        grower.examine([node := pending.pop()], leaves.ranking())
+        if node in grower.offers and grower.offers[node].priority > _NEGLIGIBLE / (
+            budget or np.inf
+        ):
+            pending += reversed(leaves.split(node, max_depth))
+        else:
+            grower.store.release([node])
+    return grower.children
+
+
+def _best_leaf_first(
+    grower: Grower, criterion: WholeTreeAUC, budget: int | None, max_depth: int
+) -> Collection[int]:
+    leaves, room = _Leaves(grower, criterion), budget or np.inf
+    contest = _Contest(grower, leaves.first(max_depth))
+    while len(leaves.nodes) < room and (node := contest.winner(leaves.ranking())) is not None:
+        if len(leaves.nodes) + grower.offers[node].split.n_branches - 1 <= room:
+            new = leaves.split(node, max_depth)
+            contest.allow_for(grower.children[node], leaves.rates)
+            contest.new = new
+    return grower.children
+
+
+class _Contest:
+    """Which leaf has the best split, when every split changes the scores of the others.
+
+    It changes them by a bounded amount. So a leaf keeps a ceiling, and is searched again only when
+    that reaches the best known score.
+    """
+
+    def __init__(self, grower: Grower, new: list[int]) -> None:
+        self._grower, self.new = grower, new
+        self._ceilings: dict[int, float] = {}
+        #: Look-ahead offers, which stand as they are.
+        self._standing: list[int] = []
+
+    def winner(self, ranking: Floats) -> int | None:
+        """The winner leaves the contest."""
+        scores, offers = self._grower.best_scores, self._grower.offers
+        stale = sorted(self._ceilings, key=scores.__getitem__)
+        current = self._standing + self._examined(stale[-1:], ranking)
+        enough = max((offers[node].priority for node in current), default=0.0) * (1 - 4 * SCORE_TIE)
+        rivals = [node for node in stale[:-1] if self._ceilings[node] >= enough] + self.new
+        # Showing that a leaf is well short of the best spares it the next few rounds.
+        last = np.array([scores.get(node, enough / 2) for node in rivals])
+        floors = np.minimum((last + enough) / 2, enough * (1 - 4 * SCORE_TIE))
+        current += self._examined(rivals, ranking, floors if enough else None)
+        self.new = []
+        if not current:
+            return None
+        enough = max(offers[node].priority for node in current) * (1 - SCORE_TIE)
+        winner = min(node for node in current if offers[node].priority >= enough)
+        self._ceilings.pop(winner, None)
+        self._standing = [node for node in self._standing if node != winner]
+        return winner
+
+    def _examined(
+        self, nodes: list[int], ranking: Floats, floors: Floats | None = None
+    ) -> list[int]:
+        """Those of the nodes that make an offer. One that the guard stops is out for good."""
+        grower = self._grower
+        grower.examine(nodes, ranking, floors)
+        for node in nodes:
+            self._ceilings[node], offer = grower.best_scores[node], grower.offers.get(node)
+            if offer and not offer.convincing:
+                self._standing.append(node)
+            if node in self._standing or (not offer and grower.stops.get(node) == "guard"):
+                del self._ceilings[node]
+        return [node for node in nodes if node in grower.offers]
+
+    def allow_for(self, children: range, rates: Floats) -> None:
+        """Raise the ceilings by what a split into these children could add."""
+        masses = self._grower.masses
+        added = most_added(masses(list(self._ceilings)), masses(children), rates)
+        for node, more in zip(self._ceilings, added.tolist(), strict=True):
+            self._ceilings[node] += more

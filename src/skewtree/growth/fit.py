@@ -1,0 +1,273 @@
+"""From training rows to a finished tree: grow, set the decision rule, prune."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.costs.decisions import FittedDecision, OutOfFoldPredictions, ScoredRows
+from skewtree.costs.matrix import Costs
+from skewtree.criteria.auc import SemiGlobalAUC
+from skewtree.growth.expansion import grow
+from skewtree.growth.grower import Grower
+from skewtree.growth.missing import complete_rows
+from skewtree.growth.settings import DECISION_FOLDS, Settings
+from skewtree.pruning import LeafCut, Pruning, TotalCost
+from skewtree.pruning.base import UnprunedTree
+from skewtree.pruning.rules import cuts_for_budget, total_costs
+from skewtree.runtime.arrays import Array, Floats, Integers, cells_of, summed_by_cell
+from skewtree.runtime.threads import Threads
+from skewtree.search.categorical import Multiway
+from skewtree.training.folds import Selection
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.prediction import reach
+from skewtree.tree.routing import Router
+from skewtree.tree.structure import TIE, DecisionRule, Split, Tree
+
+#: A tree, or a function from encoded values, with a line per row, to class probabilities.
+Predictor = Tree | Callable[[Floats], Floats]
+
+
+def fit_decision(
+    training: TrainingSet,
+    settings: Settings,
+    fitted: Predictor,
+    refit: Callable[[TrainingSet], Predictor],
+    refits_afresh: bool = True,
+) -> DecisionRule | None:
+    """The rule of a decision that is set from predictions, or None for any other.
+
+    `refit` fits on a fold's training rows. If it keeps anything that was chosen on all the rows,
+    it does not fit afresh, and the rule's account then claims no held-out figure.
+    """
+    if not isinstance(decision := settings.decision, FittedDecision):
+        return None
+    priced = training.at_these_prices()
+
+    def scored(predictor: Predictor, rows: Selection | None) -> ScoredRows:
+        return priced.summed(_scored, predictor, rows, combine=_pooled)
+
+    held_out, by_fold = [], []
+    for train, test in (
+        training.folds(DECISION_FOLDS, settings.seed) if decision.out_of_fold else ()
+    ):
+        predictor = refit(training.subset(train))
+        held_out.append(scored(predictor, test))
+        if refits_afresh:
+            by_fold.append(scored(predictor, train))
+    own = scored(fitted, None)
+    evidence = OutOfFoldPredictions(own, held_out or [own], by_fold)
+    return decision.fit(evidence, training.costs, training.classes, settings.seed)
+
+
+def _scored(part: TrainingSet, predictor: Predictor, rows: Selection | None) -> ScoredRows:
+    part = part if rows is None else part.subset(rows)
+    if isinstance(predictor, Tree):
+        reached = reach(Router(predictor), part.table, rows=part.rows)
+        scores, supported = reached.mean_of(predictor.values), reached.mean_of(predictor.counts) > 0
+    else:
+        scores = predictor(part.table.by_row(part.rows))
+        supported = np.ones(scores.shape, dtype=bool)
+    return ScoredRows(scores, supported, part.labels, part.row_weights, part.weighted_regrets())
+
+
+def _pooled(parts: list[ScoredRows]) -> ScoredRows:
+    """Rows that differ only in their weights and costs become one."""
+    scores, supported, labels, weights, costs = ScoredRows.joined(parts)
+    cell, example = cells_of([labels, *supported.T, *scores.T])
+    sums = summed_by_cell(cell, weights), summed_by_cell(cell, costs)
+    return ScoredRows(scores[example], supported[example], labels[example], *sums)
+
+
+#: With pruning, a tree grows to this many times its leaf budget before it is cut back.
+OVERGROWTH = 8
+
+
+class RowPredictions(NamedTuple):
+    """What a fit says about some rows."""
+
+    #: Positions in the classes, or numbers.
+    predicted: Array
+    probabilities: Floats | None = None
+    #: What each row pays for the tests on its path.
+    test_costs: Floats | None = None
+
+
+class FitResult(NamedTuple):
+    """A fitted tree or rule list."""
+
+    tree: Tree
+    rule: DecisionRule
+    costs: Costs
+    #: How many leaves each limit or pruning rule is the reason for.
+    stops: dict[str, int]
+    #: Tables for the user, by name.
+    findings: dict[str, list[dict[str, float]]]
+    #: Each node's number in the grower.
+    origins: Integers
+    #: The best trees of other sizes.
+    other_sizes: tuple[Tree, ...] = ()
+
+    def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
+        """For some rows of the table that it was grown from, whether or not it saw them."""
+        tree, feature_costs = self.tree, training.feature_costs
+        reached = reach(Router(tree), training.table, rows=rows)
+        if training.targets is not None:
+            return RowPredictions(reached.mean_of(tree.values[:, 0]))
+        return RowPredictions(
+            reached.labels(tree, self.rule),
+            reached.mean_of(tree.values),
+            None if feature_costs is None else reached.mean_of(feature_costs.path_costs(tree)),
+        )
+
+
+def learn(training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
+    if settings.missing == "drop":
+        training = complete_rows(training)
+    if training.feature_costs is None:
+        return learn_with(Grower(training, settings, threads), settings)
+    # CC-C4.5's competition: a tree for each exponent, and the cheapest on the training rows wins.
+    each = [dataclasses.replace(settings, exponents=(exponent,)) for exponent in settings.exponents]
+    entries = [learn_with(Grower(training, own, threads), own) for own in each]
+    lines = [entry.findings["competition"][0] for entry in entries]
+    least = min(line["cost"] for line in lines)
+    tied = [i for i, line in enumerate(lines) if line["cost"] <= least + TIE * abs(least)]
+    winner = min(tied, key=lambda i: lines[i]["leaves"])
+    lines[winner]["won"] = True
+    return entries[winner]._replace(findings=entries[winner].findings | {"competition": lines})
+
+
+def learn_with(grower: Grower, settings: Settings) -> FitResult:
+    """`settings` may differ from the grower's in all that `Settings.of_the_search` leaves out."""
+    fit = _Fit(grower, settings, None)
+    if isinstance(settings.decision, FittedDecision):
+        provisional, threads = settings.before_deciding(), grower.store.threads
+        fit.rule = fit_decision(
+            grower.training,
+            settings,
+            learn_with(grower, provisional).tree,
+            lambda part: learn(part, provisional, threads).tree,
+        )
+    return fit.finished()
+
+
+class _Fit:
+    """One tree's growth and pruning. It is the `Grounds` of its pruning rules."""
+
+    def __init__(self, grower: Grower, settings: Settings, rule: DecisionRule | None) -> None:
+        self._grower, self._settings, self.rule = grower, settings, rule
+        self.training, self.seed = grower.training, settings.seed
+        self.multiway = isinstance(settings.nominal, Multiway)
+        self.findings: dict[str, list[dict[str, float]]] = {}
+        self._earlier: Sequence[Pruning] = ()
+
+    def grown(self, only_a_stump: bool = False) -> UnprunedTree:
+        settings, budget = self._settings, self._settings.max_leaves
+        nodes = grow(
+            self._grower,
+            budget * OVERGROWTH if budget and settings.prunes else budget,
+            min(settings.max_depth, 1) if only_a_stump else settings.max_depth,
+        )
+        return self._grower.draft(nodes, settings, self.rule)
+
+    def pruned(self, draft: UnprunedTree, rules: Sequence[Pruning]) -> UnprunedTree:
+        for place, rule in enumerate(rules):
+            self._earlier = rules[:place]
+            draft = draft if rule.during_growth else rule.prune(draft, self)
+        return draft
+
+    def finished(self) -> FitResult:
+        settings, costs = self._settings, self.training.costs
+        replaced = bool(settings.pruning) and settings.pruning[0].regrows
+        # A look-ahead split needs its children, and the competition the whole tree's cost.
+        needed = settings.looks_ahead or self.training.feature_costs or self._grower.scaffold
+        grown = self.grown(only_a_stump=replaced and not needed)
+        draft = self.pruned(grown, settings.pruning)
+        if settings.max_leaves and len(draft.tree.leaves) > settings.max_leaves:
+            draft = self._cut_back(draft, settings.max_leaves)
+            draft = self.pruned(draft, [rule for rule in settings.pruning if rule == LeafCut()])
+        if self.training.feature_costs is not None:
+            before, after = self._average_total_cost(grown), self._average_total_cost(draft)
+            self.findings["competition"] = [
+                {
+                    "exponent": settings.exponent,
+                    "leaves": len(draft.tree.leaves),
+                    "cost_unpruned": before,
+                    "cost": after,
+                    "reduction_ratio": (before - after) / (abs(before) or 1),
+                    "won": False,
+                }
+            ]
+        stops = Counter(draft.reasons[draft.tree.leaves].tolist())
+        tree = _with_surrogates(draft, settings, everywhere=True)
+        rule = self.rule or settings.decision.rule(costs)
+        return FitResult(tree, rule, costs, dict(stops.most_common()), self.findings, draft.origins)
+
+    def _average_total_cost(self, draft: UnprunedTree) -> float:
+        paid = total_costs(draft, self)[draft.tree.leaves].sum()
+        return float(self.training.average_right_cost + paid / draft.tree.weights[0].sum())
+
+    def _cut_back(self, draft: UnprunedTree, budget: int) -> UnprunedTree:
+        """Keep the splits that save the most cost, with the criterion's gain to settle ties.
+
+        A semi-global AUC tree that is not pruned keeps those that raised its AUC most.
+        """
+        tree, settings = draft.tree, self._settings
+        merits = tree.gains / (tree.gains.sum() or 1)
+        if settings.prunes or not isinstance(settings.criterion, SemiGlobalAUC):
+            costs = (
+                total_costs(draft, self) if TotalCost() in settings.pruning else draft.label_costs
+            )
+            merits = tree.saved(costs) / (costs[0] or 1) + 1e-6 * merits
+        merits = merits + draft.fixed * (1 + 2 * np.abs(merits).sum())
+        return draft.collapsed(cuts_for_budget(tree, merits, budget), "max_leaves")
+
+    def regrown(self, parts: Sequence[Selection]) -> list[UnprunedTree]:
+        training, threads = self.training.at_these_prices(), self._grower.store.threads
+        scaffold = self._grower.scaffold
+
+        def regrow(part: Selection) -> UnprunedTree:
+            fit = _Fit(
+                Grower(training.subset(part), self._settings, Threads(), scaffold),
+                self._settings,
+                self.rule,
+            )
+            draft = fit.pruned(fit.grown(), self._earlier)
+            draft = draft._replace(tree=_with_surrogates(draft, self._settings, everywhere=False))
+            return draft if len(parts) == 1 else draft._replace(grower=None)  # which frees its rows
+
+        return list(threads.each(regrow, parts))
+
+    def recounted(
+        self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
+    ) -> UnprunedTree:
+        threads = self._grower.store.threads
+        grower = Grower.counting(splits, gains, heaviest, self.training, self._settings, threads)
+        return grower.draft(grower.children, self._settings, self.rule)._replace(reasons=reasons)
+
+
+def _with_surrogates(draft: UnprunedTree, settings: Settings, everywhere: bool) -> Tree:
+    """A tree that is only tested on its own table needs them just on columns that lack values."""
+    tree, grower = draft.tree, draft.grower
+    if settings.missing != "surrogate":
+        return tree
+    lacking = set(tree.used_columns)
+    if not everywhere:
+        lacking = grower.training.summed(_lacking_values, lacking, combine=_union)
+    pairs = list(zip(draft.origins.tolist(), tree.splits, strict=True))
+    grower.find_surrogates(
+        [node for node, split in pairs if split and lacking.intersection(split.columns)]
+    )
+    return dataclasses.replace(
+        tree, splits=tuple(split and grower.offers[node].split for node, split in pairs)
+    )
+
+
+def _lacking_values(part: TrainingSet, columns: set[int]) -> set[int]:
+    return {column for column in columns if np.isnan(part.table.columns[column]).any()}
+
+
+def _union(parts: list[set[int]]) -> set[int]:
+    return set().union(*parts)

@@ -1,0 +1,152 @@
+"""Writing a table as CSV, TSV, xlsx or Parquet, so that the file is complete or untouched."""
+
+import datetime
+import io
+import itertools
+import math
+import os
+import tempfile
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from skewtree.runtime.errors import SkewtreeError, listing, notify
+from skewtree.runtime.output import replacing
+
+Frames = Iterator[pd.DataFrame]
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
+_SAMPLE = 2000
+#: What a spreadsheet would run. Labels such as `+`, `-1` and `+44 20` are harmless and stay.
+_FORMULA = r"(?s)\s*(?:=.|[-+@].*(?:[A-Za-z][\w.]*\s*\(|[|!]))"
+
+
+def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
+    """Write a frame, or the frames that are its parts, in the format that the suffix names.
+
+    The index is not written, and text never becomes a formula.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        raise SkewtreeError(
+            f"Cannot write {path}: its name must end in one of {listing(filter(None, _WRITERS))}."
+        )
+    with replacing(path) as stream:
+        _WRITERS[suffix](iter([table] if isinstance(table, pd.DataFrame) else table), stream)
+
+
+def write_csv(frames: Iterable[pd.DataFrame], stream: IO[Any], delimiter: str = ",") -> None:
+    marked = False
+
+    def inert(column: pd.Series) -> pd.Series:
+        nonlocal marked
+        if (
+            column.dtype == np.float64
+            and column.head(_SAMPLE).nunique() < min(len(column), _SAMPLE) / 2
+        ):
+            # A tree gives few different numbers, and spelling one is the slow part of writing.
+            codes, bits = pd.factorize(column.to_numpy().view(np.int64))
+            spelled = [
+                repr(value) if value == value else None for value in bits.view(float).tolist()
+            ]
+            return pd.Series(np.array(spelled, dtype=object)[codes], column.index, object)
+        if column.dtype.kind not in "OU":
+            return column
+        words = pd.Series([w for w in column.unique() if isinstance(w, str)], dtype=object)
+        if (formulas := words[words.str.match(_FORMULA).astype(bool)]).empty:
+            return column
+        marked = True
+        return column.astype(object).map(
+            lambda cell, risky=set(formulas): f"'{cell}" if cell in risky else cell
+        )
+
+    for number, frame in enumerate(frames):
+        header = number == 0 and inert(pd.Series(frame.columns, dtype=object)).tolist()
+        safe = pd.DataFrame({i: inert(column) for i, (_, column) in enumerate(frame.items())})
+        safe.to_csv(stream, sep=delimiter, header=header, index=False, lineterminator="\n")
+    if marked:
+        notify(
+            "Text that a spreadsheet would run as a formula is written after an apostrophe. "
+            "xlsx and Parquet keep it as it is."
+        )
+
+
+def _write_parquet(frames: Frames, stream: IO[bytes]) -> None:
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def _write_xlsx(frames: Frames, stream: IO[bytes]) -> None:
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+        # A sheet is small enough to pack in memory, and the packer copes badly with a full disk.
+        book = xlsxwriter.Workbook(packed := io.BytesIO(), settings | {"tmpdir": scratch})
+        sheet, row = book.add_worksheet(), 0
+        sheet.freeze_panes(1, 0)
+        # Only a successful `book.close()` closes this file, and an open one cannot be deleted on
+        # Windows. The name is not public, so pyproject.toml bounds the version.
+        with closing(sheet.row_data_fh):
+            for frame in frames:
+                lines = frame.itertuples(index=False, name=None)
+                if max(row, 1) + len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+                    raise SkewtreeError(
+                        f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, and "
+                        "this table has more. Write it as CSV or Parquet."
+                    )
+                for line in lines if row else itertools.chain([frame.columns], lines):
+                    for column, value in enumerate(line):
+                        _write_cell(sheet, row, column, value)
+                    row += 1
+            try:
+                book.close()
+            except xlsxwriter.exceptions.FileCreateError as error:
+                cause = error.args[0]
+                traceback.clear_frames(cause.__traceback__)  # closes the archive that it left open
+                raise cause from None
+    stream.write(packed.getbuffer())
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
+    """What a cell cannot hold exactly as a number or a date is written as text."""
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if pd.isna(value) is True:
+        return
+    if isinstance(value, bool):
+        sheet.write_boolean(row, column, value)
+    elif (isinstance(value, float) and math.isfinite(value)) or (
+        isinstance(value, int) and abs(value) < 10**15
+    ):
+        sheet.write_number(row, column, value)
+    elif isinstance(value, datetime.date) and value.year > 1900 and not getattr(value, "tzinfo", 0):
+        sheet.write_datetime(row, column, value)
+    elif len(text := str(value)) > _CELL_LENGTH:
+        raise SkewtreeError(
+            f"Row {row + 1} has text longer than the {_CELL_LENGTH:,} characters that a cell "
+            "holds. Write the table as CSV or Parquet."
+        )
+    elif text.startswith("<r>") and text.endswith("</r>"):  # the writer takes this for markup
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+    else:
+        sheet.write_string(row, column, text)
+
+
+_WRITERS: dict[str, Callable[[Frames, IO[bytes]], None]] = {
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, delimiter="\t"),
+    ".txt": write_csv,
+    ".xlsx": _write_xlsx,
+    ".parquet": _write_parquet,
+    "": write_csv,
+}

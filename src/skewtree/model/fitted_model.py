@@ -1,0 +1,303 @@
+"""A fitted model: light enough to load, show and export without scikit-learn or numba."""
+
+import dataclasses
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from skewtree.costs.feature_costs import FeatureCosts
+from skewtree.costs.matrix import Costs, risk_class
+from skewtree.data.dask_tables import is_lazy, map_rows, only_used
+from skewtree.data.encoding import encode_for_predicting
+from skewtree.data.schema import Schema, spelling
+from skewtree.data.table import Table
+from skewtree.model.format import Edit
+from skewtree.model.next_test import NextTest, next_tests, one_row
+from skewtree.model.recipe import Recipe
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.errors import SkewtreeError, counted
+from skewtree.runtime.options import whole
+from skewtree.tree.regions import RuleList, columns_of
+from skewtree.tree.structure import DecisionRule, Tree
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from skewtree.tree.prediction import Reach
+    from skewtree.tree.routing import Router
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class FittedModel:
+    """A tree or a rule set, with everything needed to use it on a new table, and no training rows.
+
+    A rule set's leaves are its rules, numbered from 1 in the order in which they are tried.
+    """
+
+    #: A `RuleList` if `is_rule_set`.
+    tree: Tree
+    schema: Schema
+    #: The labels in sorted order, which is the order of the probabilities. Empty for regression.
+    classes: Array
+    #: The name of the target, if it had one.
+    target: str | None
+    costs: Costs
+    rule: DecisionRule
+    #: Whether a level that training never saw is an error.
+    strict: bool
+    #: How it was made. Reports and edits go by this, and prediction does not.
+    recipe: Recipe
+    #: How many leaves each limit or pruning rule is the reason for.
+    stops: dict[str, int]
+    notices: tuple[str, ...]
+    feature_costs: FeatureCosts | None = None
+    #: Tables that the fit produced, such as the pruning path.
+    findings: dict[str, list[dict[str, float]]] = dataclasses.field(default_factory=dict)
+    #: The automatic method's best trees with other numbers of leaves.
+    other_sizes: tuple[Tree, ...] = ()
+    #: What a person changed, the nodes that they locked, and the leaves whose decision they set.
+    edits: tuple[Edit, ...] = ()
+    locked: frozenset[int] = frozenset()
+    overridden: frozenset[int] = frozenset()
+
+    def __repr__(self) -> str:
+        kind = "regression" if self.is_regression else f"classes {self.classes.tolist()}"
+        return f"<Model with {size_words(self)}, for {kind}>"
+
+    @cached_property
+    def _router(self) -> "Router":
+        from skewtree.tree.routing import Router
+
+        return Router(self.tree)
+
+    @property
+    def is_regression(self) -> bool:
+        return len(self.classes) == 0
+
+    @property
+    def is_rule_set(self) -> bool:
+        """Whether it is an ordered list of rules, which has no splits, rather than a tree."""
+        return isinstance(self.tree, RuleList)
+
+    @property
+    def risk(self) -> Any:
+        """The class that matters: given as `risk`, flagged by a policy, or dearest to miss."""
+        return None if self.is_regression else self.classes.tolist()[risk_position(self)]
+
+    @cached_property
+    def answers(self) -> Array:
+        """Each node's decision as a label, or its number."""
+        return self.tree.values[:, 0] if self.is_regression else self.classes[self.tree.labels]
+
+    def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
+        """The number of the leaf that each row reaches, or that takes most of it."""
+        if is_lazy(X):
+            return self._lazily(self.apply, X, "leaf")
+        return reach(self, X, n_jobs).leaves
+
+    def predict(self, X: Any, n_jobs: int | None = None) -> Array:
+        """The decision for each row, in the labels' own type, or the predicted number.
+
+        For a Dask table, this and the other predictions are lazy Dask collections.
+        """
+        if is_lazy(X):
+            return self._lazily(self.predict, X, "prediction")
+        return self._predictions(reach(self, X, n_jobs))
+
+    def _lazily(self, method: Any, X: Any, name: Any) -> Any:
+        """Dask brings the threads, so each partition gets one."""
+        used = only_used(X, self.schema, self.tree.used_columns)
+        return map_rows(used, partial(method, n_jobs=1), name)
+
+    def _predictions(self, reached: "Reach") -> Array:
+        if self.is_regression or not len(reached.spread):
+            return reached.mean_of(self.answers)
+        return self.classes[reached.labels(self.tree, self.rule)]
+
+    def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
+        """The probability of each class in `classes`. Costs do not tilt them."""
+        if self.is_regression:
+            raise SkewtreeError("A regression tree has no probabilities.")
+        if is_lazy(X):
+            return self._lazily(self.predict_proba, X, self.classes.tolist())
+        return reach(self, X, n_jobs).mean_of(self.tree.values)
+
+    def predict_frame(self, X: Any, n_jobs: int | None = None) -> "pd.DataFrame":
+        """A line per row, with its `prediction`, its `leaf` and a `p_` column for each class."""
+        import pandas as pd
+
+        if is_lazy(X):
+            return self._lazily(self.predict_frame, X, None)
+        columns = prediction_columns(self, reach(self, X, n_jobs))
+        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    def test_costs(self, X: Any) -> Floats:
+        """What each row pays for the tests on its path."""
+        paid = (
+            np.zeros(len(self.tree))
+            if self.feature_costs is None
+            else self.feature_costs.path_costs(self.tree)
+        )
+        return reach(self, X).mean_of(paid)
+
+    def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
+        """Which test to order next for a partly filled row, and what it costs.
+
+        `row` maps columns to values; one that is absent or empty has not been tested. A column in
+        `unavailable` cannot be had, and is treated as a missing value.
+        """
+        return NextTest(
+            *self.next_tests(one_row(row, self.schema), unavailable).astype(object).iloc[0]
+        )
+
+    def next_tests(self, X: Any, unavailable: Any = ()) -> "pd.DataFrame":
+        """`next_test` for each row of a table."""
+        if self.is_rule_set:
+            raise SkewtreeError(
+                "A rule set puts its columns in no order. Only a tree has a next test."
+            )
+        return next_tests(self, X, [unavailable] if isinstance(unavailable, str) else unavailable)
+
+    def pruning_path(self) -> "pd.DataFrame":
+        """With cost-complexity pruning: every subtree's alpha, leaves and cost."""
+        return self._finding("pruning_path", "pruning='cost_complexity'")
+
+    def competition(self) -> "pd.DataFrame":
+        """With test costs: each exponent's cost before and after pruning, and which won."""
+        return self._finding("competition", "test_costs")
+
+    def tradeoff(self) -> "pd.DataFrame":
+        """For an automatic model: the cost and AUC of the best tree of each size."""
+        return self._finding("tradeoff", "the automatic method")
+
+    def with_leaves(self, leaves: int) -> Self:
+        """For an automatic model: the best tree with at most so many leaves, without a refit."""
+        if self.edits:
+            raise SkewtreeError("Another size would lose this tree's edits. Resize before editing.")
+        self.tradeoff()
+        if self.rule.account:
+            raise SkewtreeError(
+                "This decision rule was set for this tree alone. Fit again with max_leaves."
+            )
+        trees = sorted((self.tree, *self.other_sizes), key=len)
+        leaves = whole({"leaves": leaves}, "leaves", 1)
+        small_enough = [tree for tree in trees if len(tree.leaves) <= leaves]
+        tree = (small_enough or trees[:1])[-1]
+        lines = [
+            line | {"chosen": line.get("leaves") == len(tree.leaves)}
+            for line in self.findings["tradeoff"]
+        ]
+        return dataclasses.replace(
+            self,
+            tree=tree,
+            recipe=self.recipe.changed(leaves=leaves),
+            other_sizes=tuple(other for other in trees if other is not tree),
+            stops={"resized": len(tree.leaves)},
+            findings=self.findings | {"tradeoff": lines},
+        )
+
+    def _finding(self, name: str, needs: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        if name not in self.findings:
+            raise SkewtreeError(f"Only a tree fitted with {needs} has a {name.replace('_', ' ')}.")
+        return pd.DataFrame(self.findings[name])
+
+    def superclasses(self, node: int) -> tuple[list[Any], list[Any]]:
+        """The classes that a two-way split leans left and right: twoing's superclasses."""
+        masses = self.tree.weights[self.tree.children(node)] * self.costs.class_costs
+        if len(masses) != 2 or self.is_rule_set:
+            raise SkewtreeError(f"Node {node} is not a two-way split.")
+        left, right = masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
+        return self.classes[(left >= right) & (left > 0)].tolist(), self.classes[
+            left < right
+        ].tolist()
+
+    def get_n_leaves(self) -> int:
+        return len(self.tree.leaves)
+
+    def get_depth(self) -> int:
+        """For a rule set, the most conditions in one rule."""
+        if isinstance(self.tree, RuleList):
+            return max(map(len, self.tree.conditions))
+        return int(self.tree.depth[-1])
+
+    @property
+    def feature_importances(self) -> Floats:
+        """Each column's share of the criterion's total gain; all 0 for a single leaf.
+
+        A rule's gain is the information in its rows' classes, which its conditions share equally.
+        """
+        totals = np.zeros(len(self.schema.columns))
+        if isinstance(self.tree, RuleList):
+            gains = _information(self.tree.weights * self.costs.class_costs).tolist()
+            for path, gain in zip(self.tree.conditions, gains, strict=True):
+                for columns in map(columns_of, path):
+                    totals[columns] += gain / len(path) / len(columns)
+        for split, gain in zip(self.tree.splits, self.tree.gains.tolist(), strict=True):
+            if split is not None:
+                totals[list(split.columns)] += gain / len(split.columns)
+        return totals / (totals.sum() or 1)
+
+
+def given_risk(model: FittedModel) -> int | None:
+    """The position of the class that the user gave as `risk`."""
+    label = model.recipe.parameters.get("risk")
+    return None if label is None else model.classes.tolist().index(label)
+
+
+def risk_position(model: FittedModel) -> int:
+    """That of the class that matters. It is 0, the one column of values, for regression."""
+    if model.is_regression:
+        return 0
+    return risk_class(model.costs, model.tree.weights[0], given_risk(model), model.rule.flagged)
+
+
+def shown_risk(model: FittedModel) -> int | None:
+    """`risk_position`, or None if no one class stands out: of many, none named or flagged."""
+    stands_out = len(model.classes) == 2 or given_risk(model) is not None or model.rule.flagged >= 0
+    return risk_position(model) if stands_out else None
+
+
+def size_words(model: FittedModel) -> str:
+    if isinstance(model.tree, RuleList):
+        rules = counted(model.get_n_leaves(), "rule")
+        return f"{rules}, {counted(model.tree.n_conditions, 'condition')}"
+    return f"{counted(model.get_n_leaves(), 'leaf', 'leaves')}, depth {model.get_depth()}"
+
+
+def reach(model: FittedModel, X: Any, n_jobs: int | None = None) -> "Reach":
+    """The leaves that each row reaches: several, if a missing value spreads it."""
+    return route(model, encode_table(model, X, n_jobs), n_jobs)
+
+
+def encode_table(model: FittedModel, X: Any, n_jobs: int | None = 1) -> Table:
+    """The columns that the tree uses, as it reads them."""
+    return encode_for_predicting(
+        X, model.schema, model.tree.used_columns, model.strict, "skewtree", n_jobs
+    )
+
+
+def route(model: FittedModel, table: Table, n_jobs: int | None = None) -> "Reach":
+    from skewtree.tree.prediction import reach as reach_of
+
+    return reach_of(model._router, table, n_jobs)
+
+
+def output_names(model: FittedModel) -> list[str]:
+    return ["prediction", "leaf", *(f"p_{spelling(label)}" for label in model.classes.tolist())]
+
+
+def prediction_columns(model: FittedModel, reached: "Reach") -> dict[str, Any]:
+    """The columns of `predict_frame`."""
+    chances = map(reached.mean_of, model.tree.values.T[: len(model.classes)])
+    columns = [model._predictions(reached), reached.leaves, *chances]
+    return dict(zip(output_names(model), columns, strict=True))
+
+
+def _information(masses: Floats) -> Floats:
+    """Each node's mass, times the divergence of its class shares from the root's."""
+    expected = np.outer(masses.sum(axis=1), masses[0] / (masses[0].sum() or 1))
+    ratios = np.divide(masses, expected, out=np.ones(masses.shape), where=masses * expected > 0)
+    return np.maximum((masses * np.log2(ratios)).sum(axis=1), 0)

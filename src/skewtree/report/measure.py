@@ -1,0 +1,200 @@
+"""Everything that a report measures: held-out metrics, and stability under bootstrap refits."""
+
+import dataclasses
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skewtree.data.dataset import Dataset
+from skewtree.evaluation.evaluate import evaluate
+from skewtree.evaluation.executors import Executor
+from skewtree.evaluation.fold_runner import SplitPlan
+from skewtree.evaluation.metrics import bootstrap_sizes
+from skewtree.evaluation.results import BaseEvaluation
+from skewtree.evaluation.validate import NotRepeatable, Validation, refittable
+from skewtree.explanation.node_counts import node_counts
+from skewtree.fitting.prepare import one_column
+from skewtree.model.fitted_model import FittedModel, reach
+from skewtree.model.recorded_columns import with_recorded_roles
+from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.errors import SkewtreeError, notify, noting
+from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.training.folds import Selection, short_periods
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.regions import RuleList, columns_of
+from skewtree.tree.structure import Split, Tree
+
+#: By default, refits get so many steps of work between them, which is some seconds.
+_STEPS = 1.2e9
+LEAST_REFITS, MOST_REFITS = 3, 100
+
+
+class Resampled(NamedTuple):
+    """What the bootstrap's trees did."""
+
+    trees: list[Tree]
+    #: The names of their columns.
+    names: list[str]
+    #: For each tree, the share of rows that it decides otherwise, or for regression the mean gap.
+    changes: list[float]
+    #: For each node, the share of its rows whose decision is kept, over all the trees.
+    kept: Floats
+
+
+def resampled(validation: Validation, count: int | None) -> Resampled | None:
+    """`count` refits, or as many as the table's size and the method allow. None for none."""
+    estimator, model, runner = validation
+    assert model is not None
+    with Threads(None) as threads, one_blas_thread():
+        training = runner.training(estimator, threads)
+        settings = estimator._settings(training)
+        if count is None:
+            affordable = _STEPS / estimator._work(training, settings)
+            count = int(np.clip(affordable, LEAST_REFITS, MOST_REFITS))
+        reached, cases = reach(model, runner.split_plan.data.X), training.row_counts
+        ours = (
+            reached.mean_of(model.answers)
+            if model.is_regression
+            else reached.labels(model.tree, model.rule)
+        )
+        trees, changes, alike = [], [], np.zeros(len(ours))
+        for sample in itertools.islice(_samples(training, runner.split_plan), count):
+            learned = estimator._learn(sample, settings, threads)
+            theirs = learned.predict_rows(training, training.rows).predicted
+            gaps = np.abs(theirs - ours) if model.is_regression else theirs != ours
+            trees.append(learned.tree)
+            changes.append(float(np.average(gaps, weights=cases)))
+            alike += gaps == 0
+    if not trees:
+        return None
+    kept = mean_by_leaf(model, reached.leaves, alike / len(trees), 1.0 * cases)
+    return Resampled(trees, training.schema.names, changes, kept)
+
+
+def mean_by_leaf(model: FittedModel, leaves: Integers, values: Any, weights: Floats) -> Floats:
+    """NaN for a leaf without rows."""
+    sums, totals = (
+        np.bincount(leaves, each, len(model.tree)) for each in (values * weights, weights)
+    )
+    return np.divide(sums, totals, out=np.full(len(sums), np.nan), where=totals > 0)
+
+
+def _samples(training: TrainingSet, split_plan: SplitPlan) -> Iterator[TrainingSet]:
+    """Draws with replacement: of whole groups or periods, or else of cases within each class.
+
+    A row drawn twice weighs double. As two rows, it would pass for evidence with the guard and
+    land on both sides of a pruning rule's folds.
+    """
+    random, units, cases = (
+        np.random.default_rng(split_plan.seed),
+        split_plan.rows.groups,
+        training.row_counts,
+    )
+    if units is None and split_plan.rows.times is not None:
+        units = short_periods(split_plan.rows.times)
+    strata = [np.flatnonzero(training.labels == j) for j in np.unique(training.labels)]
+    weights = np.ones(training.n_rows) if training.weights is None else training.weights
+    while True:
+        drawn = np.zeros(training.n_rows, dtype=np.int64)
+        for rows in strata if units is None else [slice(None)]:
+            drawn[rows] = bootstrap_sizes(cases[rows], units, random)
+        counts = np.minimum(drawn, cases)
+        weighted = dataclasses.replace(training, weights=weights * drawn / np.maximum(counts, 1))
+        kept = np.flatnonzero(drawn)
+        yield weighted.subset(Selection(kept, None if training.counts is None else counts[kept]))
+
+
+def columns_at(tree: Tree, names: list[str], depths: range) -> Counter[str]:
+    """1 for each column that the tree splits on at these depths, or has in these rules."""
+    if isinstance(tree, RuleList):
+        rules = tree.conditions[1:][depths.start : depths.stop]
+        return Counter({names[i] for path in rules for each in path for i in columns_of(each)})
+    splits: Iterable[Split | None] = (
+        split
+        for split, depth in zip(tree.splits, tree.depth.tolist(), strict=True)
+        if depth in depths
+    )
+    return Counter({names[column] for split in filter(None, splits) for column in split.columns})
+
+
+class Measurements(NamedTuple):
+    held_out: BaseEvaluation | None = None
+    #: The leaf of each test row. It is None unless those rows tested this very tree.
+    leaves: Integers | None = None
+    resampled: Resampled | None = None
+    notices: tuple[str, ...] = ()
+
+
+def gather(
+    model: FittedModel, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
+) -> Measurements:
+    """`roles` are more of `train`'s. Notices are kept for the page, and passed on as well."""
+    given = {role: each for role, each in roles.items() if each is not None}
+    train, test = _dataset(model, train, "train", given), _dataset(model, test, "test", {})
+    notices: list[str] = []
+    with noting(notices):
+        if test and model.get_n_leaves() > 1 and _is_training(model, test):
+            notify(
+                "The test table has the training rows' counts in every leaf, so it is not held "
+                "out. It counts as the training table instead."
+            )
+            train, test = train or test._replace(**given), None
+        evidence = Measurements()
+        if test:
+            result = evaluate(model, test.X, test.y, **test._replace(times=None).roles)
+            evidence = Measurements(result, model.apply(test.X))
+        if train:
+            evidence = _with_refits(model, train, evidence, refits, cv)
+    new = [notice for notice in notices if notice not in model.notices]
+    for notice in new:
+        notify(notice)
+    return evidence._replace(notices=(*model.notices, *new))
+
+
+def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) -> Dataset | None:
+    if rows is None:
+        return None
+    data = Dataset.of(rows, name)._replace(**roles).aligned()
+    return with_recorded_roles(model, data._replace(y=one_column(data.y)))[0]
+
+
+def _is_training(model: FittedModel, rows: Dataset, weighted: bool = False) -> bool:
+    seen, own = (
+        node_counts(model, rows.X, rows.y, rows.sample_weight, rows.counts),
+        node_counts(model),
+    )
+    given, known = (each.weight / each.weight[0] for each in (seen, own))
+    if weighted and not np.allclose(given, known, atol=1e-6):
+        return False
+    counts = seen.rows[:, None] if seen.counts is None else seen.counts
+    return bool(np.allclose(counts, model.tree.counts))
+
+
+def _with_refits(
+    model: FittedModel, train: Dataset, evidence: Measurements, refits: int | None, cv: Any
+) -> Measurements:
+    recipe = model.recipe
+    try:
+        estimator, data = refittable(model, train)
+        if recipe.parameters.get("missing") != "drop" and not _is_training(model, data, True):
+            notify(
+                "The table given as training rows does not reproduce the tree's counts and "
+                "weights. Refits on it describe the method on that table, rather than this tree."
+            )
+        cv = (recipe.cv or 5) if cv is None else cv
+        validation = Validation.planned(estimator, model, data, cv, None, recipe.seed)
+        held_out = evidence.held_out or validation.figures(Executor("serial", None, progress=None))
+        return evidence._replace(held_out=held_out, resampled=resampled(validation, refits))
+    except SkewtreeError as error:
+        if evidence.held_out:
+            notify(f"The tree is not refitted, so its stability is not measured. {error}")
+        elif isinstance(error, NotRepeatable):
+            notify(f"{error} So nothing is cross-validated.")
+        else:
+            raise SkewtreeError(
+                f"Without a test table the tree must be refitted, and that failed: {error}"
+            ) from error
+    return evidence

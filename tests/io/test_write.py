@@ -1,0 +1,59 @@
+import zipfile
+
+import pandas as pd
+import pytest
+from python_calamine import CalamineWorkbook
+
+import skewtree as st
+from skewtree.io import write
+from skewtree.io.write import write_table
+from tests.io.samples import assert_same, loans
+
+RISKY = ["=1+1", "@SUM(A1)", "+cmd|' /C calc'!A0", "-2+HYPERLINK(1)"]
+HARMLESS = ["+", "-1", "<=50K", "+44 (20) 1", "007", "{=A1}", "<r>x</r>", "http://a.example"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".PARQUET"])
+def test_parts_read_back_as_the_whole(tmp_path, suffix):
+    write_table([loans()[:30], loans()[30:]], tmp_path / f"out{suffix}")
+    assert_same(st.read_table(tmp_path / f"out{suffix}"))
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    path = tmp_path / "out.xlsx"
+    write_table(pd.DataFrame({"=name": RISKY + HARMLESS, "n": 2**60 + 1}), path)
+    rows = (
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    )
+    assert rows == [["=name", "n"], *([cell, str(2**60 + 1)] for cell in RISKY + HARMLESS)]
+    assert b"</f>" not in zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml")
+
+
+def test_csv_marks_only_what_would_run(tmp_path):
+    with pytest.warns(st.DataNotice, match="apostrophe"):
+        write_table(pd.DataFrame({"=name": RISKY + HARMLESS}), tmp_path / "out.csv")
+    lines = (tmp_path / "out.csv").read_text().splitlines()
+    assert lines == [f"'{cell}" for cell in ["=name", *RISKY]] + HARMLESS
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_a_failure_halfway_leaves_the_old_file(tmp_path, suffix):
+    def parts():
+        yield loans()
+        raise KeyboardInterrupt
+
+    (path := tmp_path / f"out{suffix}").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_table(parts(), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_what_does_not_fit_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(st.SkewtreeError, match="must end in"):
+        write_table(loans(), tmp_path / "out.xls")
+    with pytest.raises(st.SkewtreeError, match="longer than"):
+        write_table(pd.DataFrame({"x": ["a" * 40_000]}), tmp_path / "out.xlsx")
+    monkeypatch.setattr(write, "_SHEET_ROWS", 80)
+    with pytest.raises(st.SkewtreeError, match="CSV or Parquet"):
+        write_table(loans(80), tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
