@@ -92,7 +92,7 @@ class Executor(NamedTuple):
             return recovery.result(item, Died() if isinstance(error, KilledWorker) else error)
 
         alone = self.mode == "processes"
-        return dask_backend().farmed(
+        return dask_backend().map_on_workers(
             self.client, task, shared, items, alone, failed if recovery else None
         )
 
