@@ -77,7 +77,7 @@ def set_memory_limit(limit, dask_worker):
 
 def spilled_arrays(dask_worker):
     shards = dask_worker.plugins["skewtree"].shards.values()
-    parts = [part for shard in shards for part in shard.things.values() if hasattr(part, "table")]
+    parts = [part for shard in shards for part in shard.objects.values() if hasattr(part, "table")]
     arrays = [array for part in parts for array in (*part.table.columns, part.bins.codes)]
     return [spilling._is_mapped(array) for array in arrays]
 
@@ -108,13 +108,13 @@ def test_spilled_rows_give_the_same_tree_and_nothing_is_left(client, monkeypatch
     )
 
 
-def test_a_shelf_spills_only_when_it_must(tmp_path):
+def test_arrays_are_spilled_only_when_they_must_be(tmp_path):
     values = np.arange(30_000.0).reshape(3, -1).T
     assert spilling.SpillStore(spilling.Disk(str(tmp_path), None)).kept(values, 0.5) is values
-    shelf = spilling.SpillStore(spilling.Disk(str(tmp_path), 1))
-    kept = shelf.kept(values, 0.5)
+    spill = spilling.SpillStore(spilling.Disk(str(tmp_path), 1))
+    kept = spill.kept(values, 0.5)
     kept[5] = values[5] = -1
-    shelf.rest()
+    spill.release_pages()
     assert kept is not values and np.array_equal(kept, values)
     assert not list(tmp_path.iterdir())
     with pytest.raises(SkewtreeError, match="cannot spill to"):
@@ -157,7 +157,7 @@ st.evaluate(here, X, y), here.predict(X)
 assert not {"dask", "distributed"} & set(sys.modules)
 
 import dask.dataframe as dd
-from skewtree.cluster.connecting import current_client
+from skewtree.cluster.client import current_client
 there = st.TreeClassifier().fit(dd.from_pandas(X, 3), dd.from_pandas(y, 3))
 assert there.describe() == here.describe()
 with current_client():

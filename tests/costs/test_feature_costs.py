@@ -34,7 +34,7 @@ def test_the_pruning_table_of_cc45():
         [Column(n, "numeric") for n in names], [a2, a5, a7, None, a2, *[None] * 4], counts
     ).tree
     label_costs = (tree.weights @ [[0, 500], [50, 0]])[np.arange(9), tree.labels]
-    draft = UnprunedTree(
+    unpruned = UnprunedTree(
         tree,
         tree.weights,
         label_costs,
@@ -48,11 +48,11 @@ def test_the_pruning_table_of_cc45():
             feature_costs=st.TestCosts({"a2": 1, "a5": 7, "a7": 8}).by_position(names)
         )
     )
-    as_leaf, rows = total_costs(draft, context), tree.counts.sum(axis=1)
+    as_leaf, rows = total_costs(unpruned, context), tree.counts.sum(axis=1)
     kept = tree.summed_up(as_leaf * (tree.n_children == 0))
     assert (kept / rows)[[4, 1, 2, 0]] == pytest.approx([8, 8, 9, 8.375])
     assert (as_leaf / rows)[[4, 1, 2, 0]] == pytest.approx([24.67, 7.67, 112.1, 18.75], abs=0.02)
-    assert TotalCost().prune(draft, context).tree.splits == (a2, None, a7, None, None)
+    assert TotalCost().prune(unpruned, context).tree.splits == (a2, None, a7, None, None)
 
 
 @pytest.mark.parametrize("exponent", [0, -0.5, -1, -3])

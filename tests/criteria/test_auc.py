@@ -60,12 +60,12 @@ def naive_tree(X, y, weights, cost, kind, pairs, max_depth, min_rows, max_leaves
         found = best(pending.pop())
         pending += split(*found) if found else []
     while kind == "global" and len(set(leaf_of_row)) != max_leaves:
-        offers = sorted(filter(None, map(best, set(leaf_of_row))), key=lambda each: -each[0])
-        if not offers:
+        candidates = sorted(filter(None, map(best, set(leaf_of_row))), key=lambda each: -each[0])
+        if not candidates:
             break
-        if offers[1:] and offers[1][0] > offers[0][0] * (1 - 1e-9):
+        if candidates[1:] and candidates[1][0] > candidates[0][0] * (1 - 1e-9):
             raise naive.Ambiguous
-        split(*offers[0])
+        split(*candidates[0])
     return leaf_of_row
 
 
@@ -109,8 +109,8 @@ def test_bounds_and_ceilings_change_nothing(criterion, n_classes, options, monke
             kind, "scorer", lambda *args, own=scorer: own(*args)._replace(convex=False)
         )
     monkeypatch.setattr(expansion, "most_added", lambda leaves, *_: np.full(len(leaves), np.inf))
-    examined = expansion._Contest._examined
-    monkeypatch.setattr(expansion._Contest, "_examined", lambda *args: examined(*args[:3]))
+    searched = expansion._Contest._searched
+    monkeypatch.setattr(expansion._Contest, "_searched", lambda *args: searched(*args[:3]))
     assert tree.fit(X, y).model_.tree.splits == fast
 
 

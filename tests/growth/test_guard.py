@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import chi2_contingency
 
 from skewtree import TreeClassifier, cross_validate
-from skewtree.growth.significance import surprise
+from skewtree.growth.significance import g_test_neg_log_p
 from tests.tables import credit
 
 
@@ -70,5 +70,5 @@ def test_xor_with_no_gain_at_all_at_the_root():
 def test_the_test_is_the_likelihood_ratio_test():
     table = np.array([[30.0, 5, 9], [12, 14, 2]])
     expected = chi2_contingency(table, lambda_="log-likelihood").pvalue
-    assert surprise(table[None]) == pytest.approx(-np.log(expected))
-    assert surprise(1000 * table[None]) > 700
+    assert g_test_neg_log_p(table[None]) == pytest.approx(-np.log(expected))
+    assert g_test_neg_log_p(1000 * table[None]) > 700

@@ -29,12 +29,12 @@ class Cut(NamedTuple):
 
 class Features:
     def __init__(
-        self, taught: TeacherOutput, directions: Integers, combinable: Array, most_columns: int
+        self, taught: TeacherOutput, monotone_signs: Integers, combinable: Array, most_columns: int
     ) -> None:
         self.values, self.codes = taught.values, taught.codes
         self.nominal, self.tables = taught.coding.nominal, list(taught.coding.tables)
         #: The sign of each feature's monotone constraint, and the sum of columns that it is.
-        self.directions = directions
+        self.monotone_signs = monotone_signs
         self.sums = [Direction((column,), (1.0,)) for column in range(len(self.codes))]
         self._combinable, self._most_columns = combinable, most_columns
         self.oblique = most_columns > 1 and len(combinable) > 1
@@ -56,10 +56,10 @@ class Features:
         self.codes = np.vstack(
             [self.codes, coded(self.line(direction), False, edges).astype(np.uint8)]
         )
-        sign = self.directions[direction.columns[0]] if len(direction.columns) == 1 else 0
-        self.nominal, self.directions = (
+        sign = self.monotone_signs[direction.columns[0]] if len(direction.columns) == 1 else 0
+        self.nominal, self.monotone_signs = (
             np.append(self.nominal, False),
-            np.append(self.directions, sign),
+            np.append(self.monotone_signs, sign),
         )
         self.tables.append(edges)
         self.sums.append(direction)

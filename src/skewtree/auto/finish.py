@@ -90,7 +90,7 @@ class Finisher:
     def leaf(self) -> Tree:
         return (
             Grower(self._training, self._settings, self._threads)
-            .draft((), self._settings, self._rule)
+            .unpruned_tree((), self._settings, self._rule)
             .tree
         )
 
@@ -110,10 +110,10 @@ class Finisher:
             heaviest.append(
                 int(np.argmax([masses @ graph.objective.weight for masses in below] or 0))
             )
-        grower = Grower.counting(
+        grower = Grower.from_splits(
             splits, np.array(gains), heaviest, self._training, self._settings, self._threads
         )
-        tree = grower.draft(grower.children, self._settings, self._rule).tree
+        tree = grower.unpruned_tree(grower.children, self._settings, self._rule).tree
 
         taught = np.zeros(tree.weights.shape)
         taught[:, sample.classes] = [
@@ -126,7 +126,7 @@ class Finisher:
         )
         estimates = self._blended(tree.weights, layout.squared_weights.read(sums[0]), taught)
         probabilities, labels = label_estimates(
-            labelling, sums, estimates, as_they_are=self._training.directions is not None
+            labelling, sums, estimates, as_they_are=self._training.monotone_signs is not None
         )
         return dataclasses.replace(tree, values=probabilities, labels=labels)
 
@@ -136,6 +136,6 @@ class Finisher:
         Monotone constraints were kept on the teacher's shares, so under them those stand alone.
         """
         rows = weights[0] ** 2 / np.maximum(squares, 1e-300)
-        own = rows / (rows + _TEACHERS_ROWS) * (self._training.directions is None)
+        own = rows / (rows + _TEACHERS_ROWS) * (self._training.monotone_signs is None)
         blended = own * weights + (1 - own) * taught * weights[0]
         return blended / blended.sum(axis=1, keepdims=True)

@@ -261,13 +261,13 @@ def _graph(
         1 / class_costs,
         training.feature_costs,
     )
-    directions = (
+    monotone_signs = (
         np.zeros(len(taught.codes), dtype=np.int64)
-        if training.directions is None
-        else training.directions
+        if training.monotone_signs is None
+        else training.monotone_signs
     )
     features = Features(
-        taught, directions, combinable_columns(training), settings.max_split_columns
+        taught, monotone_signs, combinable_columns(training), settings.max_split_columns
     )
     limits = Limits(
         settings.max_leaves or MOST_LEAVES, min(settings.max_depth, 100), settings.min_samples_leaf

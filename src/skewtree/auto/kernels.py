@@ -100,11 +100,11 @@ def _entropies(first: Floats, total: Floats, k: int) -> float:
 
 
 @kernel
-def keeps_order(first: Floats, total: Floats, direction: int, low: float, high: float) -> bool:
+def keeps_order(first: Floats, total: Floats, sign: int, low: float, high: float) -> bool:
     """Whether both children's shares of the second class are in range, and in the right order."""
     before = first[1] / (first[0] + first[1])
     after = (total[1] - first[1]) / (total[0] + total[1] - first[0] - first[1])
-    return low <= before <= high and low <= after <= high and direction * (after - before) >= 0
+    return low <= before <= high and low <= after <= high and sign * (after - before) >= 0
 
 
 @merged
@@ -137,7 +137,7 @@ def _order_levels(
 
 @kernel
 def scan(
-    histogram: Floats, total: Floats, k: int, nominal: Flags, directions: Integers,
+    histogram: Floats, total: Floats, k: int, nominal: Flags, monotone_signs: Integers,
     low: float, high: float, least: float,
     gains: Floats, masks: Integers, first: Floats, order: Integers, keys: Floats,
 ) -> None:  # fmt: skip
@@ -172,7 +172,7 @@ def scan(
                     continue
                 gain = before - _entropies(first, total, k)
                 if gain > gains[column] and (
-                    low < 0 or keeps_order(first, total, directions[column], low, high)
+                    low < 0 or keeps_order(first, total, monotone_signs[column], low, high)
                 ):
                     gains[column], masks[column] = gain, mask
 

@@ -114,7 +114,7 @@ class SplitGraph:
             np.empty(N_CODES + 1, dtype=np.int64),
             np.empty(N_CODES + 1),
         )
-        path = NodePath(0, frozenset(), 0.0, 0.0 if features.directions.any() else -1.0, 1.0)
+        path = NodePath(0, frozenset(), 0.0, 0.0 if features.monotone_signs.any() else -1.0, 1.0)
         self.root = self._node(
             np.arange(len(masses), dtype=np.uint32), self.masses.sum(axis=0), None, path
         )
@@ -178,7 +178,7 @@ class SplitGraph:
         histogram = self._histogram(node)[new]
         gains, masks = np.zeros(len(histogram)), np.zeros(len(histogram), dtype=np.int64)
         scan(
-            histogram, node.sums, self.k, features.nominal[new], features.directions[new],
+            histogram, node.sums, self.k, features.nominal[new], features.monotone_signs[new],
             path.low, path.high, self.limits.rows - 0.5, gains, masks, *self._scratch,
         )  # fmt: skip
         self.work += 40_000 + len(histogram) * self.k * 200
@@ -242,7 +242,7 @@ class SplitGraph:
             )
         if path.low < 0:
             return path, path
-        sign = int(self.features.directions[cut.feature])
+        sign = int(self.features.monotone_signs[cut.feature])
         if not keeps_order(first, node.sums, sign, path.low, path.high):
             return None
         middle = float(sum(each[1] / (each[0] + each[1]) for each in (first, second)) / 2)

@@ -68,8 +68,8 @@ class ResampledTree(OnATree, method="resampled"):
 
         def counted(tree: Tree, part: TrainingSet, rule: DecisionRule | None = None) -> Tree:
             shape = tree.splits, tree.gains, tree.heaviest_branch
-            grower = Grower.counting(*shape, part, counting, threads)
-            return grower.draft(grower.children, counting, rule).tree
+            grower = Grower.from_splits(*shape, part, counting, threads)
+            return grower.unpruned_tree(grower.children, counting, rule).tree
 
         learned = grown(training)
         tree = counted(learned.tree, training)

@@ -17,7 +17,7 @@ from skewtree.rules.build import FoundRules, learn_rules
 from skewtree.rules.one_r import one_rule
 from skewtree.rules.prism import prism
 from skewtree.rules.rx import Network, extract, fidelity, train_network
-from skewtree.rules.simplify import Caution, tree_rules
+from skewtree.rules.simplify import SimplifyParams, tree_rules
 from skewtree.runtime.options import refusal
 from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
@@ -52,10 +52,10 @@ class RuleLearner(Classifier, ModelEstimator):
     def _work(self, training: TrainingSet, settings: Settings) -> float:
         return 10 * super()._work(training, settings)
 
-    def _caution(self) -> Caution:
+    def _simplify_params(self) -> SimplifyParams:
         """Of a learner that simplifies its rules."""
         given = self._parameters()
-        return Caution(given["confidence"], given["penalty"])
+        return SimplifyParams(given["confidence"], given["penalty"])
 
 
 class OneR(RuleLearner, method="one_r"):
@@ -187,7 +187,7 @@ class TreeRules(OnATree, RuleLearner, method="tree_rules"):
     def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
         inner = self._inner(settings.seed)
         tree = inner._learn(training, inner._settings(training), threads).tree
-        return tree_rules(training, tree, self._caution())
+        return tree_rules(training, tree, self._simplify_params())
 
 
 class RX(RuleLearner, method="rx"):
@@ -249,7 +249,9 @@ class RX(RuleLearner, method="rx"):
     ) -> FoundRules:
         tolerance = self._parameters()["tolerance"]
         rule, growing = settings.decision.rule(training.costs), tree_settings(max_leaves=32)
-        return extract(training, network, rule, tolerance, self._caution(), growing, threads)
+        return extract(
+            training, network, rule, tolerance, self._simplify_params(), growing, threads
+        )
 
     def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
         return self._extracted(training, self._network(training, settings.seed), settings, threads)

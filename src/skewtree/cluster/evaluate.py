@@ -67,7 +67,7 @@ def fold_tallies(
     """The classes, and for each fold the tally of its held-out rows."""
     with on_cluster(data.X, threads.count, progress) as table:
         training, settings = estimator._prepare(data._replace(X=table), threads)[:2]
-        priced, tallies = training.at_these_prices(), []
+        priced, tallies = training.with_fixed_costs(), []
         for train, test in _splits(training, scheme, seed):
             fit = estimator._learn(training.subset(train), settings, threads)
             tallies.append(priced.summed(_tally, fit, test, combine=added))
@@ -107,8 +107,8 @@ def tally_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:
     partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
     total, changes = pd.DataFrame(), Changes()
     with current_client() as client:
-        for lines, new in mapped(client, partial(_tally_partition, model), partitions, "Scoring"):
-            total = added([total, lines]) if len(lines) else total
+        for counts, new in mapped(client, partial(_tally_partition, model), partitions, "Scoring"):
+            total = added([total, counts]) if len(counts) else total
             changes.include(new)
     changes.report(strict=False)
     return total

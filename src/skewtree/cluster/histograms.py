@@ -30,14 +30,14 @@ def add_histograms(
     entries: Entries,
     bins: Bins,
     nodes: Integers,
-    first_line: Integers,
+    offsets: Integers,
     width: int,
 ) -> Integers:
     """By node, line and channel. A column has the lines from its `first_line` to the next one."""
     if so_far is None:
-        so_far = np.zeros((len(nodes), first_line[-1], width), dtype=np.int64)
+        so_far = np.zeros((len(nodes), offsets[-1], width), dtype=np.int64)
     row_sums = entries.row_sums
-    _count(bins, row_sums, row_sums.terms_below(width), entries.spans[nodes], first_line, so_far)
+    _count(bins, row_sums, row_sums.terms_below(width), entries.spans[nodes], offsets, so_far)
     return so_far
 
 
@@ -47,23 +47,23 @@ def _count(
     row_sums: RowSums,
     n_terms: int,
     spans: Integers,
-    first_line: Integers,
+    offsets: Integers,
     sums: Integers,
 ) -> None:
-    for column in range(len(first_line) - 1):
-        for node in range(len(spans) if first_line[column + 1] > first_line[column] else 0):
+    for column in range(len(offsets) - 1):
+        for node in range(len(spans) if offsets[column + 1] > offsets[column] else 0):
             start, stop = spans[node, 0], spans[node, 1]
-            lines = sums[node][first_line[column] : first_line[column + 1]]
+            histogram = sums[node][offsets[column] : offsets[column + 1]]
             if bins.n_bins[column]:
-                count_codes(bins.codes[column], row_sums, n_terms, start, stop, lines)
+                count_codes(bins.codes[column], row_sums, n_terms, start, stop, histogram)
                 continue
             for entry in range(start, stop):  # more levels than a code can tell apart
                 level = cell(bins.locations, column, row_sums.rows[entry])
-                line = int(level) + 1 if level == level else MISSING
-                add_entry(row_sums, n_terms, entry, lines, line)
+                index = int(level) + 1 if level == level else MISSING
+                add_entry(row_sums, n_terms, entry, histogram, index)
 
 
-class Closer(NamedTuple):
+class RangeContents(NamedTuple):
     """What some ranges hold."""
 
     #: Each cell's sums, its lowest value and the negative of its highest.
@@ -73,19 +73,26 @@ class Closer(NamedTuple):
     listed: list[tuple[Integers, Floats, Integers]]
 
 
-def look_closer(
-    so_far: Closer | None, entries: Entries, bins: Bins, jobs: Integers, ranges: Array, width: int
-) -> Closer:
+def add_range_contents(
+    so_far: RangeContents | None,
+    entries: Entries,
+    bins: Bins,
+    jobs: Integers,
+    ranges: Array,
+    width: int,
+) -> RangeContents:
     """A line of `jobs` is a node, a column, and where its ascending ranges start and stop."""
     if so_far is None:
         n_cells = int(ranges["n_cells"].sum())
-        so_far = Closer(np.zeros((n_cells, width), np.int64), np.full((n_cells, 2), np.inf), [])
+        so_far = RangeContents(
+            np.zeros((n_cells, width), np.int64), np.full((n_cells, 2), np.inf), []
+        )
     row_sums, spans, done = entries.row_sums, entries.spans[jobs[:, 0]], 0
     n_terms, room = row_sums.terms_below(width), 2 * int((spans[:, 1] - spans[:, 0]).max())
     picked, values = np.empty((2, room), dtype=np.int64), np.empty(room)
     wanted = np.empty(MOST_BINS + 1, dtype=np.bool_)
     while done < len(jobs):
-        more, count = _look(
+        more, count = _scan_ranges(
             bins, row_sums, n_terms, spans[done:], jobs[done:], ranges,
             so_far.sums, so_far.extremes, wanted, picked, values,
         )  # fmt: skip
@@ -95,11 +102,11 @@ def look_closer(
     return so_far
 
 
-def all_closer(parts: list[Closer]) -> Closer:
+def merged_contents(parts: list[RangeContents]) -> RangeContents:
     ranges, values, sums = map(
         np.concatenate, zip(*(some for part in parts for some in part.listed), strict=True)
     )
-    return Closer(
+    return RangeContents(
         np.sum([part.sums for part in parts], axis=0),
         np.min([part.extremes for part in parts], axis=0),
         [(ranges, values, sums)],
@@ -119,7 +126,7 @@ def _cell_of(value: float, ranges: Array, at: int) -> int:
 
 
 @kernel
-def _look(
+def _scan_ranges(
     bins: Bins,
     row_sums: RowSums,
     n_terms: int,
@@ -172,5 +179,5 @@ def _look(
 
 @kernel
 def _add_each(row_sums: RowSums, n_terms: int, entries: Integers, sums: Integers) -> None:
-    for line in range(len(sums)):
-        add_entry(row_sums, n_terms, entries[line], sums, line)
+    for index in range(len(sums)):
+        add_entry(row_sums, n_terms, entries[index], sums, index)

@@ -66,9 +66,9 @@ def map_on_workers(
     with failures_explained():
         for sending in range(1, _MOST_SENDINGS + 1):
             check_workers(checked(client), Status(False))
-            parcel = client.scatter(_Payload((function, shared)), broadcast=True, hash=False)
+            payload = client.scatter(_Payload((function, shared)), broadcast=True, hash=False)
             rest = list(map(_Payload, items[done:]))
-            futures = client.map(_run, rest, parcel=parcel, alone=alone, pure=False)
+            futures = client.map(_run, rest, payload=payload, alone=alone, pure=False)
             try:
                 for future in futures:
                     yield _result(future, items[done], if_failed)
@@ -78,7 +78,7 @@ def map_on_workers(
                 if sending == _MOST_SENDINGS:
                     raise
             finally:
-                for future in (*futures, parcel):
+                for future in (*futures, payload):
                     future.release()
 
 
@@ -91,8 +91,8 @@ def _result(future: Any, item: Any, if_failed: Callable[[Any, Exception], Any] |
         return if_failed(item, error)
 
 
-def _run(item: _Payload, parcel: _Payload, alone: bool) -> Any:
-    function, shared = parcel.contents
+def _run(item: _Payload, payload: _Payload, alone: bool) -> Any:
+    function, shared = payload.contents
     with _ALONE if alone else contextlib.nullcontext():
         return function(shared, item.contents)
 

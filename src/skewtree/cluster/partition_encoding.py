@@ -64,7 +64,7 @@ class OpenPartition(NamedTuple):
 
 
 def open_partition(
-    plan: PartitionPlan, shelf: SpillStore, partition: Partition
+    plan: PartitionPlan, spill: SpillStore, partition: Partition
 ) -> tuple[OpenPartition | None, Checksum]:
     source = open_source(partition.X)
     n_rows = source.shape[0]
@@ -92,17 +92,17 @@ def open_partition(
         source = only_rows(source, rows := np.flatnonzero(weights))
         labels = labels.take(rows) if plan.classifies else labels._replace(codes=labels.codes[rows])
 
-    def kept(lines: Any) -> Any:
-        return None if lines is None else shelf.kept(lines[rows], CODES)
+    def kept(arrays: Any) -> Any:
+        return None if arrays is None else spill.kept(arrays[rows], CODES)
 
     columns, digest = {}, _digest(labels.codes if targets is None else targets, 0)
     for position in set(range(plan.n_columns)).difference(plan.ignored):
         raw = source.column(position)
         raw = as_levels(raw) if position in plan.levelled else raw
-        columns[position], digest = _shelved(raw, shelf), _digest(raw.values, digest)
-    labels = labels._replace(codes=shelf.kept(labels.codes, CODES))
-    lines = map(kept, (targets, weights, row_costs))
-    opened = OpenPartition(source.shape[0], columns, labels, all_classes, *lines, priced)  # type: ignore
+        columns[position], digest = _stored_column(raw, spill), _digest(raw.values, digest)
+    labels = labels._replace(codes=spill.kept(labels.codes, CODES))
+    arrays = map(kept, (targets, weights, row_costs))
+    opened = OpenPartition(source.shape[0], columns, labels, all_classes, *arrays, priced)  # type: ignore
     return opened, Checksum(n_rows, digest)
 
 
@@ -119,13 +119,13 @@ def _row_costs(given: Any, n_rows: int) -> tuple[Floats | None, list[str] | None
     return np.column_stack(numbers), source.names
 
 
-def _shelved(raw: RawColumn, shelf: SpillStore) -> tuple[RawColumn, Array]:
-    values, missing = raw.values, None if raw.missing is None else shelf.kept(raw.missing, VALUES)
+def _stored_column(raw: RawColumn, spill: SpillStore) -> tuple[RawColumn, Array]:
+    values, missing = raw.values, None if raw.missing is None else spill.kept(raw.missing, VALUES)
     if raw.form == "levels":
         values = values.astype(np.min_scalar_type(-1 - len(raw.levels)), copy=False)
     levels = np.frombuffer(pickle.dumps(raw.levels), dtype=np.uint8)
-    bare = raw._replace(values=shelf.kept(values, VALUES), missing=missing, levels=())
-    return bare, shelf.kept(levels, VALUES)
+    bare = raw._replace(values=spill.kept(values, VALUES), missing=missing, levels=())
+    return bare, spill.kept(levels, VALUES)
 
 
 def _digest(values: Array, so_far: int) -> int:
@@ -143,9 +143,9 @@ def target_facts(opened: OpenPartition) -> tuple[int, float, Array, Array]:
     return opened.n_rows, heaviest, opened.labels.classes, opened.all_classes
 
 
-def encoded_table(shelf: SpillStore, opened: OpenPartition, schema: Schema) -> Table:
+def encoded_table(spill: SpillStore, opened: OpenPartition, schema: Schema) -> Table:
     columns = [
-        shelf.kept(encoded_as(opened.column(i), column), VALUES)
+        spill.kept(encoded_as(opened.column(i), column), VALUES)
         if column.kind != "ignore" and opened.n_rows
         else blank(opened.n_rows)
         for i, column in enumerate(schema.columns)
@@ -153,13 +153,13 @@ def encoded_table(shelf: SpillStore, opened: OpenPartition, schema: Schema) -> T
     return Table(columns, opened.n_rows)
 
 
-def binned(shelf: SpillStore, table: Table, chosen: Bins) -> Bins:
+def binned(spill: SpillStore, table: Table, chosen: Bins) -> Bins:
     bins = with_codes(chosen, table, Threads())
-    return bins._replace(codes=shelf.kept(bins.codes, CODES))
+    return bins._replace(codes=spill.kept(bins.codes, CODES))
 
 
 def part_of(
-    shelf: SpillStore,
+    spill: SpillStore,
     opened: OpenPartition,
     table: Table,
     schema: Schema,
@@ -179,7 +179,7 @@ def part_of(
     part = TrainingSet(
         schema,
         table,
-        binned(shelf, table, chosen),
+        binned(spill, table, chosen),
         classes,
         NO_COSTS,
         np.arange(table.n_rows, dtype=np.uint32),
@@ -188,10 +188,10 @@ def part_of(
         row_costs,
         opened.targets,
     )
-    return shelved(shelf, part)
+    return stored_part(spill, part)
 
 
-def shelved(shelf: SpillStore, part: TrainingSet) -> TrainingSet:
-    lines = {name: each for name in ROW_FIELDS if (each := getattr(part, name)) is not None}
-    kept: dict[str, Any] = {name: shelf.kept(each, CODES) for name, each in lines.items()}
+def stored_part(spill: SpillStore, part: TrainingSet) -> TrainingSet:
+    arrays = {name: each for name in ROW_FIELDS if (each := getattr(part, name)) is not None}
+    kept: dict[str, Any] = {name: spill.kept(each, CODES) for name, each in arrays.items()}
     return dataclasses.replace(part, **kept)

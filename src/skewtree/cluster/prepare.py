@@ -17,7 +17,7 @@ from skewtree.cluster.partition_encoding import (
     target_facts,
 )
 from skewtree.cluster.partitions import partitions_of
-from skewtree.cluster.protocol import OPENED, SHELF
+from skewtree.cluster.protocol import OPENED, SPILL
 from skewtree.cluster.schema import infer_columns
 from skewtree.cluster.shards import Shards, shards_on_cluster
 from skewtree.cluster.training_set import ClusterTrainingSet, chosen_bins
@@ -124,9 +124,9 @@ def _prepare(
     shards.status.show(f"Binning {counted(n_rows, 'row')}")
     columns, notices = infer_columns(shards, names, kinds, settings.guard, n_rows)
     schema = Schema(tuple(columns), named=declared is not None)
-    table = shards.keep(encoded_table, SHELF, OPENED, schema)
+    table = shards.keep(encoded_table, SPILL, OPENED, schema)
     bins = chosen_bins(shards, table, schema, sizes)
-    parts = shards.keep(part_of, SHELF, OPENED, table, schema, bins, target)
+    parts = shards.keep(part_of, SPILL, OPENED, table, schema, bins, target)
     shards.drop(OPENED)
 
     def no_rows(kept: bool) -> Any:

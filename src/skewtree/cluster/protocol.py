@@ -20,7 +20,7 @@ class Held(NamedTuple):
 
 
 #: Each partition's rows as they were read, and its `Shelf`.
-OPENED, SHELF = Held(0), Held(1)
+OPENED, SPILL = Held(0), Held(1)
 
 
 class Lazy(NamedTuple):
@@ -63,7 +63,7 @@ class WorkerRequest(NamedTuple):
     wanted: set[int] | None
     first_step: int
     steps: list[bytes]
-    question: WorkerQuery
+    query: WorkerQuery
 
 
 class Checksum(NamedTuple):
@@ -80,7 +80,7 @@ class Failure(NamedTuple):
 
 class Reply(NamedTuple):
     #: The partitions that `answer` speaks for.
-    receipts: dict[int, Checksum]
+    checksums: dict[int, Checksum]
     answer: Any
 
 

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.cluster.histograms import RANGE, Closer, all_closer
+from skewtree.cluster.histograms import RANGE, RangeContents, merged_contents
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.search.binning import IGNORED, MOST_BINS, NOMINAL, ORDERED, Bins
 from skewtree.search.leaf_values import label_each
-from skewtree.search.row_sums import MASSES, ROWS, class_ledger
+from skewtree.search.row_sums import MASSES, ROWS, class_row_sums
 from skewtree.search.scoring import SCORE_TIE, SplitParams
 from skewtree.search.split_kernels import search_columns
 from skewtree.search.splitter import BestCuts, SearchRequest, Splitter
@@ -31,16 +31,16 @@ _MARGIN = 1e-7
 _MOST_CLASSES = 6
 
 
-def barred(split_params: SplitParams, column: int, sums: Integers, lines: Integers) -> Flags:
+def forbidden(split_params: SplitParams, column: int, sums: Integers, indices: Integers) -> Flags:
     """`split_params` is for one node. `sums` has the missing values, and then each line's own."""
-    running, inside = sums.cumsum(axis=0), sums[lines]
-    everywhere = np.ones(len(lines), dtype=bool)
+    running, inside = sums.cumsum(axis=0), sums[indices]
+    everywhere = np.ones(len(indices), dtype=bool)
     for moved in (0, sums[0]) if sums[0, ROWS] else (0,):  # missing values go left, or right
         # The least that each child has. It may also have any of the line's rows.
-        children = running[lines - 1] - moved, running[-1] - running[lines] + moved
-        here = np.zeros(len(lines), dtype=bool)
+        children = running[indices - 1] - moved, running[-1] - running[indices] + moved
+        here = np.zeros(len(indices), dtype=bool)
         with np.errstate(all="ignore"):  # an empty child has NaN, which bars nothing
-            if len(split_params.directions):
+            if len(split_params.monotone_signs):
                 here |= _out_of_order(split_params, column, children, inside)
             if split_params.avoid:
                 left, right = (_sure_labels(split_params, least, inside) for least in children)
@@ -52,7 +52,7 @@ def barred(split_params: SplitParams, column: int, sums: Integers, lines: Intege
 def _out_of_order(
     split_params: SplitParams, column: int, children: tuple[Integers, Integers], inside: Integers
 ) -> Flags:
-    (lowest, highest), sign = split_params.limits[0], split_params.directions[column]
+    (lowest, highest), sign = split_params.limits[0], split_params.monotone_signs[column]
     left, right = (_range_of_means(split_params, least, inside) for least in children)
     outside = (np.minimum(left[1], right[1]) < lowest) | (np.maximum(left[0], right[0]) > highest)
     return outside | (sign > 0) & (right[1] < left[0]) | (sign < 0) & (left[1] < right[0])
@@ -83,7 +83,7 @@ def _range_of_means(
 
 def _sure_labels(split_params: SplitParams, least: Integers, inside: Integers) -> Integers:
     """The label that a child has whichever of the line's rows it takes, or -1."""
-    labelling, k, lines = (
+    labelling, k, indices = (
         split_params.labelling,
         len(split_params.labelling.loss),
         np.arange(len(least)),
@@ -91,7 +91,7 @@ def _sure_labels(split_params: SplitParams, least: Integers, inside: Integers) -
     if (at := labelling.regrets_at) >= 0:
         regrets = least[:, at : at + k]
         labels = regrets.argmin(axis=1)
-        most = regrets[lines, labels] + inside[lines, at + labels]
+        most = regrets[indices, labels] + inside[indices, at + labels]
         return np.where(most * (1 + _MARGIN) < np.sort(regrets, axis=1)[:, 1], labels, -1)
     if k > _MOST_CLASSES:
         return np.full(len(least), -1)
@@ -106,7 +106,7 @@ def _sure_labels(split_params: SplitParams, least: Integers, inside: Integers) -
     labels = label_each(plain, corners, split_params.priors.repeat(len(corners), 0)).reshape(
         len(least), -1
     )
-    sure = (labels == labels[:, :1]).all(axis=1) & (least[lines, at + labels[:, 0]] > 0)
+    sure = (labels == labels[:, :1]).all(axis=1) & (least[indices, at + labels[:, 0]] > 0)
     return np.where(sure, labels[:, 0], -1)
 
 
@@ -117,10 +117,10 @@ _LEAST_CELLS, _MOST_CELLS = 8, 1024
 _CELL_ROWS = 16
 #: After this many looks at a track, every other one goes by rank among floats. That halves at
 #: least the bits in which a line's values differ, however they are spread.
-_EVEN_LOOKS = 3
+_EVEN_ROUNDS = 3
 
 
-class _Track(NamedTuple):
+class _Intervals(NamedTuple):
     """Line 0 has the missing values. The others ascend, and have NaN ends once they are settled."""
 
     sums: Integers
@@ -133,12 +133,12 @@ class _Open(NamedTuple):
     #: The node's place in the batch.
     place: int
     column: int
-    track: _Track
-    lines: Integers
-    looks: int
+    intervals: _Intervals
+    indices: Integers
+    rounds: int
 
 
-def first_lines(bins: Bins) -> Integers:
+def histogram_offsets(bins: Bins) -> Integers:
     """Where each column starts in a node's histogram, which has its missing values and its bins."""
     by_level = np.diff(bins.first_level) * (bins.kinds == NOMINAL)
     return np.append(0, np.where(bins.kinds == ORDERED, bins.n_bins + 1, by_level).cumsum())
@@ -150,54 +150,56 @@ class Refiner:
     def __init__(
         self,
         bins: Bins,
-        searcher: Splitter,
+        splitter: Splitter,
         request: SearchRequest,
         nodes: Integers,
         totals: Integers,
         row: int,
     ) -> None:
-        self._bins, self._searcher, self._request = bins, searcher, request
+        self._bins, self._splitter, self._request = bins, splitter, request
         self._nodes, self._row = nodes, row
-        self._batch = searcher.new_batch(0, np.zeros((len(nodes), 3), np.int64), totals, request)
-        self._no_rows = class_ledger(np.empty(0), np.empty(0), np.ones(1), None, None)[0]
-        self._budget = max(_TRIP_NUMBERS // (searcher.width + 1), 2 * _LEAST_CELLS)
+        self._batch = splitter.new_batch(0, np.zeros((len(nodes), 3), np.int64), totals, request)
+        self._no_rows = class_row_sums(np.empty(0), np.empty(0), np.ones(1), None, None)[0]
+        self._budget = max(_TRIP_NUMBERS // (splitter.width + 1), 2 * _LEAST_CELLS)
         self._make_room(MOST_BINS + 1)
 
-    def _make_room(self, n_lines: int) -> None:
+    def _make_room(self, n_intervals: int) -> None:
         n_columns, n_classes = len(self._bins.kinds), len(self._request.split_params.mass_units)
         self._seen = self._bins._replace(
             kinds=np.empty(n_columns, dtype=np.int64),
-            n_bins=np.full(n_columns, n_lines),
-            only_value=np.empty((n_columns, n_lines + 1)),
+            n_bins=np.full(n_columns, n_intervals),
+            only_value=np.empty((n_columns, n_intervals + 1)),
         )
-        self._work = new_workspace(self._seen, n_classes, self._searcher.width, n_lines)
+        self._work = new_workspace(self._seen, n_classes, self._splitter.width, n_intervals)
 
     def found(
-        self, histograms: list[Integers], closer: Callable[[Integers, Array], Closer]
+        self, histograms: list[Integers], fetch: Callable[[Integers, Array], RangeContents]
     ) -> BestCuts:
         """`closer(jobs, ranges)` is one round trip. See `look_closer`."""
         waiting, batch, bounds = deque[_Open](), self._batch, list(self._bounds())
         for place, histogram in enumerate(histograms):
-            tracks = {column: _Track(histogram[lines], *rest) for column, lines, *rest in bounds}
-            waiting += self._swept(place, tracks, dict.fromkeys(tracks, 0))
+            by_column = {
+                column: _Intervals(histogram[indices], *rest) for column, indices, *rest in bounds
+            }
+            waiting += self._swept(place, by_column, dict.fromkeys(by_column, 0))
         while waiting:
             taken = self._take(waiting)
             jobs, ranges = self._ranges(taken)
-            by_node: dict[int, dict[int, _Track]] = {}
-            for own, track in zip(
-                taken, _refined(taken, jobs, ranges, closer(jobs, ranges)), strict=True
+            by_node: dict[int, dict[int, _Intervals]] = {}
+            for own, intervals in zip(
+                taken, _refined(taken, jobs, ranges, fetch(jobs, ranges)), strict=True
             ):
-                by_node.setdefault(own.place, {})[own.column] = track
-            looks = {(own.place, own.column): own.looks + 1 for own in taken}
-            for place, tracks in by_node.items():
-                waiting += self._swept(place, tracks, {c: looks[place, c] for c in tracks})
+                by_node.setdefault(own.place, {})[own.column] = intervals
+            rounds = {(own.place, own.column): own.rounds + 1 for own in taken}
+            for place, by_column in by_node.items():
+                waiting += self._swept(place, by_column, {c: rounds[place, c] for c in by_column})
         if batch.tables.shape[1]:
-            self._searcher.group_levels(batch, self._request, 0, len(batch.groups), self._work)
+            self._splitter.group_levels(batch, self._request, 0, len(batch.groups), self._work)
         return BestCuts(self._nodes, batch.cuts, batch.children, batch.sides, batch.tables)
 
     def _bounds(self) -> Iterator[tuple[int, slice, Floats, Floats, Integers]]:
         """For each column, its lines in a histogram and the rest of its first track."""
-        starts = first_lines(self._bins)
+        starts = histogram_offsets(self._bins)
         for column in np.flatnonzero(np.diff(starts)).tolist():
             codes = np.arange(starts[column + 1] - starts[column])
             low, high = np.full((2, len(codes)), np.nan)
@@ -207,21 +209,23 @@ class Refiner:
                     low[1], low[2:] = -np.inf, np.nextafter(high[1:-1], np.inf)
             yield column, slice(*starts[column : column + 2]), low, high, codes
 
-    def _swept(self, place: int, tracks: dict[int, _Track], looks: dict[int, int]) -> list[_Open]:
+    def _swept(
+        self, place: int, by_column: dict[int, _Intervals], rounds: dict[int, int]
+    ) -> list[_Open]:
         """Search these columns of a node afresh, and give those that have open lines."""
-        longest = max((len(track.sums) for track in tracks.values()), default=0)
+        longest = max((len(intervals.sums) for intervals in by_column.values()), default=0)
         if longest > self._work.histogram.shape[1]:
             self._make_room(2 * longest)
         own, seen, work = slice(place, place + 1), self._seen, self._work
         by_node = ("spans", "totals", "floors", "cuts", "children", "sides", "tables")
         batch: Batch = self._batch._replace(**{n: getattr(self._batch, n)[own] for n in by_node})
-        split_params, ceilings = self._request.for_lines(own).split_params, {}
+        split_params, ceilings = self._request.for_nodes(own).split_params, {}
         seen.kinds[:] = IGNORED
-        for first in sorted({column - column % COLUMN_BLOCK for column in tracks}):
+        for first in sorted({column - column % COLUMN_BLOCK for column in by_column}):
             stop = min(first + COLUMN_BLOCK, len(seen.kinds))
-            columns = [column for column in range(first, stop) if column in tracks]
+            columns = [column for column in range(first, stop) if column in by_column]
             for column in columns:
-                sums, low, high, _ = tracks[column]
+                sums, low, high, _ = by_column[column]
                 seen.kinds[column], seen.n_bins[column] = self._bins.kinds[column], len(sums) - 1
                 seen.only_value[column, : len(sums)] = np.where(low == high, low, np.nan)
                 sums.cumsum(axis=0, out=work.histogram[column - first, : len(sums)])
@@ -230,42 +234,45 @@ class Refiner:
             batch.cuts[0, columns] = 0
             search_columns(split_params, batch, seen, self._no_rows, first, stop, work)
             for column in (column for column in columns if seen.kinds[column] == ORDERED):
-                ceilings[column] = work.ceilings[column - first, : len(tracks[column].sums)].copy()
+                ceilings[column] = work.ceilings[
+                    column - first, : len(by_column[column].sums)
+                ].copy()
         opened = []
         for column, ceiling in ceilings.items():
-            track, floor = tracks[column], batch.floors[0, batch.groups[column]]
-            is_open = (ceiling >= floor * (1 - 2 * SCORE_TIE)) & (track.low < track.high)
-            if is_open.any() and (split_params.avoid or len(split_params.directions)):
-                is_open[is_open] = ~barred(
-                    split_params, column, track.sums, np.flatnonzero(is_open)
+            intervals, floor = by_column[column], batch.floors[0, batch.groups[column]]
+            is_open = (ceiling >= floor * (1 - 2 * SCORE_TIE)) & (intervals.low < intervals.high)
+            if is_open.any() and (split_params.avoid or len(split_params.monotone_signs)):
+                is_open[is_open] = ~forbidden(
+                    split_params, column, intervals.sums, np.flatnonzero(is_open)
                 )
             if is_open.any():
-                narrowed = _narrowed(track, is_open, batch.cuts[0, column])
-                opened.append(_Open(place, column, *narrowed, looks[column]))
+                narrowed = _narrowed(intervals, is_open, batch.cuts[0, column])
+                opened.append(_Open(place, column, *narrowed, rounds[column]))
         return opened
 
     def _take(self, waiting: deque[_Open]) -> list[_Open]:
         """The tracks for the next round trip, newest first, so that few are half done."""
         taken: list[_Open] = []
         room = self._budget // _LEAST_CELLS
-        while waiting and (not taken or len(waiting[-1].lines) <= room):
+        while waiting and (not taken or len(waiting[-1].indices) <= room):
             own = waiting.pop()
-            if len(own.lines) > room:  # bounds do not help here, so go through its values in turn
-                rows = own.track.sums[own.lines, ROWS].cumsum() // self._row
-                own = own._replace(lines=own.lines[: max(rows.searchsorted(self._budget), 1)])
+            if len(own.indices) > room:  # bounds do not help here, so go through its values in turn
+                rows = own.intervals.sums[own.indices, ROWS].cumsum() // self._row
+                own = own._replace(indices=own.indices[: max(rows.searchsorted(self._budget), 1)])
                 return [own]
             taken.append(own)
-            room -= len(own.lines)
+            room -= len(own.indices)
         return taken
 
     def _ranges(self, taken: list[_Open]) -> tuple[Integers, Array]:
-        counts = np.array([len(own.lines) for own in taken])
-        places, columns, looks = np.array([(own.place, own.column, own.looks) for own in taken]).T
+        counts = np.array([len(own.indices) for own in taken])
+        places, columns, rounds = np.array([(own.place, own.column, own.rounds) for own in taken]).T
         jobs = np.column_stack(
             [self._nodes[places], columns, counts.cumsum() - counts, counts.cumsum()]
         )
         sums, low, high, codes = (
-            np.concatenate([own.track[field][own.lines] for own in taken]) for field in range(4)
+            np.concatenate([own.intervals[field][own.indices] for own in taken])
+            for field in range(4)
         )
         rows = sums[:, ROWS] / self._row
         counted = (rows > 2 * _CELL_ROWS) & (rows.sum() > self._budget)
@@ -281,7 +288,7 @@ class Refiner:
             reach = ((edges[columns, last] - edges[columns, 0]) / 4).repeat(counts)
             origin = np.where(np.isinf(low), high - reach, low)
             scale = n_cells / (np.where(np.isinf(high), low + reach, high) - origin)
-        by_rank = ((looks >= _EVEN_LOOKS) & (looks % 2 == 1)).repeat(counts)
+        by_rank = ((rounds >= _EVEN_ROUNDS) & (rounds % 2 == 1)).repeat(counts)
         ranges["origin"], ranges["scale"] = (
             origin,
             np.where(np.isfinite(scale) & ~by_rank, scale, 0),
@@ -289,28 +296,30 @@ class Refiner:
         return jobs, ranges
 
 
-def _narrowed(track: _Track, is_open: Flags, best: Array) -> tuple[_Track, Integers]:
+def _narrowed(intervals: _Intervals, is_open: Flags, best: Array) -> tuple[_Intervals, Integers]:
     """The track with each stretch of settled lines as one, and its open lines.
 
     A cut needs the lines on both its sides. So those beside an open line stay, as do the two of
     the best cut so far.
     """
-    filled = track.sums[:, ROWS] > 0
+    filled = intervals.sums[:, ROWS] > 0
     filled[0] = True
-    (sums, low, high, codes), is_open = (each[filled] for each in track), is_open[filled]
+    (sums, low, high, codes), is_open = (each[filled] for each in intervals), is_open[filled]
     stays = is_open | (low == best["low"]) | (low == best["high"])
     stays[1:] |= is_open[:-1]
     stays[:-1] |= is_open[1:]
     stays[0] = True
     starts = np.flatnonzero(stays | np.append(True, stays[:-1]))
     low, high = (np.where(stays, ends, np.nan)[starts] for ends in (low, high))
-    narrowed = _Track(np.add.reduceat(sums, starts), low, high, codes[starts])
+    narrowed = _Intervals(np.add.reduceat(sums, starts), low, high, codes[starts])
     return narrowed, np.flatnonzero(is_open[starts])
 
 
-def _refined(taken: list[_Open], jobs: Integers, ranges: Array, closer: Closer) -> Iterator[_Track]:
+def _refined(
+    taken: list[_Open], jobs: Integers, ranges: Array, contents: RangeContents
+) -> Iterator[_Intervals]:
     """Each track, with the lines that were asked about replaced by what they hold."""
-    cells, extremes, [(owners, values, sums)] = all_closer([closer])
+    cells, extremes, [(owners, values, sums)] = merged_contents([contents])
     order = np.lexsort((values, owners))
     owners, values = owners[order], values[order]
     differ = (owners[1:] != owners[:-1]) | (values[1:] != values[:-1])
@@ -321,11 +330,13 @@ def _refined(taken: list[_Open], jobs: Integers, ranges: Array, closer: Closer) 
     low = np.append(values[firsts], extremes[filled, 0])
     high = np.append(values[firsts], -extremes[filled, 1])
     order = owners.argsort(kind="stable")
-    new = _Track(sums[order], low[order], high[order], ranges["code"][owners[order]])
+    new = _Intervals(sums[order], low[order], high[order], ranges["code"][owners[order]])
     owners = owners[order]
     for own, (first, stop) in zip(taken, jobs[:, 2:].tolist(), strict=True):
-        lines = slice(*owners.searchsorted([first, stop]))
-        old = np.delete(np.arange(len(own.track.sums)), own.lines)
-        order = np.append(old, own.lines[owners[lines] - first]).argsort(kind="stable")
-        pairs = zip(own.track, new, strict=True)
-        yield _Track(*(np.concatenate([kept[old], more[lines]])[order] for kept, more in pairs))
+        indices = slice(*owners.searchsorted([first, stop]))
+        old = np.delete(np.arange(len(own.intervals.sums)), own.indices)
+        order = np.append(old, own.indices[owners[indices] - first]).argsort(kind="stable")
+        pairs = zip(own.intervals, new, strict=True)
+        yield _Intervals(
+            *(np.concatenate([kept[old], more[indices]])[order] for kept, more in pairs)
+        )

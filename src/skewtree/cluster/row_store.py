@@ -7,17 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from skewtree.cluster.histograms import Closer, add_histograms, all_closer, look_closer
-from skewtree.cluster.protocol import SHELF, Lazy
-from skewtree.cluster.refine import Refiner, first_lines
+from skewtree.cluster.histograms import (
+    RangeContents,
+    add_histograms,
+    add_range_contents,
+    merged_contents,
+)
+from skewtree.cluster.protocol import SPILL, Lazy
+from skewtree.cluster.refine import Refiner, histogram_offsets
 from skewtree.cluster.shards import Remote, Shards
-from skewtree.cluster.spill import LEDGERS, SpillStore
+from skewtree.cluster.spill import ROW_SUMS, SpillStore
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers, batches
 from skewtree.runtime.errors import counted
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import Bins
-from skewtree.search.row_store import MOST_SUBTRACTED, Entries, Nodes
+from skewtree.search.row_store import MOST_SUBTRACTED, Entries, NodeSums
 from skewtree.search.row_sums import MASSES, ROWS, RowSums, SumLayout
 from skewtree.search.splitter import BestCuts, SearchRequest, Splitter
 from skewtree.training.training_set import TrainingSet
@@ -38,7 +43,7 @@ class OtherColumns(Bins):
     held: Remote
 
 
-class ClusterStore(Nodes):
+class ClusterStore(NodeSums):
     """A `Store`. Each partition has `Entries` with the same nodes; the client has their sums."""
 
     def __init__(
@@ -68,7 +73,7 @@ class ClusterStore(Nodes):
         rows = self.sums[:, ROWS]
         if waiting := [node for node, below in families.items() if rows[below].sum() < rows[node]]:
             self.release(waiting)  # rounded shares do not subtract exactly
-            self._shards.change(_spread, SHELF, self._entries, *self.leaf_shares())
+            self._shards.change(_spread, SPILL, self._entries, *self.leaf_shares())
             self.sums[first:] = self._shards.summed(_sums_from, self._entries, first)
         for node, below in families.items():
             parent = self._histograms.pop(node, None)
@@ -89,21 +94,23 @@ class ClusterStore(Nodes):
         assert isinstance(bins, OtherColumns)
         listed, width = np.array(nodes, dtype=np.int64), self._width
         by_values = Bins(*bins)._replace(n_bins=np.zeros_like(bins.n_bins))
-        searcher = Splitter(by_values, width, self.threads)
+        splitter = Splitter(by_values, width, self.threads)
         n_rows = self.sums[listed, ROWS] // self.layout.row
         few = n_rows <= _FEW_ROWS
-        numbers = np.where(few, n_rows * (len(bins.kinds) + width), first_lines(bins)[-1] * width)
-        room = 8 * numbers / _BATCH_BYTES + 1 / searcher.batch_size(request)
+        numbers = np.where(
+            few, n_rows * (len(bins.kinds) + width), histogram_offsets(bins)[-1] * width
+        )
+        room = 8 * numbers / _BATCH_BYTES + 1 / splitter.batch_size(request)
         title = f"Searching {len(listed):,} of {counted(self._leaves, 'leaf', 'leaves')}"
-        for lines in starmap(slice, batches(room, 1)):
-            self._shards.status.show(title, lines.start, len(listed))
-            some, own, small = listed[lines], request.for_lines(lines), few[lines]
-            batch = searcher.new_batch(0, np.zeros((len(some), 3), np.int64), self.sums[some], own)
+        for chunk in starmap(slice, batches(room, 1)):
+            self._shards.status.show(title, chunk.start, len(listed))
+            some, own, small = listed[chunk], request.for_nodes(chunk), few[chunk]
+            batch = splitter.new_batch(0, np.zeros((len(some), 3), np.int64), self.sums[some], own)
             found = BestCuts(some, batch.cuts, batch.children, batch.sides, batch.tables)
             large = ~small & ~self._constant(some, ~small, request)
             for marked, search in ((small, self._by_rows), (large, self._by_histograms)):
                 if len(places := np.flatnonzero(marked)):
-                    results = search(some[places], own.for_lines(places), bins, searcher)
+                    results = search(some[places], own.for_nodes(places), bins, splitter)
                     for whole, part in zip(found[1:], results[1:], strict=True):
                         whole[places] = part
             yield found
@@ -120,7 +127,7 @@ class ClusterStore(Nodes):
         return constant
 
     def _by_rows(
-        self, nodes: Integers, request: SearchRequest, bins: OtherColumns, searcher: Splitter
+        self, nodes: Integers, request: SearchRequest, bins: OtherColumns, splitter: Splitter
     ) -> BestCuts:
         """Fetch the nodes' entries, and search them as in memory."""
         owners, values, row_sums = self._shards.summed(
@@ -135,29 +142,29 @@ class ClusterStore(Nodes):
         ends = np.bincount(owners, minlength=len(nodes)).cumsum()
         spans = np.column_stack([np.append(0, ends[:-1]), ends, 0 * ends])
         here = Splitter(
-            searcher.bins._replace(locations=table.locations), self._width, self.threads
+            splitter.bins._replace(locations=table.locations), self._width, self.threads
         )
         batches = here.search(row_sums, nodes, spans, self.sums[nodes], request)
         return BestCuts(*map(np.concatenate, zip(*batches, strict=True)))
 
     def _by_histograms(
-        self, nodes: Integers, request: SearchRequest, bins: OtherColumns, searcher: Splitter
+        self, nodes: Integers, request: SearchRequest, bins: OtherColumns, splitter: Splitter
     ) -> BestCuts:
-        def closer(jobs: Integers, ranges: Array) -> Closer:
+        def fetch(jobs: Integers, ranges: Array) -> RangeContents:
             arguments = self._entries, bins.held, jobs, ranges, self._width
             return self._shards.summed(
-                look_closer, *arguments, combine=all_closer, accumulates=True
+                add_range_contents, *arguments, combine=merged_contents, accumulates=True
             )
 
         if bins is self._own:
             histograms = self._kept_histograms(nodes.tolist())
         else:
             histograms = list(self._counted(nodes.tolist(), bins))
-        refiner = Refiner(Bins(*bins), searcher, request, nodes, self.sums[nodes], self.layout.row)
-        return refiner.found(histograms, closer)
+        refiner = Refiner(Bins(*bins), splitter, request, nodes, self.sums[nodes], self.layout.row)
+        return refiner.found(histograms, fetch)
 
     def _counted(self, nodes: list[int], bins: OtherColumns) -> Integers:
-        arguments = self._entries, bins.held, np.array(nodes), first_lines(bins), self._width
+        arguments = self._entries, bins.held, np.array(nodes), histogram_offsets(bins), self._width
         histograms = self._shards.summed(add_histograms, *arguments, accumulates=True)
         if not len(self.layout.totals):  # plain counts
             histograms[..., ROWS] = histograms[..., MASSES:].sum(axis=-1)
@@ -184,8 +191,8 @@ def _field(parts: Remote, name: str) -> Any:
     return Lazy(attrgetter(name), (parts,))
 
 
-def shelved_ledger(shelf: SpillStore, row_sums: RowSums) -> RowSums:
-    return RowSums(*(shelf.kept(array, LEDGERS) for array in row_sums))
+def stored_row_sums(spill: SpillStore, row_sums: RowSums) -> RowSums:
+    return RowSums(*(spill.kept(array, ROW_SUMS) for array in row_sums))
 
 
 def _new_entries(
@@ -203,10 +210,10 @@ def _divide(entries: Entries, splits: dict[int, Split]) -> None:
     entries.scratch = None
 
 
-def _spread(shelf: SpillStore, entries: Entries, leaves: Integers, shares: Floats) -> None:
+def _spread(spill: SpillStore, entries: Entries, leaves: Integers, shares: Floats) -> None:
     if entries.waiting:
         entries.spread(leaves, shares)
-        entries.row_sums = shelved_ledger(shelf, entries.row_sums)
+        entries.row_sums = stored_row_sums(spill, entries.row_sums)
 
 
 def _target_range(part: TrainingSet, rows: list[Array]) -> Floats:
@@ -227,12 +234,16 @@ def _entries_of(
     (starts, stops), row_sums = entries.spans[nodes].T, entries.row_sums
     sizes, terms = stops - starts, slice(row_sums.terms_below(width))
     own = np.arange(sizes.sum()) + (stops - sizes.cumsum()).repeat(sizes)
-    lines = row_sums.labels[own], row_sums.amounts[terms].take(own, axis=1)
-    sent = RowSums(row_sums.rows[:0], *lines, row_sums.channels[terms], row_sums.by_class[terms])
+    arrays = row_sums.labels[own], row_sums.amounts[terms].take(own, axis=1)
+    sent = RowSums(row_sums.rows[:0], *arrays, row_sums.channels[terms], row_sums.by_class[terms])
     return np.arange(len(nodes)).repeat(sizes), table.take(row_sums.rows[own]), sent
 
 
 def _all_entries(parts: list[tuple[Integers, Floats, RowSums]]) -> tuple[Integers, Floats, RowSums]:
-    owners, values, ledgers = zip(*parts, strict=True)
-    labels, amounts = (np.hstack(each) for each in list(zip(*ledgers, strict=True))[1:3])
-    return np.hstack(owners), np.hstack(values), ledgers[0]._replace(labels=labels, amounts=amounts)
+    owners, values, row_sums = zip(*parts, strict=True)
+    labels, amounts = (np.hstack(each) for each in list(zip(*row_sums, strict=True))[1:3])
+    return (
+        np.hstack(owners),
+        np.hstack(values),
+        row_sums[0]._replace(labels=labels, amounts=amounts),
+    )

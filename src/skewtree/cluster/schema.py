@@ -12,7 +12,7 @@ import numpy as np
 from pandas.util import hash_array
 
 from skewtree.cluster.partition_encoding import OpenPartition
-from skewtree.cluster.protocol import OPENED, SHELF
+from skewtree.cluster.protocol import OPENED, SPILL
 from skewtree.cluster.shards import Shards
 from skewtree.cluster.spill import VALUES, SpillStore
 from skewtree.data import conversion
@@ -82,7 +82,7 @@ def check_nothing_merged(shards: Shards, position: int, column: Column, n_rows: 
 def _slices(shards: Shards, position: int, column: Column, n_rows: int) -> Iterator[RawColumn]:
     """The column's own values. Those that are the same as floats are in one slice."""
     n_slices = -(-n_rows // _SLICE)
-    sliced = shards.keep(_sliced, SHELF, OPENED, position, column, n_slices)
+    sliced = shards.keep(_sliced, SPILL, OPENED, position, column, n_slices)
     for number in range(n_slices):
         parts = [own for own in shards.gathered(_slice, sliced, number) if len(own)]
         values = np.concatenate(parts) if parts else np.empty(0)
@@ -90,7 +90,7 @@ def _slices(shards: Shards, position: int, column: Column, n_rows: int) -> Itera
 
 
 def _sliced(
-    shelf: SpillStore, opened: OpenPartition, position: int, column: Column, n_slices: int
+    spill: SpillStore, opened: OpenPartition, position: int, column: Column, n_slices: int
 ) -> tuple[Array, Integers]:
     raw = opened.column(position)
     if raw.form == "levels":
@@ -100,7 +100,7 @@ def _sliced(
     slices = hash_array(numbers[known]) % np.uint64(n_slices)
     order = np.argsort(slices := slices.astype(np.min_scalar_type(n_slices)), kind="stable")
     starts = slices[order].searchsorted(np.arange(n_slices + 1))
-    return shelf.kept(raw.values[known][order], VALUES), starts
+    return spill.kept(raw.values[known][order], VALUES), starts
 
 
 def _slice(sliced: tuple[Array, Integers], number: int) -> Array:

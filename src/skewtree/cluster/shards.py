@@ -19,7 +19,7 @@ import dask
 from skewtree.cluster import worker
 from skewtree.cluster.client import check_workers, current_client, failures_explained, results_of
 from skewtree.cluster.protocol import (
-    SHELF,
+    SPILL,
     Checksum,
     Each,
     Failure,
@@ -58,19 +58,19 @@ class Shards:
         self._journal: list[bytes] = []
         #: How many of the steps every partition has taken.
         self._taken = 0
-        self._numbers, self._loads = itertools.count(SHELF.number + 1), itertools.count()
+        self._numbers, self._loads = itertools.count(SPILL.number + 1), itertools.count()
         self._futures: dict[int, Any] = {}
         #: Those of the partitions that have rows, in order.
-        self._receipts: dict[int, Checksum] = {}
+        self._checksums: dict[int, Checksum] = {}
 
     def load(self, partitions: list[Any], read: Callable[..., tuple[Any, Checksum]]) -> list[int]:
         """Have `read(shelf, partition)` give each its `OPENED`. The sizes leave out zeros."""
         self._partitions, self._read = partitions, read
         check_workers(self._client, self.status)
-        self._client.register_plugin(worker.Keeper())
-        receipts = self._load(list(range(len(partitions))), "Reading")
-        self._receipts = {number: own for number, own in enumerate(receipts) if own.n_rows}
-        return [receipt.n_rows for receipt in self._receipts.values()]
+        self._client.register_plugin(worker.ShardPlugin())
+        checksums = self._load(list(range(len(partitions))), "Reading")
+        self._checksums = {number: own for number, own in enumerate(checksums) if own.n_rows}
+        return [checksum.n_rows for checksum in self._checksums.values()]
 
     def _load(self, numbers: list[int], title: str) -> list[Checksum]:
         name, load = f"skewtree-load-{self._job}{next(self._loads):04x}", dask.delayed(worker.load)
@@ -88,7 +88,7 @@ class Shards:
 
     def each(self, items: Any) -> Each:
         """An argument of which the partitions, in order, get one item each."""
-        return Each(dict(zip(self._receipts, items, strict=True)))
+        return Each(dict(zip(self._checksums, items, strict=True)))
 
     def keep(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """A `Remote` for each partition's result."""
@@ -100,14 +100,14 @@ class Shards:
     def change(self, function: Callable[..., None], *arguments: Any) -> None:
         self._journal.append(packed(WorkerStep(None, Lazy(function, arguments))))
 
-    def drop(self, thing: Held) -> None:
-        self._journal.append(packed(WorkerStep(thing.number, None)))
+    def drop(self, held: Held) -> None:
+        self._journal.append(packed(WorkerStep(held.number, None)))
 
     def gathered(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         results: dict[int, Any] = {}
         for answer in self._ask(WorkerQuery(Lazy(function, arguments))):
             results |= answer
-        return [results[number] for number in self._receipts]
+        return [results[number] for number in self._checksums]
 
     def summed(
         self,
@@ -122,24 +122,24 @@ class Shards:
             total = answer if total is None else combine([total, answer])
         return total
 
-    def _ask(self, question: WorkerQuery) -> Iterator[Any]:
+    def _ask(self, query: WorkerQuery) -> Iterator[Any]:
         """Answers that together speak for each partition once."""
-        missing, stop = set(self._receipts), len(self._journal)
+        missing, stop = set(self._checksums), len(self._journal)
         for attempt in range(_MOST_RELOADS + 2):
             if attempt > 1:  # by the second try, Dask might have computed them again by itself
                 self.status.show("A worker was lost. Its rows are being read again", notable=True)
                 self._load(sorted(missing), "Reading again")
             first, wanted = (0, missing) if attempt else (self._taken, None)
             worker_request = WorkerRequest(
-                self._job, wanted, first, self._journal[first:stop], question
+                self._job, wanted, first, self._journal[first:stop], query
             )
             failures = []
             for reply in self._round_trip(worker_request):
                 if type(reply) is Failure:
                     failures.append(reply)
-                elif reply.receipts and missing.issuperset(reply.receipts):
-                    self._check_unchanged(reply.receipts)
-                    missing.difference_update(reply.receipts)
+                elif reply.checksums and missing.issuperset(reply.checksums):
+                    self._check_unchanged(reply.checksums)
+                    missing.difference_update(reply.checksums)
                     yield reply.answer
             if failures:
                 raise min(failures, key=lambda failure: failure.partition).error
@@ -159,14 +159,12 @@ class Shards:
                 raise error
         replies = [reply for reply in replies if not isinstance(reply, OSError)]
         sizes = len(message) * len(replies), sum(map(len, replies))
-        _LOG.debug(
-            "%s: %d bytes out, %d back", worker_request.question.call.function.__name__, *sizes
-        )
+        _LOG.debug("%s: %d bytes out, %d back", worker_request.query.call.function.__name__, *sizes)
         while replies:
             yield pickle.loads(replies.pop())
 
-    def _check_unchanged(self, receipts: dict[int, Checksum]) -> None:
-        for number in (n for n, receipt in receipts.items() if receipt != self._receipts[n]):
+    def _check_unchanged(self, checksums: dict[int, Checksum]) -> None:
+        for number in (n for n, checksum in checksums.items() if checksum != self._checksums[n]):
             raise SkewtreeError(
                 f"Partition {number} was lost with its worker, and had other rows when it was "
                 "computed again. Write the table to Parquet first, and leave its files alone."

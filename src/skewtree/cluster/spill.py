@@ -18,7 +18,7 @@ from skewtree.runtime.errors import SkewtreeError
 
 #: An array stays if the process then uses less than this share of its limit. Raw values are read
 #: least, so they go first. Dask itself starts to spill at 0.7, and pauses a worker at 0.8.
-VALUES, CODES, LEDGERS = 0.35, 0.5, 0.6
+VALUES, CODES, ROW_SUMS = 0.35, 0.5, 0.6
 #: Whatever the limit says, this share of the machine's memory is left free.
 _LEFT_FREE = 0.2
 #: Arrays share files, since each open map takes a file descriptor.
@@ -88,7 +88,7 @@ class SpillStore:
         self._maps.add(mapped)
         return copy
 
-    def rest(self) -> None:
+    def release_pages(self) -> None:
         """Hand the spilled pages that were read back to the system, which may cache them."""
         for mapped in list(self._maps) if hasattr(mmap, "MADV_DONTNEED") else ():
             mapped.madvise(mmap.MADV_DONTNEED)

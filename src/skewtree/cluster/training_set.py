@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from skewtree.cluster.partition_encoding import binned, shelved
-from skewtree.cluster.protocol import SHELF, Lazy
-from skewtree.cluster.row_store import ClusterStore, OtherColumns, shelved_ledger
+from skewtree.cluster.partition_encoding import binned, stored_part
+from skewtree.cluster.protocol import SPILL, Lazy
+from skewtree.cluster.row_store import ClusterStore, OtherColumns, stored_row_sums
 from skewtree.cluster.shards import Remote, Shards
 from skewtree.cluster.spill import VALUES, SpillStore
 from skewtree.costs.feature_costs import FeatureCosts
@@ -60,7 +60,7 @@ class ClusterTrainingSet(TrainingSet):
         self, build: Callable[..., tuple[RowSums, SumLayout]], *arguments: Any
     ) -> tuple[RowSums, SumLayout]:
         whole = self.shards.summed(_totals, self.per_part(build, None, *arguments))
-        built = self.shards.keep(_shelved, SHELF, self.per_part(build, whole, *arguments))
+        built = self.shards.keep(_stored_sums, SPILL, self.per_part(build, whole, *arguments))
         return built, self.shards.summed(_layout, built, combine=_first)
 
     def store(
@@ -74,15 +74,15 @@ class ClusterTrainingSet(TrainingSet):
         return ClusterStore(self.shards, self.parts, self.bins, row_sums, layout, width, ends)
 
     def other_columns(self, table: Table, n_columns: int) -> Bins:
-        kept = self.shards.keep(_shelved_table, SHELF, table)
+        kept = self.shards.keep(_stored_table, SPILL, table)
         schema = Schema((Column("", "numeric"),) * n_columns)
         bins = OtherColumns(*chosen_bins(self.shards, kept, schema, self.table_sizes))
-        bins.table, bins.held = kept, self.shards.keep(binned, SHELF, kept, Bins(*bins))
+        bins.table, bins.held = kept, self.shards.keep(binned, SPILL, kept, Bins(*bins))
         return bins
 
     def subset(self, chosen: Array | Selection) -> TrainingSet:
         parts = Lazy(TrainingSet.subset, (self.parts, chosen))
-        return dataclasses.replace(self, parts=self.shards.keep(shelved, SHELF, parts))
+        return dataclasses.replace(self, parts=self.shards.keep(stored_part, SPILL, parts))
 
     @property
     def n_rows(self) -> int:
@@ -124,12 +124,12 @@ def _first(parts: list[Any]) -> Any:
     return parts[0]
 
 
-def _shelved(shelf: SpillStore, built: tuple[RowSums, SumLayout]) -> tuple[RowSums, SumLayout]:
-    return shelved_ledger(shelf, built[0]), built[1]
+def _stored_sums(spill: SpillStore, built: tuple[RowSums, SumLayout]) -> tuple[RowSums, SumLayout]:
+    return stored_row_sums(spill, built[0]), built[1]
 
 
-def _shelved_table(shelf: SpillStore, table: Table) -> Table:
-    return Table([shelf.kept(values, VALUES) for values in table.columns], table.n_rows)
+def _stored_table(spill: SpillStore, table: Table) -> Table:
+    return Table([spill.kept(values, VALUES) for values in table.columns], table.n_rows)
 
 
 def _count_digits(part: TrainingSet, start: int, shift: int) -> Integers:

@@ -19,7 +19,7 @@ import skewtree
 from skewtree.cluster.partitions import Partition, located
 from skewtree.cluster.protocol import (
     OPENED,
-    SHELF,
+    SPILL,
     Checksum,
     Each,
     Failure,
@@ -39,16 +39,16 @@ class Shard:
     """A partition on a worker, with all that the steps so far have made of it."""
 
     def __init__(
-        self, job: str, number: int, place: str, receipt: Checksum, opened: Any, shelf: SpillStore
+        self, job: str, number: int, place: str, checksum: Checksum, opened: Any, spill: SpillStore
     ) -> None:
-        self.job, self.number, self.place, self.receipt = job, number, place, receipt
-        self.things = {OPENED.number: opened, SHELF.number: shelf}
-        self.steps_taken, self.shelf, self.lock = 0, shelf, threading.Lock()
+        self.job, self.number, self.place, self.checksum = job, number, place, checksum
+        self.objects = {OPENED.number: opened, SPILL.number: spill}
+        self.steps_taken, self.spill, self.lock = 0, spill, threading.Lock()
 
     def value(self, argument: Any) -> Any:
         kind = type(argument)
         if kind is Held:
-            return self.things[argument.number]
+            return self.objects[argument.number]
         if kind is Each:
             return argument.values[self.number]
         if kind is Lazy:
@@ -59,13 +59,13 @@ class Shard:
         for number, call in steps[self.steps_taken - first :]:
             result = self.value(call)
             if number is not None and call is None:
-                del self.things[number]
+                del self.objects[number]
             elif number is not None:
-                self.things[number] = result
+                self.objects[number] = result
             self.steps_taken += 1
 
 
-class Keeper(WorkerPlugin):
+class ShardPlugin(WorkerPlugin):
     """Holds shards under the keys of the tasks that loaded them."""
 
     name = "skewtree"
@@ -92,23 +92,25 @@ def load(
 ) -> Checksum | SkewtreeError:
     """A Dask task. Bad input is returned: raised, it would also fill the worker's log."""
     worker = get_worker()
-    keeper, place = worker.plugins[Keeper.name], partition.place(number)
+    plugin, place = worker.plugins[ShardPlugin.name], partition.place(number)
     disk = Disk(worker.local_directory, worker.memory_manager.memory_limit)
-    shelf = SpillStore(keeper.disks.setdefault(job, disk))
+    spill = SpillStore(plugin.disks.setdefault(job, disk))
     try:
-        opened, receipt = read(shelf, partition)
+        opened, checksum = read(spill, partition)
     except SkewtreeError as error:
         return located(error, place)
-    shelf.rest()
-    if receipt.n_rows:
-        keeper.shards[worker.get_current_task()] = Shard(job, number, place, receipt, opened, shelf)
-    return receipt
+    spill.release_pages()
+    if checksum.n_rows:
+        plugin.shards[worker.get_current_task()] = Shard(
+            job, number, place, checksum, opened, spill
+        )
+    return checksum
 
 
 async def answer(worker_request: bytes, dask_worker: Any) -> bytes:
     """For `Client.run`, which calls it on the worker's event loop. That must stay free."""
-    keeper = dask_worker.plugins.get(Keeper.name)
-    shards = list(keeper.shards.values()) if keeper else []
+    plugin = dask_worker.plugins.get(ShardPlugin.name)
+    shards = list(plugin.shards.values()) if plugin else []
     return await asyncio.to_thread(_answer, worker_request, shards, dask_worker.state.nthreads)
 
 
@@ -124,7 +126,7 @@ def _answer(message: bytes, held: list[Shard], n_threads: int) -> bytes:
     }
     if not ready:
         return packed(Reply({}, None))
-    steps, question = list(map(pickle.loads, worker_request.steps)), worker_request.question
+    steps, query = list(map(pickle.loads, worker_request.steps)), worker_request.query
     shards, count = [ready[number] for number in sorted(ready)], min(n_threads, len(ready))
 
     def work(thread: int) -> Any:
@@ -133,33 +135,33 @@ def _answer(message: bytes, held: list[Shard], n_threads: int) -> bytes:
             try:
                 with shard.lock:
                     shard.catch_up(worker_request.first_step, steps)
-                    found = _with_shard(found, shard, question)
+                    found = _with_shard(found, shard, query)
             except Exception as error:
                 return Failure(shard.number, _for_the_client(error, shard.place))
             finally:
-                shard.shelf.rest()
+                shard.spill.release_pages()
         return found
 
     with ThreadPoolExecutor(count) as pool:
         results = list(pool.map(work, range(count))) if count > 1 else [work(0)]
     if failures := [result for result in results if type(result) is Failure]:
         return packed(min(failures, key=lambda failure: failure.partition))
-    receipts = {shard.number: shard.receipt for shard in shards}
-    if question.combine is None:
-        return packed(Reply(receipts, {n: r for result in results for n, r in result.items()}))
-    return packed(Reply(receipts, question.combine(results) if count > 1 else results[0]))
+    checksums = {shard.number: shard.checksum for shard in shards}
+    if query.combine is None:
+        return packed(Reply(checksums, {n: r for result in results for n, r in result.items()}))
+    return packed(Reply(checksums, query.combine(results) if count > 1 else results[0]))
 
 
-def _with_shard(found: Any, shard: Shard, question: WorkerQuery) -> Any:
-    function, arguments = question.call
-    if question.accumulates:
+def _with_shard(found: Any, shard: Shard, query: WorkerQuery) -> Any:
+    function, arguments = query.call
+    if query.accumulates:
         return function(found, *map(shard.value, arguments))
-    result = shard.value(question.call)
-    if question.combine is None:
+    result = shard.value(query.call)
+    if query.combine is None:
         found = found or {}
         found[shard.number] = result
         return found
-    return question.combine([result] if found is None else [found, result])
+    return query.combine([result] if found is None else [found, result])
 
 
 def _for_the_client(error: Exception, place: str) -> Exception:

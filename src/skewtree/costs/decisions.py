@@ -98,7 +98,7 @@ class FittedDecision(Decision):
         return bool(vars(self)["on"] == "folds")
 
     def fit(
-        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+        self, predictions: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
     ) -> DecisionRule:
         raise NotImplementedError
 
@@ -137,7 +137,7 @@ class Policy(FittedDecision):
         return dataclasses.replace(self, label=classes[self.flagged(classes)])
 
     def fit(
-        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+        self, predictions: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
     ) -> DecisionRule:
         flagged, name = classes.index(self.label), quoted(self.label)
 
@@ -158,7 +158,7 @@ class Policy(FittedDecision):
             )
             return f"that flags {share:.1%} of all rows and finds {recall:.1%} of {name}"
 
-        fitted, held_out, fitted_by_fold = evidence
+        fitted, held_out, fitted_by_fold = predictions
         threshold = set_on(held_out, fitted)
         alerts = fitted.scores[:, flagged] >= threshold
         account = [
@@ -257,10 +257,10 @@ class Tuned(FittedDecision):
     on: str = "folds"
 
     def fit(
-        self, evidence: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
+        self, predictions: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
     ) -> DecisionRule:
         # No threshold can give a leaf a class that it lacks, so such a class scores 0.
-        rows = ScoredRows.joined(evidence.held_out)
+        rows = ScoredRows.joined(predictions.held_out)
         scores = rows.scores * rows.supported
         scores /= scores.sum(axis=1, keepdims=True)
         thresholds = cheapest_thresholds(scores, rows.costs, costs.class_costs, seed)

@@ -44,12 +44,12 @@ def local(masses: Floats, k: int, parameters: Floats) -> float:
     rise = weights = 0.0
     for a in range(k if left > 0 and right > 0 else 0):
         mass_a = masses[a] + masses[k + a]
-        direction = _above(masses[a] / left, masses[k + a] / right) - 0.5
+        sign = _above(masses[a] / left, masses[k + a] / right) - 0.5
         for b in range(k if mass_a > 0 else 0):
             mass_b = masses[b] + masses[k + b]
             if b != a and mass_b > 0:
                 weight = _pair_weight(parameters, k, a, b, mass_a, mass_b)
-                rise += weight * direction * (masses[a] / mass_a - masses[b] / mass_b)
+                rise += weight * sign * (masses[a] / mass_a - masses[b] / mass_b)
                 weights += weight
     return rise / weights if weights > 0 else 0.0
 
@@ -79,11 +79,11 @@ def ranking_of(leaf_masses: Floats, rates: Floats) -> Floats:
     scores = (leaf_masses / np.maximum(leaf_masses.sum(axis=1, keepdims=True), 1e-300)).T
     order = scores.argsort(axis=1)
     positives, negatives = positives_and_negatives(leaf_masses, rates)
-    lines = np.zeros((k, 3, n_leaves + 1))
-    lines[:, 0, :-1], lines[:, 0, -1] = scores[classes, order], np.inf
-    lines[:, 1, 1:] = negatives.T[classes, order].cumsum(axis=1)
-    lines[:, 2, -2::-1] = positives.T[classes, order[:, ::-1]].cumsum(axis=1)
-    return np.concatenate(([n_leaves], rates.ravel(), lines.ravel()))
+    packed = np.zeros((k, 3, n_leaves + 1))
+    packed[:, 0, :-1], packed[:, 0, -1] = scores[classes, order], np.inf
+    packed[:, 1, 1:] = negatives.T[classes, order].cumsum(axis=1)
+    packed[:, 2, -2::-1] = positives.T[classes, order[:, ::-1]].cumsum(axis=1)
+    return np.concatenate(([n_leaves], rates.ravel(), packed.ravel()))
 
 
 def positives_and_negatives(masses: Floats, rates: Floats) -> tuple[Floats, Floats]:
@@ -148,8 +148,8 @@ def whole_tree(masses: Floats, k: int, ranking: Floats) -> float:
         right_below, right_above = _among_others(ranking, k, j, masses[k + j] / right, own, p, n)
         rise += p_left * (left_below - below) + n_left * (left_above - above)
         rise += p_right * (right_below - below) + n_right * (right_above - above)
-        direction = _above(masses[j] / left, masses[k + j] / right) - 0.5
-        rise += direction * (p_left * n_right - p_right * n_left)
+        sign = _above(masses[j] / left, masses[k + j] / right) - 0.5
+        rise += sign * (p_left * n_right - p_right * n_left)
     return 2 * rise if k == 2 else rise
 
 

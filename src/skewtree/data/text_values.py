@@ -206,11 +206,11 @@ class NumberReader(ValueReader):
     def readings(self, words: Any) -> dict[str, Any]:
         if self.before.binary:
             words = pc.coalesce(_truths(words).cast(pa.int8()).cast(pa.string()), words)
-        self._dressed = NumberParts(words, measure(self.column.unit))
-        return {mark: self._dressed.values(mark) for mark in self.notations}
+        self._parts = NumberParts(words, measure(self.column.unit))
+        return {mark: self._parts.values(mark) for mark in self.notations}
 
     def _note(self, words: Any) -> None:
-        self._units.update(pc.unique(self._dressed.units.drop_null()).to_pylist())
+        self._units.update(pc.unique(self._parts.units.drop_null()).to_pylist())
         self._padded |= flags(pc.match_substring_regex(words, r"[.,]\d\d0")).any().item()
         self._unmarked |= (
             flags(pc.match_substring_regex(words, r"^[^.,]*[1-9][^.,]*$")).any().item()

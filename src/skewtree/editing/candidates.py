@@ -125,7 +125,7 @@ class AllSplitsFinder(SplitFinder):
         )
         if sided:
             lines = [np.where(np.isnan(values), end, lines[0]) for end in (least, most)]
-        sign = split_params.directions[column] if len(split_params.directions) else 0
+        sign = split_params.monotone_signs[column] if len(split_params.monotone_signs) else 0
         side, (score, gain, low, high, _, _) = self._best_cut(lines, sign)
         if not score > 0:
             return None
@@ -151,8 +151,8 @@ class AllSplitsFinder(SplitFinder):
             self._asked.split_params,
         )
         bins = bin_table(table, Schema((Column("", "numeric"),) * count), self._store.threads)
-        if len(split_params.directions):
-            split_params = split_params._replace(directions=np.full(count, sign))
+        if len(split_params.monotone_signs):
+            split_params = split_params._replace(monotone_signs=np.full(count, sign))
         cuts = next(
             self._store.search([self._node], SearchRequest(split_params, np.arange(count)), bins)
         ).cuts

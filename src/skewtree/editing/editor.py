@@ -108,7 +108,9 @@ class Editor:
             layout.weights.read(sums), tree.weights, rtol=1e-6, atol=0
         )
         if same and model.is_regression:
-            same = np.allclose(grower.draft(grower.fixed, grower.settings).tree.values, tree.values)
+            same = np.allclose(
+                grower.unpruned_tree(grower.fixed, grower.settings).tree.values, tree.values
+            )
         if same and self._training.schema == model.schema:
             return model
         notify(

@@ -129,18 +129,18 @@ class Builder:
     def _grown(self, grower: Grower, budget: int | None) -> Tree:
         assert grower.scaffold is not None
         if not grower.scaffold.frontier:
-            return grower.draft(grower.children, self._growing).tree
+            return grower.unpruned_tree(grower.children, self._growing).tree
         budget = budget and max(budget, len(grower.first_leaves))
         return learn_with(grower, dataclasses.replace(self._growing, max_leaves=budget)).tree
 
     def _recounted(self, tree: Tree, training: TrainingSet, threads: Threads) -> Grower:
         shape = tree.splits, tree.gains, tree.heaviest_branch
-        return Grower.counting(*shape, training, self._growing, threads)
+        return Grower.from_splits(*shape, training, self._growing, threads)
 
     def _rule(self, tree: Tree, threads: Threads) -> DecisionRule:
         def on_part(part: TrainingSet) -> Tree:
             grower = self._recounted(tree, part, threads)
-            return grower.draft(grower.children, self._growing).tree
+            return grower.unpruned_tree(grower.children, self._growing).tree
 
         rule = fit_decision(self.training, self.settings, tree, on_part, refits_afresh=False)
         return rule or self.settings.decision.rule(self.training.costs)
@@ -156,7 +156,7 @@ class Builder:
         """Under `rule`, with the `kept` probabilities in place of the smoothed ones."""
         grower = grower or self._recounted(tree, self.training, threads)
         by_cost = self.settings.decision == MinCost()
-        tree = grower.draft(grower.children, self._growing, None if by_cost else rule).tree
+        tree = grower.unpruned_tree(grower.children, self._growing, None if by_cost else rule).tree
         if not kept:
             return tree
         values = np.array(
@@ -167,9 +167,9 @@ class Builder:
         return dataclasses.replace(tree, values=values, labels=labels)
 
     def _check_order(self, tree: Tree) -> None:
-        directions, names = self.training.directions, self.training.schema.names
-        if directions is not None and out_of_order(tree, directions).any():
-            ordered = [names[c] for c in tree.used_columns if directions[c]]
+        monotone_signs, names = self.training.monotone_signs, self.training.schema.names
+        if monotone_signs is not None and out_of_order(tree, monotone_signs).any():
+            ordered = [names[c] for c in tree.used_columns if monotone_signs[c]]
             raise SkewtreeError(
                 f"That would break the tree's monotone constraint on {listing(ordered)}."
             )

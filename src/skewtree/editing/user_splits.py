@@ -20,7 +20,7 @@ from skewtree.growth.grower import Grower
 from skewtree.growth.missing import with_surrogates
 from skewtree.runtime.arrays import Array
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
-from skewtree.tree.routing import SPREAD, Step
+from skewtree.tree.routing import SPREAD, SplitRouter
 from skewtree.tree.structure import Condition, IsMissing, Levels, Linear, Split, Threshold
 from skewtree.tree.wording import threshold_words
 
@@ -174,7 +174,7 @@ def with_missing_routed(
     if split.n_branches > 2 and way == "surrogate":
         raise SkewtreeError("A tree with missing='surrogate' takes only two-way splits.")
     spread = Split(split.condition, spread=True)
-    branches = Step(spread).branches(training.table, rows)
+    branches = SplitRouter(spread).branches(training.table, rows)
     if way != "learn" and len(set(branches[branches != SPREAD].tolist())) < split.n_branches:
         raise no_rows()
     if way == "fractional":

@@ -59,7 +59,7 @@ class ModelEstimator(Views, Estimator):
         if "risk" in parameters:
             parameters["risk"] = None if risk is None else training.classes[risk]
         if "monotone" in parameters:
-            signs = () if training.directions is None else training.directions.tolist()
+            signs = () if training.monotone_signs is None else training.monotone_signs.tolist()
             pairs = zip(training.schema.names, signs, strict=False)
             parameters["monotone"] = {n: -s if risk == 0 else s for n, s in pairs if s} or None
         exponents = () if training.feature_costs is None else settings.exponents

@@ -84,7 +84,7 @@ def family_costs(
         else learn_with(grower, each)
         for each in family
     ]
-    union = grower.draft(grower.children, first)
+    union = grower.unpruned_tree(grower.children, first)
     costs = _node_costs(union, training, rows, prices)
     own = costs[np.arange(len(costs)), union.tree.labels]
     saved = np.column_stack([union.tree.saved(each) for each in own.T])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.tree.regions import Clause, Path, is_everything, paths
+from skewtree.tree.regions import Clause, Conjunction, is_everything, paths
 
 VIEWS = ("leaves", "decisions")
 
@@ -14,7 +14,7 @@ class MergedRule(NamedTuple):
     """One rule, and the leaves that it covers."""
 
     leaves: list[int]
-    path: Path
+    path: Conjunction
 
 
 def leaves_below(model: FittedModel) -> list[list[int]]:

@@ -21,7 +21,7 @@ from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.options import limit
 from skewtree.tree.prediction import Reach
 from skewtree.tree.regions import (
-    Path,
+    Conjunction,
     RuleList,
     Subject,
     are_disjoint,
@@ -108,7 +108,7 @@ def _rule_effects(rules: RuleList, rule: int) -> dict[Subject, Floats]:
 
 def _ranked(
     model: "FittedModel",
-    found: list[Path],
+    found: list[Conjunction],
     table: Table,
     leaves: Integers,
     watched: Integers,
@@ -151,7 +151,7 @@ def _states(subject: Subject, table: Table, schema: Schema) -> Integers:
 
 
 def _alternatives(
-    model: "FittedModel", found: list[Path], table: Table, leaves: Integers, labels: Integers
+    model: "FittedModel", found: list[Conjunction], table: Table, leaves: Integers, labels: Integers
 ) -> dict[str, Any]:
     """The leaf with another decision of whose clauses a row fails fewest; then the closest."""
     tree, lineage = model.tree, _lineage(model.tree)

@@ -90,7 +90,7 @@ def _text(model: "FittedModel", sheet: TextTable) -> Delimited:
         at = names.index(find_name(schema.names[i], names) or schema.names[i])
         texts = [text or None for table in tables for text in table.column(at).to_pylist()]
         cells[i] = SampleColumn(names[at], "text", texts)
-    has_header = bool(sheet.layout.header)
+    has_header = bool(sheet.bounds.header)
     return Delimited(cells, names if by_place or not has_header else None, has_header)
 
 

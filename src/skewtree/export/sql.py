@@ -14,7 +14,7 @@ from skewtree.export.dialects import DIALECTS, SqlDialect, all_of, any_of, diale
 from skewtree.export.outputs import require_distinct_names, require_one_leaf_a_row, unique_names
 from skewtree.export.sql_values import constant, narrow_doubts, reading
 from skewtree.model.fitted_model import output_names
-from skewtree.tree.regions import Clause, Proviso, Region, Subject, is_everything, paths
+from skewtree.tree.regions import Clause, Region, Subject, SurrogateRule, is_everything, paths
 from skewtree.tree.wording import printable
 
 if TYPE_CHECKING:
@@ -149,12 +149,14 @@ class _Writer:
         options = [] if clause.region.is_empty else [self.region(clause.region)]
         if clause.missing:
             lacking = f"{self._value(clause.region.subject)} IS NULL"
-            options.append(all_of([lacking, *map(self._proviso, clause.provisos)]))
+            options.append(all_of([lacking, *map(self._surrogate_rule, clause.surrogate_rules)]))
         return any_of(options or ["1 = 0"])
 
-    def _proviso(self, proviso: Proviso) -> str:
-        cases = (f"WHEN {self.region(region)} THEN {passes:d}" for region, passes in proviso.cases)
-        return f"CASE {' '.join(cases)} ELSE {proviso.otherwise:d} END = 1"
+    def _surrogate_rule(self, surrogate_rule: SurrogateRule) -> str:
+        cases = (
+            f"WHEN {self.region(region)} THEN {passes:d}" for region, passes in surrogate_rule.cases
+        )
+        return f"CASE {' '.join(cases)} ELSE {surrogate_rule.otherwise:d} END = 1"
 
     def region(self, region: Region) -> str:
         subject, low, high, levels = region

@@ -158,7 +158,7 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
     if (signs := monotone_signs(given["monotone"], schema, classes)) is not None:
         risk = constrained_class(training, settings.decision, risk) if classes else None
         # The search orders the probability of the second class.
-        training = dataclasses.replace(training, directions=-signs if risk == 0 else signs)
+        training = dataclasses.replace(training, monotone_signs=-signs if risk == 0 else signs)
         notices += opposed_constraints(training, signs, risk)
     if settings.max_split_columns > 1 and len(combinable_columns(training)) > MOST_COLUMNS:
         raise SkewtreeError(

@@ -17,7 +17,7 @@ from skewtree.search.row_store import Store
 from skewtree.search.row_sums import ROWS
 from skewtree.search.splitter import BestCuts
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.routing import Step
+from skewtree.tree.routing import SplitRouter
 from skewtree.tree.structure import Split
 
 #: C4.5 takes a gain this close to the average as reaching it.
@@ -29,7 +29,7 @@ _MANY_LEVELS = 0.3
 class Branches(NamedTuple):
     """Cuts with one number of children: their places in `BestCuts`, and the children's sums."""
 
-    lines: Integers
+    indices: Integers
     columns: Integers
     children: Integers
 
@@ -62,22 +62,22 @@ class ColumnSelector:
             self._rivals = self._rivals & (training.feature_costs.prices == 0)
         self.groups = np.where(self._rivals, self._rivals.argmax(), np.arange(len(kinds)))
 
-    def children(self, found: BestCuts, line: int, column: int) -> Integers:
+    def children(self, found: BestCuts, index: int, column: int) -> Integers:
         if not self._multiway[column]:
-            return found.children[line, column]
+            return found.children[index, column]
         table = found.tables[
-            line, self._bins.first_level[column] : self._bins.first_level[column + 1]
+            index, self._bins.first_level[column] : self._bins.first_level[column + 1]
         ]
         return table[table[:, ROWS] > 0]
 
     def _branches(self, found: BestCuts, marked: Flags) -> Iterator[Branches]:
-        lines, columns = np.nonzero(marked)
+        indices, columns = np.nonzero(marked)
         if not self._multiway.any():
-            yield Branches(lines, columns, found.children[lines, columns])
+            yield Branches(indices, columns, found.children[indices, columns])
             return
         widths = np.where(self._multiway[columns], self._levels[columns], 0)
         for width in np.unique(widths).tolist():
-            some, own = lines[widths == width], columns[widths == width]
+            some, own = indices[widths == width], columns[widths == width]
             places = self._bins.first_level[own, None] + np.arange(width)
             yield Branches(
                 some,
@@ -98,39 +98,41 @@ class ColumnSelector:
         best = np.arange(len(scores)), first_best(rivals, rivals.max(axis=1))
         tested[best] = scores[best] > 0
         merits, charged = np.zeros(scores.shape), np.zeros(scores.shape)
-        for lines, columns, children in self._branches(found, tested):
-            cuts, n_rows = found.cuts[lines, columns], sums[lines, ROWS] / self._task.layout.row
+        for indices, columns, children in self._branches(found, tested):
+            cuts, n_rows = found.cuts[indices, columns], sums[indices, ROWS] / self._task.layout.row
             charges = self.guard.charges(cuts, columns, n_rows)
             # A multiway test's degrees of freedom pay for most of that, unless levels are thin.
-            evidence = self._task.evidence(children, sums[lines])
+            neg_log_p = self._task.neg_log_p(children, sums[indices])
             charges = np.where(
                 self._multiway[columns], np.maximum(charges - (cuts["tried"] - 2) / 2, 0), charges
             )
-            merits[lines, columns] = scores[lines, columns] * self.guard.credit(
-                evidence, charges, found.nodes[lines]
+            merits[indices, columns] = scores[indices, columns] * self.guard.credit(
+                neg_log_p, charges, found.nodes[indices]
             )
-            charged[lines, columns] = charges
-        for line in range(len(merits)) if self._training.dependence else ():
-            self._allow_for_dependence(found, line, sums, scores[line], charged[line], merits[line])
+            charged[indices, columns] = charges
+        for index in range(len(merits)) if self._training.dependence else ():
+            self._allow_for_dependence(
+                found, index, sums, scores[index], charged[index], merits[index]
+            )
         return merits
 
     def _allow_for_dependence(
         self,
         found: BestCuts,
-        line: int,
+        index: int,
         sums: Integers,
         scores: Floats,
         charges: Floats,
         merits: Floats,
     ) -> None:
         """Test a node's cuts again, but for those that cannot win: `merits` only fall."""
-        training, node, best = self._training, int(found.nodes[line]), 0.0
+        training, node, best = self._training, int(found.nodes[index]), 0.0
         for column in np.argsort(-merits, kind="stable").tolist():
             if merits[column] == 0 or (merits[column] < 0.99 * best and not self._every_column):
                 break
-            split = split_at(found, line, column, training.schema, training.bins)
-            children = self.children(found, line, column)
-            credit = self.credit(node, split, children, sums[line], charges[column])
+            split = split_at(found, index, column, training.schema, training.bins)
+            children = self.children(found, index, column)
+            credit = self.credit(node, split, children, sums[index], charges[column])
             merits[column] = scores[column] * credit
             best = max(best, merits[column])
 
@@ -145,8 +147,8 @@ class ColumnSelector:
             if len(sides) == 2 and any(map(dependence.rests_on_one_unit, sides)):
                 return 0.0
             effect = dependence.of_split(sides)
-        evidence = self._task.evidence(children[None], sums[None], effect)
-        return float(self.guard.credit(evidence, np.array(charge), np.array(node))[0])
+        neg_log_p = self._task.neg_log_p(children[None], sums[None], effect)
+        return float(self.guard.credit(neg_log_p, np.array(charge), np.array(node))[0])
 
     def design_effect(self, node: int, split: Split) -> float:
         """How many of a node's rows are worth one independent row, in judging this split."""
@@ -156,7 +158,10 @@ class ColumnSelector:
     def _sides(self, node: int, split: Split) -> list[Array]:
         """The positions of each child's rows."""
         training, rows = self._training, self._store.rows_of(node)
-        branches, positions = Step(split).branches(training.table, rows), training.positions(rows)
+        branches, positions = (
+            SplitRouter(split).branches(training.table, rows),
+            training.positions(rows),
+        )
         return [positions[branches == branch] for branch in range(split.n_branches)]
 
     def _quinlans_ratios(self, found: BestCuts, sums: Integers) -> Floats:
@@ -176,8 +181,8 @@ class ColumnSelector:
             & averaged.any(axis=1, keepdims=True)
         )
         ratios = np.zeros(gains.shape)
-        for lines, columns, children in self._branches(found, eligible):
-            shares = self._task.mass(children) / self._task.mass(sums[lines])[:, None]
+        for indices, columns, children in self._branches(found, eligible):
+            shares = self._task.mass(children) / self._task.mass(sums[indices])[:, None]
             information = entr(shares).sum(axis=1) + entr(np.maximum(1 - shares.sum(axis=1), 0))
-            ratios[lines, columns] = gains[lines, columns] * np.log(2) / information
+            ratios[indices, columns] = gains[indices, columns] * np.log(2) / information
         return ratios

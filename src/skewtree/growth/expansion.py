@@ -30,7 +30,7 @@ def grow(grower: Grower, budget: int | None, max_depth: int) -> set[int]:
 def _fruitful(grower: Grower, nodes: Collection[int]) -> set[int]:
     """These nodes, less the look-ahead splits that no convincing split follows."""
     kept = set(nodes)
-    for node in sorted((n for n in nodes if not grower.offers[n].convincing), reverse=True):
+    for node in sorted((n for n in nodes if not grower.node_splits[n].convincing), reverse=True):
         if kept.isdisjoint(grower.children[node]):
             kept.remove(node)
     return kept
@@ -42,13 +42,13 @@ def _level_by_level(grower: Grower, budget: int | None, max_depth: int) -> list[
     It need not go leaf by leaf. Each round splits the newest leaves that best-first order would
     reach if nothing better turned up below, and a last replay keeps those that it does reach.
     """
-    offers, stops, children = grower.offers, grower.stops, grower.children
+    node_splits, stops, children = grower.node_splits, grower.stops, grower.children
     level, split = grower.frontier(max_depth), []
-    reached = _best_first(grower, budget, max_depth) if budget else offers
+    reached = _best_first(grower, budget, max_depth) if budget else node_splits
     while level:
-        if new := [node for node in level if node not in offers and node not in stops]:
-            grower.examine(new)
-            reached = _best_first(grower, budget, max_depth) if budget else offers
+        if new := [node for node in level if node not in node_splits and node not in stops]:
+            grower.find_splits(new)
+            reached = _best_first(grower, budget, max_depth) if budget else node_splits
         grower.store.release([node for node in level if node not in reached])
         level = [node for node in level if node in reached]
         deeper = [node for node in level if grower.depths[node] + 1 < max_depth]
@@ -64,11 +64,11 @@ def _best_first(grower: Grower, budget: int, max_depth: int) -> set[int]:
 
     Of nodes that tie, the shallowest goes first, then the leftmost.
     """
-    offers, reached, leaves = grower.offers, set(), len(grower.first_leaves)
+    node_splits, reached, leaves = grower.node_splits, set(), len(grower.first_leaves)
     waiting: list[tuple[float, int, tuple[int, ...]]] = sorted(
-        (-offers[node].priority, grower.depths[node], (node,))
+        (-node_splits[node].priority, grower.depths[node], (node,))
         for node in grower.frontier(max_depth)
-        if node in offers
+        if node in node_splits
     )
     while waiting and leaves < budget:
         entry = heapq.heappop(waiting)
@@ -79,13 +79,15 @@ def _best_first(grower: Grower, budget: int, max_depth: int) -> set[int]:
             heapq.heapify(waiting)
         _, depth, path = entry
         node = path[-1]
-        added = offers[node].split.n_branches - 1
+        added = node_splits[node].split.n_branches - 1
         if leaves + added <= budget:
             reached.add(node)
             leaves += added
             for child in grower.children.get(node, ()) if depth + 1 < max_depth else ():
-                if child in offers:
-                    heapq.heappush(waiting, (-offers[child].priority, depth + 1, (*path, child)))
+                if child in node_splits:
+                    heapq.heappush(
+                        waiting, (-node_splits[child].priority, depth + 1, (*path, child))
+                    )
     return reached
 
 
@@ -122,8 +124,8 @@ def _depth_first(
     leaves = _Leaves(grower, criterion)
     pending = leaves.first(max_depth)[::-1]
     while pending:
-        grower.examine([node := pending.pop()], leaves.ranking())
-        if node in grower.offers and grower.offers[node].priority > _NEGLIGIBLE / (
+        grower.find_splits([node := pending.pop()], leaves.ranking())
+        if node in grower.node_splits and grower.node_splits[node].priority > _NEGLIGIBLE / (
             budget or np.inf
         ):
             pending += reversed(leaves.split(node, max_depth))
@@ -138,7 +140,7 @@ def _best_leaf_first(
     leaves, room = _Leaves(grower, criterion), budget or np.inf
     contest = _Contest(grower, leaves.first(max_depth))
     while len(leaves.nodes) < room and (node := contest.winner(leaves.ranking())) is not None:
-        if len(leaves.nodes) + grower.offers[node].split.n_branches - 1 <= room:
+        if len(leaves.nodes) + grower.node_splits[node].split.n_branches - 1 <= room:
             new = leaves.split(node, max_depth)
             contest.allow_for(grower.children[node], leaves.rates)
             contest.new = new
@@ -160,37 +162,42 @@ class _Contest:
 
     def winner(self, ranking: Floats) -> int | None:
         """The winner leaves the contest."""
-        scores, offers = self._grower.best_scores, self._grower.offers
+        scores, node_splits = self._grower.best_scores, self._grower.node_splits
         stale = sorted(self._ceilings, key=scores.__getitem__)
-        current = self._standing + self._examined(stale[-1:], ranking)
-        enough = max((offers[node].priority for node in current), default=0.0) * (1 - 4 * SCORE_TIE)
+        current = self._standing + self._searched(stale[-1:], ranking)
+        enough = max((node_splits[node].priority for node in current), default=0.0) * (
+            1 - 4 * SCORE_TIE
+        )
         rivals = [node for node in stale[:-1] if self._ceilings[node] >= enough] + self.new
         # Showing that a leaf is well short of the best spares it the next few rounds.
         last = np.array([scores.get(node, enough / 2) for node in rivals])
         floors = np.minimum((last + enough) / 2, enough * (1 - 4 * SCORE_TIE))
-        current += self._examined(rivals, ranking, floors if enough else None)
+        current += self._searched(rivals, ranking, floors if enough else None)
         self.new = []
         if not current:
             return None
-        enough = max(offers[node].priority for node in current) * (1 - SCORE_TIE)
-        winner = min(node for node in current if offers[node].priority >= enough)
+        enough = max(node_splits[node].priority for node in current) * (1 - SCORE_TIE)
+        winner = min(node for node in current if node_splits[node].priority >= enough)
         self._ceilings.pop(winner, None)
         self._standing = [node for node in self._standing if node != winner]
         return winner
 
-    def _examined(
+    def _searched(
         self, nodes: list[int], ranking: Floats, floors: Floats | None = None
     ) -> list[int]:
         """Those of the nodes that make an offer. One that the guard stops is out for good."""
         grower = self._grower
-        grower.examine(nodes, ranking, floors)
+        grower.find_splits(nodes, ranking, floors)
         for node in nodes:
-            self._ceilings[node], offer = grower.best_scores[node], grower.offers.get(node)
-            if offer and not offer.convincing:
+            self._ceilings[node], node_split = (
+                grower.best_scores[node],
+                grower.node_splits.get(node),
+            )
+            if node_split and not node_split.convincing:
                 self._standing.append(node)
-            if node in self._standing or (not offer and grower.stops.get(node) == "guard"):
+            if node in self._standing or (not node_split and grower.stops.get(node) == "guard"):
                 del self._ceilings[node]
-        return [node for node in nodes if node in grower.offers]
+        return [node for node in nodes if node in grower.node_splits]
 
     def allow_for(self, children: range, rates: Floats) -> None:
         """Raise the ceilings by what a split into these children could add."""

@@ -44,7 +44,7 @@ def fit_decision(
     """
     if not isinstance(decision := settings.decision, FittedDecision):
         return None
-    priced = training.at_these_prices()
+    priced = training.with_fixed_costs()
 
     def scored(predictor: Predictor, rows: Selection | None) -> ScoredRows:
         return priced.summed(_scored, predictor, rows, combine=_pooled)
@@ -58,8 +58,8 @@ def fit_decision(
         if refits_afresh:
             by_fold.append(scored(predictor, train))
     own = scored(fitted, None)
-    evidence = OutOfFoldPredictions(own, held_out or [own], by_fold)
-    return decision.fit(evidence, training.costs, training.classes, settings.seed)
+    predictions = OutOfFoldPredictions(own, held_out or [own], by_fold)
+    return decision.fit(predictions, training.costs, training.classes, settings.seed)
 
 
 def _scored(part: TrainingSet, predictor: Predictor, rows: Selection | None) -> ScoredRows:
@@ -131,12 +131,12 @@ def learn(training: TrainingSet, settings: Settings, threads: Threads) -> FitRes
     # CC-C4.5's competition: a tree for each exponent, and the cheapest on the training rows wins.
     each = [dataclasses.replace(settings, exponents=(exponent,)) for exponent in settings.exponents]
     entries = [learn_with(Grower(training, own, threads), own) for own in each]
-    lines = [entry.findings["competition"][0] for entry in entries]
-    least = min(line["cost"] for line in lines)
-    tied = [i for i, line in enumerate(lines) if line["cost"] <= least + TIE * abs(least)]
-    winner = min(tied, key=lambda i: lines[i]["leaves"])
-    lines[winner]["won"] = True
-    return entries[winner]._replace(findings=entries[winner].findings | {"competition": lines})
+    records = [entry.findings["competition"][0] for entry in entries]
+    least = min(record["cost"] for record in records)
+    tied = [i for i, record in enumerate(records) if record["cost"] <= least + TIE * abs(least)]
+    winner = min(tied, key=lambda i: records[i]["leaves"])
+    records[winner]["won"] = True
+    return entries[winner]._replace(findings=entries[winner].findings | {"competition": records})
 
 
 def learn_with(grower: Grower, settings: Settings) -> FitResult:
@@ -170,13 +170,13 @@ class _Fit:
             budget * OVERGROWTH if budget and settings.prunes else budget,
             min(settings.max_depth, 1) if only_a_stump else settings.max_depth,
         )
-        return self._grower.draft(nodes, settings, self.rule)
+        return self._grower.unpruned_tree(nodes, settings, self.rule)
 
-    def pruned(self, draft: UnprunedTree, rules: Sequence[Pruning]) -> UnprunedTree:
+    def pruned(self, unpruned: UnprunedTree, rules: Sequence[Pruning]) -> UnprunedTree:
         for place, rule in enumerate(rules):
             self._earlier = rules[:place]
-            draft = draft if rule.during_growth else rule.prune(draft, self)
-        return draft
+            unpruned = unpruned if rule.during_growth else rule.prune(unpruned, self)
+        return unpruned
 
     def finished(self) -> FitResult:
         settings, costs = self._settings, self.training.costs
@@ -184,48 +184,54 @@ class _Fit:
         # A look-ahead split needs its children, and the competition the whole tree's cost.
         needed = settings.looks_ahead or self.training.feature_costs or self._grower.scaffold
         grown = self.grown(only_a_stump=replaced and not needed)
-        draft = self.pruned(grown, settings.pruning)
-        if settings.max_leaves and len(draft.tree.leaves) > settings.max_leaves:
-            draft = self._cut_back(draft, settings.max_leaves)
-            draft = self.pruned(draft, [rule for rule in settings.pruning if rule == LeafCut()])
+        unpruned = self.pruned(grown, settings.pruning)
+        if settings.max_leaves and len(unpruned.tree.leaves) > settings.max_leaves:
+            unpruned = self._cut_back(unpruned, settings.max_leaves)
+            unpruned = self.pruned(
+                unpruned, [rule for rule in settings.pruning if rule == LeafCut()]
+            )
         if self.training.feature_costs is not None:
-            before, after = self._average_total_cost(grown), self._average_total_cost(draft)
+            before, after = self._average_total_cost(grown), self._average_total_cost(unpruned)
             self.findings["competition"] = [
                 {
                     "exponent": settings.exponent,
-                    "leaves": len(draft.tree.leaves),
+                    "leaves": len(unpruned.tree.leaves),
                     "cost_unpruned": before,
                     "cost": after,
                     "reduction_ratio": (before - after) / (abs(before) or 1),
                     "won": False,
                 }
             ]
-        stops = Counter(draft.reasons[draft.tree.leaves].tolist())
-        tree = _with_surrogates(draft, settings, everywhere=True)
+        stops = Counter(unpruned.reasons[unpruned.tree.leaves].tolist())
+        tree = _with_surrogates(unpruned, settings, everywhere=True)
         rule = self.rule or settings.decision.rule(costs)
-        return FitResult(tree, rule, costs, dict(stops.most_common()), self.findings, draft.origins)
+        return FitResult(
+            tree, rule, costs, dict(stops.most_common()), self.findings, unpruned.origins
+        )
 
-    def _average_total_cost(self, draft: UnprunedTree) -> float:
-        paid = total_costs(draft, self)[draft.tree.leaves].sum()
-        return float(self.training.average_right_cost + paid / draft.tree.weights[0].sum())
+    def _average_total_cost(self, unpruned: UnprunedTree) -> float:
+        paid = total_costs(unpruned, self)[unpruned.tree.leaves].sum()
+        return float(self.training.average_right_cost + paid / unpruned.tree.weights[0].sum())
 
-    def _cut_back(self, draft: UnprunedTree, budget: int) -> UnprunedTree:
+    def _cut_back(self, unpruned: UnprunedTree, budget: int) -> UnprunedTree:
         """Keep the splits that save the most cost, with the criterion's gain to settle ties.
 
         A semi-global AUC tree that is not pruned keeps those that raised its AUC most.
         """
-        tree, settings = draft.tree, self._settings
+        tree, settings = unpruned.tree, self._settings
         merits = tree.gains / (tree.gains.sum() or 1)
         if settings.prunes or not isinstance(settings.criterion, SemiGlobalAUC):
             costs = (
-                total_costs(draft, self) if TotalCost() in settings.pruning else draft.label_costs
+                total_costs(unpruned, self)
+                if TotalCost() in settings.pruning
+                else unpruned.label_costs
             )
             merits = tree.saved(costs) / (costs[0] or 1) + 1e-6 * merits
-        merits = merits + draft.fixed * (1 + 2 * np.abs(merits).sum())
-        return draft.collapsed(cuts_for_budget(tree, merits, budget), "max_leaves")
+        merits = merits + unpruned.fixed * (1 + 2 * np.abs(merits).sum())
+        return unpruned.collapsed(cuts_for_budget(tree, merits, budget), "max_leaves")
 
     def regrown(self, parts: Sequence[Selection]) -> list[UnprunedTree]:
-        training, threads = self.training.at_these_prices(), self._grower.store.threads
+        training, threads = self.training.with_fixed_costs(), self._grower.store.threads
         scaffold = self._grower.scaffold
 
         def regrow(part: Selection) -> UnprunedTree:
@@ -234,9 +240,13 @@ class _Fit:
                 self._settings,
                 self.rule,
             )
-            draft = fit.pruned(fit.grown(), self._earlier)
-            draft = draft._replace(tree=_with_surrogates(draft, self._settings, everywhere=False))
-            return draft if len(parts) == 1 else draft._replace(grower=None)  # which frees its rows
+            unpruned = fit.pruned(fit.grown(), self._earlier)
+            unpruned = unpruned._replace(
+                tree=_with_surrogates(unpruned, self._settings, everywhere=False)
+            )
+            return (
+                unpruned if len(parts) == 1 else unpruned._replace(grower=None)
+            )  # which frees its rows
 
         return list(threads.each(regrow, parts))
 
@@ -244,24 +254,26 @@ class _Fit:
         self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int], reasons: Array
     ) -> UnprunedTree:
         threads = self._grower.store.threads
-        grower = Grower.counting(splits, gains, heaviest, self.training, self._settings, threads)
-        return grower.draft(grower.children, self._settings, self.rule)._replace(reasons=reasons)
+        grower = Grower.from_splits(splits, gains, heaviest, self.training, self._settings, threads)
+        return grower.unpruned_tree(grower.children, self._settings, self.rule)._replace(
+            reasons=reasons
+        )
 
 
-def _with_surrogates(draft: UnprunedTree, settings: Settings, everywhere: bool) -> Tree:
+def _with_surrogates(unpruned: UnprunedTree, settings: Settings, everywhere: bool) -> Tree:
     """A tree that is only tested on its own table needs them just on columns that lack values."""
-    tree, grower = draft.tree, draft.grower
+    tree, grower = unpruned.tree, unpruned.grower
     if settings.missing != "surrogate":
         return tree
     lacking = set(tree.used_columns)
     if not everywhere:
         lacking = grower.training.summed(_lacking_values, lacking, combine=_union)
-    pairs = list(zip(draft.origins.tolist(), tree.splits, strict=True))
+    pairs = list(zip(unpruned.origins.tolist(), tree.splits, strict=True))
     grower.find_surrogates(
         [node for node, split in pairs if split and lacking.intersection(split.columns)]
     )
     return dataclasses.replace(
-        tree, splits=tuple(split and grower.offers[node].split for node, split in pairs)
+        tree, splits=tuple(split and grower.node_splits[node].split for node, split in pairs)
     )
 
 

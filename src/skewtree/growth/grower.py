@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.growth.guard import Interaction, find_interactions, telling_half
+from skewtree.growth.guard import Interaction, find_interactions, interaction_half
 from skewtree.growth.missing import Filling, with_surrogates
 from skewtree.growth.node_splits import NodeSplit, completed
 from skewtree.growth.settings import Settings
@@ -51,7 +51,7 @@ class Grower:
         self.store = self.searched.store(task.row_sums, task.layout, task.width, threads)
         self.split_finder = SplitFinder(self.searched, settings, task, self.store)
 
-        self.offers: dict[int, NodeSplit] = {}
+        self.node_splits: dict[int, NodeSplit] = {}
         #: Why a node offers no split: the name of a parameter or rule, "pure" or "no_gain".
         self.stops: dict[int, str] = {}
         #: The best score of any cut in each node that was searched.
@@ -66,7 +66,7 @@ class Grower:
         self.first_leaves = [node for node in range(len(self.depths)) if node not in self.fixed]
 
     @classmethod
-    def counting(
+    def from_splits(
         cls,
         splits: Sequence[Split | None],
         gains: Floats,
@@ -88,76 +88,78 @@ class Grower:
     def masses(self, nodes: Sequence[int]) -> Floats:
         return self.task.layout.masses.read(self.store.sums[nodes])
 
-    def examine(
+    def find_splits(
         self, nodes: Sequence[int], parameters: Floats | None = None, floors: Floats | None = None
     ) -> None:
         """Give each node an offer or a reason to stop. `parameters` replace the criterion's.
 
         A node with no cut that reaches its floor is left undecided, with that as its best score.
         """
-        verdicts, interactions = self.split_finder.verdicts(nodes, parameters, floors), {}
-        if self.settings.looks_ahead and self.searched.directions is None:
-            stuck = [each.node for each in verdicts if each.reason in ("guard", "no_gain")]
+        results, interactions = self.split_finder.find_splits(nodes, parameters, floors), {}
+        if self.settings.looks_ahead and self.searched.monotone_signs is None:
+            stuck = [each.node for each in results if each.reason in ("guard", "no_gain")]
             interactions = find_interactions(self.searched, self.task, self.store, stuck)
-        for node, best_score, offer, reason in verdicts:
+        for node, best_score, node_split, reason in results:
             self.best_scores[node] = best_score
-            self.offers.pop(node, None)
+            self.node_splits.pop(node, None)
             if reason:
                 self.stops[node] = reason
             if node in interactions:
-                offer = self._look_ahead(node, interactions[node])
-            if offer:
-                self.offers[node] = (
-                    offer if self.settings.missing == "learn" else self._routed(offer)
+                node_split = self._look_ahead(node, interactions[node])
+            if node_split:
+                self.node_splits[node] = (
+                    node_split if self.settings.missing == "learn" else self._routed(node_split)
                 )
 
-    def _routed(self, offer: NodeSplit) -> NodeSplit:
+    def _routed(self, node_split: NodeSplit) -> NodeSplit:
         """The offer, saying where missing values go."""
         if self._filling:
-            return offer._replace(split=self._filling.routed(offer.split))
+            return node_split._replace(split=self._filling.routed(node_split.split))
         if self.settings.missing == "drop":
-            return offer
-        return offer._replace(
-            split=Split(offer.split.condition, spread=self.settings.missing == "fractional")
+            return node_split
+        return node_split._replace(
+            split=Split(node_split.split.condition, spread=self.settings.missing == "fractional")
         )
 
     def split(self, nodes: Sequence[int], to_search: bool = True) -> None:
         """Make the splits that these nodes offer."""
-        self.find_surrogates([node for node in nodes if self.offers[node].lacks_values])
-        made = self.store.split({node: self.offers[node].split for node in nodes}, to_search)
+        self.find_surrogates([node for node in nodes if self.node_splits[node].lacks_values])
+        made = self.store.split({node: self.node_splits[node].split for node in nodes}, to_search)
         child = made.start
         for node in nodes:
-            self.children[node] = range(child, child := child + self.offers[node].split.n_branches)
+            self.children[node] = range(
+                child, child := child + self.node_splits[node].split.n_branches
+            )
             self.depths += [self.depths[node] + 1] * len(self.children[node])
-            if self.training.feature_costs is not None or self.training.directions is not None:
+            if self.training.feature_costs is not None or self.training.monotone_signs is not None:
                 self._pass_down(node)
         self._note_stops(made)
 
     def find_surrogates(self, nodes: Sequence[int]) -> None:
         """Unless training rows need them, they wait until the tree's final shape is known."""
         if self.settings.missing == "surrogate":
-            nodes = [node for node in nodes if self.offers[node].split.missing is None]
+            nodes = [node for node in nodes if self.node_splits[node].split.missing is None]
             splits, rows = (
-                [self.offers[n].split for n in nodes],
+                [self.node_splits[n].split for n in nodes],
                 [self.store.rows_of(n) for n in nodes],
             )
             for node, split in zip(
                 nodes, with_surrogates(splits, rows, self.training, self.store.threads), strict=True
             ):
-                self.offers[node] = self.offers[node]._replace(split=split)
+                self.node_splits[node] = self.node_splits[node]._replace(split=split)
 
     def _pass_down(self, node: int) -> None:
         paths, split, children = (
             self.split_finder.paths,
-            self.offers[node].split,
+            self.node_splits[node].split,
             self.children[node],
         )
         paths.paid |= dict.fromkeys(children, paths.paid[node].union(split.columns))
         paths.limits |= dict.fromkeys(children, paths.limits[node])
-        directions = self.training.directions
+        monotone_signs = self.training.monotone_signs
         if (
-            directions is not None
-            and (sign := directions[split.columns[0]])
+            monotone_signs is not None
+            and (sign := monotone_signs[split.columns[0]])
             and split.orders_values
         ):
             # All means on one side stay below the middle, and all on the other above it.
@@ -181,19 +183,25 @@ class Grower:
         """A split that is worthless alone, if it opens the way to a strong one."""
         training, rows = self.searched, self.store.rows_of(node)
         # The pair's first column shows where to cut it in the half that the second picks out.
-        half = training.at_these_prices().subset(training.per_part(telling_half, rows, interaction))
+        half = training.with_fixed_costs().subset(
+            training.per_part(interaction_half, rows, interaction)
+        )
         inner = Grower(
             half.only_column(interaction.column), self.settings.for_one_cut(), self.store.threads
         )
-        inner.examine([] if inner.stops else [0])
-        if (offer := inner.offers.get(0)) is None:
+        inner.find_splits([] if inner.stops else [0])
+        if (node_split := inner.node_splits.get(0)) is None:
             return None
         share = inner.split_finder.root_mass / self.split_finder.root_mass
-        [split] = completed([offer.split], [0], training, [rows])
+        [split] = completed([node_split.split], [0], training, [rows])
         if self.settings.missing in ("surrogate", "fractional") and not split.orders_values:
             return None
         return NodeSplit(
-            split, offer.gain * share, offer.priority * share, False, split.missing is not None
+            split,
+            node_split.gain * share,
+            node_split.priority * share,
+            False,
+            split.missing is not None,
         )
 
     def follow(
@@ -213,11 +221,11 @@ class Grower:
             )
             for node, split in zip(nodes, made, strict=True):
                 split = self._filling.routed(split) if self._filling else split
-                self.offers[node] = NodeSplit(split, float(gains[node]), 0.0)
+                self.node_splits[node] = NodeSplit(split, float(gains[node]), 0.0)
             self.split(nodes, to_search=False)
             level = range(level.stop, len(self.depths))
 
-    def draft(
+    def unpruned_tree(
         self, split_nodes: Iterable[int], settings: Settings, rule: DecisionRule | None = None
     ) -> UnprunedTree:
         """The tree in which just these nodes are split, labelled by `rule` or by `settings`."""
@@ -225,7 +233,7 @@ class Grower:
         splits: list[Split | None] = [None] * n_nodes
         first_child, gains = [0] * n_nodes, [0.0] * n_nodes
         for node in split_nodes:
-            splits[node], gains[node] = self.offers[node][:2]
+            splits[node], gains[node] = self.node_splits[node][:2]
             first_child[node] = self.children[node].start
         order = breadth_first(splits, first_child)
         origins, place = np.array(order), np.full(n_nodes + 1, -1)
@@ -256,4 +264,8 @@ class Grower:
         reason = self.stops.get(node, "max_leaves")
         if self.depths[node] == settings.max_depth and reason not in ("pure", "min_samples_leaf"):
             return "max_depth"
-        return "max_leaves" if node in self.offers and self.offers[node].convincing else reason
+        return (
+            "max_leaves"
+            if node in self.node_splits and self.node_splits[node].convincing
+            else reason
+        )

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.growth.significance import chi_square_surprise
-from skewtree.growth.subsample import Thinned, thinned
+from skewtree.growth.significance import chi_square_neg_log_p
+from skewtree.growth.subsample import Subsample, subsamples
 from skewtree.growth.tasks import Task
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.runtime.threads import one_blas_thread
@@ -45,11 +45,11 @@ class Guard:
         groupings = free_levels * np.log(2) + np.log1p(-(0.5 ** np.minimum(free_levels, 60)))
         return np.where(self._nominal[columns], groupings, np.log(np.maximum(ordered, 1)))
 
-    def credit(self, evidence: Floats, charges: Floats, nodes: Integers) -> Floats:
+    def credit(self, neg_log_p: Floats, charges: Floats, nodes: Integers) -> Floats:
         """The share of each score that chance does not explain, or 0 if it is not convincing."""
         level = np.where(nodes == 0, ROOT_LEVEL, LOWER_LEVEL)
-        convincing = evidence > charges + np.log(self.n_columns / level)
-        return (1 - charges / np.maximum(evidence, 1e-9)) * convincing
+        convincing = neg_log_p > charges + np.log(self.n_columns / level)
+        return (1 - charges / np.maximum(neg_log_p, 1e-9)) * convincing
 
 
 def continuous_tries(n_rows: Floats) -> Floats:
@@ -113,7 +113,7 @@ def find_interactions(
         nodes = [node for node, n in zip(nodes, seconds, strict=True) if n >= _LEAST_CLASS_ROWS]
     if not nodes or len(training.bins.kinds) > _MOST_QUESTIONS:
         return {}
-    samples = thinned(training, task, store, nodes, _MOST_CLASS_ROWS, _LEAST_CLASS_ROWS)
+    samples = subsamples(training, task, store, nodes, _MOST_CLASS_ROWS, _LEAST_CLASS_ROWS)
     return {
         node: found
         for node, sample in zip(nodes, samples, strict=True)
@@ -121,14 +121,14 @@ def find_interactions(
     }
 
 
-def telling_half(part: TrainingSet, rows: Array, interaction: Interaction) -> Array:
+def interaction_half(part: TrainingSet, rows: Array, interaction: Interaction) -> Array:
     """The positions of those of a node's rows in which the first column should show its effect."""
     _, column, pivot = interaction
     yes = _answers(part.table.columns[column][rows], pivot, part.bins.kinds[column] == NOMINAL)
     return part.positions(np.sort(rows[yes]))
 
 
-def _strongest_pair(sample: Thinned, training: TrainingSet) -> Interaction | None:
+def _strongest_pair(sample: Subsample, training: TrainingSet) -> Interaction | None:
     values, sizes = sample.values, [size for size in np.bincount(sample.labels).tolist() if size]
     columns, pivots = _questions(values, training.bins.kinds)
     nominal = training.bins.kinds[columns] == NOMINAL
@@ -145,7 +145,7 @@ def _strongest_pair(sample: Thinned, training: TrainingSet) -> Interaction | Non
         statistic /= np.minimum.outer(effects, effects)
     first, second = usable[list(np.unravel_index(statistic.argmax(), statistic.shape))]
     tries = len(usable) * (len(usable) - 1) / 2
-    if chi_square_surprise(statistic.max(), len(sizes) - 1) < np.log(tries / LEVEL):
+    if chi_square_neg_log_p(statistic.max(), len(sizes) - 1) < np.log(tries / LEVEL):
         return None
     return Interaction(int(columns[first]), int(columns[second]), float(pivots[second]))
 

@@ -18,11 +18,11 @@ from skewtree.runtime.jit import compiled_formula
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import IGNORED, bin_table
 from skewtree.search.leaf_values import without_labels
-from skewtree.search.row_sums import RowSums, SumLayout, class_ledger
+from skewtree.search.row_sums import RowSums, SumLayout, class_row_sums
 from skewtree.search.scoring import SplitParams
 from skewtree.search.splitter import SearchRequest
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.routing import SPREAD, Step
+from skewtree.tree.routing import SPREAD, SplitRouter
 from skewtree.tree.structure import TIE, Levels, Split, Surrogate, Threshold
 
 
@@ -125,7 +125,7 @@ def _routed(part: TrainingSet, splits: list[Split], rows: list[Array]) -> list[t
     """For each split, the rows that it has an answer for, and their branches."""
     routed = []
     for split, own in zip(splits, rows, strict=True):
-        branches = Step(Split(split.condition, spread=True)).branches(part.table, own)
+        branches = SplitRouter(Split(split.condition, spread=True)).branches(part.table, own)
         routed.append((own[branches != SPREAD], branches[branches != SPREAD]))
     return routed
 
@@ -137,7 +137,7 @@ def _branch_weights(part: TrainingSet, routed: list[tuple[Array, Array]]) -> Flo
     )
 
 
-def _ledger(
+def _branch_row_sums(
     part: TrainingSet,
     whole: Floats | None,
     routed: list[tuple[Array, Array]],
@@ -151,7 +151,7 @@ def _ledger(
         for each in (part.weights, part.counts)
     )
     branches = np.concatenate(labels, dtype=np.uint16)
-    return class_ledger(entries, branches, np.ones(2), weights, None, whole=whole, cases=cases)
+    return class_row_sums(entries, branches, np.ones(2), weights, None, whole=whole, cases=cases)
 
 
 def _ends(_: TrainingSet, routed: list[tuple[Array, Array]]) -> list[int]:
@@ -164,7 +164,7 @@ def _search(
     routed = training.per_part(_routed, splits, rows)
     weights = training.summed(_branch_weights, routed)
     majorities = (weights[:, 1] > weights[:, 0] * (1 + TIE)).astype(int).tolist()
-    row_sums, layout = training.row_sums(_ledger, routed, majorities)
+    row_sums, layout = training.row_sums(_branch_row_sums, routed, majorities)
     ends = training.per_part(_ends, routed)
     store = training.store(row_sums, layout, layout.masses.stop, threads, ends)
 
@@ -178,17 +178,17 @@ def _search(
     request = SearchRequest(split_params, np.arange(len(training.bins.kinds)), floors=by_majority)
     done = []
     for found in store.search(range(len(splits)), request):
-        for line, node in enumerate(found.nodes.tolist()):
-            scores, split = found.cuts["score"][line], splits[node]
+        for index, node in enumerate(found.nodes.tolist()):
+            scores, split = found.cuts["score"][index], splits[node]
             surrogates: list[Surrogate] = []
             better = np.flatnonzero(scores > by_majority[node])
             for column in better[np.argsort(-scores[better].round(10), kind="stable")].tolist():
                 if column not in split.columns and len(surrogates) < MOST_SURROGATES:
                     condition = split_at(
-                        found, line, column, training.schema, training.bins
+                        found, index, column, training.schema, training.bins
                     ).condition
                     assert isinstance(condition, Threshold | Levels)
-                    left, right = layout.masses.read(found.children[line, column])
+                    left, right = layout.masses.read(found.children[index, column])
                     majority_goes_right = left[0] + right[1] >= left[1] + right[0]
                     surrogates.append(
                         Surrogate(condition, bool(majority_goes_right != majorities[node]))

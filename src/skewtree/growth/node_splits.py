@@ -13,7 +13,7 @@ from skewtree.search.row_sums import ROWS
 from skewtree.search.scoring import SCORE_TIE
 from skewtree.search.splitter import BestCuts
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.routing import SPREAD, Step
+from skewtree.tree.routing import SPREAD, SplitRouter
 from skewtree.tree.structure import IsMissing, Levels, Linear, Split, Threshold
 from skewtree.tree.thresholds import cut_between, short_decimal
 
@@ -35,17 +35,17 @@ def first_best(scores: Floats, highest: Floats) -> Integers:
     return (highest * (1 - SCORE_TIE) <= scores.T).argmax(axis=0)
 
 
-def split_at(found: BestCuts, line: int, position: int, schema: Schema, bins: Bins) -> Split:
+def split_at(found: BestCuts, index: int, position: int, schema: Schema, bins: Bins) -> Split:
     """The cut that was found for a column, as a split."""
     column = schema.columns[position]
     if column.kind == "nominal":
         places = slice(bins.first_level[position], bins.first_level[position + 1])
-        sides = found.sides[line, places]
+        sides = found.sides[index, places]
         if not sides.any():  # a child for each level
-            present = found.tables[line, places, ROWS] > 0
+            present = found.tables[index, places, ROWS] > 0
             sides = present.cumsum() * present
         return _level_split(position, sides)
-    _, _, low, high, side, _ = found.cuts.item(line, position)
+    _, _, low, high, side, _ = found.cuts.item(index, position)
     if high != high:
         return Split(IsMissing(position))
     return ordered_split(position, low, high, None if side < 0 else int(side), schema)
@@ -102,7 +102,9 @@ def _strays(part: TrainingSet, splits: Sequence[Split], rows: list[Array]) -> li
             strays = set(present).difference(*condition.groups)
         if split.missing is None and not split.spread and split.orders_values:
             if isinstance(condition, Linear):
-                lacking = Step(Split(condition, spread=True)).branches(part.table, own) == SPREAD
+                lacking = (
+                    SplitRouter(Split(condition, spread=True)).branches(part.table, own) == SPREAD
+                )
             else:
                 lacking = np.isnan(part.table.columns[condition.column][own])
             strays |= {SPREAD} if lacking.any() else set()

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from skewtree.data.table import Table
-from skewtree.growth.subsample import Thinned, thinned
+from skewtree.growth.subsample import Subsample, subsamples
 from skewtree.growth.tasks import Task
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.search.row_store import Store
@@ -104,12 +104,12 @@ def _forward_selection(
 def _logistic(standard: Floats, target: Floats, weights: Floats) -> Floats:
     design, coefficients = np.vstack([standard, np.ones(len(target))]), np.zeros(len(standard) + 1)
     for _ in range(_NEWTON_STEPS):
-        chances = expit(coefficients @ design)
-        curvature = (design * (weights * chances * (1 - chances))) @ design.T + _RIDGE * np.eye(
-            len(design)
-        )
+        probabilities = expit(coefficients @ design)
+        curvature = (
+            design * (weights * probabilities * (1 - probabilities))
+        ) @ design.T + _RIDGE * np.eye(len(design))
         coefficients += np.linalg.solve(
-            curvature, design @ (weights * (target - chances)) - _RIDGE * coefficients
+            curvature, design @ (weights * (target - probabilities)) - _RIDGE * coefficients
         )
     return coefficients[:-1]
 
@@ -138,7 +138,7 @@ MOST_COLUMNS = 500
 def combinable_columns(training: TrainingSet) -> Array:
     numeric = np.array([column.kind == "numeric" for column in training.schema.columns])
     return np.flatnonzero(
-        numeric if training.directions is None else numeric & (training.directions == 0)
+        numeric if training.monotone_signs is None else numeric & (training.monotone_signs == 0)
     )
 
 
@@ -154,11 +154,13 @@ def search_directions(
     usable, split_params = combinable_columns(training), request.split_params
     directions = [
         _directions_for(sample, usable, most_columns) if sample else []
-        for sample in thinned(training, task, store, nodes, _MOST_CLASS_ROWS)
+        for sample in subsamples(training, task, store, nodes, _MOST_CLASS_ROWS)
     ]
     projected = training.per_part(_projected, directions, [store.rows_of(node) for node in nodes])
     free = split_params._replace(
-        directions=np.zeros(DIRECTIONS if len(split_params.directions) else 0, dtype=np.int64)
+        monotone_signs=np.zeros(
+            DIRECTIONS if len(split_params.monotone_signs) else 0, dtype=np.int64
+        )
     )
     columns = training.other_columns(projected, DIRECTIONS)
     batches = list(store.search(nodes, SearchRequest(free, np.arange(DIRECTIONS)), columns))
@@ -176,7 +178,7 @@ def _projected(part: TrainingSet, directions: list[list[Linear]], rows: list[Arr
     return Table(projections, table.n_rows)
 
 
-def _directions_for(sample: Thinned, usable: Array, most_columns: int) -> list[Linear]:
+def _directions_for(sample: Subsample, usable: Array, most_columns: int) -> list[Linear]:
     by_class = np.zeros((len(sample.labels), sample.labels.max() + 1))
     by_class[np.arange(len(by_class)), sample.labels] = sample.masses
     found = find_directions(sample.values[usable], by_class, most_columns, DIRECTIONS)

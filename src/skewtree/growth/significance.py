@@ -6,7 +6,7 @@ from scipy.special import chdtrc, gammaln, xlogy
 from skewtree.runtime.arrays import Floats, Integers
 
 
-def surprise(tables: Floats) -> Floats:
+def g_test_neg_log_p(tables: Floats) -> Floats:
     """`-ln p` of the likelihood-ratio test. `tables` has counts by table, branch and class."""
     branches, classes = tables.sum(axis=2), tables.sum(axis=1)
     expected = (
@@ -16,10 +16,10 @@ def surprise(tables: Floats) -> Floats:
     )
     statistic = 2 * xlogy(tables, tables / np.maximum(expected, 1e-300)).sum(axis=(1, 2))
     freedom = ((classes > 0).sum(axis=1) - 1) * ((branches > 0).sum(axis=1) - 1)
-    return chi_square_surprise(statistic, np.maximum(freedom, 1))
+    return chi_square_neg_log_p(statistic, np.maximum(freedom, 1))
 
 
-def chi_square_surprise(statistic: Floats, freedom: Integers | int) -> Floats:
+def chi_square_neg_log_p(statistic: Floats, freedom: Integers | int) -> Floats:
     """`-ln p`, from the leading term of the tail where `p` itself underflows."""
     half = np.maximum(statistic / 2, 1e-300)
     p = chdtrc(freedom, 2 * half)

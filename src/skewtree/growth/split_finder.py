@@ -24,7 +24,7 @@ from skewtree.runtime.jit import compiled_formula
 from skewtree.search.categorical import Multiway
 from skewtree.search.row_store import Store
 from skewtree.search.row_sums import ROWS
-from skewtree.search.scoring import SCORE_TIE, SplitParams, counting_for
+from skewtree.search.scoring import SCORE_TIE, SplitParams, entropy_table_for
 from skewtree.search.splitter import BestCuts, SearchRequest
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import TIE, Split
@@ -46,7 +46,7 @@ class SplitResult(NamedTuple):
     node: int
     #: The best score of any cut, or the node's floor if no cut reached that.
     best_score: float
-    offer: NodeSplit | None
+    node_split: NodeSplit | None
     #: Why there is no offer: the name of a parameter or rule, or "no_gain". "" if below the floor.
     reason: str = ""
 
@@ -95,9 +95,9 @@ class SplitFinder:
                 least_share=share * (1 - 1e-7), least_cap=int(_QUINLAN_ROWS * row), counts_cuts=True
             )
         if settings.criterion == Entropy() and not len(task.layout.totals):  # plain counts
-            split_params = split_params._replace(counting=counting_for(task.scored.units))
-        if training.directions is not None:
-            split_params = split_params._replace(directions=training.directions)
+            split_params = split_params._replace(entropy_table=entropy_table_for(task.scored.units))
+        if training.monotone_signs is not None:
+            split_params = split_params._replace(monotone_signs=training.monotone_signs)
         self.least_rows = split_params.least_rows
         self._request = SearchRequest(
             split_params, self._selector.groups, settings.nominal, settings.max_leaves or 2**31
@@ -107,12 +107,12 @@ class SplitFinder:
             settings.cp or settings.stopping_rules or split_params.known_only
         )
 
-    def verdicts(
+    def find_splits(
         self, nodes: Sequence[int], parameters: Floats | None = None, floors: Floats | None = None
     ) -> list[SplitResult]:
         """`parameters` replace the criterion's. A high floor makes a node's search cheap."""
         request = self._request_for(nodes, parameters, floors)
-        verdicts: list[SplitResult] = []
+        results: list[SplitResult] = []
         for found in self._store.search(nodes, request):
             listed, sums = found.nodes.tolist(), self._store.sums.take(found.nodes, axis=0)
             scores = self._selector.scores(found, sums)
@@ -122,23 +122,23 @@ class SplitFinder:
                 self._try_directions(
                     listed, sums, candidates, self._request_for(listed, parameters, None)
                 )
-            lines = zip(
+            fields = zip(
                 listed,
                 highest.tolist(),
                 candidates,
                 self._task.mass(sums).tolist(),
                 strict=True,
             )
-            for node, best, candidate, mass in lines:
+            for node, best, candidate, mass in fields:
                 best = max(best, candidate.score) if candidate else best
-                floor = 0.0 if floors is None else floors[len(verdicts)]
+                floor = 0.0 if floors is None else floors[len(results)]
                 if floor == 0 or (candidate and candidate.merit >= floor):
-                    verdicts.append(self._verdict(node, best, candidate, mass))
+                    results.append(self._result(node, best, candidate, mass))
                 elif best < floor:
-                    verdicts.append(SplitResult(node, floor, None))
+                    results.append(SplitResult(node, floor, None))
                 else:  # the guard or the test costs might prefer a cut that the floor hid
-                    verdicts += self.verdicts([node], parameters)
-        return verdicts
+                    results += self.find_splits([node], parameters)
+        return results
 
     def _request_for(
         self, nodes: Sequence[int], parameters: Floats | None, floors: Floats | None
@@ -148,7 +148,7 @@ class SplitFinder:
             parameters is None
             and floors is None
             and not split_params.avoid
-            and not len(split_params.directions)
+            and not len(split_params.monotone_signs)
         ):
             return self._request
         if parameters is not None:
@@ -160,7 +160,7 @@ class SplitFinder:
                     nodes
                 ]
             )
-        if len(split_params.directions):
+        if len(split_params.monotone_signs):
             split_params = split_params._replace(
                 limits=np.array([self.paths.limits[node] for node in nodes])
             )
@@ -181,14 +181,14 @@ class SplitFinder:
         columns = first_best(merits, highest if merits is scores else merits.max(axis=1))
         schema, bins, gains = self._training.schema, self._training.bins, found.cuts["gain"]
         candidates: list[SplitCandidate | None] = [None] * len(columns)
-        for line, column in enumerate(columns.tolist()):
-            if merit := merits.item(line, column):
-                candidates[line] = SplitCandidate(
-                    split_at(found, line, column, schema, bins),
+        for own, column in enumerate(columns.tolist()):
+            if merit := merits.item(own, column):
+                candidates[own] = SplitCandidate(
+                    split_at(found, own, column, schema, bins),
                     merit,
-                    scores.item(line, column),
-                    gains.item(line, column),
-                    self._selector.children(found, line, column) if self._weighs_children else sums,
+                    scores.item(own, column),
+                    gains.item(own, column),
+                    self._selector.children(found, own, column) if self._weighs_children else sums,
                 )
         return candidates
 
@@ -204,23 +204,23 @@ class SplitFinder:
         directions, found = search_directions(
             nodes, self._store, training, self._task, request, self._settings.max_split_columns
         )
-        for line, place in np.argwhere(found.cuts["score"] > 0).tolist():
+        for own, place in np.argwhere(found.cuts["score"] > 0).tolist():
             cut, linear, children = (
-                found.cuts[line, place],
-                directions[line][place],
-                found.children[line, place],
+                found.cuts[own, place],
+                directions[own][place],
+                found.children[own, place],
             )
             if (split := linear_split_at(cut, linear)) is None:
                 continue
-            merit = float(cut["score"]) * self._price_factor(nodes[line], linear.columns)
+            merit = float(cut["score"]) * self._price_factor(nodes[own], linear.columns)
             if guard:
                 # Each further column is one of many, with a coefficient that is as free as a cut.
-                tries = np.log(continuous_tries(sums[line, ROWS] / self._task.layout.row))
+                tries = np.log(continuous_tries(sums[own, ROWS] / self._task.layout.row))
                 charge = tries + (len(linear.columns) - 1) * (tries / 2 + np.log(guard.n_columns))
-                merit *= self._selector.credit(nodes[line], split, children, sums[line], charge)
-            rival = candidates[line]
+                merit *= self._selector.credit(nodes[own], split, children, sums[own], charge)
+            rival = candidates[own]
             if merit > (rival.merit if rival else 0) * (1 + SCORE_TIE):
-                candidates[line] = SplitCandidate(
+                candidates[own] = SplitCandidate(
                     split, merit, float(cut["score"]), float(cut["gain"]), children
                 )
 
@@ -235,7 +235,7 @@ class SplitFinder:
             )
         )
 
-    def _verdict(
+    def _result(
         self, node: int, best_score: float, candidate: SplitCandidate | None, mass: float
     ) -> SplitResult:
         settings = self._settings

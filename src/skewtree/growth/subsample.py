@@ -18,7 +18,7 @@ from skewtree.training.training_set import ByPart, TrainingSet
 _BATCH_VALUES = 1 << 21
 
 
-class Thinned(NamedTuple):
+class Subsample(NamedTuple):
     """A node's chosen rows, one class after another."""
 
     #: A line per column.
@@ -28,9 +28,9 @@ class Thinned(NamedTuple):
     masses: Floats
 
 
-def thinned(
+def subsamples(
     training: TrainingSet, task: Task, store: Store, nodes: Sequence[int], most: int, least: int = 1
-) -> Iterator[Thinned | None]:
+) -> Iterator[Subsample | None]:
     """At most `most` rows of each class that has `least`. None where there are not two of those."""
     k, sums = max(len(training.classes), 2), store.sums[list(nodes)]
     sizes = np.minimum(sums[:, ROWS] / task.layout.row, most * k) * len(training.schema.columns)
@@ -54,7 +54,7 @@ def thinned(
         masses *= training.costs.class_costs[labels] if means is None else 1
         ends = groups.searchsorted(np.arange(len(rows) + 1) * k).tolist()
         for own in map(slice, ends, ends[1:]):
-            found = Thinned(np.ascontiguousarray(values[:, own]), labels[own], masses[own])
+            found = Subsample(np.ascontiguousarray(values[:, own]), labels[own], masses[own])
             yield found if len(found.labels) else None
 
 
@@ -97,8 +97,8 @@ def _chosen(
 ) -> tuple[Integers, Floats, Floats]:
     """For each chosen row: its node and class as one number, its weight, and its values."""
     wanted, picks, k = np.flatnonzero(steps), [], steps.shape[1]
-    lines = (each.ravel()[wanted].tolist() for each in (steps, before))
-    for group, step, passed in zip(wanted.tolist(), *lines, strict=True):
+    fields = (each.ravel()[wanted].tolist() for each in (steps, before))
+    for group, step, passed in zip(wanted.tolist(), *fields, strict=True):
         rows, labels = classed[group // k]
         picks.append(every_nth(part, rows[labels == group % k], step, passed))
     groups, rows = wanted.repeat(list(map(len, picks))), np.concatenate(picks)

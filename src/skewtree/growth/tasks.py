@@ -7,8 +7,8 @@ import numpy as np
 from skewtree.costs.decisions import MinCost
 from skewtree.criteria.base import CompiledCriterion
 from skewtree.growth.settings import Settings
-from skewtree.growth.significance import chi_square_surprise, surprise
-from skewtree.pruning.significance import Statistics
+from skewtree.growth.significance import chi_square_neg_log_p, g_test_neg_log_p
+from skewtree.pruning.significance import ChildStatistics
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.search.leaf_values import (
     Labelled,
@@ -24,14 +24,14 @@ from skewtree.search.row_sums import (
     Channels,
     RowSums,
     SumLayout,
-    class_ledger,
-    number_ledger,
+    class_row_sums,
+    regression_row_sums,
 )
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import DecisionRule
 
 
-class Description(NamedTuple):
+class NodeValues(NamedTuple):
     """What a tree and its pruning need of some nodes. See `Tree` and `Draft`."""
 
     values: Floats
@@ -64,20 +64,20 @@ class Task:
         """What monotone constraints order, as the kernel reckons it."""
         raise NotImplementedError
 
-    def evidence(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
+    def neg_log_p(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
         """`-ln p` for each split, from its children's sums and all the sums of its node.
 
         `effect` is the design effect: how many of the rows are worth one independent row.
         """
         raise NotImplementedError
 
-    def statistics(self, children: Integers) -> Statistics:
+    def statistics(self, children: Integers) -> ChildStatistics:
         """For stopping rules. The search knows only rows and masses, so classes go by those."""
         raise NotImplementedError
 
     def describe(
         self, sums: Integers, parents: Integers, settings: Settings, rule: DecisionRule | None
-    ) -> Description:
+    ) -> NodeValues:
         """Nodes come after their parents. `rule` replaces the decision of the settings."""
         raise NotImplementedError
 
@@ -94,20 +94,22 @@ def task_for(training: TrainingSet, settings: Settings) -> Task:
     return kind(training, settings, DIVISIBLE if settings.missing == "fractional" else 1)
 
 
-def _class_ledger(
+def _class_row_sums(
     part: TrainingSet, whole: Floats | None, class_costs: Floats, row: int
 ) -> tuple[RowSums, SumLayout]:
     regrets = None if part.row_costs is None else part.regrets()
-    return class_ledger(
+    return class_row_sums(
         part.rows, part.labels, class_costs, part.weights, regrets, row, whole, part.counts
     )
 
 
-def _number_ledger(
+def _regression_row_sums(
     part: TrainingSet, whole: Floats | None, centre: float, row: int
 ) -> tuple[RowSums, SumLayout]:
     assert part.targets is not None
-    return number_ledger(part.rows, part.targets - centre, part.weights, row, whole, part.counts)
+    return regression_row_sums(
+        part.rows, part.targets - centre, part.weights, row, whole, part.counts
+    )
 
 
 def _furthest(part: TrainingSet, centre: float) -> float:
@@ -119,10 +121,10 @@ def _furthest(part: TrainingSet, centre: float) -> float:
 class ClassificationTask(Task):
     def __init__(self, training: TrainingSet, settings: Settings, row: int) -> None:
         self._training, self._decision, costs = training, settings.decision, training.costs
-        self.row_sums, layout = training.row_sums(_class_ledger, costs.class_costs, row)
+        self.row_sums, layout = training.row_sums(_class_row_sums, costs.class_costs, row)
         self.layout, self.scorer = layout, settings.criterion.scorer(costs)
         self.scored = layout.weights if settings.criterion.reads_weights else layout.masses
-        labels_children = settings.avoids or training.directions is not None
+        labels_children = settings.avoids or training.monotone_signs is not None
         self.width = ((layout.regrets if labels_children else None) or layout.masses).stop
         self.labelling = labelling_for(
             layout, self._decision.rule(costs), self._decision == MinCost()
@@ -144,7 +146,7 @@ class ClassificationTask(Task):
         weights = self.layout.weights.read(sums)
         return weights[..., 1] / (weights[..., 0] + weights[..., 1])
 
-    def evidence(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
+    def neg_log_p(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
         # Each class counts as the equal rows that would be as informative as its unequal masses.
         layout = self.layout
         masses, squares = layout.masses.read(nodes), layout.squared_masses.read(nodes)
@@ -152,15 +154,15 @@ class ClassificationTask(Task):
             masses / np.maximum(squares, 1e-300),
             layout.counts.read(nodes) / np.maximum(masses, 1e-300),
         )
-        return surprise(layout.masses.read(children) * (rows_a_mass / effect)[:, None])
+        return g_test_neg_log_p(layout.masses.read(children) * (rows_a_mass / effect)[:, None])
 
-    def statistics(self, children: Integers) -> Statistics:
+    def statistics(self, children: Integers) -> ChildStatistics:
         both = np.vstack([children, children.sum(axis=0)])
         rows, masses = both[:, ROWS] / self.layout.row, self.layout.masses.read(both)
         weights = masses / np.maximum(self._training.costs.class_costs, 1e-300)
         counts = weights * (rows / np.maximum(weights.sum(axis=1), 1e-300))[:, None]
         errors = rows * self.error(both) / np.maximum(masses.sum(axis=1), 1e-300)
-        return Statistics(counts[:-1], errors[:-1], errors[-1])
+        return ChildStatistics(counts[:-1], errors[:-1], errors[-1])
 
     def label(
         self,
@@ -179,7 +181,7 @@ class ClassificationTask(Task):
 
     def describe(
         self, sums: Integers, parents: Integers, settings: Settings, rule: DecisionRule | None
-    ) -> Description:
+    ) -> NodeValues:
         layout, (probabilities, labels, _) = self.layout, self.label(sums, parents, settings, rule)
         if layout.regrets:
             label_costs = layout.regrets.read(sums)[np.arange(len(sums)), labels]
@@ -187,7 +189,7 @@ class ClassificationTask(Task):
             label_costs = (layout.weights.read(sums) * self._training.costs.regret.T[labels]).sum(
                 axis=1
             )
-        return Description(probabilities, labels, layout.masses.read(sums), label_costs)
+        return NodeValues(probabilities, labels, layout.masses.read(sums), label_costs)
 
 
 class RegressionTask(Task):
@@ -195,7 +197,7 @@ class RegressionTask(Task):
 
     def __init__(self, training: TrainingSet, settings: Settings, row: int) -> None:
         self._centre = centre = training.middle_target()
-        self.row_sums, self.layout = training.row_sums(_number_ledger, centre, row)
+        self.row_sums, self.layout = training.row_sums(_regression_row_sums, centre, row)
         self.scored, self.width = self.layout.masses, self.layout.masses.stop
         noise = max((1e-11 * training.summed(_furthest, centre, combine=max)) ** 2, 1e-300)
         self.scorer = settings.criterion.scorer(training.costs)._replace(noise=noise)
@@ -211,28 +213,28 @@ class RegressionTask(Task):
     def mean(self, sums: Integers) -> Floats:
         return self.scored.read(sums)[..., 1] / self.mass(sums)
 
-    def evidence(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
+    def neg_log_p(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
         """The likelihood-ratio test of equal means, for normal errors."""
         scored = children.sum(axis=1)
         rows = self.mass(nodes) * self.mass(scored) / self.layout.squared_weights.read(nodes)[:, 0]
         left = self.error(children).sum(axis=1) / np.maximum(self.error(scored), 1e-300)
         freedom = np.maximum((children[:, :, MASSES] > 0).sum(axis=1) - 1, 1)
-        return chi_square_surprise(
+        return chi_square_neg_log_p(
             -np.maximum(rows / effect - freedom - 1, 0) * np.log(np.clip(left, 1e-12, 1)), freedom
         )
 
-    def statistics(self, children: Integers) -> Statistics:
+    def statistics(self, children: Integers) -> ChildStatistics:
         both = np.vstack([children, children.sum(axis=0)])
         counts = self.layout.counts.read(both)
         errors = self.error(both) * counts[:, 0] / self.mass(both)
-        return Statistics(counts[:-1], errors[:-1], errors[-1])
+        return ChildStatistics(counts[:-1], errors[:-1], errors[-1])
 
     def targets_mean(self, sums: Integers) -> Floats:
         return self.mean(sums) + self._centre
 
     def describe(
         self, sums: Integers, parents: Integers, settings: Settings, rule: DecisionRule | None
-    ) -> Description:
+    ) -> NodeValues:
         means, trust = self.mean(sums).tolist(), self.trust(sums, settings.smoothing).tolist()
         shrunk = list(means)
         for node, parent in enumerate(parents.tolist() if settings.smoothing else ()):
@@ -243,4 +245,4 @@ class RegressionTask(Task):
             np.array(shrunk)[:, None] + self._centre,
             np.zeros(len(sums), dtype=np.int64),
         )
-        return Description(values, labels, self.mass(sums)[:, None], self.error(sums))
+        return NodeValues(values, labels, self.mass(sums)[:, None], self.error(sums))

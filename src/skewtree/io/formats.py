@@ -28,22 +28,22 @@ class TextTable:
             raise SkewtreeError("It is not a workbook, so it has no sheets to choose from.")
         else:
             grids = [_text_grid(Text(stream, options.encoding), path, options, expected)]
-        self._parts = [(grid, _layout(grid, options, expected)) for grid in grids]
+        self._parts = [(grid, _bounds(grid, options, expected)) for grid in grids]
         self._options = options
         self._read_before = False
-        self.grid, self.layout = self._parts[0]
-        self.names = self.layout.names
-        for grid, layout in self._parts[1:]:
-            if layout.names != self.names or grid.marks != self.grid.marks:
+        self.grid, self.bounds = self._parts[0]
+        self.names = self.bounds.names
+        for grid, bounds in self._parts[1:]:
+            if bounds.names != self.names or grid.marks != self.grid.marks:
                 raise SkewtreeError(
                     "Sheets can be joined only if they have the same columns and decimal mark. One "
-                    f"has {listing(self.names)} and another {listing(layout.names)}."
+                    f"has {listing(self.names)} and another {listing(bounds.names)}."
                 )
 
     def cells(self) -> Iterator[Cells]:
         quiet, self._read_before = self._read_before, True
-        for grid, layout in self._parts:
-            yield from data_rows(grid, layout, self._options, quiet)
+        for grid, bounds in self._parts:
+            yield from data_rows(grid, bounds, self._options, quiet)
 
 
 def _text_grid(text: Text, path: Path, options: ReadOptions, expected: Sequence[str]) -> Grid:
@@ -62,7 +62,7 @@ def _text_grid(text: Text, path: Path, options: ReadOptions, expected: Sequence[
     return delimited_grid(text, CsvDialect(delimiter or find_delimiter(text, spaced)))
 
 
-def _layout(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> TableBounds:
+def _bounds(grid: Grid, options: ReadOptions, expected: Sequence[str]) -> TableBounds:
     if not grid.declared:
         return find_bounds(grid.top, options, expected)
     names = [column.name for column in grid.declared]

@@ -27,7 +27,7 @@ from skewtree.runtime.threads import Threads
 
 _MOST_FAULTS = 5
 _WORTH_THREADS = 10_000
-Source = TextTable | Parquet | Folder
+TableFile = TextTable | Parquet | Folder
 
 
 def read_table(
@@ -105,7 +105,7 @@ def read_despite_doubts(path: Path, **options: Any) -> tuple[pd.DataFrame, list[
     return table, doubts
 
 
-def _whole(source: Source, schema: Schema | None, options: ReadOptions) -> pd.DataFrame:
+def _whole(source: TableFile, schema: Schema | None, options: ReadOptions) -> pd.DataFrame:
     names = _as_in_training(source.names, schema)
     wanted = _wanted(names, options)
     if isinstance(source, TextTable):
@@ -190,7 +190,7 @@ def read_chunks(
 @contextmanager
 def _opened(
     path: str | os.PathLike[str] | Folder, schema: Schema | None
-) -> Iterator[Callable[[ReadOptions], Source]]:
+) -> Iterator[Callable[[ReadOptions], TableFile]]:
     """What finds the table under some options. It can be asked again, even of a pipe."""
     if isinstance(path, Folder):
         with reading(path.root):
@@ -262,7 +262,7 @@ def _interpreted(
     kinds = {column_named(n, names, "--kind (kinds=)"): k for n, k in options.kinds.items()}
     idle = {i for i, column in enumerate(grid.declared) if column.kind == "ignore"}
     if not declared:
-        idle = idle_columns(cells, sheet.layout)
+        idle = idle_columns(cells, sheet.bounds)
     wanted = [i for i in wanted if i not in idle or names[i] in kinds or names[i] in remembered]
     texts = {names[i]: cells.table.column(i) for i in wanted}
     del cells  # so that each column's text is freed once it has been read

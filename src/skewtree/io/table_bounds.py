@@ -228,23 +228,23 @@ _KEEP = "To read it as data, give --keep-footer (keep_footer=True)."
 
 
 def data_rows(
-    grid: Grid, layout: TableBounds, options: ReadOptions, quiet: bool
+    grid: Grid, bounds: TableBounds, options: ReadOptions, quiet: bool
 ) -> Iterator[Cells]:
     """The rows that hold data. The last batch always comes, even if it is empty."""
-    width = len(layout.names)
+    width = len(bounds.names)
     held = from_rows([], 0, width)
-    worded = layout.header and not any(map(is_value, layout.header))
-    n_skipped, last_row = 0, layout.skipped
+    worded = bounds.header and not any(map(is_value, bounds.header))
+    n_skipped, last_row = 0, bounds.skipped
     uneven: list[int] | None = [] if options.skip_uneven else None
-    for cells in grid.body(layout.skipped, width):
+    for cells in grid.body(bounds.skipped, width):
         junk = np.isin(cells.rows, options.skip_rows)
-        if width > 1 or not layout.header:  # under one name, a blank line is a missing value
+        if width > 1 or not bounds.header:  # under one name, a blank line is a missing value
             junk |= _equal_rows(cells, [""] * width)
         if width > 1 and worded:  # joined files repeat their header
-            junk |= _equal_rows(cells, layout.header[:width])
+            junk |= _equal_rows(cells, bounds.header[:width])
         held = joined([held, cells.where(~junk)])
         if len(held.rows) > _TAIL:
-            yield _even(held.part(0, -_TAIL), layout, uneven)
+            yield _even(held.part(0, -_TAIL), bounds, uneven)
             n_skipped += held.rows[-_TAIL - 1] - last_row - (len(held.rows) - _TAIL)
             held, last_row = held.part(-_TAIL), held.rows[-_TAIL - 1]
     tail = held.as_rows()
@@ -263,7 +263,7 @@ def data_rows(
             f"Left out a footer of {counted(len(tail) - end, 'row')} from row {held.rows[end]} "
             f"({excerpt(tail[end])}). {_KEEP}"
         )
-    yield _even(held.part(0, end), layout, uneven)
+    yield _even(held.part(0, end), bounds, uneven)
     if uneven and not quiet:
         notify(f"Left out {counted(len(uneven), 'row')} of another length: {listing(uneven)}.")
 
@@ -280,10 +280,10 @@ def _equal_rows(cells: Cells, row: Sequence[str]) -> Flags:
     return equal
 
 
-def _even(cells: Cells, layout: TableBounds, skipped: list[int] | None) -> Cells:
+def _even(cells: Cells, bounds: TableBounds, skipped: list[int] | None) -> Cells:
     """Refuse rows that go past the table or end before its last name, or add them to `skipped`."""
-    width = len(layout.names)
-    least = max((i + 1 for i, cell in enumerate(layout.header) if cell), default=width)
+    width = len(bounds.names)
+    least = max((i + 1 for i, cell in enumerate(bounds.header) if cell), default=width)
     uneven = (cells.lengths > width) | ((cells.lengths < least) & (least > 1))
     if skipped is not None:
         skipped += cells.rows[uneven].tolist()
@@ -363,19 +363,19 @@ def without_sums(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[:-1]
 
 
-def idle_columns(cells: Cells, layout: TableBounds) -> set[int]:
+def idle_columns(cells: Cells, bounds: TableBounds) -> set[int]:
     """Blank columns without a name, and the notes that stand to the right of one."""
 
     def filled(position: int) -> Flags:
         return flags(pc.not_equal(trimmed(cells.table.column(position)), ""))
 
-    width = len(layout.names)
-    unnamed = [i for i, name in enumerate(layout.names) if name == f"Unnamed: {i}"]
-    blank = {i for i in (unnamed if layout.header else range(width)) if not filled(i).any()}
-    if not layout.header:  # inner columns are known by their position
+    width = len(bounds.names)
+    unnamed = [i for i, name in enumerate(bounds.names) if name == f"Unnamed: {i}"]
+    blank = {i for i in (unnamed if bounds.header else range(width)) if not filled(i).any()}
+    if not bounds.header:  # inner columns are known by their position
         return blank & {width - 1}
     notes: list[int] = []
-    further_down = cells.rows > layout.skipped + min(len(cells.rows) // 2, 50)
+    further_down = cells.rows > bounds.skipped + min(len(cells.rows) // 2, 50)
     for gap in sorted(blank, reverse=True):
         beside = [i for i in range(gap + 1, width) if i not in blank]
         inside = sum(i not in blank for i in range(gap))
@@ -383,5 +383,5 @@ def idle_columns(cells: Cells, layout: TableBounds) -> set[int]:
             break
         notes = beside
     if notes:
-        notify(f"Left out the notes beside the table: {listing(layout.names[i] for i in notes)}.")
+        notify(f"Left out the notes beside the table: {listing(bounds.names[i] for i in notes)}.")
     return blank | set(notes)

@@ -16,7 +16,7 @@ from skewtree.model.fitted_model import FittedModel
 from skewtree.model.recipe import Recipe
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Array, Floats
-from skewtree.tree.regions import Clause, Path, Region, RuleList, Subject, nothing
+from skewtree.tree.regions import Clause, Conjunction, Region, RuleList, Subject, nothing
 from skewtree.tree.structure import (
     DecisionRule,
     IsMissing,
@@ -191,7 +191,7 @@ class _ConditionReader:
         _require(not surrogates or widths == {2}, "surrogates need two-way conditions")
         return split
 
-    def path(self, saved: list[stored.Clause]) -> Path:
+    def path(self, saved: list[stored.Clause]) -> Conjunction:
         clauses = [Clause(self._region(each), each.missing) for each in saved]
         path = {clause.region.subject: clause for clause in clauses}
         _require(len(path) == len(saved), "a rule has two conditions on one column")

@@ -44,7 +44,7 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
     """A `NextTest` for each row. A column that is absent or empty has not been tested."""
     import pandas as pd
 
-    from skewtree.tree.routing import Step
+    from skewtree.tree.routing import SplitRouter
     from skewtree.tree.structure import Split
 
     schema, tree, source = model.schema, model.tree, open_source(X)
@@ -78,9 +78,9 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
             tests[rows[~settled[rows, column]]] = column
         rows, heaviest = rows[tests[rows] < 0], int(tree.heaviest_branch[node])
         # A test that cannot be had goes as a missing value does, and a spread row by its main part.
-        branches = Step(Split(split.condition) if split.spread else split, heaviest).branches(
-            table, rows
-        )
+        branches = SplitRouter(
+            Split(split.condition) if split.spread else split, heaviest
+        ).branches(table, rows)
         pending += [
             (child, rows[branches == branch]) for branch, child in enumerate(tree.children(node))
         ]

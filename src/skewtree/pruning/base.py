@@ -35,8 +35,8 @@ class UnprunedTree(NamedTuple):
             return self
         tree, kept = self.tree.collapsed(cut)
         reasons = np.where(cut, reason, self.reasons)
-        lines = (self.masses, self.label_costs, reasons, self.origins, self.fixed)
-        return UnprunedTree(tree, *(each[kept] for each in lines), self.grower)  # type: ignore[call-arg]
+        fields = (self.masses, self.label_costs, reasons, self.origins, self.fixed)
+        return UnprunedTree(tree, *(each[kept] for each in fields), self.grower)  # type: ignore[call-arg]
 
     def errors(self) -> Floats:
         """Each node's rows, times the share of its mass that is outside its label."""
@@ -90,7 +90,7 @@ class Pruning(Strategy):
         """How many more trees it grows."""
         return int(self.regrows)
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
         raise NotImplementedError
 
 

@@ -11,7 +11,7 @@ from skewtree.pruning.base import PruningContext, UnprunedTree, design_effects, 
 from skewtree.pruning.rules import Confidence
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.routing import SPREAD, Step
+from skewtree.tree.routing import SPREAD, SplitRouter
 from skewtree.tree.structure import Levels, Split
 
 #: The smaller tree wins unless it is estimated to make this many more errors.
@@ -42,27 +42,27 @@ class ErrorBased(Confidence):
         none = n * (1 - self.cf ** (1 / n))
         return np.where(errors < 1, none + errors * (bound - none), bound)
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
         # Subtrees that make no fewer training errors than their root go first.
-        errors = _errors(draft.masses, draft.tree.counts.sum(axis=1))
-        leaves_errors = draft.tree.summed_up(errors * (draft.tree.n_children == 0))
-        draft = draft.collapsed(leaves_errors >= errors - 1e-3, self.name)
-        tree, rows = draft.tree, draft.tree.counts.sum(axis=1)
-        if self.raising == "keep" or len(tree) == 1 or draft.fixed.any():
+        errors = _errors(unpruned.masses, unpruned.tree.counts.sum(axis=1))
+        leaves_errors = unpruned.tree.summed_up(errors * (unpruned.tree.n_children == 0))
+        unpruned = unpruned.collapsed(leaves_errors >= errors - 1e-3, self.name)
+        tree, rows = unpruned.tree, unpruned.tree.counts.sum(axis=1)
+        if self.raising == "keep" or len(tree) == 1 or unpruned.fixed.any():
             effects = design_effects(tree, context.training)[0]
             estimates = effects * self.estimate(
-                _errors(draft.masses, rows / effects), rows / effects
+                _errors(unpruned.masses, rows / effects), rows / effects
             )
-            return draft.collapsed(no_worse_as_leaf(tree, estimates, margin=_MARGIN), self.name)
+            return unpruned.collapsed(no_worse_as_leaf(tree, estimates, margin=_MARGIN), self.name)
 
-        lines = zip(
+        fields = zip(
             tree.splits,
             tree.gains.tolist(),
-            draft.reasons,
+            unpruned.reasons,
             tree.heaviest_branch.tolist(),
             strict=True,
         )
-        nodes = [_Node(*line) for line in lines]
+        nodes = [_Node(*own) for own in fields]
         for number in tree.bottom_up():
             nodes[number].children = [nodes[child] for child in tree.children(number)]
         _Raiser(context.training, self.estimate, self.name, context.multiway).prune(nodes[0])
@@ -88,7 +88,7 @@ class _Node:
     children: "list[_Node]" = dataclasses.field(default_factory=list)
     #: The estimated errors of the subtree, once it is pruned.
     estimate: float = 0.0
-    step: Step | None = None
+    router: SplitRouter | None = None
 
 
 class _Rows(NamedTuple):
@@ -169,9 +169,9 @@ class _Raiser:
         """The rows of each child, and then of each level that a multiway split has no child for."""
         training, split = self._training, node.split
         assert split is not None
-        node.step = node.step or Step(split, node.heaviest)
+        node.router = node.router or SplitRouter(split, node.heaviest)
         table_rows = training.rows[rows.positions]
-        branches, count = node.step.branches(training.table, table_rows), len(node.children)
+        branches, count = node.router.branches(training.table, table_rows), len(node.children)
         if (
             self._multiway
             and training.schema.columns[split.columns[0]].kind == "nominal"
@@ -210,5 +210,5 @@ class _Raiser:
         missing = None if node.split.missing is None else order.index(node.split.missing)
         condition = Levels(condition.column, tuple(groups[branch] for branch in order))
         node.split = msgspec.structs.replace(node.split, condition=condition, missing=missing)
-        node.children, node.step = [children[branch] for branch in order], None
+        node.children, node.router = [children[branch] for branch in order], None
         node.heaviest = order.index(node.heaviest)

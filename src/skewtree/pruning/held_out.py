@@ -17,7 +17,7 @@ from skewtree.tree.structure import TIE, Tree
 
 def held_out_losses(tree: Tree, training: TrainingSet, held_out: Selection) -> Floats:
     """What each node's held-out cases would lose if it were a leaf: the sum, and of squares."""
-    return training.at_these_prices().summed(_losses, tree, held_out)
+    return training.with_fixed_costs().summed(_losses, tree, held_out)
 
 
 def _losses(part: TrainingSet, tree: Tree, held_out: Selection) -> Floats:
@@ -38,11 +38,11 @@ def _size(part: TrainingSet, held_out: Selection) -> Floats:
     return np.array([part.n_cases, part.row_weights.sum()])
 
 
-def weakest_links(draft: UnprunedTree) -> Floats:
+def weakest_links(unpruned: UnprunedTree) -> Floats:
     """For each split, the price per leaf from which it is cut, per unit of weight; else -1."""
-    tree = draft.tree
-    saved = (tree.saved(draft.label_costs) / tree.weights[0].sum()).tolist()
-    alphas, noise = np.full(len(tree), -1.0), TIE * draft.label_costs[0] / tree.weights[0].sum()
+    tree = unpruned.tree
+    saved = (tree.saved(unpruned.label_costs) / tree.weights[0].sum()).tolist()
+    alphas, noise = np.full(len(tree), -1.0), TIE * unpruned.label_costs[0] / tree.weights[0].sum()
     # Each subtree's collapses as a heap, the one that happens last on top.
     below: dict[int, list[tuple[float, float, int]]] = {}
     for node in tree.bottom_up():
@@ -91,8 +91,12 @@ class CostComplexity(Pruning):
     def n_regrown(self) -> int:
         return self.folds if self.alpha < 0 else 0
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
-        tree, alphas, weight = draft.tree, weakest_links(draft), draft.tree.weights[0].sum()
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
+        tree, alphas, weight = (
+            unpruned.tree,
+            weakest_links(unpruned),
+            unpruned.tree.weights[0].sum(),
+        )
         steps = np.unique(np.maximum(alphas, 0))
         steps = steps[np.append(True, steps[1:] > steps[:-1] * (1 + TIE))]
         right = context.training.average_right_cost
@@ -100,7 +104,10 @@ class CostComplexity(Pruning):
             "alpha": steps,
             "leaves": 1 + _along_path(alphas, np.maximum(tree.n_children - 1, 0), steps),
             "cost": right
-            + (draft.label_costs[0] - _along_path(alphas, tree.saved(draft.label_costs), steps))
+            + (
+                unpruned.label_costs[0]
+                - _along_path(alphas, tree.saved(unpruned.label_costs), steps)
+            )
             / weight,
         }
         alpha = self.alpha
@@ -115,17 +122,17 @@ class CostComplexity(Pruning):
         context.findings.setdefault(
             "pruning_path", [dict(zip(path, row, strict=True)) for row in rows]
         )
-        return draft.collapsed(alphas <= max(alpha, 0) * (1 + TIE), self.name)
+        return unpruned.collapsed(alphas <= max(alpha, 0) * (1 + TIE), self.name)
 
     def _cross_validated(self, context: PruningContext, prices: Floats) -> tuple[Floats, Floats]:
         training, sums = context.training, np.zeros((2, len(prices)))
         kept, held = zip(*training.folds(self.folds, context.seed), strict=True)
-        for draft, rows in zip(context.regrown(kept), held, strict=True):
-            alphas = weakest_links(draft)
+        for unpruned, rows in zip(context.regrown(kept), held, strict=True):
+            alphas = weakest_links(unpruned)
             for total, losses in zip(
-                sums, held_out_losses(draft.tree, training, rows), strict=True
+                sums, held_out_losses(unpruned.tree, training, rows), strict=True
             ):
-                total += losses[0] - _along_path(alphas, draft.tree.saved(losses), prices)
+                total += losses[0] - _along_path(alphas, unpruned.tree.saved(losses), prices)
         n_cases, weight = training.n_cases, training.class_weights.sum()
         if training.times is not None:  # the earliest rows are never held out
             n_cases, weight = np.sum([_size(training, rows) for rows in held], axis=0)
@@ -142,15 +149,19 @@ class ReducedError(Pruning):
     only_cuts = False
     regrows = True
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
-        if len(draft.tree) == 1:
-            return draft
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
+        if len(unpruned.tree) == 1:
+            return unpruned
         kept, held = context.training.folds(3, context.seed)[0]
-        [draft] = context.regrown([kept])
-        losses = held_out_losses(draft.tree, context.training, held)[0]
-        draft = draft.collapsed(no_worse_as_leaf(draft.tree, losses), self.name)
-        tree, directions = draft.tree, context.training.directions
-        draft = context.recounted(
-            tree.splits, tree.gains, tree.heaviest_branch.tolist(), draft.reasons
-        )._replace(fixed=draft.fixed)
-        return draft if directions is None else kept_in_order(draft, directions, self.name)
+        [unpruned] = context.regrown([kept])
+        losses = held_out_losses(unpruned.tree, context.training, held)[0]
+        unpruned = unpruned.collapsed(no_worse_as_leaf(unpruned.tree, losses), self.name)
+        tree, monotone_signs = unpruned.tree, context.training.monotone_signs
+        unpruned = context.recounted(
+            tree.splits, tree.gains, tree.heaviest_branch.tolist(), unpruned.reasons
+        )._replace(fixed=unpruned.fixed)
+        return (
+            unpruned
+            if monotone_signs is None
+            else kept_in_order(unpruned, monotone_signs, self.name)
+        )

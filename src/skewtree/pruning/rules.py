@@ -33,13 +33,13 @@ class LeafCut(Pruning):
 
     name = "leafcut"
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
-        tree = draft.tree
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
+        tree = unpruned.tree
         labels, is_leaf = tree.labels.tolist(), (tree.n_children == 0).tolist()
         for node in tree.bottom_up():
             below = tree.children(node)
             is_leaf[node] = all(is_leaf[i] and labels[i] == labels[below[0]] for i in below)
-        return draft.collapsed(np.array(is_leaf), self.name)
+        return unpruned.collapsed(np.array(is_leaf), self.name)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,13 +65,13 @@ class Pessimistic(Confidence):
 
     name = "pessimistic"
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
         effects, rows = (
-            design_effects(draft.tree, context.training)[0],
-            draft.tree.counts.sum(axis=1),
+            design_effects(unpruned.tree, context.training)[0],
+            unpruned.tree.counts.sum(axis=1),
         )
-        bounds = effects * self.wilson(draft.errors() / effects, rows / effects)
-        return draft.collapsed(no_worse_as_leaf(draft.tree, bounds), self.name)
+        bounds = effects * self.wilson(unpruned.errors() / effects, rows / effects)
+        return unpruned.collapsed(no_worse_as_leaf(unpruned.tree, bounds), self.name)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,17 +80,19 @@ class TotalCost(Pruning):
 
     name = "total_cost"
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
-        return draft.collapsed(
-            no_worse_as_leaf(draft.tree, total_costs(draft, context), -TIE), self.name
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
+        return unpruned.collapsed(
+            no_worse_as_leaf(unpruned.tree, total_costs(unpruned, context), -TIE), self.name
         )
 
 
-def total_costs(draft: UnprunedTree, context: PruningContext) -> Floats:
+def total_costs(unpruned: UnprunedTree, context: PruningContext) -> Floats:
     """What each node's training rows pay, in tests and mistakes, if it is a leaf."""
     feature_costs = context.training.feature_costs
     assert feature_costs is not None
-    return draft.label_costs + draft.tree.weights.sum(axis=1) * feature_costs.path_costs(draft.tree)
+    return unpruned.label_costs + unpruned.tree.weights.sum(axis=1) * feature_costs.path_costs(
+        unpruned.tree
+    )
 
 
 def cuts_for_budget(tree: Tree, merits: Floats, most_leaves: int) -> Flags:
@@ -130,21 +132,21 @@ def _combined(first: Floats, second: Floats, most_leaves: int) -> tuple[Floats, 
     size = min(len(first) + len(second), most_leaves)
     totals, given = np.full(size, -np.inf), np.zeros(size, dtype=np.int64)
     for leaves, merit in enumerate(second[: size - 1].tolist(), start=1):
-        offer = first[: size - leaves] + merit
-        span = slice(leaves, leaves + len(offer))
-        better = offer > totals[span]
-        totals[span][better], given[span][better] = offer[better], leaves
+        joint = first[: size - leaves] + merit
+        span = slice(leaves, leaves + len(joint))
+        better = joint > totals[span]
+        totals[span][better], given[span][better] = joint[better], leaves
     return totals, given
 
 
-def kept_in_order(draft: UnprunedTree, directions: Integers, reason: str) -> UnprunedTree:
+def kept_in_order(unpruned: UnprunedTree, monotone_signs: Integers, reason: str) -> UnprunedTree:
     """The draft, cut from its leaves upwards until every constrained split orders those below."""
-    while (cut := out_of_order(draft.tree, directions) & ~draft.fixed).any():
-        draft = draft.collapsed(cut, reason)
-    return draft
+    while (cut := out_of_order(unpruned.tree, monotone_signs) & ~unpruned.fixed).any():
+        unpruned = unpruned.collapsed(cut, reason)
+    return unpruned
 
 
-def out_of_order(tree: Tree, directions: Integers) -> Flags:
+def out_of_order(tree: Tree, monotone_signs: Integers) -> Flags:
     """For each split whose sides overlap, the parent of the deeper of the two leaves at fault."""
     value = tree.values[:, -1].tolist().__getitem__
     lowest, highest = list(range(len(tree))), list(range(len(tree)))
@@ -154,7 +156,7 @@ def out_of_order(tree: Tree, directions: Integers) -> Flags:
         assert split is not None
         lowest[node] = min((lowest[child] for child in children), key=value)
         highest[node] = max((highest[child] for child in children), key=value)
-        if (sign := directions[split.columns[0]]) and split.orders_values:
+        if (sign := monotone_signs[split.columns[0]]) and split.orders_values:
             low, high = children[::sign]
             if value(highest[low]) > value(lowest[high]):
                 cut[tree.parent[max(highest[low], lowest[high])]] = True

@@ -12,7 +12,7 @@ from skewtree.runtime.arrays import Floats
 from skewtree.tree.structure import IsMissing, Levels, Split
 
 
-class Statistics(NamedTuple):
+class ChildStatistics(NamedTuple):
     """Some nodes, with a line each."""
 
     #: By class, as numbers of rows. For regression, one column.
@@ -22,9 +22,11 @@ class Statistics(NamedTuple):
     #: The same for all of them as one node.
     joint_error: float
 
-    def divided(self, effect: float) -> "Statistics":
+    def divided(self, effect: float) -> "ChildStatistics":
         """As independent rows, of which one is worth `effect` of these."""
-        return Statistics(self.counts / effect, self.errors / effect, self.joint_error / effect)
+        return ChildStatistics(
+            self.counts / effect, self.errors / effect, self.joint_error / effect
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,17 +42,17 @@ class Stopping(Pruning):
     def during_growth(self) -> bool:
         return bool(vars(self)["when"] == "stop")
 
-    def keeps(self, children: Statistics, split: Split, schema: Schema) -> bool:
+    def keeps(self, children: ChildStatistics, split: Split, schema: Schema) -> bool:
         """Whether a split into these leaves is worth having."""
         raise NotImplementedError
 
 
-def _statistics(draft: UnprunedTree) -> tuple[Floats, Floats]:
-    tree = draft.tree
+def _statistics(unpruned: UnprunedTree) -> tuple[Floats, Floats]:
+    tree = unpruned.tree
     rows = tree.counts.sum(axis=1)
     if tree.counts.shape[1] == 1:
-        return tree.counts, draft.label_costs * rows / tree.weights[:, 0]
-    return tree.weights * (rows / tree.weights.sum(axis=1))[:, None], draft.errors()
+        return tree.counts, unpruned.label_costs * rows / tree.weights[:, 0]
+    return tree.weights * (rows / tree.weights.sum(axis=1))[:, None], unpruned.errors()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,7 +68,7 @@ class ChiSquare(Stopping):
         self.require_numbers(self.alpha)
         self.require(0 < self.alpha < 1, "alpha must lie between 0 and 1")
 
-    def keeps(self, children: Statistics, split: Split, schema: Schema) -> bool:
+    def keeps(self, children: ChildStatistics, split: Split, schema: Schema) -> bool:
         table = children.counts[:, children.counts.any(axis=0)]
         if children.counts.shape[1] == 1:
             statistic = table.sum() * (1 - children.errors.sum() / (children.joint_error or np.inf))
@@ -75,17 +77,17 @@ class ChiSquare(Stopping):
             statistic = ((table - expected) ** 2 / expected).sum()
         return bool(chdtrc((len(table) - 1) * max(table.shape[1] - 1, 1), statistic) < self.alpha)
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
-        tree, (counts, errors) = draft.tree, _statistics(draft)
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
+        tree, (counts, errors) = unpruned.tree, _statistics(unpruned)
         is_leaf, effects = tree.n_children == 0, design_effects(tree, context.training)[1]
         for node in tree.bottom_up():
             below, split = tree.children(node), tree.splits[node]
             if split and is_leaf[below].all():
-                children = Statistics(counts[below], errors[below], errors[node]).divided(
+                children = ChildStatistics(counts[below], errors[below], errors[node]).divided(
                     effects[node]
                 )
                 is_leaf[node] = not self.keeps(children, split, context.training.schema)
-        return draft.collapsed(is_leaf, self.name)
+        return unpruned.collapsed(is_leaf, self.name)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +97,7 @@ class MDL(Stopping):
     name = "mdl"
     when: str = "prune"
 
-    def keeps(self, children: Statistics, split: Split, schema: Schema) -> bool:
+    def keeps(self, children: ChildStatistics, split: Split, schema: Schema) -> bool:
         joint = children.counts.sum(axis=0, keepdims=True)
         apart = _leaf_bits(children.counts, children.errors).sum() + _split_bits(
             split, joint.sum(), schema
@@ -105,8 +107,12 @@ class MDL(Stopping):
             apart + _residual_bits(joint[0], children.errors.sum(), children.joint_error) < together
         )
 
-    def prune(self, draft: UnprunedTree, context: PruningContext) -> UnprunedTree:
-        tree, (counts, errors), schema = draft.tree, _statistics(draft), context.training.schema
+    def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
+        tree, (counts, errors), schema = (
+            unpruned.tree,
+            _statistics(unpruned),
+            context.training.schema,
+        )
         # Bits add up over the tree only if all its rows count alike.
         counts, errors = (each / context.training.design_effect for each in (counts, errors))
         # These two come to describe the best subtree below each node.
@@ -118,7 +124,7 @@ class MDL(Stopping):
             apart = bits[below].sum() + _split_bits(split, counts[node].sum(), schema)
             if apart + _residual_bits(counts[node], left[below].sum(), errors[node]) < bits[node]:
                 bits[node], left[node], cut[node] = apart, left[below].sum(), False
-        return draft.collapsed(cut, self.name)
+        return unpruned.collapsed(cut, self.name)
 
 
 def _leaf_bits(counts: Floats, errors: Floats) -> Floats:

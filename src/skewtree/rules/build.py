@@ -14,7 +14,7 @@ from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.prediction import cheapest, decide
-from skewtree.tree.regions import Clause, Path, Region, RuleList, nothing
+from skewtree.tree.regions import Clause, Conjunction, Region, RuleList, nothing
 from skewtree.tree.rule_matching import Matcher
 from skewtree.tree.structure import DecisionRule
 
@@ -24,7 +24,7 @@ _HALVINGS = 40
 
 class FoundRules(NamedTuple):
     #: In order, without the default.
-    rules: list[Path]
+    rules: list[Conjunction]
     findings: dict[str, list[dict[str, float]]]
 
 
@@ -40,7 +40,9 @@ def learn_rules(
     `find` gets a row for each case. `found` is what it gives for them all, if that is known.
     """
 
-    def finished(part: TrainingSet, rules: list[Path], rule: DecisionRule | None) -> RuleList:
+    def finished(
+        part: TrainingSet, rules: list[Conjunction], rule: DecisionRule | None
+    ) -> RuleList:
         return rule_list(part, rules, settings.smoothing, settings.decision, rule, threads)
 
     def refit(part: TrainingSet) -> RuleList:
@@ -83,7 +85,7 @@ def label_costs(training: TrainingSet, groups: Integers, n_groups: int) -> Float
 
 def rule_list(
     training: TrainingSet,
-    rules: Sequence[Path],
+    rules: Sequence[Conjunction],
     smoothing: float,
     decision: Decision,
     fitted: DecisionRule | None,

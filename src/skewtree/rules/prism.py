@@ -26,7 +26,7 @@ from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.runtime.jit import inlined, kernel, step
 from skewtree.runtime.threads import Threads, give_up_if_abandoned
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.regions import Clause, Path, narrowed
+from skewtree.tree.regions import Clause, Conjunction, narrowed
 from skewtree.tree.rule_matching import Matcher
 from skewtree.tree.structure import Threshold
 from skewtree.tree.thresholds import cut_between
@@ -167,8 +167,8 @@ def next_rule(table: Coded, cover: Cover, least: int) -> int:
         precision, _, column, first, last = _best(table, histogram, cover.spent, least, n_rows)
         if column < 0:
             break
-        line = cover.conditions[n_conditions]
-        line[0], line[1], line[2] = column, first, last
+        condition = cover.conditions[n_conditions]
+        condition[0], condition[1], condition[2] = column, first, last
         cover.spent[column] = not table.ordered[column]
         kept = uint64(0)
         if n_conditions == 0:
@@ -239,7 +239,7 @@ def prism(
 
 def covers(
     training: TrainingSet, least: int, n_bins: int, settings: Settings, threads: Threads
-) -> list[list[Path]]:
+) -> list[list[Conjunction]]:
     """For each class, its rules in the order in which they were found."""
     schema, positions = training.schema, training.schema.usable
     if not positions or len(np.unique(training.labels)) < 2:
@@ -270,12 +270,12 @@ def covers(
         edges = [None, *cuts[position].tolist(), None]
         return range_clause(position, edges[first - start - 1], edges[last - start], schema)
 
-    found: list[list[Path]] = [[] for _ in training.classes]
+    found: list[list[Conjunction]] = [[] for _ in training.classes]
 
     def cover_class(label: int) -> None:
         cover = cover_for(table, masses, training.labels == label)
         while n_conditions := next_rule(table, cover, least):
-            clauses = (clause(*line) for line in cover.conditions[:n_conditions].tolist())
+            clauses = (clause(*condition) for condition in cover.conditions[:n_conditions].tolist())
             found[label].append(reduce(narrowed, clauses, {}))
             check_count(sum(map(len, found)), _CURE)
             give_up_if_abandoned()
@@ -284,7 +284,7 @@ def covers(
     return found
 
 
-def _surest_first(training: TrainingSet, by_class: list[list[Path]]) -> list[Path]:
+def _surest_first(training: TrainingSet, by_class: list[list[Conjunction]]) -> list[Conjunction]:
     """By Laplace's estimate of each rule's precision, on masses.
 
     Rows that differ only in class give each class the same rule, which is kept once.
@@ -299,7 +299,7 @@ def _surest_first(training: TrainingSet, by_class: list[list[Path]]) -> list[Pat
     masses = np.array([each[-1] for each in met]) * training.costs.class_costs
     row = training.row_masses().mean() or 1
     sureness = (masses[np.arange(len(rules)), labels] + row) / (masses.sum(axis=1) + k * row)
-    distinct: dict[frozenset[Clause], Path] = {}
+    distinct: dict[frozenset[Clause], Conjunction] = {}
     for place in np.argsort(-sureness.round(12), kind="stable").tolist():
         distinct.setdefault(frozenset(rules[place].values()), rules[place])
     return list(distinct.values())

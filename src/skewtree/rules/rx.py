@@ -17,7 +17,7 @@ from skewtree.costs.matrix import Costs
 from skewtree.growth.fit import learn
 from skewtree.growth.settings import Settings
 from skewtree.rules.build import FoundRules, relative_masses
-from skewtree.rules.simplify import Caution, Simplifier, steps_to
+from skewtree.rules.simplify import Simplifier, SimplifyParams, steps_to
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.training.design_matrix import DesignMatrix
@@ -65,10 +65,10 @@ def train_network(training: TrainingSet, hidden_units: int, decay: float, seed: 
     present = np.unique(labels)
     tilt = np.bincount(labels, masses)[present] / training.class_weights[present]
     if len(labels) > _MOST_ROWS:
-        chances = np.minimum(masses * _MOST_ROWS / len(labels), 1)
-        chances[np.unique(labels, return_index=True)[1]] = 1
-        kept = np.random.default_rng(seed).random(len(labels)) < chances
-        values, labels, masses = values[kept], labels[kept], (masses / chances)[kept]
+        inclusion = np.minimum(masses * _MOST_ROWS / len(labels), 1)
+        inclusion[np.unique(labels, return_index=True)[1]] = 1
+        kept = np.random.default_rng(seed).random(len(labels)) < inclusion
+        values, labels, masses = values[kept], labels[kept], (masses / inclusion)[kept]
     net = MLPClassifier(
         (hidden_units,), "tanh", solver="lbfgs", alpha=decay, max_iter=_STEPS, random_state=seed
     )
@@ -105,7 +105,7 @@ def extract(
     network: Network,
     rule: DecisionRule,
     tolerance: float,
-    caution: Caution,
+    params: SimplifyParams,
     settings: Settings,
     threads: Threads,
 ) -> FoundRules:
@@ -140,7 +140,7 @@ def extract(
 
     heaviest = np.argsort(-np.bincount(place.ravel(), masses), kind="stable")[:_MOST_COMBINATIONS]
     disagreeing = masses[:, None] * (decisions[:, None] != np.arange(len(training.classes)))
-    simplifier = Simplifier(training, disagreeing, caution)
+    simplifier = Simplifier(training, disagreeing, params)
     rules = simplifier.simplified(map(substituted, heaviest.tolist()))
     sizes = {"hidden_units": len(units), "clusters": sum(len(means) for _, means in units)}
     return FoundRules(rules, {"fidelity": [dict(sizes)]})

@@ -16,7 +16,7 @@ from skewtree.runtime.arrays import Flags, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.threads import give_up_if_abandoned
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.regions import Clause, Path, narrowed, paths, values_of
+from skewtree.tree.regions import Clause, Conjunction, narrowed, paths, values_of
 from skewtree.tree.structure import TIE, Tree
 
 #: Only the labels with the most rules are tried as the default's.
@@ -25,13 +25,13 @@ _DEFAULTS_TRIED = 3
 _CHARGE = 0.025
 
 
-class Caution(NamedTuple):
+class SimplifyParams(NamedTuple):
     #: The level of the upper bound on a rule's errors, and a factor on each condition's charge.
     confidence: float
     penalty: float
 
 
-def steps_to(leaf: int, tree: Tree, found: Sequence[Path]) -> list[Clause]:
+def steps_to(leaf: int, tree: Tree, found: Sequence[Conjunction]) -> list[Clause]:
     """The clauses on the way to a leaf, with the looser ones that later splits tightened."""
     nodes = [leaf]
     while nodes[-1]:
@@ -58,11 +58,11 @@ class RuleCandidate(NamedTuple):
 class Simplifier:
     """`costs` are the weighted costs of giving each training row each label."""
 
-    def __init__(self, training: TrainingSet, costs: Floats, caution: Caution) -> None:
+    def __init__(self, training: TrainingSet, costs: Floats, params: SimplifyParams) -> None:
         self._table, self._schema, self.rows = training.table, training.schema, training.rows
-        self._bound = ErrorBased(caution.confidence)
+        self._bound = ErrorBased(params.confidence)
         effect = training.design_effect  # so many rows are worth one independent row
-        self.charge = caution.penalty * _CHARGE * (len(costs) * effect) ** 0.5
+        self.charge = params.penalty * _CHARGE * (len(costs) * effect) ** 0.5
         stakes = costs.max(axis=1)
         scale = stakes.mean() or 1
         #: A line per row: its stake, the square of that, and the cost of each label.
@@ -73,7 +73,7 @@ class Simplifier:
         self._has_gaps = cache(lambda s: bool(np.isnan(values_of(s, self._table)[self.rows]).any()))
         self._flags: dict[Clause, Flags] = {}
 
-    def simplified(self, labelled: Iterable[tuple[Sequence[Clause], int]]) -> list[Path]:
+    def simplified(self, labelled: Iterable[tuple[Sequence[Clause], int]]) -> list[Conjunction]:
         """An ordered list. The rows that it leaves are for a default."""
         rates: dict[frozenset[Clause], tuple[float, RuleCandidate]] = {}
         for clauses, label in labelled:
@@ -97,7 +97,10 @@ class Simplifier:
         missing value passes only if training had some and they passed whole, and an unseen level
         only if the levels that fail are the shorter list.
         """
-        region, missing = clause.region, clause.missing and not (clause.provisos or clause.in_part)
+        region, missing = (
+            clause.region,
+            clause.missing and not (clause.surrogate_rules or clause.in_part),
+        )
         missing = missing and self._has_gaps(region.subject)
         if region.levels is not None and isinstance(region.subject, int):
             known = region.levels - {int(UNSEEN)}
@@ -166,11 +169,11 @@ class Simplifier:
 class _List:
     """Ordered rules and a default, with the rows that each takes."""
 
-    def __init__(self, split_params: Simplifier, rules: list[RuleCandidate], default: int) -> None:
-        self._judge, self.rules = split_params, [*rules, RuleCandidate((), default)]
-        rows = np.arange(len(split_params.rows))
+    def __init__(self, simplifier: Simplifier, rules: list[RuleCandidate], default: int) -> None:
+        self._simplifier, self.rules = simplifier, [*rules, RuleCandidate((), default)]
+        rows = np.arange(len(simplifier.rows))
         self._owners = self._first_met(rows, 0)
-        self._sums = split_params.sums(rows, self._owners, len(self.rules))
+        self._sums = simplifier.sums(rows, self._owners, len(self.rules))
 
     def _first_met(self, rows: Integers, start: int) -> Integers:
         owners, waiting = np.empty(len(rows), dtype=np.int64), np.arange(len(rows))
@@ -179,23 +182,23 @@ class _List:
                 break
             met, left = np.ones(len(waiting), dtype=bool), rows[waiting]
             for clause in self.rules[place].clauses:
-                met &= self._judge.holds(clause)[left]
+                met &= self._simplifier.holds(clause)[left]
             owners[waiting[met]], waiting = place, waiting[~met]
         return owners
 
     def _cost(self, sums: Floats) -> float:
         labels = np.array([rule.label for rule in self.rules])
-        return float(self._judge.estimates(sums, labels).sum())
+        return float(self._simplifier.estimates(sums, labels).sum())
 
     def merit(self) -> tuple[float, int]:
         """Lower is better."""
         return round(self._cost(self._sums), 9), sum(len(rule.clauses) for rule in self.rules)
 
     def _moved_if_no_dearer(self, rows: Integers, owners: Integers, saved: int) -> bool:
-        split_params, count = self._judge, len(self.rules)
-        sums = self._sums - split_params.sums(rows, self._owners[rows], count)
-        sums += split_params.sums(rows, owners, count)
-        if self._cost(sums) > self._cost(self._sums) * (1 + TIE) + split_params.charge * saved:
+        simplifier, count = self._simplifier, len(self.rules)
+        sums = self._sums - simplifier.sums(rows, self._owners[rows], count)
+        sums += simplifier.sums(rows, owners, count)
+        if self._cost(sums) > self._cost(self._sums) * (1 + TIE) + simplifier.charge * saved:
             return False
         self._sums, self._owners[rows] = sums, owners
         return True
@@ -213,7 +216,7 @@ class _List:
     def _drop_clause(self, place: int) -> bool:
         """One that earlier rules have made needless, or nearly so."""
         clauses, label = self.rules[place]
-        rows, which = self._judge.misses(clauses)
+        rows, which = self._simplifier.misses(clauses)
         for i in reversed(range(len(clauses) if clauses[1:] else 0)):
             gained = rows[(which == i) & (self._owners[rows] > place)]
             if self._moved_if_no_dearer(gained, np.full(len(gained), place), 1):
@@ -234,13 +237,13 @@ class _List:
 MOST_LEAVES = 2_000
 
 
-def tree_rules(training: TrainingSet, tree: Tree, caution: Caution) -> FoundRules:
+def tree_rules(training: TrainingSet, tree: Tree, params: SimplifyParams) -> FoundRules:
     if len(tree.leaves) > MOST_LEAVES:
         raise SkewtreeError(
             f"The tree has {len(tree.leaves):,} leaves, and at most {MOST_LEAVES:,} can be "
             "simplified. Give it a max_leaves or a max_depth."
         )
-    simplifier = Simplifier(training, training.weighted_regrets(), caution)
+    simplifier = Simplifier(training, training.weighted_regrets(), params)
     found, leaves = paths(tree, training.schema), tree.leaves.tolist()
     rules = simplifier.simplified(
         (steps_to(leaf, tree, found), int(tree.labels[leaf])) for leaf in leaves

@@ -30,21 +30,21 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A stream whose contents take the place of `path` only once the block has finished."""
     given = Path(path)
     target = given.resolve()
-    draft = target.with_name(f".{target.name[:64]}.{uuid.uuid4().hex[:8]}.part")
+    temporary = target.with_name(f".{target.name[:64]}.{uuid.uuid4().hex[:8]}.part")
     try:
         if given.exists() and not given.is_file():  # a pipe or a device cannot be replaced
             with given.open("wb") as stream:
                 yield stream
             return
         try:
-            with draft.open("xb") as stream:
+            with temporary.open("xb") as stream:
                 if target.exists():
-                    shutil.copymode(target, draft)
+                    shutil.copymode(target, temporary)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         raise SkewtreeError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -29,7 +29,7 @@ def new_level_scratch(n_classes: int, n_levels: int) -> LevelScratch:
 
 
 @merged
-def _leading_line(products: Floats, size: int) -> int:
+def _leading_row(products: Floats, size: int) -> int:
     """Square `products[0]` until its lines lie along its leading eigenvector; give the longest."""
     matrix, square = products[0], products[1]
     for _ in range(_SQUARINGS):
@@ -74,7 +74,7 @@ def _principal_axis(scratch: LevelScratch, n_levels: int) -> None:
                 for i in range(n_levels):
                     total += deviations[i, a] * deviations[i, b] * deviations[i, k] ** 2
             products[0, a, b] = total
-    leading = products[0, _leading_line(products, size)]
+    leading = products[0, _leading_row(products, size)]
     largest = 0.0
     for j in range(k):
         axis[j] = 0.0 if by_level else leading[j]

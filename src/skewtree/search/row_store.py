@@ -47,7 +47,7 @@ class Store(Protocol):
         """Give up these nodes' histograms."""
 
 
-class Nodes:
+class NodeSums:
     """The numbers and sums of a store's nodes. It starts with the sums of one root, or several."""
 
     def __init__(self, layout: SumLayout, sums: Integers) -> None:
@@ -77,16 +77,16 @@ class Nodes:
         return leaves, np.divide(weights, families, out=np.zeros(len(leaves)), where=families > 0)
 
 
-def with_room(lines: Integers, count: int) -> Integers:
+def with_room(array: Integers, count: int) -> Integers:
     """The array if it has more than `count` lines, or else a copy that zeros make longer."""
-    if len(lines) > count:
-        return lines
-    longer = np.zeros((2 * count + 64, lines.shape[1]), dtype=np.int64)
-    longer[: len(lines)] = lines
+    if len(array) > count:
+        return array
+    longer = np.zeros((2 * count + 64, array.shape[1]), dtype=np.int64)
+    longer[: len(array)] = array
     return longer
 
 
-class Entries(Nodes):
+class Entries(NodeSums):
     """`ends` says where the entries of each of several roots stop."""
 
     def __init__(
@@ -114,16 +114,16 @@ class Entries(Nodes):
     def divide(self, splits: dict[int, Split]) -> dict[int, range]:
         """Give each node's entries to new children, but for those that wait for `spread`."""
         first, families = len(self.parents), self._add_children(splits)
-        self.spans, jobs, lines = with_room(self.spans, len(self.parents)), [], 0
+        self.spans, jobs, n_slots = with_room(self.spans, len(self.parents)), [], 0
         for node, split in splits.items():
             # Rows that are to be spread gather in a last line of their own.
-            jobs.append((node, lines, split.n_branches + split.spread))
-            lines += jobs[-1][2]
+            jobs.append((node, n_slots, split.n_branches + split.spread))
+            n_slots += jobs[-1][2]
         new, table = slice(first, len(self.parents)), np.array(jobs)
-        if lines == new.stop - first:
+        if n_slots == new.stop - first:
             self._partition(splits, table, self.spans[new], self._sums[new])
             return families
-        spans, sums = (np.zeros((lines, width), np.int64) for width in (2, self.layout.width))
+        spans, sums = (np.zeros((n_slots, width), np.int64) for width in (2, self.layout.width))
         self._partition(splits, table, spans, sums)
         gathered = {node: at + count - 1 for node, at, count in jobs if splits[node].spread}
         self.spans[new] = np.delete(spans, list(gathered.values()), 0)
@@ -190,11 +190,11 @@ class RowStore(Entries):
         ends: list[int] | None = None,
     ) -> None:
         super().__init__(bins, row_sums, layout, threads, ends)
-        self._searcher = Splitter(bins, width, threads)
-        lines = int(bins.n_bins.max()) + 1
-        self._shape = (len(bins.kinds), lines, width)
+        self._splitter = Splitter(bins, width, threads)
+        n_slots = int(bins.n_bins.max()) + 1
+        self._shape = (len(bins.kinds), n_slots, width)
         # A histogram is kept for subtraction where it takes at most 2 bytes per value of its node.
-        self._kept_from = max(4 * lines * width, _LEAST_KEPT)
+        self._kept_from = max(4 * n_slots * width, _LEAST_KEPT)
         self._histograms: dict[int, Integers] = {}
         if ends is None and len(row_sums.rows) >= self._kept_from:
             self._fill_histograms([(None, [0])])
@@ -209,10 +209,10 @@ class RowStore(Entries):
             spans[:, 2] = [
                 0 if kept is None else kept.ctypes.data for kept in map(self._histograms.get, nodes)
             ]
-        searcher = (
-            self._searcher if other is None else Splitter(other, self._shape[2], self.threads)
+        splitter = (
+            self._splitter if other is None else Splitter(other, self._shape[2], self.threads)
         )
-        return searcher.search(self.row_sums, listed, spans, self._sums[listed], request)
+        return splitter.search(self.row_sums, listed, spans, self._sums[listed], request)
 
     def split(self, splits: dict[int, Split], to_search: bool) -> range:
         first, families = len(self.parents), self.divide(splits)

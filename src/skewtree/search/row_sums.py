@@ -74,14 +74,14 @@ class SumLayout(NamedTuple):
 
 
 @inlined
-def add_entry(row_sums: RowSums, n_terms: int, entry: int, sums: Integers, line: int) -> None:
+def add_entry(row_sums: RowSums, n_terms: int, entry: int, sums: Integers, index: int) -> None:
     label = row_sums.labels[entry]
     if n_terms == 0:
-        sums[line, ROWS] += 1
-        sums[line, MASSES + label] += 1
+        sums[index, ROWS] += 1
+        sums[index, MASSES + label] += 1
     for term in range(n_terms):
         channel = row_sums.channels[term] + label * row_sums.by_class[term]
-        sums[line, channel] += row_sums.amounts[term, entry]
+        sums[index, channel] += row_sums.amounts[term, entry]
 
 
 @kernel
@@ -96,7 +96,7 @@ def sums_of(row_sums: RowSums, start: int, stop: int, width: int) -> Integers:
     return sums[0]
 
 
-class Terms:
+class RowSumsBuilder:
     """Collects the terms of a ledger, giving each the next free channels.
 
     If the rows are only a part of a table, `whole` is the sum of the `totals` of all its parts.
@@ -161,7 +161,7 @@ def rounded_up(scaled: Floats) -> Integers:
     return np.ceil(scaled, out=scaled).astype(np.int64)
 
 
-def class_ledger(
+def class_row_sums(
     rows: Array,
     labels: Array,
     class_costs: Floats,
@@ -185,7 +185,7 @@ def class_ledger(
         return RowSums(*entries, amounts, channels, (channels == MASSES).astype(np.int64)), layout
 
     # The search reads a prefix of the terms: masses always, weights and regrets to label children.
-    terms, ones = Terms(labels, n_classes, row, whole, cases), np.ones(len(rows))
+    terms, ones = RowSumsBuilder(labels, n_classes, row, whole, cases), np.ones(len(rows))
     each = ones if weights is None else weights
     by_label = None
     if regrets is not None:
@@ -204,7 +204,7 @@ def class_ledger(
     )
 
 
-def number_ledger(
+def regression_row_sums(
     rows: Array,
     values: Floats,
     weights: Floats | None,
@@ -213,7 +213,7 @@ def number_ledger(
     cases: Integers | None = None,
 ) -> tuple[RowSums, SumLayout]:
     """For regression the "masses" are the weight, the weighted sum and the sum of squares."""
-    terms = Terms(np.zeros(len(rows), dtype=np.uint16), 1, row, whole, cases)
+    terms = RowSumsBuilder(np.zeros(len(rows), dtype=np.uint16), 1, row, whole, cases)
     each = np.ones(len(rows)) if weights is None else weights
     moments = terms.per_column([each, each * values, each * values * values])
     weighed = Channels(MASSES, moments.units[:1])

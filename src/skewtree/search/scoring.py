@@ -30,7 +30,7 @@ class EntropyTable(NamedTuple):
     units: Floats = np.empty((0, 2))
 
 
-def counting_for(mass_units: Floats) -> EntropyTable:
+def entropy_table_for(mass_units: Floats) -> EntropyTable:
     """Extreme units are left to the general formula: their logarithms would swamp a count's."""
     listed = mass_units.tolist()
     if any(unit and not 1e-9 < unit < 1e9 for unit in listed):
@@ -40,32 +40,34 @@ def counting_for(mass_units: Floats) -> EntropyTable:
 
 
 @inlined
-def _log(counting: EntropyTable, mass: float, j: int) -> float:
-    count = np.int64(mass * counting.units[j, 0] + 0.5)
+def _log(entropy_table: EntropyTable, mass: float, j: int) -> float:
+    count = np.int64(mass * entropy_table.units[j, 0] + 0.5)
     if count < _TABULATED:
-        return float_at(counting.logs + 8 * count) + counting.units[j, 1]
+        return float_at(entropy_table.logs + 8 * count) + entropy_table.units[j, 1]
     return log2(mass)
 
 
 @inlined
-def entropy_mass(counting: EntropyTable, k: int, masses: Floats, line: int, first: int) -> float:
+def entropy_mass(
+    entropy_table: EntropyTable, k: int, masses: Floats, index: int, first: int
+) -> float:
     """Mass times entropy: `M log M - sum m log m`."""
     total = inner = 0.0
     for j in range(k):
-        mass = masses[line, uint64(first + j)]
+        mass = masses[index, uint64(first + j)]
         total += mass
-        inner += mass * _log(counting, mass, j)
+        inner += mass * _log(entropy_table, mass, j)
     if total <= 0:
         return 0.0
-    return total * (_log(counting, total, 0) if counting.even else log2(total)) - inner
+    return total * (_log(entropy_table, total, 0) if entropy_table.even else log2(total)) - inner
 
 
 @step
-def added_entropy(counting: EntropyTable, mass: float, j: int, more: float) -> float:
+def added_entropy(entropy_table: EntropyTable, mass: float, j: int, more: float) -> float:
     """What `m log m` rises by, in bits, when a mass in class `j`'s units gets `more`."""
     after = mass + more
-    if counting.even:
-        return after * _log(counting, after, j) - mass * _log(counting, mass, j)
+    if entropy_table.even:
+        return after * _log(entropy_table, after, j) - mass * _log(entropy_table, mass, j)
     return after * log2(after) - (mass * log2(mass) if mass > 0 else 0.0)
 
 
@@ -103,9 +105,9 @@ class SplitParams(NamedTuple):
     avoid: bool = False
     priors: Floats = np.empty((0, 0))
     #: With monotone constraints, each column's sign and the range that each node's means keep to.
-    directions: Integers = np.empty(0, dtype=np.int64)
+    monotone_signs: Integers = np.empty(0, dtype=np.int64)
     limits: Floats = np.empty((0, 0))
-    counting: EntropyTable = EntropyTable()
+    entropy_table: EntropyTable = EntropyTable()
 
 
 @inlined
@@ -118,19 +120,19 @@ def mass_of(split_params: SplitParams, sums: Integers) -> float:
 
 @inlined
 def impurity_mass(
-    split_params: SplitParams, k: int, masses: Floats, line: int, first: int
+    split_params: SplitParams, k: int, masses: Floats, index: int, first: int
 ) -> float:
     """Mass times impurity. It may spoil the masses."""
-    if split_params.counting.logs:
-        return entropy_mass(split_params.counting, k, masses, line, first)
+    if split_params.entropy_table.logs:
+        return entropy_mass(split_params.entropy_table, k, masses, index, first)
     total = 0.0
     for j in range(k):
-        total += masses[line, first + j]
+        total += masses[index, first + j]
     if total <= 0:
         return 0.0
     for j in range(k):
-        masses[line, first + j] /= total
-    shares = masses.ctypes.data + line * masses.strides[0] + 8 * first
+        masses[index, first + j] /= total
+    shares = masses.ctypes.data + index * masses.strides[0] + 8 * first
     return total * call_formula(split_params.formula, shares, k, split_params.parameters)
 
 
@@ -174,16 +176,16 @@ def read_cut(
     held: Integers,
     total: Integers,
     masses: Floats,
-    line: int,
+    index: int,
 ) -> float:
     """Put the masses of the cut `sums[at] - held` in `masses[line]`; give its gain's divisor."""
     left_mass = right_mass = 0.0
     for j in range(k):
         left = sums[uint64(at), MASSES + j] - held[MASSES + j]
-        masses[line, j] = left * split_params.mass_units[j]
-        masses[line, k + j] = (total[MASSES + j] - left) * split_params.mass_units[j]
-        left_mass += masses[line, j]
-        right_mass += masses[line, k + j]
+        masses[index, j] = left * split_params.mass_units[j]
+        masses[index, k + j] = (total[MASSES + j] - left) * split_params.mass_units[j]
+        left_mass += masses[index, j]
+        right_mass += masses[index, k + j]
     if not split_params.ratio:
         return 1.0
     mass = left_mass + right_mass
@@ -192,7 +194,7 @@ def read_cut(
 
 @step
 def allowed(
-    split_params: SplitParams, node: int, direction: int, children: Integers, work: Floats
+    split_params: SplitParams, node: int, sign: int, children: Integers, work: Floats
 ) -> bool:
     """Whether children with these sums meet `avoid` and the monotone constraints."""
     differ, first_label, last_mean = not split_params.avoid, 0, 0.0
@@ -204,12 +206,12 @@ def allowed(
             )
             first_label = label if child == 0 else first_label
             differ = label != first_label
-        if len(split_params.directions):
+        if len(split_params.monotone_signs):
             first, second = children[child, at] * units[0], children[child, at + 1] * units[1]
             mean = second / (first if split_params.regression else first + second)
             if not split_params.limits[node, 0] <= mean <= split_params.limits[node, 1]:
                 return False
-            if child and direction * (mean - last_mean) < 0:
+            if child and sign * (mean - last_mean) < 0:
                 return False
             last_mean = mean
     return differ

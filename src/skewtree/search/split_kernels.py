@@ -23,9 +23,9 @@ _WORTH_A_FLOOR = 100
 
 
 @inlined
-def _copy(source: Integers, line: int, target: Integers, place: int) -> None:
+def _copy(source: Integers, index: int, target: Integers, place: int) -> None:
     for channel in range(target.shape[1]):
-        target[place, channel] = source[line, channel]
+        target[place, channel] = source[index, channel]
 
 
 @inlined
@@ -63,12 +63,14 @@ def _try(
         )
     two_ways = any_missing and kind != _LEVELS
     least = split_params.least_rows if kind == _LEVELS else _least_rows(split_params, total[ROWS])
-    direction = (
-        split_params.directions[column] if kind != _LEVELS and len(split_params.directions) else 0
+    sign = (
+        split_params.monotone_signs[column]
+        if kind != _LEVELS and len(split_params.monotone_signs)
+        else 0
     )
     for side in range(int(two_ways and split_params.known_only), 1 + two_ways if worth > 0 else 0):
         cuts = Cuts(
-            sums, len(sums) - 1, held[ABSENT if side else NOTHING], total, node, least, direction
+            sums, len(sums) - 1, held[ABSENT if side else NOTHING], total, node, least, sign
         )
         at, score, gain = sweep(
             split_params, cuts, batch.floors[node, group] / worth, ceilings, work.sweep

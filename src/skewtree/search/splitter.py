@@ -44,17 +44,17 @@ class SearchRequest(NamedTuple):
     #: For each node, the score below which cuts are not looked for.
     floors: Floats | None = None
 
-    def for_lines(self, lines: slice | Integers) -> "SearchRequest":
+    def for_nodes(self, indices: slice | Integers) -> "SearchRequest":
         """The request for some of its nodes."""
         split_params = self.split_params
         if split_params.avoid:
-            split_params = split_params._replace(priors=split_params.priors[lines])
-        if len(split_params.directions):
-            split_params = split_params._replace(limits=split_params.limits[lines])
+            split_params = split_params._replace(priors=split_params.priors[indices])
+        if len(split_params.monotone_signs):
+            split_params = split_params._replace(limits=split_params.limits[indices])
         if split_params is self.split_params and self.floors is None:
             return self
         return self._replace(
-            split_params=split_params, floors=None if self.floors is None else self.floors[lines]
+            split_params=split_params, floors=None if self.floors is None else self.floors[indices]
         )
 
 
@@ -89,7 +89,7 @@ class Splitter:
         size, n_terms = self.batch_size(request), row_sums.terms_below(self.width)
         for first in range(0, len(nodes), size):
             part = slice(first, first + size)
-            own = request.for_lines(part)
+            own = request.for_nodes(part)
             batch = self.new_batch(n_terms, spans[part], totals[part], own)
             self._search(row_sums, batch, own)
             yield BestCuts(nodes[part], batch.cuts, batch.children, batch.sides, batch.tables)
@@ -127,7 +127,7 @@ class Splitter:
             request.split_params,
             [stop - start for start, stop, _ in batch.spans.tolist()],
         )
-        per_class = 1500 if split_params.bound else 200 if split_params.counting.logs else 500
+        per_class = 1500 if split_params.bound else 200 if split_params.entropy_table.logs else 500
         steps = sum(sizes) + per_class * len(split_params.mass_units) * len(sizes)
         # Ctrl-C is heard only between calls, so a call that must sort every row gets few columns.
         sorts_all = not split_params.convex or split_params.counts_cuts

@@ -27,7 +27,7 @@ from skewtree.search.scoring import (
 _LOW, _HIGH = 1, 2
 
 
-class Scratch(NamedTuple):
+class SweepScratch(NamedTuple):
     #: Lines of a left child's masses and then the right's: one to score, and a range's two ends.
     masses: Floats
     gains: Floats
@@ -46,11 +46,11 @@ class Cuts(NamedTuple):
     node: int
     least_rows: int
     #: The sign of the column's monotone constraint.
-    direction: int
+    sign: int
 
 
-def new_scratch(n_classes: int, width: int, capacity: int) -> Scratch:
-    return Scratch(
+def new_scratch(n_classes: int, width: int, capacity: int) -> SweepScratch:
+    return SweepScratch(
         np.empty((3, 2 * n_classes)),
         np.empty(capacity + 1),
         np.empty((2 * capacity + 2, 2), dtype=np.int64),
@@ -98,16 +98,16 @@ def _best_by_class(
         impurity_mass(split_params, k, masses, 0, 0),
         impurity_mass(split_params, k, masses, 0, k),
     )
-    counting, to_left, to_right = split_params.counting, 0.0, 0.0
-    if counting.logs:  # entropy is a sum over classes, of which only one changes
-        to_left = left + right + added_entropy(counting, left_mass, 0, inside)
-        to_right = left + right + added_entropy(counting, right_mass, 0, inside)
+    entropy_table, to_left, to_right = split_params.entropy_table, 0.0, 0.0
+    if entropy_table.logs:  # entropy is a sum over classes, of which only one changes
+        to_left = left + right + added_entropy(entropy_table, left_mass, 0, inside)
+        to_right = left + right + added_entropy(entropy_table, right_mass, 0, inside)
     for added in range(k):
         share = (masses[_HIGH, added] - masses[_LOW, added]) / inside
-        if share > 0 and counting.logs:
+        if share > 0 and entropy_table.logs:
             after += share * min(
-                to_left - added_entropy(counting, masses[_LOW, added], added, inside),
-                to_right - added_entropy(counting, masses[_HIGH, k + added], added, inside),
+                to_left - added_entropy(entropy_table, masses[_LOW, added], added, inside),
+                to_right - added_entropy(entropy_table, masses[_HIGH, k + added], added, inside),
             )
         elif share > 0:
             for j in range(k):
@@ -120,7 +120,12 @@ def _best_by_class(
 
 @inlined
 def _sweep(
-    split_params: SplitParams, k: int, cuts: Cuts, floor: float, ceilings: Floats, scratch: Scratch
+    split_params: SplitParams,
+    k: int,
+    cuts: Cuts,
+    floor: float,
+    ceilings: Floats,
+    scratch: SweepScratch,
 ) -> tuple[int, float, float]:
     sums, last, held, total = cuts.sums, cuts.last, cuts.held, cuts.total
     masses, gains, ranges = scratch.masses, scratch.gains, scratch.ranges
@@ -139,7 +144,7 @@ def _sweep(
         if split_params.bound
         else 4
     )
-    crowded = 4 if split_params.counting.logs else 8 * k
+    crowded = 4 if split_params.entropy_table.logs else 8 * k
 
     # Ranges are opened widest first, so the floor rises early. The first two are only the ends.
     ranges[0, 0], ranges[0, 1] = 0, 0
@@ -193,14 +198,12 @@ def _sweep(
                 continue
             if not fewest <= sums[at, ROWS] <= most:
                 continue
-            if split_params.avoid or len(split_params.directions):
+            if split_params.avoid or len(split_params.monotone_signs):
                 children = scratch.children
                 for channel in range(sums.shape[1]):
                     children[0, channel] = sums[at, channel] - held[channel]
                     children[1, channel] = total[channel] - children[0, channel]
-                if not allowed(
-                    split_params, cuts.node, cuts.direction, children, scratch.labelling
-                ):
+                if not allowed(split_params, cuts.node, cuts.sign, children, scratch.labelling):
                     continue
             best, best_score, best_gain = at, score, gain
             floor = max(floor, score * (1 - 2 * SCORE_TIE))
@@ -209,7 +212,7 @@ def _sweep(
 
 @merged
 def sweep(
-    split_params: SplitParams, cuts: Cuts, floor: float, ceilings: Floats, scratch: Scratch
+    split_params: SplitParams, cuts: Cuts, floor: float, ceilings: Floats, scratch: SweepScratch
 ) -> tuple[int, float, float]:
     """The best of the lines `1:last`, its score and its gain; line 0 if none reaches `floor`.
 

@@ -8,7 +8,7 @@ from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.search.binning import MOST_BINS, Bins
 from skewtree.search.level_order import LevelScratch, new_level_scratch
 from skewtree.search.sorting import Sorter, new_sorter
-from skewtree.search.sweep import Scratch, new_scratch
+from skewtree.search.sweep import SweepScratch, new_scratch
 
 #: The best cut of a column lies between `low` and `high`. `high` is NaN for a split into rows with
 #: and without a value. `missing` is the branch of missing values, or -1 if there were none.
@@ -61,23 +61,23 @@ class Workspace(NamedTuple):
     #: The sums of the rows without a value, zeros, and the sums of the rows with one.
     held: Integers
     sorter: Sorter
-    sweep: Scratch
+    sweep: SweepScratch
     ordering: LevelScratch
 
 
 def new_workspace(bins: Bins, n_classes: int, width: int, sortable: int) -> Workspace:
     n_levels = int((bins.first_level[1:] - bins.first_level[:-1]).max()) + 1
     n_bins, block = int(bins.n_bins.max()), min(COLUMN_BLOCK, len(bins.kinds))
-    lines, codes = max(RUN, n_levels, n_bins) + 1, max(n_bins, MOST_BINS) + 1
+    length, codes = max(RUN, n_levels, n_bins) + 1, max(n_bins, MOST_BINS) + 1
     return Workspace(
         np.empty((block, n_bins + 1, width), dtype=np.int64),
         np.empty((block, codes)),
         np.empty(codes, dtype=np.bool_),
-        np.empty((lines, width), dtype=np.int64),
-        np.empty(lines),
+        np.empty((length, width), dtype=np.int64),
+        np.empty(length),
         np.empty((n_levels, width), dtype=np.int64),
         np.zeros((3, width), dtype=np.int64),
         new_sorter(max(sortable + MOST_BINS, n_levels)),
-        new_scratch(n_classes, width, lines),
+        new_scratch(n_classes, width, length),
         new_level_scratch(n_classes, n_levels),
     )

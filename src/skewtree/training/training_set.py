@@ -64,7 +64,7 @@ class TrainingSet:
     targets: Floats | None = None
     #: Each column's test cost, and the sign of its monotone constraint.
     feature_costs: FeatureCosts | None = None
-    directions: Integers | None = None
+    monotone_signs: Integers | None = None
     #: How many identical cases each row stands for.
     counts: Integers | None = None
     #: Each row's group as a code, and its time as a rank.
@@ -257,7 +257,7 @@ class TrainingSet:
         kinds = self.bins.kinds * (np.arange(len(self.bins.kinds)) == position)
         return dataclasses.replace(self, bins=self.bins._replace(kinds=kinds))
 
-    def at_these_prices(self) -> "TrainingSet":
+    def with_fixed_costs(self) -> "TrainingSet":
         """The same rows, with costs that a subset of them will not balance anew."""
         return dataclasses.replace(self, prices=Costs("matrix", self.costs.matrix))
 

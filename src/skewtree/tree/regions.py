@@ -150,7 +150,7 @@ class RuleList(Tree):
     """
 
     #: By node. Their clauses have no provisos, and take no row in part.
-    conditions: tuple["Path", ...]
+    conditions: tuple["Conjunction", ...]
     #: By node, a line per clause: the class weights of all the training rows that meet it and the
     #: rule's clauses before it, whichever rule takes them.
     narrowing: tuple[Floats, ...]
@@ -180,7 +180,7 @@ class RuleList(Tree):
         return bool(self.weights[rule].sum() < met.sum() * (1 - TIE))
 
 
-class Proviso(NamedTuple):
+class SurrogateRule(NamedTuple):
     """Whether surrogates let a row by: as the first region that holds says, or else `otherwise`."""
 
     cases: tuple[tuple[Region, bool], ...]
@@ -196,7 +196,7 @@ class Clause(NamedTuple):
 
     region: Region
     missing: bool
-    provisos: tuple[Proviso, ...] = ()
+    surrogate_rules: tuple[SurrogateRule, ...] = ()
     #: Whether a row with a missing value comes only in part.
     in_part: bool = False
 
@@ -208,7 +208,12 @@ class Clause(NamedTuple):
         region = self.region.within(other.region)
         if not (self.missing and other.missing):
             return Clause(region, False)
-        return Clause(region, True, self.provisos + other.provisos, self.in_part or other.in_part)
+        return Clause(
+            region,
+            True,
+            self.surrogate_rules + other.surrogate_rules,
+            self.in_part or other.in_part,
+        )
 
     def joined(self, other: "Clause") -> "Clause | None":
         """The union of two disjoint clauses, if that is a clause too."""
@@ -223,38 +228,40 @@ class Clause(NamedTuple):
         if not self.missing or self.in_part:
             return inside
         lacking = np.isnan(values_of(self.region.subject, table))
-        for proviso in self.provisos:
-            lacking &= proviso.holds(table)
+        for surrogate_rule in self.surrogate_rules:
+            lacking &= surrogate_rule.holds(table)
         return inside | lacking
 
 
 #: A clause for each subject, in the order in which the tree first asks about them.
-Path = dict[Subject, Clause]
+Conjunction = dict[Subject, Clause]
 
 
-def narrowed(path: Path, clause: Clause) -> Path:
+def narrowed(path: Conjunction, clause: Clause) -> Conjunction:
     """The path with one more clause, merged with any on the same subject."""
     earlier = path.get(subject := clause.region.subject)
     return path | {subject: earlier.within(clause) if earlier else clause}
 
 
-def are_disjoint(first: Path, second: Path) -> bool:
+def are_disjoint(first: Conjunction, second: Conjunction) -> bool:
     """Whether two clauses show that no row can follow both paths."""
     shared = (clause.within(second[s]) for s, clause in first.items() if s in second)
     return any(clause.is_impossible for clause in shared)
 
 
-def paths(tree: Tree, schema: Schema) -> list[Path]:
+def paths(tree: Tree, schema: Schema) -> list[Conjunction]:
     """A path for each node. In a rule list, a row takes the first of them that holds."""
     if isinstance(tree, RuleList):
         return list(tree.conditions)
-    found: list[Path] = [{}]
+    found: list[Conjunction] = [{}]
     for node in np.flatnonzero(tree.n_children).tolist():
         regions, stand_ins, missing = fork(tree, node, schema)
         for branch, region in enumerate(regions):
             clause = Clause(region, missing in (branch, None), in_part=missing is None)
             if stand_ins:
                 cases = tuple((where, taken == branch) for where, taken in stand_ins)
-                clause = clause._replace(missing=True, provisos=(Proviso(cases, clause.missing),))
+                clause = clause._replace(
+                    missing=True, surrogate_rules=(SurrogateRule(cases, clause.missing),)
+                )
             found.append(narrowed(found[node], clause))
     return found

@@ -191,7 +191,7 @@ def _descend_by_thresholds(tests: Array, locations: Integers, first: int, nodes:
                 moved |= child ^ node
 
 
-class Step:
+class SplitRouter:
     """One split made ready to route rows."""
 
     def __init__(self, split: Split, heaviest: int = 0) -> None:

@@ -13,7 +13,7 @@ from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.jit import cell, inlined, kernel, step
 from skewtree.runtime.threads import Threads
-from skewtree.tree.regions import Path, values_of
+from skewtree.tree.regions import Conjunction, values_of
 
 _BLOCK = 64
 _NOTHING = np.empty(0)
@@ -41,7 +41,7 @@ class _Packed(NamedTuple):
 class Matcher:
     """Rules made ready for rows. A row that meets none gets the number after the last."""
 
-    def __init__(self, rules: Sequence[Path]) -> None:
+    def __init__(self, rules: Sequence[Conjunction]) -> None:
         clauses: dict[Any, int] = {}
         slots = [clauses.setdefault(c, len(clauses)) for rule in rules for c in rule.values()]
         self._subjects: dict[Any, int] = {}

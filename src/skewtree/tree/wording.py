@@ -11,10 +11,10 @@ from skewtree.data.units import TIMES
 from skewtree.runtime.errors import counted
 from skewtree.tree.regions import (
     Clause,
-    Path,
-    Proviso,
+    Conjunction,
     Region,
     Subject,
+    SurrogateRule,
     condition_regions,
     is_everything,
 )
@@ -135,7 +135,10 @@ def branch_words(split: Split, branch: int, schema: Schema) -> str:
 def clause_words(clause: Clause, schema: Schema) -> str:
     """Exactly which values pass, missing ones and levels that training never saw included."""
     lacking = "missing" + " (in part)" * clause.in_part
-    lacking += "".join(f" [{_proviso_words(proviso, schema)}]" for proviso in clause.provisos)
+    lacking += "".join(
+        f" [{_surrogate_words(surrogate_rule, schema)}]"
+        for surrogate_rule in clause.surrogate_rules
+    )
     if clause.region.is_empty:
         name = subject_words(clause.region.subject, schema)
         return f"{name} is {lacking if clause.missing else 'impossible'}"
@@ -158,15 +161,15 @@ def value_words(clause: Clause, schema: Schema) -> str:
     return region_words(clause.region, schema).removesuffix(" or unseen")
 
 
-def _proviso_words(proviso: Proviso, schema: Schema) -> str:
+def _surrogate_words(surrogate_rule: SurrogateRule, schema: Schema) -> str:
     cases = (
         f"{'yes' if passes else 'no'} if {region_words(region, schema)}"
-        for region, passes in proviso.cases
+        for region, passes in surrogate_rule.cases
     )
-    return f"{'; '.join(cases)}; else {'yes' if proviso.otherwise else 'no'}"
+    return f"{'; '.join(cases)}; else {'yes' if surrogate_rule.otherwise else 'no'}"
 
 
-def path_words(path: Path, schema: Schema, ordered: bool = False) -> str:
+def path_words(path: Conjunction, schema: Schema, ordered: bool = False) -> str:
     """A rule's left-hand side. Among `ordered` rules, one without conditions is the default."""
     clauses = [clause_words(clause, schema) for clause in path.values()]
     bracketed = (f"({words})" if " or " in words and clauses[1:] else words for words in clauses)
