@@ -47,6 +47,7 @@ def _depth(given: Mapping[str, Any], name: str) -> int | None:
     return depth
 
 
+_GOALS = ("decisions", "ranking")
 _COUNT = partial(whole, least=1)
 
 
@@ -166,6 +167,11 @@ _TABLE = (
         "unseen", partial(choice, options=("default", "error")), "default", str,
         help="`error` makes the model refuse levels that training never saw.",
         recorded=False,
+    ),
+    Parameter(
+        "goal", partial(choice, options=_GOALS), "decisions", str,
+        help="For auto: `decisions` gives the smallest good policy, and `ranking` graded leaves.",
+        label="Goal", values=_GOALS, closed=True,
     ),
     Parameter("leaves", partial(limit, least=1)),
     Parameter("monotone", shapes_table=True),

@@ -42,6 +42,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def levels_by_code(self, feature: int) -> Integers:
+        """For a nominal feature. Its rarest levels share a code."""
+        return np.bincount(self.tables[feature][:-1], minlength=N_CODES)
+
     def line(self, direction: Direction, rows: Array | slice = slice(None)) -> Floats:
         """A sum's values, added in the order in which routing adds them."""
         with np.errstate(all="ignore"):

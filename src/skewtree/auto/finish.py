@@ -1,141 +1,176 @@
-"""From the student's trees to ordinary ones, with short thresholds and the real rows' counts."""
+"""From the student's splits to an ordinary tree, with real counts, probabilities and decisions."""
 
 import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
-from skewtree.auto.features import Features
-from skewtree.auto.sample import TeacherSample
-from skewtree.auto.split_graph import Shape, SplitGraph
 from skewtree.costs.decisions import MinCost
-from skewtree.data.schema import Schema
+from skewtree.data.table import Table
 from skewtree.growth.grower import Grower
-from skewtree.growth.node_splits import ordered_split
 from skewtree.growth.settings import Settings
-from skewtree.runtime.arrays import Floats
+from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.leaf_values import label_estimates, labelling_for
+from skewtree.search.row_sums import SumLayout
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.structure import DecisionRule, IsMissing, Levels, Linear, Split, Tree
-from skewtree.tree.thresholds import short_decimal
-
-
-def as_split(
-    shape: Shape, features: Features, n_real: int, schema: Schema
-) -> tuple[Split, tuple[Shape, ...]] | None:
-    """A split that parts the node's real rows as the cut does, and the children in its order.
-
-    None if the cut asks only whether a sum of columns is missing, which no condition can.
-    """
-    assert shape.cut is not None
-    feature, sides, rows = shape.cut.feature, shape.cut.sides(), shape.node.rows
-    direction, codes = features.sums[feature], features.codes[feature, rows]
-    values, second, known = features.line(direction, rows), sides[codes], codes > 0
-    column, missing = direction.columns[0], None if known.all() else int(sides[0])
-    if second[known].all() or not second[known].any():
-        children = shape.children if sides[0] else shape.children[::-1]
-        return (Split(IsMissing(column)), children) if len(direction.columns) == 1 else None
-    if features.nominal[feature]:
-        groups = (
-            np.unique(values[known & (second == side)]).astype(int).tolist() for side in (0, 1)
-        )
-        return Split(Levels(column, tuple(map(tuple, groups))), missing), shape.children
-
-    # The threshold stays within half a bin of the edge, in the gap that the real rows leave there.
-    real, edges, edge = (
-        known & (rows < n_real),
-        features.tables[feature],
-        int((~sides[1:]).sum()) - 1,
-    )
-    low, high = (
-        _nearest(values, side & known, side & real, edges, edge, step)
-        for side, step in ((~second, -1), (second, 1))
-    )
-    # A range centred on the edge gives the same cut the same number at every node.
-    at = float(edges[edge])
-    half = min(at - low, high - at)
-    if at - half < at < at + half:
-        low, high = max(low, at - half), min(high, at + half)
-    if len(direction.columns) > 1:
-        return Split(Linear(*direction, short_decimal(low, high)), missing), shape.children
-    return ordered_split(column, low, high, missing, schema), shape.children
-
-
-def _nearest(
-    values: Floats, side: Floats, real: Floats, edges: Floats, edge: int, step: int
-) -> float:
-    """How far a threshold may move from an edge, towards one side."""
-    reach = []
-    if real.any():
-        reach.append((step * values[real]).min())
-    if (
-        0 <= edge + step < len(edges)
-        and step * edges[edge + step] / 2 + step * edges[edge] / 2 > step * edges[edge]
-    ):
-        reach.append(step * (edges[edge] / 2 + edges[edge + step] / 2))
-    return float(step * min(reach or [(step * values[side]).min()]))
-
+from skewtree.tree.routing import Router
+from skewtree.tree.structure import DecisionRule, Split, Tree
 
 #: The teacher's word on where a class goes is worth this many real rows of the class.
 _TEACHERS_ROWS = 3000
+#: A probability stays in the 90% likelihood interval of a node's counts, if it has so many rows.
+#: With fewer, the search's luck is in the counts, and the interval widens.
+_DEVIANCE, _WELL_FILLED = 2.7, 30
+
+
+class SoftLabels(NamedTuple):
+    """The teacher's real and synthetic rows, each with its share of each class."""
+
+    table: Table
+    shares: Floats
+
+
+class CountedTree(NamedTuple):
+    """A tree with its probabilities, and the sums from which any rule can decide its nodes."""
+
+    tree: Tree
+    sums: Integers
+    layout: SumLayout
 
 
 class Finisher:
     def __init__(
-        self, training: TrainingSet, settings: Settings, rule: DecisionRule | None, threads: Threads
+        self, training: TrainingSet, settings: Settings, soft: SoftLabels | None, threads: Threads
     ) -> None:
-        self._training, self._rule, self._threads = training, rule, threads
+        """Without `soft` labels, the probabilities are smoothed as a greedy tree's are."""
+        self._training, self._soft, self._threads = training, soft, threads
         self._settings = dataclasses.replace(settings, guard=False, max_split_columns=1)
 
-    def leaf(self) -> Tree:
-        return (
-            Grower(self._training, self._settings, self._threads)
-            .unpruned_tree((), self._settings, self._rule)
-            .tree
-        )
+    def counted(
+        self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int] | Integers
+    ) -> CountedTree:
+        settings, training = self._settings.before_deciding(), self._training
+        grower = Grower.from_splits(splits, gains, heaviest, training, settings, self._threads)
+        tree = grower.unpruned_tree(grower.children, settings).tree
+        layout, sums = grower.task.layout, grower.store.sums[: len(tree)].copy()
+        if self._soft is not None:
+            squares = layout.squared_weights.read(sums)
+            values = _blended(tree, squares[0], self._soft)
+            n_rows = tree.weights.sum(axis=1) ** 2 / np.maximum(squares.sum(axis=1), 1e-300)
+            values = _supported(values, tree.weights, n_rows / training.design_effect)
+            if training.monotone_signs is not None:
+                values = _in_order(tree, values, training.monotone_signs)
+            tree = dataclasses.replace(tree, values=values)
+        return CountedTree(tree, sums, layout)
 
-    def tree(self, top: Shape, graph: SplitGraph, sample: TeacherSample, shares: Floats) -> Tree:
-        shapes, splits, gains, heaviest = [top], [], [], []
-        for shape in shapes:
-            made = (
-                as_split(shape, graph.features, len(sample.labels), self._training.schema)
-                if shape.cut
-                else None
+    def provisional(self, counted: CountedTree) -> Tree:
+        """The tree from whose probabilities a tuned threshold or a policy is set."""
+        return self.decided(counted, MinCost().rule(self._training.costs), merge=False)
+
+    def decided(self, counted: CountedTree, rule: DecisionRule | None, merge: bool) -> Tree:
+        """Under `rule`, or the settings' own. With `merge`, a branch of one decision is a leaf."""
+        (tree, sums, layout), signs = counted, self._training.monotone_signs
+        by_cost = rule is None and self._settings.decision == MinCost()
+        rule = rule or self._settings.decision.rule(self._training.costs)
+        labelling = labelling_for(layout, rule, by_cost)
+        values, labels = label_estimates(labelling, sums, tree.values, signs is not None)
+        if signs is not None and by_cost and layout.regrets:
+            labels = _ordered_labels(tree, labels, layout.regrets.read(sums), signs)
+        tree = dataclasses.replace(tree, values=values, labels=labels)
+        return _merged(tree, signs is not None) if merge else tree
+
+
+def _blended(tree: Tree, squares: Floats, soft: SoftLabels) -> Floats:
+    """How each class spreads over the nodes: by real rows and teacher, each at its worth."""
+    leaves, weights = Router(tree).descend(soft.table), tree.weights
+    taught = np.column_stack([np.bincount(leaves, each, len(tree)) for each in soft.shares.T])
+    rows = weights[0] ** 2 / np.maximum(squares, 1e-300)
+    own = rows / (rows + _TEACHERS_ROWS)
+    blended = own * weights + (1 - own) * tree.summed_up(taught) * weights[0]
+    totals = blended.sum(axis=1, keepdims=True)
+    return np.divide(blended, totals, out=tree.values.copy(), where=totals > 0)
+
+
+def _supported(values: Floats, weights: Floats, n_rows: Floats) -> Floats:
+    """Each node's probabilities, moved towards its own shares until its counts support them."""
+    shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    allowed = _DEVIANCE * np.maximum(_WELL_FILLED / np.maximum(n_rows, 1e-9), 1) ** 2
+
+    def are_off(tried: Floats) -> Floats:
+        rest = rel_entr((1 - shares).clip(0), (1 - tried).clip(0))
+        return 2 * n_rows * (rel_entr(shares, tried) + rest).max(axis=1) > allowed
+
+    low, high = np.zeros(len(values)), 1.0 * are_off(values)
+    for _ in range(12 if high.any() else 0):
+        middle = (low + high) / 2
+        off = are_off(values + middle[:, None] * (shares - values))
+        low, high = np.where(off, middle, low), np.where(off, high, middle)
+    return values + high[:, None] * (shares - values)
+
+
+def _sign_of(tree: Tree, node: int, signs: Integers) -> int:
+    split = tree.splits[node]
+    return int(signs[split.columns[0]]) if split and split.orders_values else 0
+
+
+def _leaf_means(tree: Tree, values: Floats) -> Floats:
+    """For each node, the mean of its leaves' values, by weight."""
+    weights = (tree.weights.sum(axis=1) * (tree.n_children == 0))[:, None] + 1e-300
+    return tree.summed_up(values * weights) / tree.summed_up(weights)
+
+
+def _in_order(tree: Tree, values: Floats, signs: Integers) -> Floats:
+    """Below a constrained split, each side stays on its own side of the midpoint of their means."""
+    means = _leaf_means(tree, values)[:, 1]
+    low, high = np.zeros(len(tree)), np.ones(len(tree))
+    for node in np.flatnonzero(tree.n_children).tolist():
+        children = list(tree.children(node))
+        low[children], high[children] = low[node], high[node]
+        if sign := _sign_of(tree, node, signs):
+            lower, upper = children[::sign]
+            high[lower] = low[upper] = means[children].mean().clip(low[node], high[node])
+    second = values[:, 1].clip(low, high)
+    return np.column_stack([1 - second, second])
+
+
+def _ordered_labels(tree: Tree, labels: Integers, regrets: Floats, signs: Integers) -> Integers:
+    """The cheapest labels in which, below a constrained split, one side has a single decision.
+
+    Either its lower side decides the first class throughout, or its upper side the second.
+    """
+    best, forced = regrets[np.arange(len(tree)), labels], {}
+    for node in tree.bottom_up():
+        children = list(tree.children(node))
+        best[node] = best[children].sum()
+        if sign := _sign_of(tree, node, signs):
+            lower, upper = children[::sign]
+            ways = (
+                (regrets[lower, 0] + best[upper], lower, 0),
+                (best[lower] + regrets[upper, 1], upper, 1),
             )
-            split, children = made or (None, ())
-            shapes += children
-            splits.append(split)
-            own, *below = (each.node.sums[: graph.k] for each in (shape, *children))
-            gains.append(max(graph.objective.information(own, below), 0) if split else 0.0)
-            heaviest.append(
-                int(np.argmax([masses @ graph.objective.weight for masses in below] or 0))
-            )
-        grower = Grower.from_splits(
-            splits, np.array(gains), heaviest, self._training, self._settings, self._threads
-        )
-        tree = grower.unpruned_tree(grower.children, self._settings, self._rule).tree
+            best[node], side, label = min(ways)
+            forced[side] = label
+    labels = labels.copy()
+    for node in range(1, len(tree)):
+        if (parent := int(tree.parent[node])) in forced:
+            forced[node] = forced[parent]
+        labels[node] = forced.get(node, labels[node])
+    return labels
 
-        taught = np.zeros(tree.weights.shape)
-        taught[:, sample.classes] = [
-            shares.take(shape.node.rows, axis=0).sum(axis=0) for shape in shapes
-        ]
-        layout, sums = grower.task.layout, grower.store.sums
-        rule = self._rule or self._settings.decision.rule(self._training.costs)
-        labelling = labelling_for(
-            layout, rule, self._rule is None and self._settings.decision == MinCost()
-        )
-        estimates = self._blended(tree.weights, layout.squared_weights.read(sums[0]), taught)
-        probabilities, labels = label_estimates(
-            labelling, sums, estimates, as_they_are=self._training.monotone_signs is not None
-        )
-        return dataclasses.replace(tree, values=probabilities, labels=labels)
 
-    def _blended(self, weights: Floats, squares: Floats, taught: Floats) -> Floats:
-        """How each class spreads over the nodes: by real rows and teacher, each at its worth.
-
-        Monotone constraints were kept on the teacher's shares, so under them those stand alone.
-        """
-        rows = weights[0] ** 2 / np.maximum(squares, 1e-300)
-        own = rows / (rows + _TEACHERS_ROWS) * (self._training.monotone_signs is None)
-        blended = own * weights + (1 - own) * taught * weights[0]
-        return blended / blended.sum(axis=1, keepdims=True)
+def _merged(tree: Tree, keep_order: bool) -> Tree:
+    """A merged leaf keeps its own probabilities, unless they would change its decision or order."""
+    agreed = tree.labels.copy()
+    for node in tree.bottom_up():
+        below = set(agreed[list(tree.children(node))].tolist())
+        agreed[node] = below.pop() if len(below) == 1 else -1
+    cut = (agreed >= 0) & (tree.n_children > 0)
+    if not cut.any():
+        return tree
+    averaged = cut & ((agreed != tree.labels) | keep_order)
+    values = np.where(averaged[:, None], _leaf_means(tree, tree.values), tree.values)
+    labels = np.where(cut, agreed, tree.labels)
+    return dataclasses.replace(tree, values=values, labels=labels).collapsed(cut)[0]

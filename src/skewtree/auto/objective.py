@@ -6,22 +6,30 @@ from scipy.special import entr
 from skewtree.costs.feature_costs import FeatureCosts
 from skewtree.runtime.arrays import Floats
 
-#: The share of entropy in the loss. Tests are paid for in money, so with them it counts for less.
-_ENTROPY, _ENTROPY_WITH_TESTS = 0.85, 0.1
-
 
 class Objective:
-    """Losses are shares of the root's. `regret` and `weight` are per unit of mass."""
+    """Losses are shares of the root's. `regret` and `weight` are per unit of mass.
+
+    `entropy_share` of the loss is entropy, and the rest is the cost of mistakes and tests.
+    """
 
     def __init__(
-        self, total: Floats, regret: Floats, weight: Floats, feature_costs: FeatureCosts | None
+        self,
+        total: Floats,
+        regret: Floats,
+        weight: Floats,
+        feature_costs: FeatureCosts | None,
+        entropy_share: float,
     ) -> None:
-        self._regret, self.weight, self.feature_costs = regret, weight, feature_costs
-        share = _ENTROPY if feature_costs is None else _ENTROPY_WITH_TESTS
+        self._total, self._regret = total, regret
+        self.weight, self.feature_costs = weight, feature_costs
         # Doing nothing may cost nothing, if one label is never wrong.
         cost = float((total @ regret).min()) or float(total.sum())
         self.entropy, self.cost = _entropy(total), cost
-        self._by_cost, self._by_entropy = (1 - share) / cost, share / self.entropy
+        self._by_cost, self._by_entropy = (1 - entropy_share) / cost, entropy_share / self.entropy
+
+    def with_entropy(self, share: float) -> "Objective":
+        return Objective(self._total, self._regret, self.weight, self.feature_costs, share)
 
     def leaf(self, masses: Floats, spent: float) -> float:
         """The loss of a leaf whose rows have each paid `spent` for tests."""

@@ -23,6 +23,8 @@ from skewtree.training.design_effect import Dependence
 _IDEAS = 12
 #: Histograms are kept for reuse up to this many bytes.
 _KEPT_BYTES = 1 << 28
+#: The shorter side of a nominal split lists so many levels free of charge, and at most so many.
+_FREE_LEVELS, _MOST_LEVELS = 3, 8
 
 
 class NodePath(NamedTuple):
@@ -52,6 +54,8 @@ class SearchNode:
     ideas: list[tuple[float, Cut]] = dataclasses.field(default_factory=list)
     scanned: int = 0
     histogram: Floats | None = None
+    #: What the options that list many levels are charged for that.
+    charges: dict[Cut, float] = dataclasses.field(default_factory=dict)
 
 
 class Shape(NamedTuple):
@@ -96,12 +100,16 @@ class Limits(NamedTuple):
     rows: int
     #: That of the real rows. No leaf may rest on one group.
     dependence: Dependence | None = None
+    #: The loss that is charged for each level that a split lists beyond the first few.
+    level_price: float = 0.0
 
 
 class SplitGraph:
     def __init__(
         self, features: Features, masses: Floats, n_real: int, objective: Objective, limits: Limits
     ) -> None:
+        """`masses` has a row for each real row and then each synthetic one."""
+        self.n_real = n_real
         self.features, self.objective, self.limits = features, objective, limits
         self.k, self.masses = masses.shape[1], padded(masses, np.arange(len(masses)) < n_real)
         #: A count of the steps taken, which stands in for a clock so that results repeat.
@@ -197,6 +205,39 @@ class SplitGraph:
         node.ideas = sorted(node.ideas + found)[-_IDEAS:]
         return node.ideas
 
+    def _listed(self, node: SearchNode, cut: Cut) -> int:
+        """How many levels the shorter side of a cut has among the node's real rows."""
+        if not self.features.nominal[cut.feature]:
+            return 0
+        present = self._histogram(node)[cut.feature, :, self.k] > 0.5
+        levels = self.features.levels_by_code(cut.feature) * present
+        return int(min(levels @ cut.sides(), levels @ ~cut.sides()))
+
+    def shortened(self, node: SearchNode, cut: Cut, extra: Floats | None = None) -> Cut:
+        """The cut, with only those levels on its shorter side that are worth listing.
+
+        `extra` is what each code's rows would lose by going to the second child and not the first.
+        """
+        if self._listed(node, cut) <= _FREE_LEVELS:
+            return cut
+        sums, sides = self._histogram(node)[cut.feature], cut.sides()
+        if extra is None:
+            children = np.array([sums[side, : self.k].sum(axis=0) for side in (~sides, sides)])
+            first, second = self.objective.rates(children + 1e-9, np.zeros(2))
+            extra = sums[:, : self.k] @ (second - first)
+        levels = self.features.levels_by_code(cut.feature)
+        may_list = (sums[:, self.k] > 0.5) & (levels == 1)
+        ways = []
+        for listed_side, gains in ((True, -extra), (False, extra)):
+            best = np.argsort(-gains * may_list, kind="stable")[:_MOST_LEVELS]
+            prices = self.limits.level_price * (np.arange(len(best)) >= _FREE_LEVELS)
+            own = np.full(N_CODES, not listed_side)
+            own[best[gains[best] * may_list[best] > prices]] = listed_side
+            own[0] = extra[0] < 0
+            count = max((own[1:] == listed_side).sum() - _FREE_LEVELS, 0)
+            ways.append((extra @ own + self.limits.level_price * count, Cut.of(cut.feature, own)))
+        return min(ways)[1]
+
     def _children(self, node: SearchNode, cut: Cut) -> tuple[SearchNode, SearchNode] | None:
         """The children of a cut, made if new; None if it breaks a limit or a constraint."""
         if cut in node.options:
@@ -210,6 +251,8 @@ class SplitGraph:
             min(each[self.k] for each in sums) < self.limits.rows - 0.5
             or (paths := self._paths(node, cut, *sums)) is None
         ):
+            return None
+        if (listed := self._listed(node, cut)) > _MOST_LEVELS:
             return None
         rows = divided(features.codes[cut.feature], node.rows, cut.mask)
         if dependence := self.limits.dependence:
@@ -225,6 +268,8 @@ class SplitGraph:
         self._keep(large, histogram - self._histogram(small))
         self.work += 30_000 + 2 * len(node.rows)
         node.options[cut] = children[0], children[1]
+        if listed > _FREE_LEVELS:
+            node.charges[cut] = self.limits.level_price * (listed - _FREE_LEVELS)
         return node.options[cut]
 
     def _paths(
@@ -251,9 +296,19 @@ class SplitGraph:
 
     def _update(self, node: SearchNode) -> None:
         node.losses[1:] = np.inf
-        for choice, (first, second) in enumerate(node.options.values()):
-            combine(first.losses, second.losses, choice, node.losses, node.choices)
+        for choice, (cut, (first, second)) in enumerate(node.options.items()):
+            charged = first.losses + node.charges[cut] if cut in node.charges else first.losses
+            combine(charged, second.losses, choice, node.losses, node.choices)
         self.work += len(node.options) * (1000 + len(node.losses) ** 2 / 4)
+
+    def reprice(self, objective: Objective) -> None:
+        """Keep all that has been tried, and judge it by another objective."""
+        self.objective, nodes = objective, [self.root]
+        for node in nodes:
+            nodes += (child for children in node.options.values() for child in children)
+        for node in reversed(nodes):
+            node.losses[0] = objective.leaf(node.sums[: self.k], node.path.spent)
+            self._update(node)
 
     def grow(self, node: SearchNode, leaves: int) -> None:
         """Grow best-first below a node in which nothing has been tried."""
@@ -272,13 +327,13 @@ class SplitGraph:
             if not waiting:
                 break
             made.append(best := heapq.heappop(waiting)[2])
-            new = list(self._children(best, best.ideas.pop()[1]) or ())
+            new = list(self._children(best, self.shortened(best, best.ideas.pop()[1])) or ())
         for each in reversed(made):
             self._update(each)
 
     def attempt(self, node: SearchNode, cut: Cut, below: tuple[Shape, ...], leaves: int) -> None:
         """Try a cut with these subtrees under it, as far as they fit, or else with greedy ones."""
-        self._graft(node, Shape(node, cut, below), leaves)
+        self._graft(node, Shape(node, self.shortened(node, cut), below), leaves)
         above = node.parent
         while above:
             self._update(above)

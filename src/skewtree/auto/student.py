@@ -17,9 +17,9 @@ from skewtree.auto.split_graph import SearchNode, Shape, SplitGraph, best_shape,
 from skewtree.runtime.arrays import Array, Floats
 
 
-def preferences(graph: SplitGraph, shape: Shape) -> Floats:
+def preferences(graph: SplitGraph, shape: Shape, rows: Array | None = None) -> Floats:
     """How much more each of a node's rows would lose in its second subtree than in its first."""
-    rows = shape.node.rows
+    rows = shape.node.rows if rows is None else rows
     first, second = (_rates(graph, child, rows) for child in shape.children)
     graph.work += len(rows) * (30 + 6 * graph.k) + 100_000
     return np.einsum("ij,ij->i", second - first, graph.masses[rows, : graph.k])
@@ -74,7 +74,7 @@ def refit(graph: SplitGraph, shape: Shape) -> None:
         flipped, edge = np.unravel_index(ways[feature].argmin(), ways[feature].shape)
         sides = np.append(sides[0] != flipped and sums[feature, 0] != 0, BITS[1:] > edge)
         below = below[::-1] if flipped else below
-    graph.attempt(node, Cut.of(feature, sides), below, 2)
+    graph.attempt(node, graph.shortened(node, Cut.of(feature, sides), sums[feature]), below, 2)
 
 
 def sharpen(graph: SplitGraph, shape: Shape) -> None:
@@ -90,7 +90,7 @@ def sharpen(graph: SplitGraph, shape: Shape) -> None:
     real = features.line(direction, node.rows[near[graph.masses[node.rows[near], graph.k] > 0]])
     if len(distinct := np.unique(real[np.isfinite(real)])) < 3:
         return
-    extra, places = preferences(graph, shape)[near], distinct[:-1] / 2 + distinct[1:] / 2
+    extra, places = preferences(graph, shape, node.rows[near]), distinct[:-1] / 2 + distinct[1:] / 2
     beyond = np.bincount(
         np.searchsorted(places, features.line(direction, node.rows[near])), extra, len(distinct)
     )
@@ -100,30 +100,61 @@ def sharpen(graph: SplitGraph, shape: Shape) -> None:
         graph.attempt(node, Cut.of(feature, np.append(sides[0], BITS[1:] > 1)), shape.children, 2)
 
 
-_ROUNDS = 12
+ROUNDS = 12
+#: The rounds that a search for decisions spends on cost alone, and the share of entropy in those.
+_COST_ROUNDS, _TIE_BREAK = 6, 0.02
 
 
-def search(graph: SplitGraph, effort: float) -> Iterator[None]:
-    """Yields after each round. `effort` bounds `SplitGraph.work`, but for a last sharpening."""
-    root, budget = graph.root, graph.limits.leaves
-    graph.grow(root, 2 * budget)
-    best, last = np.minimum.accumulate(root.losses), max(budget // 4, 1)
-    graph.least_gain = max((best[-1 - last] - best[-1]) / last / 5, graph.least_gain)
-    directed: set[SearchNode] = set()
-    refitted: set[object] = set()
-    for turn in range(_ROUNDS):
-        # Every third round goes to a tree of half the size, so that smaller trees are good too.
-        for node, room in _top_down(root, max(budget // 2, 2) if turn % 3 == 1 else budget):
+class Search:
+    """`effort` bounds `SplitGraph.work`, but for a last sharpening."""
+
+    def __init__(self, graph: SplitGraph, effort: float) -> None:
+        self.graph, self._effort, self._budget = graph, effort, graph.limits.leaves
+        self._directed: set[SearchNode] = set()
+        self._refitted: set[object] = set()
+        graph.grow(graph.root, 2 * self._budget)
+        best, last = np.minimum.accumulate(graph.root.losses), max(self._budget // 4, 1)
+        if len(best) > last:
+            graph.least_gain = max((best[-1 - last] - best[-1]) / last / 5, graph.least_gain)
+
+    def for_ranking(self) -> Iterator[None]:
+        """Yields after each round."""
+        yield from self._rounds(ROUNDS, self._effort)
+        self._sharpen({2, 3, 4, 8, self._budget})
+
+    def for_decisions(self, leaf_price: float) -> Iterator[None]:
+        """Cost alone is flat wherever a split changes no decision, so entropy leads at first.
+
+        The later rounds go by cost, and to trees near the size that is best at `leaf_price`.
+        """
+        graph = self.graph
+        yield from self._rounds(ROUNDS - _COST_ROUNDS, self._effort / 2)
+        graph.reprice(graph.objective.with_entropy(_TIE_BREAK))
+        self._refitted.clear()
+        for turn in range(_COST_ROUNDS):
+            self._round(best_size(graph, leaf_price) + (2, 4, 0)[turn % 3], self._effort, 2)
+            yield
+        self._sharpen({2, 3, best_size(graph, leaf_price)})
+
+    def _rounds(self, count: int, effort: float) -> Iterator[None]:
+        for turn in range(count):
+            # Every third round goes to a tree of half the size, so that smaller trees are good too.
+            self._round(max(self._budget // 2, 2) if turn % 3 == 1 else self._budget, effort, 3)
+            yield
+
+    def _round(self, leaves: int, effort: float, least_refitted: int) -> None:
+        graph = self.graph
+        for node, room in _top_down(graph.root, min(leaves, self._budget)):
             if graph.work > effort:
                 break
             graph.forget_histograms()
             if (
                 graph.features.oblique
                 and room > 1
-                and node not in directed
+                and node not in self._directed
                 and node.losses[0] > 4 * graph.least_gain
             ):
-                directed.add(node)
+                self._directed.add(node)
                 graph.features.add_directions(node.rows, graph.masses[node.rows, : graph.k], 2)
                 graph.work += 1.5e6
             if (room > 1 or not node.options) and (ideas := graph.ideas(node)):
@@ -132,14 +163,20 @@ def search(graph: SplitGraph, effort: float) -> Iterator[None]:
                 if child.cut and child.cut not in node.options:
                     graph.attempt(node, child.cut, (), room + 2)
             shape = best_shape(node, room)
-            if shape.cut and room > 2 and (node, shape.cuts()) not in refitted:
-                refitted.add((node, shape.cuts()))
+            if shape.cut and room >= least_refitted and (node, shape.cuts()) not in self._refitted:
+                self._refitted.add((node, shape.cuts()))
                 refit(graph, shape)
-        yield
-    for leaves in sorted({min(size, budget) for size in (2, 3, 4, 8, budget)}):
-        for node, room in _top_down(root, leaves):
-            if (shape := best_shape(node, room)).cut:
-                sharpen(graph, shape)
+
+    def _sharpen(self, sizes: set[int]) -> None:
+        for leaves in sorted({min(size, self._budget) for size in sizes}):
+            for node, room in _top_down(self.graph.root, leaves):
+                if (shape := best_shape(node, room)).cut:
+                    sharpen(self.graph, shape)
+
+
+def best_size(graph: SplitGraph, leaf_price: float) -> int:
+    losses = graph.root.losses
+    return int(np.argmin(losses + leaf_price * np.arange(len(losses)))) + 1
 
 
 def _top_down(root: SearchNode, leaves: int) -> Iterator[tuple[SearchNode, int]]:
@@ -191,7 +228,11 @@ def _replaced(shape: Shape, path: tuple[int, ...], new: Shape) -> Shape:
 def _rivals(shape: Shape) -> Iterator[Shape]:
     node, leaves = shape.node, shape.n_leaves
     found = [
-        (first.losses[share - 1] + second.losses[leaves - share - 1], share, cut)
+        (
+            first.losses[share - 1] + second.losses[leaves - share - 1] + node.charges.get(cut, 0),
+            share,
+            cut,
+        )
         for cut, (first, second) in node.options.items()
         for share in range(1, leaves)
     ]
@@ -204,7 +245,10 @@ def _rivals(shape: Shape) -> Iterator[Shape]:
 def _score(graph: SplitGraph, shape: Shape) -> float:
     leaves = [each.node for each in shape.walk() if each.cut is None]
     masses = np.array([leaf.sums[: graph.k] for leaf in leaves])
-    return float(sum(leaf.losses[0] for leaf in leaves) * _LOSS_SAY - 2 * soft_auc(masses))
+    charged = sum(each.node.charges.get(each.cut, 0) for each in shape.walk() if each.cut)
+    return float(
+        (charged + sum(leaf.losses[0] for leaf in leaves)) * _LOSS_SAY - 2 * soft_auc(masses)
+    )
 
 
 def soft_auc(masses: Floats) -> float:

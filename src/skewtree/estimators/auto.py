@@ -53,6 +53,7 @@ class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
         self,
         max_leaves: int | str = "auto",
         *,
+        goal: str = "decisions",
         leaves: int | None = None,
         cost: Any = "balanced",
         decision: Any = "min_cost",
@@ -70,6 +71,7 @@ class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
     ) -> None:
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.max_leaves = max_leaves
+        self.goal = goal
         self.leaves = leaves
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
@@ -79,17 +81,12 @@ class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
         self.progress = progress
 
     def _parsed(self, given: Mapping[str, Any], has_row_costs: bool) -> Settings:
-        if given["monotone"] and has_row_costs:
-            raise SkewtreeError(
-                "monotone cannot be used with row_costs here. TreeClassifier takes both."
-            )
         if given["max_leaves"] != "auto":
             _check_leaves(given["max_leaves"])
         return super()._parsed(given, has_row_costs)
 
     def _prepare(self, data: Dataset, threads: Threads) -> Prepared:
         prepared = super()._prepare(data, threads)
-        _check_leaves(prepared.settings.max_leaves)
         if (columns := len(prepared.training.schema.columns)) > MOST_COLUMNS:
             raise SkewtreeError(
                 f"The automatic method takes at most {MOST_COLUMNS:,} columns, not {columns:,}. "

@@ -3,7 +3,7 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -107,8 +107,10 @@ class FitResult(NamedTuple):
     findings: dict[str, list[dict[str, float]]]
     #: Each node's number in the grower.
     origins: Integers
-    #: The best trees of other sizes.
-    other_sizes: tuple[Tree, ...] = ()
+    #: The best trees of other sizes, each with its decision rule.
+    other_sizes: tuple[tuple[Tree, DecisionRule], ...] = ()
+    #: The automatic method's `Teaching`, from which an edit can regrow the tree.
+    teaching: Any = None
 
     def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
         """For some rows of the table that it was grown from, whether or not it saw them."""

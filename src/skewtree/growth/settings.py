@@ -52,6 +52,8 @@ class Settings:
     seed: int
     #: The size that the user picked among the automatic method's trees.
     leaves: int | None = None
+    #: What the automatic method's tree is for: "decisions" or "ranking".
+    goal: str = "decisions"
 
     @property
     def classifies(self) -> bool:
@@ -138,6 +140,7 @@ def parse_settings(given: Mapping[str, Any], classifies: bool = True) -> Setting
         exponents=tuple(map(float, tests.exponents)) if tests else (0.0,),
         seed=given["random_state"],
         leaves=given["leaves"],
+        goal=given["goal"],
     )
 
 

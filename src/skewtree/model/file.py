@@ -16,18 +16,18 @@ from skewtree.model.migration import document_in
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.output import replacing
 from skewtree.tree.regions import Clause, RuleList
-from skewtree.tree.structure import Condition, IsMissing, Levels, Linear, Tree
+from skewtree.tree.structure import Condition, DecisionRule, IsMissing, Levels, Linear, Tree
 
 
 def to_document(model: FittedModel) -> stored.Document:
-    tree, (loss, flagged, threshold, account) = model.tree, model.rule
+    tree, others = model.tree, model.other_sizes
     return stored.Document(
         format=stored.NAME,
         version=stored.VERSION,
         target=model.target,
         classes=model.classes.tolist(),
         costs=stored.Costs(model.costs.kind, model.costs.matrix.tolist()),
-        rule=stored.Rule(loss.tolist(), None if flagged < 0 else flagged, threshold, list(account)),
+        rule=_rule(model.rule),
         unseen="error" if model.strict else "default",
         recipe=model.recipe.as_saved(),
         stops=model.stops,
@@ -37,9 +37,15 @@ def to_document(model: FittedModel) -> stored.Document:
         tests=_tests(model),
         findings=model.findings,
         nodes=_nodes(tree, model.schema, model.locked, model.overridden),
-        other_sizes=[_nodes(other, model.schema) for other in model.other_sizes],
+        other_sizes=[_nodes(other, model.schema) for other, _ in others],
+        other_rules=[_rule(rule) for _, rule in others] if model.rule.account else [],
         edits=list(model.edits),
     )
+
+
+def _rule(rule: DecisionRule) -> stored.Rule:
+    flagged = None if rule.flagged < 0 else rule.flagged
+    return stored.Rule(rule.loss.tolist(), flagged, rule.threshold, list(rule.account))
 
 
 def _nodes(
@@ -137,7 +143,7 @@ def model_json(model: FittedModel) -> bytes:
     for name in dict.fromkeys(["format", "version", "target", "classes", "recipe", *values]):
         value = values[name]
         text = msgspec.json.encode(value)
-        if name == "edits" and not value:
+        if name in ("edits", "other_rules") and not value:
             continue
         if name in ("columns", "nodes", "other_sizes", "edits") and value:
             text = b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"

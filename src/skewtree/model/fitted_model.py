@@ -54,8 +54,8 @@ class FittedModel:
     feature_costs: FeatureCosts | None = None
     #: Tables that the fit produced, such as the pruning path.
     findings: dict[str, list[dict[str, float]]] = dataclasses.field(default_factory=dict)
-    #: The automatic method's best trees with other numbers of leaves.
-    other_sizes: tuple[Tree, ...] = ()
+    #: The automatic method's best trees with other numbers of leaves, each with its rule.
+    other_sizes: tuple[tuple[Tree, DecisionRule], ...] = ()
     #: What a person changed, the nodes that they locked, and the leaves whose decision they set.
     edits: tuple[Edit, ...] = ()
     locked: frozenset[int] = frozenset()
@@ -176,14 +176,12 @@ class FittedModel:
         if self.edits:
             raise SkewtreeError("Another size would lose this tree's edits. Resize before editing.")
         self.tradeoff()
-        if self.rule.account:
-            raise SkewtreeError(
-                "This decision rule was set for this tree alone. Fit again with max_leaves."
-            )
-        trees = sorted((self.tree, *self.other_sizes), key=len)
+        trees = sorted(((self.tree, self.rule), *self.other_sizes), key=lambda each: len(each[0]))
         leaves = whole({"leaves": leaves}, "leaves", 1)
-        small_enough = [tree for tree in trees if len(tree.leaves) <= leaves]
-        tree = (small_enough or trees[:1])[-1]
+        small_enough = [each for each in trees if len(each[0].leaves) <= leaves]
+        if not small_enough:
+            raise SkewtreeError("The model's file has no smaller tree. Fit it again.")
+        tree, rule = small_enough[-1]
         lines = [
             line | {"chosen": line.get("leaves") == len(tree.leaves)}
             for line in self.findings["tradeoff"]
@@ -191,8 +189,9 @@ class FittedModel:
         return dataclasses.replace(
             self,
             tree=tree,
+            rule=rule,
             recipe=self.recipe.changed(leaves=leaves),
-            other_sizes=tuple(other for other in trees if other is not tree),
+            other_sizes=tuple(other for other in trees if other[0] is not tree),
             stops={"resized": len(tree.leaves)},
             findings=self.findings | {"tradeoff": lines},
         )

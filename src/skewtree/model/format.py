@@ -145,6 +145,8 @@ class Contents(Part, kw_only=True):
 
 class Document(Contents, kw_only=True):
     recipe: Recipe
+    #: One for each of `other_sizes`, where each size has its own threshold.
+    other_rules: list[Rule] = []
 
 
 class Damage(Exception):

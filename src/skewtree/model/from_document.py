@@ -51,6 +51,8 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
     is_rule_set = document.nodes[-1].conditions is not None
     of_trees = document.other_sizes or document.edits or document.tests
     _require(not (is_rule_set and of_trees), "a rule set has parts that only a tree can have")
+    rules = document.other_rules or [document.rule] * len(document.other_sizes)
+    _require(len(rules) == len(document.other_sizes), "the other sizes do not have a rule each")
     return kind(
         tree=(_rule_list if is_rule_set else _tree)(document.nodes, schema, k),
         schema=schema,
@@ -64,7 +66,10 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
         notices=tuple(document.notices),
         feature_costs=None if document.tests is None else _feature_costs(document.tests, schema),
         findings=document.findings,
-        other_sizes=tuple(_tree(nodes, schema, k) for nodes in document.other_sizes),
+        other_sizes=tuple(
+            (_tree(nodes, schema, k), _rule(rule, k))
+            for nodes, rule in zip(document.other_sizes, rules, strict=True)
+        ),
         edits=tuple(document.edits),
         locked=frozenset(i for i, node in enumerate(document.nodes) if node.locked),
         overridden=frozenset(i for i, node in enumerate(document.nodes) if node.overridden),

@@ -55,6 +55,8 @@ def _recipe_of(old: _Version1) -> dict[str, Any]:
     if method == "regression":
         for name in ("criterion", "gain_ratio", "decision"):
             parameters.pop(name, None)
+    if method == "auto":
+        parameters["goal"] = "ranking"
     if "resized" in old.stops:
         parameters["leaves"] = old.stops["resized"]
     if parameters.get("monotone") and old.classes:

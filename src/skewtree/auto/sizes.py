@@ -1,0 +1,109 @@
+"""How many leaves to use, which other sizes to keep, and their cost on the training rows."""
+
+import numpy as np
+
+from skewtree.auto.objective import entropy_mass
+from skewtree.auto.sample import TeacherSample
+from skewtree.auto.split_graph import SplitGraph, shape_of
+from skewtree.auto.student import best_size
+from skewtree.criteria.auc import GlobalAUC, positives_and_negatives
+from skewtree.runtime.arrays import Floats
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.prediction import reach
+from skewtree.tree.routing import Router
+from skewtree.tree.structure import Tree
+
+#: For ranking, a leaf must lower the loss by this share of the root's.
+_RANKING_PRICE = 0.0005
+#: For decisions it must lower the cost by the first share, and by the second of its standard error.
+_DECISION_PRICE, _NOISE_PRICE = 0.001, 0.1
+#: Where tests have prices, a leaf is a bet that a test pays. It must also win so many rows' loss.
+_BET_ROWS = 2.0
+#: What choosing a split can gain by luck, in nats for each class beyond the first.
+_LUCK = 7.0
+#: A log loss, in nats, that leaves nothing worth gaining, unless luck alone could gain the second.
+_NEGLIGIBLE, _SUSPECT = 0.03, 0.2
+#: Trees of every size up to this are kept, and beyond it sizes a quarter apart.
+_EVERY_SIZE = 32
+
+
+def _balanced_weights(sample: TeacherSample) -> Floats:
+    totals = np.bincount(sample.labels, sample.weights)
+    return sample.weights / totals[sample.labels] / len(totals)
+
+
+def leaf_price(sample: TeacherSample, effect: float, for_decisions: bool, has_tests: bool) -> float:
+    """What a leaf must lower the loss by. `effect` rows are worth one independent row."""
+    weights = _balanced_weights(sample)
+    per_row = float(weights @ weights * effect)
+    price = _DECISION_PRICE + _NOISE_PRICE * per_row**0.5 if for_decisions else _RANKING_PRICE
+    return price + _BET_ROWS * per_row * has_tests
+
+
+def _worthwhile(graph: SplitGraph) -> list[int]:
+    """The sizes that beat every smaller one."""
+    losses = graph.root.losses
+    return (
+        np.flatnonzero(losses < np.append(np.inf, np.minimum.accumulate(losses)[:-1])) + 1
+    ).tolist()
+
+
+def chosen_size(
+    graph: SplitGraph, sample: TeacherSample, price: float, teachers_loss: float, effect: float
+) -> int:
+    """The size beyond which leaves do not earn their price, or less if that equals the teacher.
+
+    Past that point further leaves could copy only the teacher's mistakes. A tree's log loss on the
+    real rows flatters it, so each split is charged for its choice.
+    """
+    weights, most = _balanced_weights(sample), best_size(graph, price)
+    per_row = weights @ weights * effect
+    for size in _worthwhile(graph):
+        if size >= most:
+            break
+        leaves = (each.node.rows for each in shape_of(graph.root, size).walk() if each.cut is None)
+        real = (rows[: np.searchsorted(rows, len(weights))] for rows in leaves)
+        masses = np.array(
+            [np.bincount(sample.labels[rows], weights[rows], graph.k) for rows in real]
+        )
+        loss = entropy_mass(masses).sum()
+        luck = _LUCK * (graph.k - 1) * (size - 1) * per_row
+        if size > 1 and (
+            loss + luck <= teachers_loss or (loss <= _NEGLIGIBLE and luck <= _SUSPECT)
+        ):
+            return size
+    return most
+
+
+def sizes_to_keep(graph: SplitGraph, chosen: int) -> list[int]:
+    spaced = {round(graph.limits.leaves / 1.25**step) for step in range(12)}
+    return [size for size in _worthwhile(graph) if size <= _EVERY_SIZE or size in {chosen, *spaced}]
+
+
+def tradeoff_line(tree: Tree, training: TrainingSet) -> dict[str, float]:
+    """Its cost per row and its AUC on the training rows, which flatter a larger tree the more."""
+    leaves, costs = tree.leaves, training.costs
+    weights = tree.weights[leaves]
+    if training.row_costs is None:
+        regret = (weights * costs.regret.T[tree.labels[leaves]]).sum()
+    else:
+        regret = training.summed(_regret, tree)
+    tests = (
+        0
+        if training.feature_costs is None
+        else weights.sum(axis=1) @ training.feature_costs.path_costs(tree)[leaves]
+    )
+    positives, negatives = positives_and_negatives(
+        weights, GlobalAUC().rates(costs, weights.sum(axis=0))
+    )
+    wins = np.sign(tree.values[leaves, None] - tree.values[leaves]) / 2 + 0.5
+    return {
+        "leaves": len(leaves),
+        "training_cost": float(training.average_right_cost + (regret + tests) / weights.sum()),
+        "training_auc": float(np.einsum("aj,abj,bj->", positives, wins, negatives)),
+    }
+
+
+def _regret(part: TrainingSet, tree: Tree) -> float:
+    nodes = reach(Router(tree), part.table, rows=part.rows).leaves
+    return float(part.losses(tree, np.arange(len(nodes)), nodes).sum())

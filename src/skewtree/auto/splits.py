@@ -1,0 +1,177 @@
+"""The student's cuts as ordinary splits, with round thresholds and the real rows' levels."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from skewtree.auto.features import Features
+from skewtree.auto.split_graph import Shape, SplitGraph
+from skewtree.auto.student import preferences
+from skewtree.data.schema import Column, Schema
+from skewtree.data.units import TIMES
+from skewtree.growth.node_splits import ordered_split
+from skewtree.runtime.arrays import Floats
+from skewtree.tree.structure import IsMissing, Levels, Linear, Split, Threshold
+from skewtree.tree.thresholds import DAY, short_decimal
+
+#: Rounding a threshold may cost this share of the standard error of what it changes.
+_NOISE = 0.25
+#: A threshold moves by at most this many bins.
+_REACH = 4
+#: In seconds, from the roundest: a week, a day, 6 hours, an hour, and so on.
+_TIME_STEPS = (604_800, 86_400, 21_600, 3600, 900, 300, 60, 10, 1)
+#: A side with more levels than this, and than the other side, is printed as the rest.
+_SHORT_LIST = 4
+
+
+def splits_of(
+    top: Shape, graph: SplitGraph, schema: Schema, most_loss: float | None
+) -> tuple[list[Split | None], list[Shape]]:
+    """Each node's split and shape, breadth first. Rounding may cost each split `most_loss`."""
+    shapes, splits = [top], []
+    for shape in shapes:
+        made = as_split(shape, graph.features, graph.n_real, schema) if shape.cut else None
+        split, children = made or (None, ())
+        if split and most_loss is not None and isinstance(split.condition, Threshold | Linear):
+            value = _rounded(shape, graph, schema, split.condition.value, most_loss)
+            split = replace(split, condition=replace(split.condition, value=value))
+        shapes += children
+        splits.append(split)
+    return splits, shapes
+
+
+def _rounded(shape: Shape, graph: SplitGraph, schema: Schema, at: float, most_loss: float) -> float:
+    """The roundest threshold that neither the teacher nor the real rows can tell from `at`."""
+    assert shape.cut is not None
+    features, direction = graph.features, graph.features.sums[shape.cut.feature]
+    # A sharpened cut has a feature of its own, with a single edge. Its column has the bins.
+    binned = direction.columns[0] if len(direction.columns) == 1 else shape.cut.feature
+    edges = features.tables[binned]
+    place = int(np.searchsorted(edges, at))
+    low, high = (
+        float(edges[i]) if 0 <= i < len(edges) else side * math.inf
+        for i, side in ((place - _REACH, -1), (place + _REACH - 1, 1))
+    )
+    values = features.line(direction, shape.node.rows)
+    near = (values >= low) & (values <= high) & np.isfinite(values)
+    if not near.any() or not math.isfinite(at):
+        return at
+    rows, values = shape.node.rows[near], values[near]
+    extra, is_real = preferences(graph, shape, rows), rows < graph.n_real
+    # The real rows hold only a part of the masses. By themselves they would hold all.
+    own = (
+        extra
+        * is_real
+        / graph.masses[: graph.n_real, : graph.k].sum()
+        * graph.root.sums[: graph.k].sum()
+    )
+
+    def loss(value: float) -> float:
+        moved = (values > value) * 1 - (values > at)
+        noise, on_real_rows = math.sqrt((own * moved) @ (own * moved)), own @ moved
+        # Where every real row that moves is on its right side now, the cut is sharp.
+        is_sharp = noise > 0 and on_real_rows > 0 and not (own * moved < 0).any()
+        allowed = max(min(_NOISE * noise, most_loss), most_loss / 10)
+        return (
+            math.inf
+            if is_sharp or on_real_rows > 2 * noise or extra @ moved > allowed
+            else float(extra @ moved)
+        )
+
+    column = (
+        schema.columns[direction.columns[0]]
+        if len(direction.columns) == 1
+        else Column("", "numeric")
+    )
+    low, high = max(low, float(values.min())), min(high, float(values.max()))
+    for pair in _round_neighbours(at, column, max(abs(low), abs(high))):
+        if at in pair:
+            break
+        losses = [(loss(value), abs(value - at), value) for value in pair if low <= value < high]
+        if losses and min(losses)[0] < math.inf:
+            return min(losses)[2]
+    return at
+
+
+def _round_neighbours(at: float, column: Column, scale: float) -> Iterator[tuple[float, float]]:
+    """The round values on either side of one, from the roundest pair on."""
+    if column.kind == "date":
+        day = np.datetime64(int(at // DAY), "D")
+        for unit in "YMD":  # the last day of a period, so that the next starts afresh
+            start = day.astype(f"M8[{unit}]")
+            ends = (each.astype("M8[D]").astype(np.int64) - 1 for each in (start, start + 1))
+            first, second = (float(end * DAY) for end in ends)
+            yield (first, second) if unit != "D" else (second, second + DAY)
+    elif column.unit in TIMES:
+        yield from ((at // step * step, (at // step + 1) * step) for step in _TIME_STEPS)
+    elif column.kind == "numeric" and 1e-290 < scale < 1e290:
+        top = math.ceil(math.log10(scale))
+        for power, digit in itertools.product(range(top, top - 8, -1), (5, 1)):
+            below = math.floor(at / (digit * 10.0**power))
+            first, second = (float(f"{digit * each}e{power}") + 0.0 for each in (below, below + 1))
+            yield first, second
+
+
+def as_split(
+    shape: Shape, features: Features, n_real: int, schema: Schema
+) -> tuple[Split, tuple[Shape, ...]] | None:
+    """A split that parts the node's real rows as the cut does, and the children in its order.
+
+    None if the cut asks only whether a sum of columns is missing, which no condition can.
+    """
+    assert shape.cut is not None
+    feature, sides, rows = shape.cut.feature, shape.cut.sides(), shape.node.rows
+    direction, codes = features.sums[feature], features.codes[feature, rows]
+    values, second, known = features.line(direction, rows), sides[codes], codes > 0
+    column, missing = direction.columns[0], None if known.all() else int(sides[0])
+    if second[known].all() or not second[known].any():
+        children = shape.children if sides[0] else shape.children[::-1]
+        return (Split(IsMissing(column)), children) if len(direction.columns) == 1 else None
+    if features.nominal[feature]:
+        real = known & (rows < n_real)
+        groups = [
+            np.unique(values[real & (second == side)]).astype(int).tolist() for side in (0, 1)
+        ]
+        if not all(groups):
+            return Split(IsMissing(column)), shape.children[:: 1 if sides[0] else -1]
+        short, long = sorted(groups, key=len)
+        if len(long) > max(len(short), _SHORT_LIST):  # then "not in" the short list is exact
+            long[:] = sorted(set(range(len(schema.columns[column].levels))) - set(short))
+        return Split(Levels(column, tuple(map(tuple, groups))), missing), shape.children
+
+    # The threshold stays within half a bin of the edge, in the gap that the real rows leave there.
+    real, edges, edge = (
+        known & (rows < n_real),
+        features.tables[feature],
+        int((~sides[1:]).sum()) - 1,
+    )
+    low, high = (
+        _nearest(values, side & known, side & real, edges, edge, step)
+        for side, step in ((~second, -1), (second, 1))
+    )
+    # A range centred on the edge gives the same cut the same number at every node.
+    at = float(edges[edge])
+    half = min(at - low, high - at)
+    if at - half < at < at + half:
+        low, high = max(low, at - half), min(high, at + half)
+    if len(direction.columns) > 1:
+        return Split(Linear(*direction, short_decimal(low, high)), missing), shape.children
+    return ordered_split(column, low, high, missing, schema), shape.children
+
+
+def _nearest(
+    values: Floats, side: Floats, real: Floats, edges: Floats, edge: int, step: int
+) -> float:
+    """How far a threshold may move from an edge, towards one side."""
+    reach = []
+    if real.any():
+        reach.append((step * values[real]).min())
+    if (
+        0 <= edge + step < len(edges)
+        and step * edges[edge + step] / 2 + step * edges[edge] / 2 > step * edges[edge]
+    ):
+        reach.append(step * (edges[edge] / 2 + edges[edge + step] / 2))
+    return float(step * min(reach or [(step * values[side]).min()]))
