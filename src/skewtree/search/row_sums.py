@@ -276,8 +276,8 @@ def fill_histogram(
         if n_bins == 0:
             continue
         codes, sums = bins.codes[first + place], histogram[place]
-        for i in range((n_bins + 1) * width):  # the lines follow on from each other
-            sums[0, i] = 0
+        for i in range((n_bins + 1) * width):  # as one run, which is quicker than bin by bin
+            sums.flat[i] = 0
         count_codes(codes, row_sums, n_terms, start, stop, sums)
         if width == 3:  # two classes, with the loop over channels unrolled
             _accumulate(sums, n_bins, 3, n_terms == 0)
