@@ -1,7 +1,7 @@
-"""Every parameter of every method, once: its check, its words, and where a user can set it.
+"""Every parameter of every method, once: its check, its help, and where a user can set it.
 
 The estimators check their parameters by this table, the command line and the workbench make their
-options from it, and a model file records what it marks. A new parameter is a line here and an
+options from it, and a model file records what it marks. A new parameter is a row here and an
 argument of a constructor. It imports nothing heavy, since `--help` reads it.
 """
 

@@ -27,6 +27,10 @@ LOCAL = "local"
 _SECONDS_TO_CONNECT = 10
 #: Each process costs memory, so a large machine gets several threads in each.
 _MOST_PROCESSES = 8
+Result = TypeVar("Result")
+_POLL_SECONDS = 0.005
+#: Where results are large, partitions are submitted in groups of this many for each thread.
+_GROUP = 2
 
 
 @contextmanager
@@ -101,12 +105,6 @@ def _on_loopback(n_workers: int, n_threads: int, processes: bool) -> Any:
 def dask_setup(_: Any) -> None:
     """Dask calls this in our worker processes. Ctrl-C is for the client, which ends them."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-Result = TypeVar("Result")
-_POLL_SECONDS = 0.005
-#: Where results are large, partitions are submitted in groups of this many for each thread.
-_GROUP = 2
 
 
 @contextmanager

@@ -64,7 +64,7 @@ def fold_tallies(
     threads: Threads,
     progress: Shown,
 ) -> tuple[list[Any], list[pd.DataFrame]]:
-    """The classes, and for each fold the tally of its held-out rows."""
+    """The classes, and for each fold the grouped counts of its held-out rows."""
     with on_cluster(data.X, threads.count, progress) as table:
         training, settings = estimator._prepare(data._replace(X=table), threads)[:2]
         priced, tallies = training.with_fixed_costs(), []

@@ -1,4 +1,4 @@
-"""On a worker: histograms of nodes, and a closer look at some ranges of their values.
+"""On a worker: histograms of nodes, and finer histograms or lists of some ranges of their values.
 
 Each function adds one partition to what the worker's earlier ones gave.
 """
@@ -33,7 +33,7 @@ def add_histograms(
     offsets: Integers,
     width: int,
 ) -> Integers:
-    """By node, line and channel. A column has the lines from its `first_line` to the next one."""
+    """Shape (n_nodes, n_bins, n_channels). Column `c` has the bins from `offsets[c]` on."""
     if so_far is None:
         so_far = np.zeros((len(nodes), offsets[-1], width), dtype=np.int64)
     row_sums = entries.row_sums
@@ -64,7 +64,7 @@ def _count(
 
 
 class RangeContents(NamedTuple):
-    """What some ranges hold."""
+    """The rows in some `RANGE`s: counted in cells, or listed."""
 
     #: Each cell's sums, its lowest value and the negative of its highest.
     sums: Integers
@@ -81,7 +81,7 @@ def add_range_contents(
     ranges: Array,
     width: int,
 ) -> RangeContents:
-    """A line of `jobs` is a node, a column, and where its ascending ranges start and stop."""
+    """Each job is a node, a column, and where its ascending `ranges` start and stop."""
     if so_far is None:
         n_cells = int(ranges["n_cells"].sum())
         so_far = RangeContents(

@@ -33,7 +33,7 @@ _ALONE = threading.Lock()
 
 
 class _Payload:
-    """Dask sends it whole, and it is opened only by a task, whose failure that would then be."""
+    """Pickled bytes, which Dask leaves whole. A task unpickles them, so only that task can fail."""
 
     def __init__(self, contents: Any) -> None:
         self._packed = cloudpickle.dumps(contents)
@@ -74,7 +74,7 @@ def map_on_workers(
                     yield _result(future, items[done], if_failed)
                     done += 1
                 return
-            except CancelledError:  # every copy of the parcel went down with its worker
+            except CancelledError:  # every copy of the payload went down with its worker
                 if sending == _MOST_SENDINGS:
                     raise
             finally:

@@ -1,6 +1,7 @@
 """On a worker: opening a partition, and encoding it under the table's schema.
 
-Meanings depend on all the partitions. Keeping this form spares reading the table a second time.
+The schema depends on all the partitions. Each is kept in its opened form until that is known, so
+that the table is read only once.
 """
 
 import dataclasses
@@ -27,7 +28,7 @@ from skewtree.runtime.threads import Threads
 from skewtree.search.binning import Bins, with_codes
 from skewtree.training.training_set import ROW_FIELDS, TrainingSet
 
-#: A receipt is made from about this many values of each column.
+#: A checksum is made from about this many values of each column.
 _DIGESTED = 64
 
 
@@ -192,6 +193,7 @@ def part_of(
 
 
 def stored_part(spill: SpillStore, part: TrainingSet) -> TrainingSet:
+    """The part with its arrays in the `SpillStore`."""
     arrays = {name: each for name in ROW_FIELDS if (each := getattr(part, name)) is not None}
     kept: dict[str, Any] = {name: spill.kept(each, CODES) for name, each in arrays.items()}
     return dataclasses.replace(part, **kept)

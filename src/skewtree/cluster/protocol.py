@@ -1,4 +1,4 @@
-"""What the client and the workers say to each other."""
+"""The messages between the client and the workers."""
 
 import io
 import pickle
@@ -14,12 +14,12 @@ _LEAST_NARROWED = 256
 
 
 class Held(NamedTuple):
-    """As an argument: the thing that each partition holds under this number."""
+    """As an argument: the object that each partition holds under this number."""
 
     number: int
 
 
-#: Each partition's rows as they were read, and its `Shelf`.
+#: Each partition's rows as they were read, and its `SpillStore`.
 OPENED, SPILL = Held(0), Held(1)
 
 
@@ -39,7 +39,7 @@ class Each(NamedTuple):
 class WorkerStep(NamedTuple):
     """A change to what a partition holds: a call, whose result is kept if there is a `number`.
 
-    Without a call, that number's thing is dropped.
+    Without a call, that number's object is dropped.
     """
 
     number: int | None
@@ -56,7 +56,7 @@ class WorkerQuery(NamedTuple):
 
 
 class WorkerRequest(NamedTuple):
-    """One round trip: the steps from `first_step` on, each as bytes, and then a question."""
+    """One round trip: the steps from `first_step` on, each as bytes, and then a query."""
 
     job: str
     #: The partitions that are meant, or None for all.
@@ -67,7 +67,7 @@ class WorkerRequest(NamedTuple):
 
 
 class Checksum(NamedTuple):
-    """By which a partition that was computed again is known to be the same."""
+    """Shows whether a partition that was computed again has the same rows."""
 
     n_rows: int
     digest: int
@@ -79,7 +79,7 @@ class Failure(NamedTuple):
 
 
 class Reply(NamedTuple):
-    #: The partitions that `answer` speaks for.
+    #: The partitions that `answer` covers.
     checksums: dict[int, Checksum]
     answer: Any
 

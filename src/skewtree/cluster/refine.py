@@ -1,12 +1,10 @@
 """On the client: from histograms to exact cuts, by refining the bins that might hold the best.
 
-A ceiling knows only the criterion. So a column whose best cuts are all forbidden would stay open
-down to its single values, and all of them would travel to the client.
-
-A node's column is a *track* of lines: at first its bins. The ordinary search runs on the tracks.
-It tries the cuts between lines of one value, and gives every other line a ceiling. Lines whose
-ceiling reaches the best score are *open*: the workers replace each by a finer histogram, or by its
-values if they are few. When no line is open, the search has seen all that it would in memory.
+A node's column is a sequence of *intervals* with their sums: at first its bins. The ordinary search
+runs on these. It tries the cuts between intervals of one value, and gives every other interval a
+ceiling on its scores. Those whose ceiling reaches the best score are *open*: the workers replace
+each by a finer histogram, or by its values if they are few. When none is open, the search has seen
+all that it would in memory.
 """
 
 from collections import deque
@@ -25,103 +23,26 @@ from skewtree.search.split_kernels import search_columns
 from skewtree.search.splitter import BestCuts, SearchRequest, Splitter
 from skewtree.search.workspace import COLUMN_BLOCK, Batch, new_workspace
 
-#: Far above rounding, so that no allowed cut is ever barred.
+#: Far above rounding, so that no allowed cut is ever ruled out.
 _MARGIN = 1e-7
-#: Labels are tried at two to the power of the classes corners.
+#: `_sure_labels` tries `2 ** n_classes` corners, so it gives up beyond this many classes.
 _MOST_CLASSES = 6
-
-
-def forbidden(split_params: SplitParams, column: int, sums: Integers, indices: Integers) -> Flags:
-    """`split_params` is for one node. `sums` has the missing values, and then each line's own."""
-    running, inside = sums.cumsum(axis=0), sums[indices]
-    everywhere = np.ones(len(indices), dtype=bool)
-    for moved in (0, sums[0]) if sums[0, ROWS] else (0,):  # missing values go left, or right
-        # The least that each child has. It may also have any of the line's rows.
-        children = running[indices - 1] - moved, running[-1] - running[indices] + moved
-        here = np.zeros(len(indices), dtype=bool)
-        with np.errstate(all="ignore"):  # an empty child has NaN, which bars nothing
-            if len(split_params.monotone_signs):
-                here |= _out_of_order(split_params, column, children, inside)
-            if split_params.avoid:
-                left, right = (_sure_labels(split_params, least, inside) for least in children)
-                here |= (left >= 0) & (left == right)
-        everywhere &= here
-    return everywhere
-
-
-def _out_of_order(
-    split_params: SplitParams, column: int, children: tuple[Integers, Integers], inside: Integers
-) -> Flags:
-    (lowest, highest), sign = split_params.limits[0], split_params.monotone_signs[column]
-    left, right = (_range_of_means(split_params, least, inside) for least in children)
-    outside = (np.minimum(left[1], right[1]) < lowest) | (np.maximum(left[0], right[0]) > highest)
-    return outside | (sign > 0) & (right[1] < left[0]) | (sign < 0) & (left[1] < right[0])
-
-
-def _range_of_means(
-    split_params: SplitParams, least: Integers, inside: Integers
-) -> tuple[Floats, Floats]:
-    if split_params.regression:
-        own, added = (
-            each[:, MASSES : MASSES + 3] * split_params.mass_units for each in (least, inside)
-        )
-        # Some of the line's rows stray this far at most from their share of its sum.
-        reach = np.sqrt(np.abs(added[:, 0] * added[:, 2] * (1 + _MARGIN) - added[:, 1] ** 2)) / 2
-        ends = [
-            (each[:, 1] + stray) / each[:, 0]
-            for each in (own, own + added)
-            for stray in (-reach, reach)
-        ]
-    else:
-        at, units = split_params.labelling.weights_at, split_params.labelling.weight_units
-        (first, second), added = ((each[:, at : at + 2] * units).T for each in (least, inside))
-        ends = [second / (first + second + added[0]), 1 - first / (first + second + added[1])]
-    low, high = np.min(ends, axis=0), np.max(ends, axis=0)
-    margin = _MARGIN * (np.abs(low) + np.abs(high))
-    return low - margin, high + margin
-
-
-def _sure_labels(split_params: SplitParams, least: Integers, inside: Integers) -> Integers:
-    """The label that a child has whichever of the line's rows it takes, or -1."""
-    labelling, k, indices = (
-        split_params.labelling,
-        len(split_params.labelling.loss),
-        np.arange(len(least)),
-    )
-    if (at := labelling.regrets_at) >= 0:
-        regrets = least[:, at : at + k]
-        labels = regrets.argmin(axis=1)
-        most = regrets[indices, labels] + inside[indices, at + labels]
-        return np.where(most * (1 + _MARGIN) < np.sort(regrets, axis=1)[:, 1], labels, -1)
-    if k > _MOST_CLASSES:
-        return np.full(len(least), -1)
-    # The weights that get one label are a convex set, so the corners of their box decide. That
-    # holds for plain smoothing, which a flagged class asks for; this one does not exist.
-    at, plain = labelling.weights_at, labelling._replace(flagged=k)
-    corners = np.repeat(least[:, None], 2**k, axis=1)
-    corners[..., at : at + k] += inside[:, None, at : at + k] * (
-        np.arange(2**k)[:, None] >> np.arange(k) & 1
-    )
-    corners = corners.reshape(-1, least.shape[1])
-    labels = label_each(plain, corners, split_params.priors.repeat(len(corners), 0)).reshape(
-        len(least), -1
-    )
-    sure = (labels == labels[:, :1]).all(axis=1) & (least[indices, at + labels[:, 0]] > 0)
-    return np.where(sure, labels[:, 0], -1)
-
-
 #: One round trip brings about this many numbers, as cells or as values.
 _TRIP_NUMBERS = 1 << 18
 _LEAST_CELLS, _MOST_CELLS = 8, 1024
-#: Cells are meant to hold at least this many rows. A line with twice as many is always listed.
+#: The bins of a finer histogram, its *cells*, should hold at least this many rows. An interval with
+#: up to twice as many always has its values listed.
 _CELL_ROWS = 16
-#: After this many looks at a track, every other one goes by rank among floats. That halves at
-#: least the bits in which a line's values differ, however they are spread.
+#: After this many rounds on a column, every other round divides by rank among all floats. That at
+#: least halves the bits in which an interval's values differ, however they are spread.
 _EVEN_ROUNDS = 3
 
 
 class _Intervals(NamedTuple):
-    """Line 0 has the missing values. The others ascend, and have NaN ends once they are settled."""
+    """One column of a node: its missing values, then ascending intervals.
+
+    An interval that can no longer hold the best cut is *settled*, and has NaN ends.
+    """
 
     sums: Integers
     low: Floats
@@ -130,6 +51,8 @@ class _Intervals(NamedTuple):
 
 
 class _Open(NamedTuple):
+    """A column of a node with the `indices` of its open intervals, after so many `rounds`."""
+
     #: The node's place in the batch.
     place: int
     column: int
@@ -175,7 +98,7 @@ class Refiner:
     def found(
         self, histograms: list[Integers], fetch: Callable[[Integers, Array], RangeContents]
     ) -> BestCuts:
-        """`closer(jobs, ranges)` is one round trip. See `look_closer`."""
+        """The best cuts. `fetch(jobs, ranges)` is one round trip; see `add_range_contents`."""
         waiting, batch, bounds = deque[_Open](), self._batch, list(self._bounds())
         for place, histogram in enumerate(histograms):
             by_column = {
@@ -198,7 +121,7 @@ class Refiner:
         return BestCuts(self._nodes, batch.cuts, batch.children, batch.sides, batch.tables)
 
     def _bounds(self) -> Iterator[tuple[int, slice, Floats, Floats, Integers]]:
-        """For each column, its lines in a histogram and the rest of its first track."""
+        """For each column, its slice of a histogram, and its bins' ends and codes."""
         starts = histogram_offsets(self._bins)
         for column in np.flatnonzero(np.diff(starts)).tolist():
             codes = np.arange(starts[column + 1] - starts[column])
@@ -212,7 +135,7 @@ class Refiner:
     def _swept(
         self, place: int, by_column: dict[int, _Intervals], rounds: dict[int, int]
     ) -> list[_Open]:
-        """Search these columns of a node afresh, and give those that have open lines."""
+        """Search these columns of a node afresh, and give those that have open intervals."""
         longest = max((len(intervals.sums) for intervals in by_column.values()), default=0)
         if longest > self._work.histogram.shape[1]:
             self._make_room(2 * longest)
@@ -251,7 +174,7 @@ class Refiner:
         return opened
 
     def _take(self, waiting: deque[_Open]) -> list[_Open]:
-        """The tracks for the next round trip, newest first, so that few are half done."""
+        """The columns for the next round trip, newest first, so that few are half done."""
         taken: list[_Open] = []
         room = self._budget // _LEAST_CELLS
         while waiting and (not taken or len(waiting[-1].indices) <= room):
@@ -297,9 +220,9 @@ class Refiner:
 
 
 def _narrowed(intervals: _Intervals, is_open: Flags, best: Array) -> tuple[_Intervals, Integers]:
-    """The track with each stretch of settled lines as one, and its open lines.
+    """The intervals with each settled stretch merged, and the indices of the open ones.
 
-    A cut needs the lines on both its sides. So those beside an open line stay, as do the two of
+    A cut needs the intervals on both its sides. So those beside an open one stay, as do the two of
     the best cut so far.
     """
     filled = intervals.sums[:, ROWS] > 0
@@ -318,7 +241,7 @@ def _narrowed(intervals: _Intervals, is_open: Flags, best: Array) -> tuple[_Inte
 def _refined(
     taken: list[_Open], jobs: Integers, ranges: Array, contents: RangeContents
 ) -> Iterator[_Intervals]:
-    """Each track, with the lines that were asked about replaced by what they hold."""
+    """Each column, with the intervals that were fetched replaced by their cells or values."""
     cells, extremes, [(owners, values, sums)] = merged_contents([contents])
     order = np.lexsort((values, owners))
     owners, values = owners[order], values[order]
@@ -340,3 +263,88 @@ def _refined(
         yield _Intervals(
             *(np.concatenate([kept[old], more[indices]])[order] for kept, more in pairs)
         )
+
+
+def forbidden(split_params: SplitParams, column: int, sums: Integers, indices: Integers) -> Flags:
+    """The intervals in which `avoid` or a monotone constraint forbids every cut.
+
+    A ceiling knows only the criterion. Without this, a column whose best cuts are all forbidden
+    would stay open down to its single values, and all of them would travel to the client.
+
+    `split_params` is for one node. `sums` has the missing values, and then each interval's own.
+    """
+    running, inside = sums.cumsum(axis=0), sums[indices]
+    everywhere = np.ones(len(indices), dtype=bool)
+    for moved in (0, sums[0]) if sums[0, ROWS] else (0,):  # missing values go left, or right
+        # The least that each child has. It may also have any of the interval's rows.
+        children = running[indices - 1] - moved, running[-1] - running[indices] + moved
+        here = np.zeros(len(indices), dtype=bool)
+        with np.errstate(all="ignore"):  # an empty child has NaN, which forbids nothing
+            if len(split_params.monotone_signs):
+                here |= _out_of_order(split_params, column, children, inside)
+            if split_params.avoid:
+                left, right = (_sure_labels(split_params, least, inside) for least in children)
+                here |= (left >= 0) & (left == right)
+        everywhere &= here
+    return everywhere
+
+
+def _out_of_order(
+    split_params: SplitParams, column: int, children: tuple[Integers, Integers], inside: Integers
+) -> Flags:
+    (lowest, highest), sign = split_params.limits[0], split_params.monotone_signs[column]
+    left, right = (_range_of_means(split_params, least, inside) for least in children)
+    outside = (np.minimum(left[1], right[1]) < lowest) | (np.maximum(left[0], right[0]) > highest)
+    return outside | (sign > 0) & (right[1] < left[0]) | (sign < 0) & (left[1] < right[0])
+
+
+def _range_of_means(
+    split_params: SplitParams, least: Integers, inside: Integers
+) -> tuple[Floats, Floats]:
+    if split_params.regression:
+        own, added = (
+            each[:, MASSES : MASSES + 3] * split_params.mass_units for each in (least, inside)
+        )
+        # Some of the interval's rows stray this far at most from their share of its sum.
+        reach = np.sqrt(np.abs(added[:, 0] * added[:, 2] * (1 + _MARGIN) - added[:, 1] ** 2)) / 2
+        ends = [
+            (each[:, 1] + stray) / each[:, 0]
+            for each in (own, own + added)
+            for stray in (-reach, reach)
+        ]
+    else:
+        at, units = split_params.labelling.weights_at, split_params.labelling.weight_units
+        (first, second), added = ((each[:, at : at + 2] * units).T for each in (least, inside))
+        ends = [second / (first + second + added[0]), 1 - first / (first + second + added[1])]
+    low, high = np.min(ends, axis=0), np.max(ends, axis=0)
+    margin = _MARGIN * (np.abs(low) + np.abs(high))
+    return low - margin, high + margin
+
+
+def _sure_labels(split_params: SplitParams, least: Integers, inside: Integers) -> Integers:
+    """The label that a child has whichever of the interval's rows it takes, or -1."""
+    labelling, k, indices = (
+        split_params.labelling,
+        len(split_params.labelling.loss),
+        np.arange(len(least)),
+    )
+    if (at := labelling.regrets_at) >= 0:
+        regrets = least[:, at : at + k]
+        labels = regrets.argmin(axis=1)
+        most = regrets[indices, labels] + inside[indices, at + labels]
+        return np.where(most * (1 + _MARGIN) < np.sort(regrets, axis=1)[:, 1], labels, -1)
+    if k > _MOST_CLASSES:
+        return np.full(len(least), -1)
+    # The weights that get one label are a convex set, so the corners of their box decide. That
+    # holds only if smoothing is never halved, which flagging the nonexistent class `k` ensures.
+    at, plain = labelling.weights_at, labelling._replace(flagged=k)
+    corners = np.repeat(least[:, None], 2**k, axis=1)
+    corners[..., at : at + k] += inside[:, None, at : at + k] * (
+        np.arange(2**k)[:, None] >> np.arange(k) & 1
+    )
+    corners = corners.reshape(-1, least.shape[1])
+    labels = label_each(plain, corners, split_params.priors.repeat(len(corners), 0)).reshape(
+        len(least), -1
+    )
+    sure = (labels == labels[:, :1]).all(axis=1) & (least[indices, at + labels[:, 0]] > 0)
+    return np.where(sure, labels[:, 0], -1)

@@ -116,7 +116,7 @@ class ClusterStore(NodeSums):
             yield found
 
     def _constant(self, nodes: Integers, asked: Flags, request: SearchRequest) -> Flags:
-        """The nodes whose target is one number. Rounding would keep all their bins open."""
+        """The nodes whose target is constant. Rounding would have all their bins refined."""
         constant = np.zeros(len(nodes), dtype=bool)
         if request.split_params.regression:
             weight, total, squares = self.layout.masses.read(self.sums[nodes]).T

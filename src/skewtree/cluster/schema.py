@@ -1,6 +1,6 @@
-"""The schema of the table as a whole, from what all its partitions hold.
+"""Inferring the schema of a Dask table from summaries of its partitions.
 
-Equal values hash alike, so the client can look at one slice of the hashes at a time, and never
+Distinct values are counted in slices by hash: equal values fall in one slice, so the client never
 holds more than a slice.
 """
 
@@ -35,79 +35,6 @@ from skewtree.runtime.errors import SkewtreeError
 
 #: About this many values are in a slice.
 _SLICE = 1 << 20
-
-
-def count_levels(shards: Shards, position: int, n_rows: int) -> int:
-    """For a column with more levels than a tree may use. Beyond one slice, it is an estimate."""
-    n_slices = -(-n_rows // _SLICE)
-    return n_slices * len(shards.summed(_level_hashes, OPENED, position, n_slices, combine=_union))
-
-
-def _level_hashes(opened: OpenPartition, position: int, n_slices: int) -> Array:
-    raw = opened.column(position)
-    present = conversion.levels_present(raw) if raw.form == "levels" else []
-    hashes = hash_array(np.array(list(map(str, present)), dtype=object), categorize=False)
-    return hashes[hashes % np.uint64(n_slices) == 0]
-
-
-def _union(parts: list[Array]) -> Array:
-    return np.unique(np.concatenate(parts))
-
-
-def count_different(shards: Shards, position: int, n_rows: int) -> int:
-    """How many different values a numeric column holds, or 0 unless they are all whole."""
-    facts = sorted(filter(None, shards.gathered(_span_and_count, OPENED, position)))
-    counts = [count for *_, count in facts]
-    if not all(counts) or not numbers_the_rows(sum(counts), n_rows):
-        return 0
-    if all(first[1] < second[0] for first, second in pairwise(facts)):
-        return sum(counts)  # row numbers: the partitions do not overlap
-    return sum(
-        count_whole(raw.values) for raw in _slices(shards, position, Column("", "numeric"), n_rows)
-    )
-
-
-def _span_and_count(opened: OpenPartition, position: int) -> tuple[float, float, int] | None:
-    if not opened.n_rows or not len(values := known_values(opened.column(position))):
-        return None
-    return values.min().item(), values.max().item(), count_whole(values)
-
-
-def check_nothing_merged(shards: Shards, position: int, column: Column, n_rows: int) -> None:
-    for raw in _slices(shards, position, column, n_rows):
-        if len(raw.values):
-            conversion.check_nothing_merged(raw, conversion.convert(raw, column), column.name)
-
-
-def _slices(shards: Shards, position: int, column: Column, n_rows: int) -> Iterator[RawColumn]:
-    """The column's own values. Those that are the same as floats are in one slice."""
-    n_slices = -(-n_rows // _SLICE)
-    sliced = shards.keep(_sliced, SPILL, OPENED, position, column, n_slices)
-    for number in range(n_slices):
-        parts = [own for own in shards.gathered(_slice, sliced, number) if len(own)]
-        values = np.concatenate(parts) if parts else np.empty(0)
-        yield RawColumn("date" if column.kind == "date" else "numeric", values, zoned=column.zoned)
-
-
-def _sliced(
-    spill: SpillStore, opened: OpenPartition, position: int, column: Column, n_slices: int
-) -> tuple[Array, Integers]:
-    raw = opened.column(position)
-    if raw.form == "levels":
-        return np.empty(0), np.zeros(n_slices + 1, dtype=np.int64)
-    numbers = conversion.convert(raw, column) + 0.0
-    known = ~np.isnan(numbers)
-    slices = hash_array(numbers[known]) % np.uint64(n_slices)
-    order = np.argsort(slices := slices.astype(np.min_scalar_type(n_slices)), kind="stable")
-    starts = slices[order].searchsorted(np.arange(n_slices + 1))
-    return spill.kept(raw.values[known][order], VALUES), starts
-
-
-def _slice(sliced: tuple[Array, Integers], number: int) -> Array:
-    values, starts = sliced
-    return values[starts[number] : starts[number + 1]]
-
-
 _WORDS = {"numeric": "numbers", "boolean": "true or false", "date": "dates", "levels": "text"}
 
 
@@ -121,7 +48,7 @@ class _Type(NamedTuple):
 
 
 class _Seen(NamedTuple):
-    """One column in some partitions."""
+    """A summary of one column over some partitions."""
 
     #: Each type, and whether a partition of that type has any value.
     types: set[tuple[_Type, bool]]
@@ -224,7 +151,7 @@ def _type_of(seen: _Seen, name: str, kind: Any) -> _Type:
 
 
 def _stand_in(own: _Type, seen: _Seen) -> RawColumn:
-    """A column with a row for each level, which is given the meaning of the real one."""
+    """A small column with a row for each level, from which the real one's kind is inferred."""
     levels = sorted(seen.levels or seen.example, key=str) if own.order is None else list(own.order)
     ordered = own.order is not None
     return RawColumn(own.form, np.arange(len(levels)), None, levels, ordered, own.zoned, *own.about)
@@ -237,3 +164,74 @@ def _refuse_stray_text(levels: Sequence[Any], name: str) -> None:
             f"Column {name!r} mixes numbers with text, such as {example!r}. Correct those cells, "
             "or give the column the kind 'nominal'."
         )
+
+
+def count_levels(shards: Shards, position: int, n_rows: int) -> int:
+    """For a column with more levels than a tree may use. Beyond one slice, it is an estimate."""
+    n_slices = -(-n_rows // _SLICE)
+    return n_slices * len(shards.summed(_level_hashes, OPENED, position, n_slices, combine=_union))
+
+
+def _level_hashes(opened: OpenPartition, position: int, n_slices: int) -> Array:
+    raw = opened.column(position)
+    present = conversion.levels_present(raw) if raw.form == "levels" else []
+    hashes = hash_array(np.array(list(map(str, present)), dtype=object), categorize=False)
+    return hashes[hashes % np.uint64(n_slices) == 0]
+
+
+def _union(parts: list[Array]) -> Array:
+    return np.unique(np.concatenate(parts))
+
+
+def count_different(shards: Shards, position: int, n_rows: int) -> int:
+    """How many different values a numeric column holds, or 0 unless they are all whole."""
+    facts = sorted(filter(None, shards.gathered(_span_and_count, OPENED, position)))
+    counts = [count for *_, count in facts]
+    if not all(counts) or not numbers_the_rows(sum(counts), n_rows):
+        return 0
+    if all(first[1] < second[0] for first, second in pairwise(facts)):
+        return sum(counts)  # row numbers: the partitions do not overlap
+    return sum(
+        count_whole(raw.values) for raw in _slices(shards, position, Column("", "numeric"), n_rows)
+    )
+
+
+def _span_and_count(opened: OpenPartition, position: int) -> tuple[float, float, int] | None:
+    if not opened.n_rows or not len(values := known_values(opened.column(position))):
+        return None
+    return values.min().item(), values.max().item(), count_whole(values)
+
+
+def check_nothing_merged(shards: Shards, position: int, column: Column, n_rows: int) -> None:
+    for raw in _slices(shards, position, column, n_rows):
+        if len(raw.values):
+            conversion.check_nothing_merged(raw, conversion.convert(raw, column), column.name)
+
+
+def _slices(shards: Shards, position: int, column: Column, n_rows: int) -> Iterator[RawColumn]:
+    """The column's own values. Those that are the same as floats are in one slice."""
+    n_slices = -(-n_rows // _SLICE)
+    sliced = shards.keep(_sliced, SPILL, OPENED, position, column, n_slices)
+    for number in range(n_slices):
+        parts = [own for own in shards.gathered(_slice, sliced, number) if len(own)]
+        values = np.concatenate(parts) if parts else np.empty(0)
+        yield RawColumn("date" if column.kind == "date" else "numeric", values, zoned=column.zoned)
+
+
+def _sliced(
+    spill: SpillStore, opened: OpenPartition, position: int, column: Column, n_slices: int
+) -> tuple[Array, Integers]:
+    raw = opened.column(position)
+    if raw.form == "levels":
+        return np.empty(0), np.zeros(n_slices + 1, dtype=np.int64)
+    numbers = conversion.convert(raw, column) + 0.0
+    known = ~np.isnan(numbers)
+    slices = hash_array(numbers[known]) % np.uint64(n_slices)
+    order = np.argsort(slices := slices.astype(np.min_scalar_type(n_slices)), kind="stable")
+    starts = slices[order].searchsorted(np.arange(n_slices + 1))
+    return spill.kept(raw.values[known][order], VALUES), starts
+
+
+def _slice(sliced: tuple[Array, Integers], number: int) -> Array:
+    values, starts = sliced
+    return values[starts[number] : starts[number + 1]]

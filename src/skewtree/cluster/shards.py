@@ -1,8 +1,8 @@
-"""The client's side: partitions that stay on the workers, steps for them, and questions.
+"""The client's side: partitions that stay on the workers, steps that change them, and queries.
 
-Every change to a partition is a step in one journal. Steps cost no round trip: they travel with
-the next question. So a partition that is lost with its worker is simply loaded again and given the
-whole journal.
+Every change to a partition is a step in one journal. Steps cost no round trip: they travel with the
+next query. So a partition that is lost with its worker is simply loaded again and given the whole
+journal.
 """
 
 import itertools
@@ -35,7 +35,7 @@ from skewtree.runtime.progress import Shown, Status
 
 #: At the DEBUG level it has a record for each round trip.
 _LOG = logging.getLogger("skewtree.cluster")
-#: How often partitions are loaded again for the sake of one question.
+#: How often partitions are loaded again for one query.
 _MOST_RELOADS = 4
 
 
@@ -64,7 +64,7 @@ class Shards:
         self._checksums: dict[int, Checksum] = {}
 
     def load(self, partitions: list[Any], read: Callable[..., tuple[Any, Checksum]]) -> list[int]:
-        """Have `read(shelf, partition)` give each its `OPENED`. The sizes leave out zeros."""
+        """Have `read(spill, partition)` give each its `OPENED`. The sizes leave out zeros."""
         self._partitions, self._read = partitions, read
         check_workers(self._client, self.status)
         self._client.register_plugin(worker.ShardPlugin())
@@ -123,7 +123,7 @@ class Shards:
         return total
 
     def _ask(self, query: WorkerQuery) -> Iterator[Any]:
-        """Answers that together speak for each partition once."""
+        """Answers that together cover each partition once."""
         missing, stop = set(self._checksums), len(self._journal)
         for attempt in range(_MOST_RELOADS + 2):
             if attempt > 1:  # by the second try, Dask might have computed them again by itself

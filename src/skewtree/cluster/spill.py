@@ -80,7 +80,7 @@ class SpillStore:
         self._maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 
     def kept(self, array: Array, share: float) -> Array:
-        """The array, or a copy on disk. `share` is one of `VALUES`, `CODES` and `LEDGERS`."""
+        """The array, or a copy on disk. `share` is one of `VALUES`, `CODES` and `ROW_SUMS`."""
         small = array.nbytes < mmap.PAGESIZE or 0 in array.strides
         if small or _is_mapped(array) or self._disk.has_room(array.nbytes, share):
             return array

@@ -29,7 +29,7 @@ _SIGN = 1 << 63
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class ClusterTrainingSet(TrainingSet):
-    """Its own table and arrays are empty. By not being None they show what the parts have."""
+    """Its own table and arrays are empty. An array is None if the parts lack it too."""
 
     shards: Shards
     parts: Remote
@@ -89,7 +89,7 @@ class ClusterTrainingSet(TrainingSet):
         return int(self.class_counts.sum())
 
     def middle_target(self) -> float:
-        """Its bits are found a digit at a time, by counting the targets that start alike."""
+        """The median, by radix selection on the targets' bits."""
         rank, found = self.n_rows // 2, 0
         for shift in range(64 - _DIGIT_BITS, -1, -_DIGIT_BITS):
             running = np.append(0, self.summed(_count_digits, found, shift).cumsum())

@@ -1,4 +1,4 @@
-"""A worker's side: it holds partitions, takes the client's steps on each, and answers questions.
+"""A worker's side: it holds partitions, applies the client's steps to each, and answers queries.
 
 Dask decides where a partition is loaded, and for how long it stays: it is dropped when the task
 that loaded it is released, as happens when a fit ends or its client goes away.
@@ -36,7 +36,7 @@ from skewtree.runtime.errors import SkewtreeError
 
 
 class Shard:
-    """A partition on a worker, with all that the steps so far have made of it."""
+    """A partition on a worker, with the objects that the steps so far have made from it."""
 
     def __init__(
         self, job: str, number: int, place: str, checksum: Checksum, opened: Any, spill: SpillStore

@@ -1,7 +1,4 @@
-"""Ways to turn probabilities into a label: least cost, tuned thresholds, a recall floor, a budget.
-
-Rows are flagged from the most probable down. The rest get the cheapest other label.
-"""
+"""Turning probabilities into a label: least cost, tuned thresholds, a recall floor, a budget."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -15,6 +12,12 @@ from skewtree.runtime.options import Strategy
 from skewtree.tree.structure import TIE, DecisionRule
 from skewtree.tree.thresholds import short_decimal
 from skewtree.tree.wording import number, quoted
+
+#: A threshold that no probability reaches.
+_NOBODY = 2.0
+_NO_LEAF = "no leaf is small enough, so no row is flagged. Allow more leaves or more alerts."
+#: Thresholds are sought within this factor, in logarithms, of the theoretical ones.
+_REACH = 7.0
 
 
 class ScoredRows(NamedTuple):
@@ -40,7 +43,7 @@ class OutOfFoldPredictions(NamedTuple):
     fitted: ScoredRows
     #: For each fold, those of a model that did not see the rows. Without folds, just `fitted`.
     held_out: list[ScoredRows]
-    #: Those of each fold's model for its own training rows, if the folds can judge the rule.
+    #: Those of each fold's model for its own training rows, if the folds can test the rule.
     fitted_by_fold: list[ScoredRows]
 
 
@@ -103,13 +106,13 @@ class FittedDecision(Decision):
         raise NotImplementedError
 
 
-#: A threshold that no probability reaches.
-_NOBODY = 2.0
-_NO_LEAF = "no leaf is small enough, so no row is flagged. Allow more leaves or more alerts."
-
-
 @dataclasses.dataclass(frozen=True)
 class Policy(FittedDecision):
+    """A recall floor or an alert budget for the class `label`.
+
+    Rows are flagged from the most probable down. The rest get the cheapest other label.
+    """
+
     label: Any
 
     @classmethod
@@ -123,7 +126,7 @@ class Policy(FittedDecision):
         raise NotImplementedError
 
     def stricter(self, first: float, second: float) -> float:
-        """The threshold that keeps the promise on both sets of rows."""
+        """Of two sets of rows' thresholds, the one that meets the floor or budget on both."""
         raise NotImplementedError
 
     def promise(self) -> str:
@@ -167,7 +170,7 @@ class Policy(FittedDecision):
             f"On the training rows {reached(alerts, fitted)}.",
         ]
         if fitted_by_fold and alerts.any() and not alerts.all():
-            # Each fold is judged by a threshold that the other folds set, in the same way.
+            # Each fold is tested with a threshold that the other folds set, in the same way.
             by_fold = [
                 held_out[i].scores[:, flagged] >= set_on(held_out[:i] + held_out[i + 1 :], own)
                 for i, own in enumerate(fitted_by_fold)
@@ -175,21 +178,6 @@ class Policy(FittedDecision):
             words = reached(np.concatenate(by_fold), ScoredRows.joined(held_out))
             account.append(f"Cross-validated, on held-out rows, {words}.")
         return DecisionRule(costs.regret, flagged, threshold, tuple(account))
-
-
-def _running_shares(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct scores from the highest down, and the share of weight at or above each."""
-    distinct, place = np.unique(-scores, return_inverse=True)
-    last_of_tie = np.append(np.diff(distinct) > TIE * -distinct[:-1], True)
-    shares = np.bincount(place, weights).cumsum() / (weights.sum() or 1)
-    return -distinct[last_of_tie], shares[last_of_tie]
-
-
-def _below(distinct: Floats, last: int) -> float:
-    """A short threshold that flags the scores up to position `last`."""
-    if last < 0:
-        return _NOBODY
-    return short_decimal(*distinct[[last + 1, last]].tolist()) if last + 1 < len(distinct) else 0.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -245,10 +233,6 @@ class AlertBudget(Policy):
         return f"An alert budget of {100 * self.alerts:.4g}% of rows"
 
 
-#: Thresholds are sought within this factor, in logarithms, of the theoretical ones.
-_REACH = 7.0
-
-
 @dataclasses.dataclass(frozen=True)
 class Tuned(FittedDecision):
     """The thresholds that cost least on out-of-fold predictions, or with `on="training"`."""
@@ -268,6 +252,21 @@ class Tuned(FittedDecision):
         source = "out of fold" if self.out_of_fold else "on the training rows"
         account = f"The class furthest above its threshold, tuned {source}: {listed}."
         return DecisionRule(-np.diag(1 / thresholds), account=(account,))
+
+
+def _running_shares(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct scores from the highest down, and the share of weight at or above each."""
+    distinct, place = np.unique(-scores, return_inverse=True)
+    last_of_tie = np.append(np.diff(distinct) > TIE * -distinct[:-1], True)
+    shares = np.bincount(place, weights).cumsum() / (weights.sum() or 1)
+    return -distinct[last_of_tie], shares[last_of_tie]
+
+
+def _below(distinct: Floats, last: int) -> float:
+    """A short threshold that flags the scores up to position `last`."""
+    if last < 0:
+        return _NOBODY
+    return short_decimal(*distinct[[last + 1, last]].tolist()) if last + 1 < len(distinct) else 0.0
 
 
 def cheapest_thresholds(

@@ -1,4 +1,4 @@
-"""The price of finding out a column's value."""
+"""Test costs: the price of finding out a column's value."""
 
 import dataclasses
 from collections.abc import Collection, Mapping, Sequence

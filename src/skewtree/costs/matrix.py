@@ -17,6 +17,7 @@ from skewtree.tree.wording import quoted
 
 CostKind = Literal["balanced", "equal", "matrix", "rows"]
 _LARGEST = 1e60
+_MOST_LINES = 12
 
 
 class UnknownLabel(SkewtreeError):
@@ -25,6 +26,8 @@ class UnknownLabel(SkewtreeError):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Costs:
+    """`matrix[truth, prediction]`, and the form in which the user gave it."""
+
     kind: CostKind
     #: With per-row costs, each class's average row.
     matrix: Floats
@@ -198,7 +201,7 @@ def averaged(totals: Floats, class_weights: Floats) -> Costs:
 
 
 def risk_class(costs: Costs, class_weights: Floats, named: int | None, flagged: int = -1) -> int:
-    """The class that the user `named`, or that a policy `flagged`, or else the dearest to miss.
+    """The class that the user `named` or the decision `flagged`, or else the costliest to miss.
 
     Of classes that cost the same it is the rarest, and then the last.
     """
@@ -206,9 +209,6 @@ def risk_class(costs: Costs, class_weights: Floats, named: int | None, flagged: 
         return flagged if named is None else named
     later = -np.arange(len(class_weights))
     return int(np.lexsort((later, class_weights, -costs.class_costs, class_weights == 0))[0])
-
-
-_MOST_LINES = 12
 
 
 def amount(value: float) -> str:

@@ -72,8 +72,8 @@ def ranking_of(leaf_masses: Floats, rates: Floats) -> Floats:
     """The parameters of the whole-tree formulas, for a tree whose leaves have these masses.
 
     `rates[j, l]` turns mass of class `l` into the negatives of class `j`, or for `l = j` into its
-    positives. After the number of leaves and the rates come three lines for each class: the leaves'
-    scores in ascending order, the negatives below each, and the positives from each up.
+    positives. After the number of leaves and the rates come three arrays for each class: the
+    leaves' scores in ascending order, the negatives below each, and the positives from each up.
     """
     (n_leaves, k), classes = leaf_masses.shape, np.arange(len(rates))[:, None]
     scores = (leaf_masses / np.maximum(leaf_masses.sum(axis=1, keepdims=True), 1e-300)).T
@@ -210,6 +210,19 @@ def _share(own: float, others: float) -> float:
     return own / (own + max(others, 0.0)) if own > 0 else 0.0
 
 
+def most_added(leaves: Floats, children: Floats, rates: Floats) -> Floats:
+    """How much a split into `children` can add to the score of any cut in each of other `leaves`.
+
+    A cut's score changes only through the rows of its leaf that change places with the children's.
+    """
+    (p, n), (child_p, child_n) = (positives_and_negatives(m, rates) for m in (leaves, children))
+    if len(rates) > 2 or len(children) > 2:
+        return p @ child_n.sum(axis=0) + n @ child_p.sum(axis=0)
+    # Two classes: a row gains most if its score was the parent's, in step with the children's gap.
+    gap = abs(child_p[0, 0] * child_p[1, 1] - child_p[0, 1] * child_p[1, 0])
+    return p.sum(axis=1) * gap / (child_p.sum() or 1)
+
+
 @dataclass(frozen=True)
 class AUC(Criterion):
     """`pairs` weighs the pairs of classes: "plain", "by_size" or "by_cost"."""
@@ -220,7 +233,7 @@ class AUC(Criterion):
         self.require(self.pairs in ("plain", "by_size", "by_cost"), "pairs are by_size or by_cost")
 
     def pair_factors(self, costs: Costs) -> Floats:
-        """The three matrices that `auc_formulas` describes, in terms of masses."""
+        """The three matrices that `_pair_weight` reads, in terms of masses."""
         k = len(costs.matrix)
         per_mass = 1 / np.where(costs.class_costs > 0, costs.class_costs, np.inf)
         factors = np.zeros((3, k, k))
@@ -282,16 +295,3 @@ class GlobalAUC(WholeTreeAUC):
     """Each round makes the best split of any leaf."""
 
     name = "auc_global"
-
-
-def most_added(leaves: Floats, children: Floats, rates: Floats) -> Floats:
-    """How much a split into `children` can add to the score of any cut in each of other `leaves`.
-
-    A cut's score changes only through the rows of its leaf that change places with the children's.
-    """
-    (p, n), (child_p, child_n) = (positives_and_negatives(m, rates) for m in (leaves, children))
-    if len(rates) > 2 or len(children) > 2:
-        return p @ child_n.sum(axis=0) + n @ child_p.sum(axis=0)
-    # Two classes: a row gains most if its score was the parent's, in step with the children's gap.
-    gap = abs(child_p[0, 0] * child_p[1, 1] - child_p[0, 1] * child_p[1, 0])
-    return p.sum(axis=1) * gap / (child_p.sum() or 1)

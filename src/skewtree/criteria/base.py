@@ -18,6 +18,8 @@ from skewtree.runtime.options import Strategy
 
 #: A gain below this share of the criterion's scale is rounding noise.
 NOISE = 1e-12
+_CALL = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
+_CHORDS = 6000
 
 
 class CompiledCriterion(NamedTuple):
@@ -81,15 +83,9 @@ class Impurity(Criterion):
         )
 
 
-_CALL = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
-
-
 def evaluate(formula: Any, parameters: Floats, values: Floats, n_classes: int) -> float:
     """Call a compiled formula from Python."""
     return float(_CALL(formula.address)(values.ctypes.data, n_classes, parameters.ctypes.data))
-
-
-_CHORDS = 6000
 
 
 @dataclasses.dataclass(frozen=True)

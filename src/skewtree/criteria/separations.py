@@ -46,7 +46,7 @@ def _hellinger(masses: Floats, first: int, k: int, n_children: int) -> float:
 
 @inlined
 def _without(masses: Floats, first: int, k: int, j: int) -> float:
-    """Summed afresh: a difference would leave a crumb, which the square root makes large."""
+    """Summed afresh: a difference would leave rounding error, which the root magnifies."""
     return total_of(masses, first, j) + total_of(masses, first + j + 1, k - j - 1)
 
 

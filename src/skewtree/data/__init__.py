@@ -1,1 +1,1 @@
-"""Files and frames to typed columns, and the schema that a model remembers."""
+"""Frames, arrays and text cells to typed columns, and the schema that a model remembers."""

@@ -1,4 +1,4 @@
-"""How a new table differs from training: its units, types, levels and gaps."""
+"""How a new table differs from training: its units, types, levels and missing values."""
 
 import dataclasses
 import math
@@ -28,7 +28,10 @@ class _Gaps(NamedTuple):
 
     @property
     def are_many(self) -> bool:
-        """A tenth of the rows more, and twice as many or half of the rest, and not by chance."""
+        """Whether far more values are missing than in training.
+
+        The share must be 0.1 higher, and either double or halfway to 1, and beyond chance.
+        """
         count, n_rows, usual = self
         least = max(usual + 0.1, min(2 * usual, (1 + usual) / 2)) * n_rows
         return count >= max(least, n_rows * usual + 4 * math.sqrt(n_rows * usual * (1 - usual)) + 3)

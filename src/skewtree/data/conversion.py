@@ -100,7 +100,7 @@ def _spellings(levels: Sequence[Any]) -> Iterable[str]:
 
 
 def level_finder(column: Column) -> Callable[[Any], int | None]:
-    """What finds the level that another spelling means: TRUE for yes, 7 for 007, or 1.0 for 1."""
+    """A function from another spelling to its level: TRUE for yes, 7 for 007, or 1.0 for 1."""
 
     @cache
     def positions() -> tuple[dict[bool, int], dict[Any, int]]:
@@ -119,7 +119,7 @@ def level_finder(column: Column) -> Callable[[Any], int | None]:
 
 
 def respelled(raw: RawColumn, column: Column) -> RawColumn:
-    """Levels as a model's column spells them. Those that it takes for missing are so."""
+    """Levels as a model's column spells them. Its words for missing become missing values."""
     known, find = set(_spellings(column.levels)), level_finder(column)
     if known.issuperset(_spellings(raw.levels)):
         return raw

@@ -34,7 +34,7 @@ def only_used(table: Any, schema: Schema, used: Collection[int]) -> Any:
 
 
 def map_rows(table: Any, function: Callable[[Any], Any], name: str | Sequence[Any] | None) -> Any:
-    """`function` of each partition, lazily. It gives an array or a frame, with a line per row.
+    """`function` of each partition, lazily. It gives an array or a frame of the same length.
 
     A Dask frame yields a series called `name`, or a frame with those columns, under its own index.
     """

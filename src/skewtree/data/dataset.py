@@ -35,7 +35,7 @@ class Dataset(NamedTuple):
 
     @property
     def roles(self) -> dict[str, Any]:
-        """Those that are given, as keywords for `fit`."""
+        """The arguments after `X` and `y` that are given, as keywords for `fit`."""
         return {name: each for name, each in zip(ROLES, self[2:], strict=True) if each is not None}
 
     def aligned(self) -> "Dataset":
@@ -79,7 +79,7 @@ def _holds_the_same(index: Any, other: Any) -> bool:
 class RowRoles(NamedTuple):
     """A dataset's roles as arrays, with an entry for each row. Those not given are None."""
 
-    #: Of one case.
+    #: The weight of one case.
     weights: Floats | None
     counts: Integers | None
     #: Codes. Those of the times are in time order.

@@ -234,7 +234,7 @@ def _kind_of(column: Column) -> Any:
 
 
 def encoded_as(raw: RawColumn, column: Column) -> Floats:
-    """Training values. Unlike in prediction, every one must find its own place."""
+    """Encode training values. Unlike in prediction, none may be unseen or merge with another."""
     values = convert(raw, column)
     if column.kind == "ordinal" and (stray := values == UNSEEN).any():
         raise SkewtreeError(

@@ -19,6 +19,12 @@ from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
+#: With fewer rows, real measurements are often all different and close together.
+_LEAST_ROWS = 30
+_YEARS = (1700, 2200)
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|key|index|idx|row|rownum|rowid)$|^id[\W_]|^unnamed: \d+$|^$)|[a-z]I[dD]$"
+)
 
 
 def wants_levels(kind: object) -> bool:
@@ -105,14 +111,6 @@ def _whole_if_possible(level: float) -> Level:
     return int(level) if isinstance(level, float) and level.is_integer() else level
 
 
-#: With fewer rows, real measurements are often all different and close together.
-_LEAST_ROWS = 30
-_YEARS = (1700, 2200)
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|key|index|idx|row|rownum|rowid)$|^id[\W_]|^unnamed: \d+$|^$)|[a-z]I[dD]$"
-)
-
-
 def may_number_rows(head: Array) -> Flags:
     """A quick screen, on the first rows of a matrix: which columns hold no fraction."""
     with np.errstate(invalid="ignore"):
@@ -164,7 +162,7 @@ def count_whole(values: Array) -> int:
 
 
 def numbers_the_rows(n_different: int, n_rows: int) -> bool:
-    """A few may be blank or repeated."""
+    """Whether there is a different value in each row, but for a few blank or repeated ones."""
     return n_different >= n_rows - max(1, n_rows // 50)
 
 

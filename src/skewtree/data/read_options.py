@@ -18,6 +18,7 @@ _LISTS = (
     *("same_unit", "columns", "optional_columns", "drop"),
 )
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
+NO_HEADER = "--header none (header=False)"
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -81,7 +82,7 @@ class ReadOptions:
                 )
 
     def by_column(self, names: Sequence[str]) -> Callable[[str], "ReadOptions"]:
-        """What gives a column its own options: only its words in `na`, and it in `same_unit`."""
+        """A function from a column's name to the options with only its `na` and `same_unit`."""
         words: dict[str | None, list[str]] = defaultdict(list)
         pairs = (
             self.na.items()
@@ -110,7 +111,7 @@ def _column_and_word(given: Any, names: Sequence[str]) -> tuple[str | None, Any]
 
 
 class Doubt(SkewtreeError):
-    """A file cannot be read as it is. The options in `cure` are one way to read it all the same."""
+    """A file is ambiguous or faulty. The options in `cure` are one way to read it all the same."""
 
     def __init__(self, message: str, **cure: Any) -> None:
         super().__init__(message)
@@ -134,6 +135,3 @@ def kind_option(column: str, kind: str) -> str:
 def _typed(value: object) -> str:
     text = str(value)
     return text if text.replace("_", "").isalnum() else "'" + text.replace("'", "'\\''") + "'"
-
-
-NO_HEADER = "--header none (header=False)"

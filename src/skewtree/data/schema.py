@@ -17,6 +17,19 @@ UNKNOWN_UNIT = "unknown"
 #: Each pair is yes and no, in lower case.
 TRUTH_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "0"))
 TRUTHS = {word: word == pair[0] for pair in TRUTH_PAIRS for word in pair}
+#: The code of a level that training never saw.
+UNSEEN = -1.0
+MOST_ROWS = 2**31 - 1
+#: The most that `counts` may add up to. Up to here, a float holds every whole number.
+MOST_CASES = 10**15
+MOST_COLUMNS = 100_000
+MOST_LEVELS = 100_000
+#: Characters in a line of a text file.
+LONGEST_LINE = 16 * 2**20
+#: Cells from a sheet's first to its last, filled or not: the workbook reader holds them all.
+MOST_SHEET_CELLS = 100_000_000
+#: A compressed file may always unpack to this many bytes, and beyond that by this factor.
+FREE_UNPACKED, MOST_EXPANSION = 256 * 2**20, 200
 
 
 class Notation(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -110,28 +123,11 @@ class Schema(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [i for i, column in enumerate(self.columns) if column.kind != "ignore"]
 
 
-#: The code of a level that training never saw.
-UNSEEN = -1.0
-
-
 def spelling(level: object) -> str:
     """The text by which levels and labels are matched, so that 1, 1.0 and "1" agree."""
     if isinstance(level, float) and level.is_integer():
         return str(int(level))
     return str(level)
-
-
-MOST_ROWS = 2**31 - 1
-#: That the rows stand for, by their counts. Up to here, a float holds every whole number.
-MOST_CASES = 10**15
-MOST_COLUMNS = 100_000
-MOST_LEVELS = 100_000
-#: Characters in a line of a text file.
-LONGEST_LINE = 16 * 2**20
-#: Cells from a sheet's first to its last, filled or not: the workbook reader holds them all.
-MOST_SHEET_CELLS = 100_000_000
-#: A compressed file may always unpack to this many bytes, and beyond that by this factor.
-FREE_UNPACKED, MOST_EXPANSION = 256 * 2**20, 200
 
 
 def check_columns(count: int) -> None:

@@ -31,13 +31,13 @@ class Table:
         return Table, (self.columns, self.n_rows)  # a copy lives at other addresses
 
     def take(self, rows: Integers) -> Floats:
-        """A new array with a line per column, holding these rows."""
+        """A copy of these rows, in shape (n_columns, n_rows)."""
         if isinstance(self.columns, np.ndarray):
             return np.ascontiguousarray(self.columns[:, rows])
         return np.array([values[rows] for values in self.columns])
 
     def by_row(self, rows: Integers | None = None) -> Floats:
-        """A new array with a line per row, as other libraries want it. By default, all rows."""
+        """A copy of these rows, or of all, in scikit-learn's shape: (n_rows, n_columns)."""
         return self.take(np.arange(self.n_rows) if rows is None else rows).T
 
 

@@ -31,8 +31,8 @@ class Unreadable(SkewtreeError):
 class ValueReader:
     """Reads one column, some rows at a time, and drops each notation that fails on a cell.
 
-    Until `settle` has been called, what `read` gives holds only if one notation is left. `column`
-    is a model's, or if `is_new` just a name and a kind. `options` are the column's own.
+    Until `settle` has been called, what `read` gives is final only if one notation is left.
+    `column` is a model's, or if `is_new` just a name and a kind. `options` are the column's own.
     """
 
     wanted: ClassVar[str]
@@ -87,7 +87,7 @@ class ValueReader:
         return replace(self.column, notation=notation) if self.is_new else self.column
 
     def codes(self) -> tuple[float, ...]:
-        """The values of the words for missing that are values, such as -999."""
+        """The missing-value markers that are valid numbers or dates, such as -999."""
         if not self.options.na:
             return self.before.codes
         found = self.readings(pa.array(self.options.na, pa.string()))[self.notations[0]]
@@ -155,7 +155,7 @@ class BooleanReader(ValueReader):
 
 
 class TimeReader(ValueReader):
-    """For a model's durations or times of day. Stored or vouched-for numbers are seconds."""
+    """For a model's durations or times of day. Typed numbers, or `same_unit` ones, are seconds."""
 
     wanted = "times such as 20:03"
 
@@ -242,7 +242,7 @@ class NumberReader(ValueReader):
         return UNKNOWN_UNIT if is_open or not self._units else max(self._units)
 
     def _likely_mark(self, doubt: str) -> str | None:
-        """Once a model has read a file, the other columns of the next one have no say."""
+        """The decimal mark for an ambiguous cell: as in training, or else as the file suggests."""
         if self.column.notation:
             is_fraction = self.before.decimal is not None and self.before.decimal in doubt
             return None if self.before.whole and is_fraction else self.before.decimal

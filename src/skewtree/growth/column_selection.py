@@ -1,4 +1,4 @@
-"""Which column a node splits on: its cut's score, as C4.5's gain ratio and the guard see it."""
+"""Comparing the columns' best cuts: by score, by C4.5's gain ratio, and after the guard."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -27,7 +27,7 @@ _MANY_LEVELS = 0.3
 
 
 class Branches(NamedTuple):
-    """Cuts with one number of children: their places in `BestCuts`, and the children's sums."""
+    """Cuts with equally many children: their indices in `BestCuts`, and the children's sums."""
 
     indices: Integers
     columns: Integers
@@ -90,7 +90,7 @@ class ColumnSelector:
         return self._quinlans_ratios(found, sums) if self._quinlan else found.cuts["score"]
 
     def merits(self, found: BestCuts, sums: Integers, scores: Floats) -> Floats:
-        """The scores as far as the guard credits them."""
+        """The scores times the guard's credit, which is 0 for a cut that fails its test."""
         if self.guard is None:
             return scores
         tested = (scores > 0) & ~self._rivals
@@ -125,7 +125,7 @@ class ColumnSelector:
         charges: Floats,
         merits: Floats,
     ) -> None:
-        """Test a node's cuts again, but for those that cannot win: `merits` only fall."""
+        """Test a node's cuts again with design effects. `merits` only fall, so skip losers."""
         training, node, best = self._training, int(found.nodes[index]), 0.0
         for column in np.argsort(-merits, kind="stable").tolist():
             if merits[column] == 0 or (merits[column] < 0.99 * best and not self._every_column):
@@ -151,7 +151,7 @@ class ColumnSelector:
         return float(self.guard.credit(neg_log_p, np.array(charge), np.array(node))[0])
 
     def design_effect(self, node: int, split: Split) -> float:
-        """How many of a node's rows are worth one independent row, in judging this split."""
+        """How many of a node's rows are worth one independent row, in testing this split."""
         dependence = self._training.dependence
         return dependence.of_split(self._sides(node, split)) if dependence else 1.0
 

@@ -1,4 +1,4 @@
-"""The orders in which a tree grows. Each gives the nodes that end up split."""
+"""The orders in which a tree grows: best first, depth first, or by the whole tree's AUC."""
 
 import heapq
 from collections.abc import Collection
@@ -16,7 +16,7 @@ _NEGLIGIBLE = 5e-4
 
 
 def grow(grower: Grower, budget: int | None, max_depth: int) -> set[int]:
-    """Depth-first growth cannot keep to a budget as it goes, and must be cut back."""
+    """Grow, and give the nodes that are split. Depth-first growth may exceed the leaf budget."""
     criterion = grower.settings.criterion
     if isinstance(criterion, GlobalAUC):
         nodes: Collection[int] = _best_leaf_first(grower, criterion, budget, max_depth)
@@ -60,7 +60,7 @@ def _level_by_level(grower: Grower, budget: int | None, max_depth: int) -> list[
 
 
 def _best_first(grower: Grower, budget: int, max_depth: int) -> set[int]:
-    """The nodes that best-first growth splits, as far as offers are known.
+    """The nodes that best-first growth splits, as far as their splits are known.
 
     Of nodes that tie, the shallowest goes first, then the leftmost.
     """
@@ -148,20 +148,20 @@ def _best_leaf_first(
 
 
 class _Contest:
-    """Which leaf has the best split, when every split changes the scores of the others.
+    """Finds the leaf with the best split, when every split changes the scores of the others.
 
-    It changes them by a bounded amount. So a leaf keeps a ceiling, and is searched again only when
-    that reaches the best known score.
+    It changes them by a bounded amount. So each leaf keeps an upper bound on its score, its
+    ceiling, and is searched again only when that reaches the best known score.
     """
 
     def __init__(self, grower: Grower, new: list[int]) -> None:
         self._grower, self.new = grower, new
         self._ceilings: dict[int, float] = {}
-        #: Look-ahead offers, which stand as they are.
+        #: Leaves with a look-ahead split, which are not searched again.
         self._standing: list[int] = []
 
     def winner(self, ranking: Floats) -> int | None:
-        """The winner leaves the contest."""
+        """The leaf to split next, which is then no longer a candidate."""
         scores, node_splits = self._grower.best_scores, self._grower.node_splits
         stale = sorted(self._ceilings, key=scores.__getitem__)
         current = self._standing + self._searched(stale[-1:], ranking)
@@ -185,7 +185,7 @@ class _Contest:
     def _searched(
         self, nodes: list[int], ranking: Floats, floors: Floats | None = None
     ) -> list[int]:
-        """Those of the nodes that make an offer. One that the guard stops is out for good."""
+        """Search the nodes; give those with a split. One that the guard stops is out for good."""
         grower = self._grower
         grower.find_splits(nodes, ranking, floors)
         for node in nodes:

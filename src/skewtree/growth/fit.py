@@ -26,67 +26,14 @@ from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import TIE, DecisionRule, Split, Tree
 
-#: A tree, or a function from encoded values, with a line per row, to class probabilities.
+#: A tree, or a function from encoded values, of shape (n_rows, n_columns), to class probabilities.
 Predictor = Tree | Callable[[Floats], Floats]
-
-
-def fit_decision(
-    training: TrainingSet,
-    settings: Settings,
-    fitted: Predictor,
-    refit: Callable[[TrainingSet], Predictor],
-    refits_afresh: bool = True,
-) -> DecisionRule | None:
-    """The rule of a decision that is set from predictions, or None for any other.
-
-    `refit` fits on a fold's training rows. If it keeps anything that was chosen on all the rows,
-    it does not fit afresh, and the rule's account then claims no held-out figure.
-    """
-    if not isinstance(decision := settings.decision, FittedDecision):
-        return None
-    priced = training.with_fixed_costs()
-
-    def scored(predictor: Predictor, rows: Selection | None) -> ScoredRows:
-        return priced.summed(_scored, predictor, rows, combine=_pooled)
-
-    held_out, by_fold = [], []
-    for train, test in (
-        training.folds(DECISION_FOLDS, settings.seed) if decision.out_of_fold else ()
-    ):
-        predictor = refit(training.subset(train))
-        held_out.append(scored(predictor, test))
-        if refits_afresh:
-            by_fold.append(scored(predictor, train))
-    own = scored(fitted, None)
-    predictions = OutOfFoldPredictions(own, held_out or [own], by_fold)
-    return decision.fit(predictions, training.costs, training.classes, settings.seed)
-
-
-def _scored(part: TrainingSet, predictor: Predictor, rows: Selection | None) -> ScoredRows:
-    part = part if rows is None else part.subset(rows)
-    if isinstance(predictor, Tree):
-        reached = reach(Router(predictor), part.table, rows=part.rows)
-        scores, supported = reached.mean_of(predictor.values), reached.mean_of(predictor.counts) > 0
-    else:
-        scores = predictor(part.table.by_row(part.rows))
-        supported = np.ones(scores.shape, dtype=bool)
-    return ScoredRows(scores, supported, part.labels, part.row_weights, part.weighted_regrets())
-
-
-def _pooled(parts: list[ScoredRows]) -> ScoredRows:
-    """Rows that differ only in their weights and costs become one."""
-    scores, supported, labels, weights, costs = ScoredRows.joined(parts)
-    cell, example = cells_of([labels, *supported.T, *scores.T])
-    sums = summed_by_cell(cell, weights), summed_by_cell(cell, costs)
-    return ScoredRows(scores[example], supported[example], labels[example], *sums)
-
-
 #: With pruning, a tree grows to this many times its leaf budget before it is cut back.
 OVERGROWTH = 8
 
 
 class RowPredictions(NamedTuple):
-    """What a fit says about some rows."""
+    """A fit's predictions for some rows."""
 
     #: Positions in the classes, or numbers.
     predicted: Array
@@ -126,6 +73,7 @@ class FitResult(NamedTuple):
 
 
 def learn(training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
+    """Fit one tree. With several test-cost exponents, it is the cheapest of their trees."""
     if settings.missing == "drop":
         training = complete_rows(training)
     if training.feature_costs is None:
@@ -156,7 +104,7 @@ def learn_with(grower: Grower, settings: Settings) -> FitResult:
 
 
 class _Fit:
-    """One tree's growth and pruning. It is the `Grounds` of its pruning rules."""
+    """One tree's growth and pruning. It is the `PruningContext` of its pruning rules."""
 
     def __init__(self, grower: Grower, settings: Settings, rule: DecisionRule | None) -> None:
         self._grower, self._settings, self.rule = grower, settings, rule
@@ -263,7 +211,7 @@ class _Fit:
 
 
 def _with_surrogates(unpruned: UnprunedTree, settings: Settings, everywhere: bool) -> Tree:
-    """A tree that is only tested on its own table needs them just on columns that lack values."""
+    """The tree with surrogates: on every split, or only on columns that lack training values."""
     tree, grower = unpruned.tree, unpruned.grower
     if settings.missing != "surrogate":
         return tree
@@ -285,3 +233,54 @@ def _lacking_values(part: TrainingSet, columns: set[int]) -> set[int]:
 
 def _union(parts: list[set[int]]) -> set[int]:
     return set().union(*parts)
+
+
+def fit_decision(
+    training: TrainingSet,
+    settings: Settings,
+    fitted: Predictor,
+    refit: Callable[[TrainingSet], Predictor],
+    refits_afresh: bool = True,
+) -> DecisionRule | None:
+    """The rule for a tuned threshold, recall floor or alert budget. None for other decisions.
+
+    `refit` fits on a fold's training rows. If it keeps anything that was chosen on all the rows,
+    `refits_afresh` must be False, and the rule's account then claims no held-out result.
+    """
+    if not isinstance(decision := settings.decision, FittedDecision):
+        return None
+    priced = training.with_fixed_costs()
+
+    def scored(predictor: Predictor, rows: Selection | None) -> ScoredRows:
+        return priced.summed(_scored, predictor, rows, combine=_pooled)
+
+    held_out, by_fold = [], []
+    for train, test in (
+        training.folds(DECISION_FOLDS, settings.seed) if decision.out_of_fold else ()
+    ):
+        predictor = refit(training.subset(train))
+        held_out.append(scored(predictor, test))
+        if refits_afresh:
+            by_fold.append(scored(predictor, train))
+    own = scored(fitted, None)
+    predictions = OutOfFoldPredictions(own, held_out or [own], by_fold)
+    return decision.fit(predictions, training.costs, training.classes, settings.seed)
+
+
+def _scored(part: TrainingSet, predictor: Predictor, rows: Selection | None) -> ScoredRows:
+    part = part if rows is None else part.subset(rows)
+    if isinstance(predictor, Tree):
+        reached = reach(Router(predictor), part.table, rows=part.rows)
+        scores, supported = reached.mean_of(predictor.values), reached.mean_of(predictor.counts) > 0
+    else:
+        scores = predictor(part.table.by_row(part.rows))
+        supported = np.ones(scores.shape, dtype=bool)
+    return ScoredRows(scores, supported, part.labels, part.row_weights, part.weighted_regrets())
+
+
+def _pooled(parts: list[ScoredRows]) -> ScoredRows:
+    """Rows that differ only in their weights and costs become one."""
+    scores, supported, labels, weights, costs = ScoredRows.joined(parts)
+    cell, example = cells_of([labels, *supported.T, *scores.T])
+    sums = summed_by_cell(cell, weights), summed_by_cell(cell, costs)
+    return ScoredRows(scores[example], supported[example], labels[example], *sums)

@@ -1,7 +1,7 @@
-"""One growing tree: its nodes' offers, the splits that were made, and trees read off the result.
+"""One growing tree: its nodes' best splits, those that were made, and trees read off the result.
 
-A grower remembers every offer and every partition, so smaller trees of the same kind cost almost
-nothing more. `orders` decides which nodes it is asked about.
+A grower remembers every search and every partition, so smaller trees of the same kind cost almost
+nothing more. `expansion` decides which nodes it searches and splits.
 """
 
 import dataclasses
@@ -52,7 +52,7 @@ class Grower:
         self.split_finder = SplitFinder(self.searched, settings, task, self.store)
 
         self.node_splits: dict[int, NodeSplit] = {}
-        #: Why a node offers no split: the name of a parameter or rule, "pure" or "no_gain".
+        #: Why a node has no split: the name of a parameter or rule, "pure" or "no_gain".
         self.stops: dict[int, str] = {}
         #: The best score of any cut in each node that was searched.
         self.best_scores: dict[int, float] = {}
@@ -91,7 +91,7 @@ class Grower:
     def find_splits(
         self, nodes: Sequence[int], parameters: Floats | None = None, floors: Floats | None = None
     ) -> None:
-        """Give each node an offer or a reason to stop. `parameters` replace the criterion's.
+        """Give each node a split or a reason to stop. `parameters` replace the criterion's.
 
         A node with no cut that reaches its floor is left undecided, with that as its best score.
         """
@@ -112,7 +112,7 @@ class Grower:
                 )
 
     def _routed(self, node_split: NodeSplit) -> NodeSplit:
-        """The offer, saying where missing values go."""
+        """The split, saying where missing values go."""
         if self._filling:
             return node_split._replace(split=self._filling.routed(node_split.split))
         if self.settings.missing == "drop":
@@ -122,7 +122,7 @@ class Grower:
         )
 
     def split(self, nodes: Sequence[int], to_search: bool = True) -> None:
-        """Make the splits that these nodes offer."""
+        """Make these nodes' splits. `to_search` prepares the children's histograms."""
         self.find_surrogates([node for node in nodes if self.node_splits[node].lacks_values])
         made = self.store.split({node: self.node_splits[node].split for node in nodes}, to_search)
         child = made.start
@@ -136,7 +136,7 @@ class Grower:
         self._note_stops(made)
 
     def find_surrogates(self, nodes: Sequence[int]) -> None:
-        """Unless training rows need them, they wait until the tree's final shape is known."""
+        """Add surrogates. Unless training rows need them, this waits until the tree is pruned."""
         if self.settings.missing == "surrogate":
             nodes = [node for node in nodes if self.node_splits[node].split.missing is None]
             splits, rows = (

@@ -1,8 +1,10 @@
-"""The guard: significance tests that keep out splits which chance explains.
+"""The guard: significance tests that keep out splits which chance explains, and its look-ahead.
 
 Each column's best cut is tested for a link between target and branch, on row counts and whatever
-the criterion. Its p-value is multiplied by the tries that found it: the cuts or level groupings
-of its column, and the number of columns.
+the criterion. Its p-value is multiplied by the tries that found it: the cuts or level groupings of
+its column, and the number of columns. The logarithm of a column's tries is its *charge*.
+
+A node with no convincing cut looks ahead: it tests pairs of yes-or-no questions for an interaction.
 """
 
 from collections.abc import Sequence
@@ -26,6 +28,14 @@ LOWER_LEVEL = 0.5
 #: A column with this many cuts counts as continuous.
 MOST_CUTS = 32
 _SCREEN = 256
+#: The look-ahead's corrected level. Only a strong interaction is worth two splits.
+LEVEL = 0.002
+#: A class with fewer rows cannot make a pair that convincing.
+_LEAST_CLASS_ROWS = 12
+_MOST_CLASS_ROWS = 2000
+#: The look-ahead takes time in the square of this.
+_MOST_QUESTIONS = 600
+_LEAST_SHARE = 0.1
 
 
 class Guard:
@@ -46,7 +56,7 @@ class Guard:
         return np.where(self._nominal[columns], groupings, np.log(np.maximum(ordered, 1)))
 
     def credit(self, neg_log_p: Floats, charges: Floats, nodes: Integers) -> Floats:
-        """The share of each score that chance does not explain, or 0 if it is not convincing."""
+        """The factor on each score, `1 - ln(tries) / -ln(p)`, or 0 if the cut fails its test."""
         level = np.where(nodes == 0, ROOT_LEVEL, LOWER_LEVEL)
         convincing = neg_log_p > charges + np.log(self.n_columns / level)
         return (1 - charges / np.maximum(neg_log_p, 1e-9)) * convincing
@@ -58,13 +68,13 @@ def continuous_tries(n_rows: Floats) -> Floats:
 
 
 def _count_cuts(training: TrainingSet) -> Integers:
-    """How many cuts each column offers, up to `MOST_CUTS`."""
+    """How many cuts each column has, up to `MOST_CUTS`."""
     values = training.summed(_some_values, combine=_distinct)
     return np.minimum((values[:, 1:] > values[:, :-1]).sum(axis=1), MOST_CUTS)
 
 
 def _some_values(part: TrainingSet) -> Floats:
-    """An ascending line for each ordered column, with all its values or more than `MOST_CUTS`."""
+    """For each ordered column, sorted: all its values, or more than `MOST_CUTS` of them."""
     import pandas as pd
 
     head = np.sort(part.table.take(part.rows[:_SCREEN]), axis=1)
@@ -83,16 +93,6 @@ def _distinct(parts: list[Floats]) -> Floats:
     values = np.sort(np.hstack(parts), axis=1)
     values[:, 1:][values[:, 1:] == values[:, :-1]] = np.nan
     return np.sort(values, axis=1)[:, : MOST_CUTS + 1]
-
-
-#: Only a strong interaction is worth two splits: the chance of finding one in noise.
-LEVEL = 0.002
-#: A class with fewer rows cannot make a pair that convincing.
-_LEAST_CLASS_ROWS = 12
-_MOST_CLASS_ROWS = 2000
-#: The screen takes time in the square of this.
-_MOST_QUESTIONS = 600
-_LEAST_SHARE = 0.1
 
 
 class Interaction(NamedTuple):
@@ -172,7 +172,7 @@ def _answers(values: Floats, pivots: Floats | float, nominal: Flags) -> Flags:
 
 @one_blas_thread()
 def _product_statistic(centred: Array, class_sizes: list[int]) -> Floats:
-    """For each pair of lines, a chi-square for whether their product differs between classes."""
+    """For each pair of questions, a chi-square for whether their product differs by class."""
     n_rows, squares = centred.shape[1], centred * centred
     mean = centred @ centred.T / n_rows
     variance = squares @ squares.T / n_rows - mean * mean

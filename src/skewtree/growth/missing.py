@@ -1,6 +1,7 @@
 """Missing values without a learned branch: dropped rows, filled values and surrogates.
 
-Finding one is an ordinary search, in which a row's class is the branch that the split gives it.
+Surrogates are found by the ordinary search, with the branch that the split gives a row as its
+class.
 """
 
 import dataclasses
@@ -24,6 +25,12 @@ from skewtree.search.splitter import SearchRequest
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.routing import SPREAD, SplitRouter
 from skewtree.tree.structure import TIE, Levels, Split, Surrogate, Threshold
+
+MOST_SURROGATES = 5
+#: A surrogate on an ordered column must send at least this many rows each way.
+_LEAST_ROWS = 2
+#: Nodes are searched together until they hold this many rows.
+_BATCH_ROWS = 1 << 20
 
 
 def complete_rows(training: TrainingSet) -> TrainingSet:
@@ -94,13 +101,6 @@ class Filling:
         return msgspec.structs.replace(split, missing=next(holders, None))
 
 
-MOST_SURROGATES = 5
-#: A surrogate on an ordered column must send at least this many rows each way.
-_LEAST_ROWS = 2
-#: Nodes are searched together until they hold this many rows.
-_BATCH_ROWS = 1 << 20
-
-
 def agreement(masses: Floats, k: int, _: Floats) -> float:
     """The share of rows that a cut sends the same way, with its branches in the better order."""
     same, crossed = masses[0] + masses[3], masses[1] + masses[2]
@@ -143,7 +143,7 @@ def _branch_row_sums(
     routed: list[tuple[Array, Array]],
     majorities: list[int],
 ) -> tuple[RowSums, SumLayout]:
-    """As class 1, the majority gets the levels that tie."""
+    """The majority's branch is class 1, so that it gets the levels that tie."""
     entries = np.concatenate([rows for rows, _ in routed])
     labels = [own[1] == majority for own, majority in zip(routed, majorities, strict=True)]
     weights, cases = (

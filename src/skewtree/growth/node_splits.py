@@ -1,4 +1,4 @@
-"""The split that a node offers: a cut that the search found, as a condition on the schema."""
+"""Turning a cut that the search found into a `Split`, and fitting a `Split` to other rows."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,19 +19,21 @@ from skewtree.tree.thresholds import cut_between, short_decimal
 
 
 class NodeSplit(NamedTuple):
+    """A node's best split, which growth may or may not make."""
+
     split: Split
     #: What the split adds to the whole tree's score.
     gain: float
     #: The same after test costs. Under a budget the highest goes first.
     priority: float
-    #: False for a split that is made only for the sake of those that may follow it.
+    #: False for a look-ahead split, which is kept only if a convincing one follows it.
     convincing: bool = True
     #: Whether it was scored without some of the node's rows, which have no value for it.
     lacks_values: bool = False
 
 
 def first_best(scores: Floats, highest: Floats) -> Integers:
-    """In each line, the first column that ties with the line's `highest`."""
+    """For each node, the first column whose score ties with the node's `highest`."""
     return (highest * (1 - SCORE_TIE) <= scores.T).argmax(axis=0)
 
 
@@ -86,7 +88,7 @@ def linear_split_at(cut: Any, direction: Linear) -> Split | None:
 def completed(
     splits: Sequence[Split], heaviest: Sequence[int], training: TrainingSet, rows: list[Array]
 ) -> list[Split]:
-    """Splits that were found on other rows, with a branch named for each of their `rows`."""
+    """Splits found on other rows, with any new level or missing value sent to `heaviest`."""
     strays = training.summed(_strays, splits, rows, combine=_all_strays)
     return list(map(_with_branches_for, splits, strays, heaviest))
 

@@ -19,10 +19,15 @@ from skewtree.tree.structure import Linear
 _RIDGE = 1e-4
 _NEWTON_STEPS = 5
 _DIGITS = 2
+DIRECTIONS = 4
+#: Directions are fitted to at most this many rows of each class.
+_MOST_CLASS_ROWS = 4000
+#: Finding them takes time in the square of the columns.
+MOST_COLUMNS = 500
 
 
 class Direction(NamedTuple):
-    #: Lines of the values that were given.
+    #: Positions among the columns that were given.
     columns: tuple[int, ...]
     coefficients: tuple[float, ...]
 
@@ -30,7 +35,7 @@ class Direction(NamedTuple):
 def find_directions(
     values: Floats, masses: Floats, most_columns: int, most: int
 ) -> list[Direction]:
-    """Up to `most` directions that part the classes. `values` has a line per column.
+    """Up to `most` directions that separate the classes. `values` is (n_columns, n_rows).
 
     For a class against the rest, columns are chosen by forward selection on Fisher's discriminant,
     starting from the best pair, and their coefficients are fitted by logistic regression.
@@ -126,13 +131,6 @@ def _shortened(columns: list[int], effects: Floats, scales: Floats) -> Direction
         tuple(columns[i] for i in order),
         tuple(float(f"{each / raw[0]:.{_DIGITS}g}") for each in raw),
     )
-
-
-DIRECTIONS = 4
-#: Directions are fitted to at most this many rows of each class.
-_MOST_CLASS_ROWS = 4000
-#: Finding them takes time in the square of the columns.
-MOST_COLUMNS = 500
 
 
 def combinable_columns(training: TrainingSet) -> Array:

@@ -1,4 +1,4 @@
-"""How surprising a table of counts would be if class and branch were unrelated."""
+"""Significance tests that give `-ln p`, which cannot underflow."""
 
 import numpy as np
 from scipy.special import chdtrc, gammaln, xlogy

@@ -43,11 +43,13 @@ class SplitCandidate(NamedTuple):
 
 
 class SplitResult(NamedTuple):
+    """The outcome of one node's search: its split, or why it has none."""
+
     node: int
     #: The best score of any cut, or the node's floor if no cut reached that.
     best_score: float
     node_split: NodeSplit | None
-    #: Why there is no offer: the name of a parameter or rule, or "no_gain". "" if below the floor.
+    #: Why there is no split: the name of a parameter or rule, or "no_gain". "" if below the floor.
     reason: str = ""
 
 
@@ -110,7 +112,11 @@ class SplitFinder:
     def find_splits(
         self, nodes: Sequence[int], parameters: Floats | None = None, floors: Floats | None = None
     ) -> list[SplitResult]:
-        """`parameters` replace the criterion's. A high floor makes a node's search cheap."""
+        """A result for each node. `parameters` replace the criterion's.
+
+        Cuts that score below a node's floor are not looked for, so a high floor makes a search
+        cheap.
+        """
         request = self._request_for(nodes, parameters, floors)
         results: list[SplitResult] = []
         for found in self._store.search(nodes, request):
@@ -258,6 +264,7 @@ class SplitFinder:
         )
 
     def _objection(self, node: int, candidate: SplitCandidate) -> str:
+        """The name of the stopping rule that refuses the split, or ""."""
         task, children, sums = self._task, candidate.children, self._store.sums
         if self._settings.cp:
             removed = task.error(children.sum(axis=0)) - task.error(children).sum()

@@ -1,4 +1,4 @@
-"""A rough look at some nodes: every so-manyth row of each class, in the order of the table.
+"""Systematic samples of nodes: every n-th row of each class, in the order of the table.
 
 A numeric target makes two classes here: the rows up to their node's mean, and those above it.
 """
@@ -21,17 +21,17 @@ _BATCH_VALUES = 1 << 21
 class Subsample(NamedTuple):
     """A node's chosen rows, one class after another."""
 
-    #: A line per column.
+    #: Shape (n_columns, n_rows).
     values: Floats
     labels: Integers
-    #: Each row's own, and that of the rows that it stands for.
+    #: Each row's mass, scaled up for the rows that were left out.
     masses: Floats
 
 
 def subsamples(
     training: TrainingSet, task: Task, store: Store, nodes: Sequence[int], most: int, least: int = 1
 ) -> Iterator[Subsample | None]:
-    """At most `most` rows of each class that has `least`. None where there are not two of those."""
+    """For each node, up to `most` rows of each class that has `least`. None without two such."""
     k, sums = max(len(training.classes), 2), store.sums[list(nodes)]
     sizes = np.minimum(sums[:, ROWS] / task.layout.row, most * k) * len(training.schema.columns)
     for start, stop in batches(sizes, _BATCH_VALUES):
@@ -82,7 +82,7 @@ def _cases(part: TrainingSet, rows: Array) -> Integers | None:
 
 
 def every_nth(part: TrainingSet, rows: Array, step: int, passed: int) -> Array:
-    """The row of every so-manyth case, when `passed` cases have gone before these rows."""
+    """The row of every `step`-th case, when `passed` cases have gone before these rows."""
     if (cases := _cases(part, rows)) is None:
         return rows[-passed % step :: step]
     return rows[cases.cumsum().searchsorted(np.arange(-passed % step, cases.sum(), step), "right")]

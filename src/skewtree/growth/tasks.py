@@ -1,4 +1,4 @@
-"""What a node's sums mean: class masses, or the moments of a number."""
+"""Classification and regression: reading a node's sums as class masses, or as moments."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ from skewtree.tree.structure import DecisionRule
 
 
 class NodeValues(NamedTuple):
-    """What a tree and its pruning need of some nodes. See `Tree` and `Draft`."""
+    """What a tree and its pruning need of some nodes. See `Tree` and `UnprunedTree`."""
 
     values: Floats
     labels: Integers
@@ -41,6 +41,8 @@ class NodeValues(NamedTuple):
 
 
 class Task:
+    """All that growth does differently for a class and for a number."""
+
     row_sums: RowSums
     layout: SumLayout
     #: How many of the channels the search reads.
@@ -61,7 +63,7 @@ class Task:
         raise NotImplementedError
 
     def mean(self, sums: Integers) -> Floats:
-        """What monotone constraints order, as the kernel reckons it."""
+        """The value that monotone constraints order, computed as in the kernel."""
         raise NotImplementedError
 
     def neg_log_p(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
@@ -82,7 +84,7 @@ class Task:
         raise NotImplementedError
 
     def trust(self, sums: Integers, strength: float) -> Floats:
-        """How far each node believes its split: `1 / (1 + strength / n)`, with Kish's `n`."""
+        """Each node's shrinkage factor: `1 / (1 + strength / n)`, with Kish's effective `n`."""
         if strength == 0:
             return np.ones(len(sums))
         weights, squares = self.layout.weights.read(sums), self.layout.squared_weights.read(sums)

@@ -1,4 +1,4 @@
-"""What a column of text means: as a user, a model or the file says, or else as its cells show."""
+"""Typing a column of text: as a user, a model or the file says, or else as its cells show."""
 
 import dataclasses
 import re
@@ -66,7 +66,7 @@ def without_missing(name: str, values: Any, na: list[str]) -> tuple[Any, Column]
 def reader_for(
     column: Column, options: ReadOptions, marks: DecimalHints
 ) -> ValueReader | LevelReader:
-    """What reads a model's column."""
+    """The reader for a model's column."""
     if column.has_levels or column.kind == "ignore":
         return LevelReader(column, options)
     return reader_of_values(column, options, marks, is_new=False)
@@ -93,7 +93,7 @@ class ColumnReader:
         return self._as_levels(column.levels, False) if column.levels else self.as_kind(column.kind)
 
     def as_kind(self, kind: Any) -> Any:
-        """With a type that carries the kind, the order of a list of levels, or what cells show."""
+        """The column as a kind, as ordered levels if `kind` lists them, or inferred for None."""
         if not isinstance(kind, str | None):
             return self._as_levels(kind, True)
         if kind in ("numeric", "date", "boolean"):

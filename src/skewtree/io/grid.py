@@ -14,7 +14,7 @@ from skewtree.data.text_cells import (
 )
 from skewtree.runtime.arrays import Array, Flags
 
-#: The layout is judged on the top of a file: this many rows, but not many more cells than this.
+#: The header is sought in the top of a file: this many rows, but not many more cells than this.
 TOP_ROWS, TOP_CELLS = 1000, 50_000
 
 

@@ -16,6 +16,12 @@ from skewtree.io.streams import first_bytes, size_of
 from skewtree.runtime.errors import SkewtreeError, listing
 
 ROWS_AT_A_TIME = 2**16
+_SUFFIXES = (".parquet", ".parq", ".pq")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+#: A piece has about this many cells at most, unless one row group has more.
+_PIECE_CELLS = 8_000_000
+#: Smaller tables are cut into about this many pieces, for the workers to share.
+_LEAST_PIECES = 32
 
 
 def is_parquet(stream: IO[bytes]) -> bool:
@@ -65,14 +71,6 @@ def _damage_reported() -> Iterator[None]:
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise SkewtreeError(f"The Parquet file is damaged or cut short: {error}") from error
-
-
-_SUFFIXES = (".parquet", ".parq", ".pq")
-_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
-#: A piece has about this many cells at most, unless one row group has more.
-_PIECE_CELLS = 8_000_000
-#: Smaller tables are cut into about this many pieces, for the workers to share.
-_LEAST_PIECES = 32
 
 
 class _Group(NamedTuple):

@@ -88,7 +88,7 @@ def read_table(
 
 
 def read_despite_doubts(path: Path, **options: Any) -> tuple[pd.DataFrame, list[str]]:
-    """A table, and the errors that `read_table` would raise. Each is got round in one way."""
+    """A table, and the errors that `read_table` would raise. Each is met with its `Doubt.cure`."""
     doubts: list[str] = []
     with _opened(path, None) as source:
         while True:
@@ -191,7 +191,7 @@ def read_chunks(
 def _opened(
     path: str | os.PathLike[str] | Folder, schema: Schema | None
 ) -> Iterator[Callable[[ReadOptions], TableFile]]:
-    """What finds the table under some options. It can be asked again, even of a pipe."""
+    """A function from options to the file's table. It can be called again, even for a pipe."""
     if isinstance(path, Folder):
         with reading(path.root):
             yield lambda _: path

@@ -23,6 +23,13 @@ from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
 Row = list[str]
 BY_POSITION = re.compile(r"column_(\d+)")
 _MOST_TITLES = 50
+#: A footer has at most this many rows, and is judged against the last rows of the file.
+_FOOTER, _TAIL = 10, 60
+_TOTAL = re.compile(
+    r"(?i)(grand |sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt(summe)?|razem|итого"
+    r"|合計|合计|average|mean):?"
+)
+_KEEP = "To read it as data, give --keep-footer (keep_footer=True)."
 
 
 class TableBounds(NamedTuple):
@@ -83,7 +90,7 @@ class _Top:
         return "unsure" if len(values) > 2 and _count_up(values) and not recurring else "data"
 
     def is_units(self, row: Row, na: Sequence[str]) -> bool:
-        """Words of its own throughout, some of them over values."""
+        """Whether a row has only words that occur nowhere else, some in columns of values."""
         cells = {i: c for i, c in enumerate(row) if c not in MISSING_VALUES and c not in na}
         alien = all(not is_value(c) and self.counts[i][c] == 1 for i, c in cells.items())
         return alien and not self.of_values.isdisjoint(cells)
@@ -216,15 +223,6 @@ def _names(header: Row) -> list[str]:
     if renamed:
         notify(f"Column names repeat, so the later ones are called {listing(renamed)}.")
     return names
-
-
-#: A footer has at most this many rows, and is judged against the last rows of the file.
-_FOOTER, _TAIL = 10, 60
-_TOTAL = re.compile(
-    r"(?i)(grand |sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt(summe)?|razem|итого"
-    r"|合計|合计|average|mean):?"
-)
-_KEEP = "To read it as data, give --keep-footer (keep_footer=True)."
 
 
 def data_rows(

@@ -1,4 +1,4 @@
-"""A grown tree with what pruning needs to know about its nodes, and what pruning may ask for."""
+"""The base class of pruning rules, the tree that they work on, and the fit around them."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -16,8 +16,10 @@ from skewtree.tree.structure import TIE, Split, Tree
 
 
 class UnprunedTree(NamedTuple):
+    """A grown tree, with what pruning needs to know about each node."""
+
     tree: Tree
-    #: A line per node and a column per class.
+    #: Shape (n_nodes, n_classes).
     masses: Floats
     #: What each node's label costs on its rows beyond the right ones, or its squared error.
     label_costs: Floats
@@ -43,14 +45,6 @@ class UnprunedTree(NamedTuple):
         mass = self.masses.sum(axis=1)
         outside = mass - self.masses[np.arange(len(mass)), self.tree.labels]
         return self.tree.counts.sum(axis=1) * outside / np.where(mass > 0, mass, 1)
-
-
-def design_effects(tree: Tree, training: TrainingSet) -> tuple[Floats, Floats]:
-    """How many rows are worth one independent row: in each node's average, and in its split."""
-    if training.dependence is None:
-        return np.ones(len(tree)), np.ones(len(tree))
-    leaves = reach(Router(tree), training.table, rows=training.rows).leaves
-    return training.dependence.by_node(tree, leaves)
 
 
 class PruningContext(Protocol):
@@ -92,6 +86,14 @@ class Pruning(Strategy):
 
     def prune(self, unpruned: UnprunedTree, context: PruningContext) -> UnprunedTree:
         raise NotImplementedError
+
+
+def design_effects(tree: Tree, training: TrainingSet) -> tuple[Floats, Floats]:
+    """How many rows are worth one independent row: in each node's average, and in its split."""
+    if training.dependence is None:
+        return np.ones(len(tree)), np.ones(len(tree))
+    leaves = reach(Router(tree), training.table, rows=training.rows).leaves
+    return training.dependence.by_node(tree, leaves)
 
 
 def no_worse_as_leaf(tree: Tree, costs: Floats, tie: float = TIE, margin: float = 0.0) -> Flags:

@@ -92,13 +92,15 @@ class _Node:
 
 
 class _Rows(NamedTuple):
-    """Positions among the training rows, and the part of each that is here."""
+    """Positions among the training rows, and the fraction of each that is in a node."""
 
     positions: Array
     parts: Floats
 
 
 class _Raiser:
+    """Error-based pruning with subtree raising, which routes the training rows again."""
+
     def __init__(
         self,
         training: TrainingSet,

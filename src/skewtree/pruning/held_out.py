@@ -16,7 +16,7 @@ from skewtree.tree.structure import TIE, Tree
 
 
 def held_out_losses(tree: Tree, training: TrainingSet, held_out: Selection) -> Floats:
-    """What each node's held-out cases would lose if it were a leaf: the sum, and of squares."""
+    """Each node's loss on its held-out cases if it were a leaf: the sum, and the sum of squares."""
     return training.with_fixed_costs().summed(_losses, tree, held_out)
 
 
@@ -39,7 +39,7 @@ def _size(part: TrainingSet, held_out: Selection) -> Floats:
 
 
 def weakest_links(unpruned: UnprunedTree) -> Floats:
-    """For each split, the price per leaf from which it is cut, per unit of weight; else -1."""
+    """For each split, the `alpha` from which it is pruned, per unit of weight. -1 for a leaf."""
     tree = unpruned.tree
     saved = (tree.saved(unpruned.label_costs) / tree.weights[0].sum()).tolist()
     alphas, noise = np.full(len(tree), -1.0), TIE * unpruned.label_costs[0] / tree.weights[0].sum()
@@ -64,7 +64,7 @@ def weakest_links(unpruned: UnprunedTree) -> Floats:
 
 
 def _along_path(alphas: Floats, saved: Floats, prices: Floats) -> Floats:
-    """For each price per leaf, the total of `saved` over the splits that stand."""
+    """For each `alpha` in `prices`, the total of `saved` over the splits that remain."""
     order = np.argsort(alphas)
     standing = np.append(saved[order][::-1].cumsum()[::-1], 0)
     return standing[np.searchsorted(alphas[order], prices * (1 + TIE), side="right")]

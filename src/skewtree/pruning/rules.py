@@ -1,4 +1,4 @@
-"""Pruning by labels and costs, to a leaf budget, and for monotone constraints."""
+"""Pruning by labels, error bounds and costs, to a leaf budget, and for monotone constraints."""
 
 import dataclasses
 from statistics import NormalDist
@@ -140,7 +140,7 @@ def _combined(first: Floats, second: Floats, most_leaves: int) -> tuple[Floats, 
 
 
 def kept_in_order(unpruned: UnprunedTree, monotone_signs: Integers, reason: str) -> UnprunedTree:
-    """The draft, cut from its leaves upwards until every constrained split orders those below."""
+    """The tree, pruned from the bottom up until it meets the monotone constraints."""
     while (cut := out_of_order(unpruned.tree, monotone_signs) & ~unpruned.fixed).any():
         unpruned = unpruned.collapsed(cut, reason)
     return unpruned

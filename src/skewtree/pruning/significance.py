@@ -13,7 +13,7 @@ from skewtree.tree.structure import IsMissing, Levels, Split
 
 
 class ChildStatistics(NamedTuple):
-    """Some nodes, with a line each."""
+    """The children of one split, as a stopping rule reads them. The first axis is the child."""
 
     #: By class, as numbers of rows. For regression, one column.
     counts: Floats
@@ -31,7 +31,7 @@ class ChildStatistics(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Stopping(Pruning):
-    """Its last field, `when`, is "prune" for after growth or "stop" for during it."""
+    """A test of a split. Its last field, `when`, is "prune" (after growth) or "stop" (during)."""
 
     for_regression = True
 

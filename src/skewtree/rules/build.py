@@ -69,14 +69,14 @@ def _weights(training: TrainingSet) -> Floats | None:
 def by_class(
     training: TrainingSet, groups: Integers, n_groups: int, weighted: bool = True
 ) -> Floats:
-    """A line per group of rows: the weight of each class, or its cases."""
+    """Shape (n_groups, n_classes): the weights of each group of rows, or its cases."""
     k, weights = len(training.classes), _weights(training) if weighted else training.counts
     sums = np.bincount(groups * k + training.labels, weights, n_groups * k)
     return sums.reshape(n_groups, k).astype(np.float64)
 
 
 def label_costs(training: TrainingSet, groups: Integers, n_groups: int) -> Floats:
-    """A line per group of rows: what each label would cost it, beyond the right answers."""
+    """Shape (n_groups, n_classes): what each label would cost a group, beyond the right ones."""
     if training.row_costs is None:
         return by_class(training, groups, n_groups) @ training.costs.regret
     costs = training.weighted_regrets().T
@@ -130,7 +130,7 @@ def rule_list(
 
 
 def _smoothed(shares: Floats, pull: Floats, labels: Integers, rule: DecisionRule) -> Floats:
-    """A rule is pulled less where more would change its decision."""
+    """A rule's smoothing is halved for as long as it would change the rule's decision."""
     for _ in range(_HALVINGS):
         if not (changed := decide(shares + pull, rule) != labels).any():
             return shares + pull

@@ -1,7 +1,7 @@
 """Cendrowska's PRISM: cover each class in turn with rules that are as pure as can be.
 
 Each column's values are a run of codes, with missing first, so a condition is a range of codes.
-Masses are integers, so the top histogram can be kept up by subtraction and equal ratios tie.
+Masses are integers, so the uncovered rows' histogram is kept by subtraction, and equal ratios tie.
 """
 
 import dataclasses
@@ -33,10 +33,118 @@ from skewtree.tree.thresholds import cut_between
 
 #: What a histogram holds for each code.
 _MASS, _OWN_MASS, _OWN_ROWS, _ROWS = range(4)
+#: The heaviest row's mass. Sums of 2**31 such rows are still exact as floats.
+_UNIT = 2**21
+_CURE = "PRISM makes a rule for every exception, so raise min_samples_leaf."
+
+
+def prism(
+    training: TrainingSet, least: int, n_bins: int, settings: Settings, threads: Threads
+) -> FoundRules:
+    """`settings` are those of the trees that propose cuts."""
+    return FoundRules(
+        _surest_first(training, covers(training, least, n_bins, settings, threads)), {}
+    )
+
+
+def covers(
+    training: TrainingSet, least: int, n_bins: int, settings: Settings, threads: Threads
+) -> list[list[Conjunction]]:
+    """For each class, its rules in the order in which they were found."""
+    schema, positions = training.schema, training.schema.usable
+    if not positions or len(np.unique(training.labels)) < 2:
+        return []
+    cuts = {
+        position: candidate_cuts(training, position, n_bins, settings)
+        for position in positions
+        if schema.columns[position].kind not in ("nominal", "boolean")
+    }
+    codes, sizes = [], []
+    for position in positions:
+        values = values_in(training, position)
+        if position in cuts:
+            values = np.where(np.isnan(values), np.nan, np.searchsorted(cuts[position], values))
+        codes.append(value_codes(values))
+        sizes.append(
+            len(cuts[position]) + 2 if position in cuts else n_values(schema.columns[position]) + 1
+        )
+    table = coded(codes, sizes, [position in cuts for position in positions])
+    masses = training.row_masses()
+    masses = np.maximum(np.rint(masses * (_UNIT / (masses.max() or 1))), 1).astype(np.int64)
+
+    @cache
+    def clause(column: int, first: int, last: int) -> Clause:
+        position, start = positions[column], int(table.first_code[column])
+        if position not in cuts or first == start:
+            return value_clause(position, first - start, schema)
+        edges = [None, *cuts[position].tolist(), None]
+        return range_clause(position, edges[first - start - 1], edges[last - start], schema)
+
+    found: list[list[Conjunction]] = [[] for _ in training.classes]
+
+    def cover_class(label: int) -> None:
+        cover = cover_for(table, masses, training.labels == label)
+        while n_conditions := next_rule(table, cover, least):
+            clauses = (clause(*condition) for condition in cover.conditions[:n_conditions].tolist())
+            found[label].append(reduce(narrowed, clauses, {}))
+            check_count(sum(map(len, found)), _CURE)
+            give_up_if_abandoned()
+
+    list(threads.each(cover_class, range(len(found))))
+    return found
+
+
+def _surest_first(training: TrainingSet, by_class: list[list[Conjunction]]) -> list[Conjunction]:
+    """By Laplace's estimate of each rule's precision, on masses.
+
+    Rows that differ only in class give each class the same rule, which is kept once.
+    """
+    rules, k = [rule for own in by_class for rule in own], len(training.classes)
+    if not rules:
+        return []
+    labels = np.repeat(np.arange(k), [len(own) for own in by_class])
+    met = Matcher(rules).narrowing(
+        training.table, training.rows, training.labels, training.weights, k
+    )
+    masses = np.array([each[-1] for each in met]) * training.costs.class_costs
+    row = training.row_masses().mean() or 1
+    sureness = (masses[np.arange(len(rules)), labels] + row) / (masses.sum(axis=1) + k * row)
+    distinct: dict[frozenset[Clause], Conjunction] = {}
+    for place in np.argsort(-sureness.round(12), kind="stable").tolist():
+        distinct.setdefault(frozenset(rules[place].values()), rules[place])
+    return list(distinct.values())
+
+
+def candidate_cuts(training: TrainingSet, position: int, n_bins: int, settings: Settings) -> Floats:
+    """Quantiles of the mass, and the cuts of a guarded tree on this column alone, ascending.
+
+    If every cut were allowed, the purest condition would always be some sliver at one end.
+    """
+    values, column = values_in(training, position), training.schema.columns[position]
+    if column.has_levels:
+        return np.arange(len(column.levels) - 1) + 0.5
+    known = ~np.isnan(values)
+    distinct, place = np.unique(values[known], return_inverse=True)
+    gaps = np.arange(len(distinct) - 1)
+    if len(distinct) > n_bins:
+        running = np.bincount(place, training.row_masses()[known]).cumsum()
+        quantiles = np.searchsorted(running, running[-1] * np.arange(1, n_bins) / n_bins)
+        sharp = np.searchsorted(distinct, _tree_cuts(training, position, n_bins, settings), "right")
+        gaps = np.unique(np.minimum([*quantiles, *(sharp - 1)], len(distinct) - 2))
+    return np.array([cut_between(distinct[i], distinct[i + 1], column) for i in gaps.tolist()])
+
+
+def _tree_cuts(
+    training: TrainingSet, position: int, n_leaves: int, settings: Settings
+) -> list[float]:
+    alone = training.only_column(position)
+    tree = learn(alone, dataclasses.replace(settings, max_leaves=n_leaves), Threads()).tree
+    conditions = (split.condition for split in filter(None, tree.splits))
+    return [each.value for each in conditions if isinstance(each, Threshold)]
 
 
 class Coded(NamedTuple):
-    #: A line per row, and where each column's codes start.
+    #: Shape (n_rows, n_columns), and where each column's codes start.
     codes: Array
     first_code: Integers
     #: Whether a column is asked about by ranges of codes, rather than by single ones.
@@ -70,7 +178,7 @@ class Cover(NamedTuple):
     histogram: Integers
     rows: Array
     spent: Flags
-    #: The rule: a line per condition, with its column and its first and last code.
+    #: The rule: for each condition, its column and its first and last code.
     conditions: Integers
 
 
@@ -193,113 +301,3 @@ def next_rule(table: Coded, cover: Cover, least: int) -> int:
         for row in rows[:n_rows]:
             amounts[row, _ROWS] = 0
     return n_conditions
-
-
-def candidate_cuts(training: TrainingSet, position: int, n_bins: int, settings: Settings) -> Floats:
-    """Quantiles of the mass, and the cuts of a guarded tree on this column alone, ascending.
-
-    With every cut on offer, the purest condition would always be some sliver at one end.
-    """
-    values, column = values_in(training, position), training.schema.columns[position]
-    if column.has_levels:
-        return np.arange(len(column.levels) - 1) + 0.5
-    known = ~np.isnan(values)
-    distinct, place = np.unique(values[known], return_inverse=True)
-    gaps = np.arange(len(distinct) - 1)
-    if len(distinct) > n_bins:
-        running = np.bincount(place, training.row_masses()[known]).cumsum()
-        quantiles = np.searchsorted(running, running[-1] * np.arange(1, n_bins) / n_bins)
-        sharp = np.searchsorted(distinct, _tree_cuts(training, position, n_bins, settings), "right")
-        gaps = np.unique(np.minimum([*quantiles, *(sharp - 1)], len(distinct) - 2))
-    return np.array([cut_between(distinct[i], distinct[i + 1], column) for i in gaps.tolist()])
-
-
-def _tree_cuts(
-    training: TrainingSet, position: int, n_leaves: int, settings: Settings
-) -> list[float]:
-    alone = training.only_column(position)
-    tree = learn(alone, dataclasses.replace(settings, max_leaves=n_leaves), Threads()).tree
-    conditions = (split.condition for split in filter(None, tree.splits))
-    return [each.value for each in conditions if isinstance(each, Threshold)]
-
-
-#: The heaviest row's mass. Sums of 2**31 such rows are still exact as floats.
-_UNIT = 2**21
-_CURE = "PRISM makes a rule for every exception, so raise min_samples_leaf."
-
-
-def prism(
-    training: TrainingSet, least: int, n_bins: int, settings: Settings, threads: Threads
-) -> FoundRules:
-    """`settings` are those of the trees that propose cuts."""
-    return FoundRules(
-        _surest_first(training, covers(training, least, n_bins, settings, threads)), {}
-    )
-
-
-def covers(
-    training: TrainingSet, least: int, n_bins: int, settings: Settings, threads: Threads
-) -> list[list[Conjunction]]:
-    """For each class, its rules in the order in which they were found."""
-    schema, positions = training.schema, training.schema.usable
-    if not positions or len(np.unique(training.labels)) < 2:
-        return []
-    cuts = {
-        position: candidate_cuts(training, position, n_bins, settings)
-        for position in positions
-        if schema.columns[position].kind not in ("nominal", "boolean")
-    }
-    codes, sizes = [], []
-    for position in positions:
-        values = values_in(training, position)
-        if position in cuts:
-            values = np.where(np.isnan(values), np.nan, np.searchsorted(cuts[position], values))
-        codes.append(value_codes(values))
-        sizes.append(
-            len(cuts[position]) + 2 if position in cuts else n_values(schema.columns[position]) + 1
-        )
-    table = coded(codes, sizes, [position in cuts for position in positions])
-    masses = training.row_masses()
-    masses = np.maximum(np.rint(masses * (_UNIT / (masses.max() or 1))), 1).astype(np.int64)
-
-    @cache
-    def clause(column: int, first: int, last: int) -> Clause:
-        position, start = positions[column], int(table.first_code[column])
-        if position not in cuts or first == start:
-            return value_clause(position, first - start, schema)
-        edges = [None, *cuts[position].tolist(), None]
-        return range_clause(position, edges[first - start - 1], edges[last - start], schema)
-
-    found: list[list[Conjunction]] = [[] for _ in training.classes]
-
-    def cover_class(label: int) -> None:
-        cover = cover_for(table, masses, training.labels == label)
-        while n_conditions := next_rule(table, cover, least):
-            clauses = (clause(*condition) for condition in cover.conditions[:n_conditions].tolist())
-            found[label].append(reduce(narrowed, clauses, {}))
-            check_count(sum(map(len, found)), _CURE)
-            give_up_if_abandoned()
-
-    list(threads.each(cover_class, range(len(found))))
-    return found
-
-
-def _surest_first(training: TrainingSet, by_class: list[list[Conjunction]]) -> list[Conjunction]:
-    """By Laplace's estimate of each rule's precision, on masses.
-
-    Rows that differ only in class give each class the same rule, which is kept once.
-    """
-    rules, k = [rule for own in by_class for rule in own], len(training.classes)
-    if not rules:
-        return []
-    labels = np.repeat(np.arange(k), [len(own) for own in by_class])
-    met = Matcher(rules).narrowing(
-        training.table, training.rows, training.labels, training.weights, k
-    )
-    masses = np.array([each[-1] for each in met]) * training.costs.class_costs
-    row = training.row_masses().mean() or 1
-    sureness = (masses[np.arange(len(rules)), labels] + row) / (masses.sum(axis=1) + k * row)
-    distinct: dict[frozenset[Clause], Conjunction] = {}
-    for place in np.argsort(-sureness.round(12), kind="stable").tolist():
-        distinct.setdefault(frozenset(rules[place].values()), rules[place])
-    return list(distinct.values())

@@ -30,6 +30,10 @@ from skewtree.tree.structure import DecisionRule
 _STEPS = 300
 #: A larger table is sampled, by mass.
 _MOST_ROWS = 20_000
+#: Tried in turn. Activations lie between -1 and 1.
+_RADII = (0.5, 0.34, 0.25, 0.17, 0.125, 0.0625, 0.03125)
+#: Only the heaviest combinations of the units' rules are simplified.
+_MOST_COMBINATIONS = 400
 
 
 class Network(NamedTuple):
@@ -46,7 +50,7 @@ class Network(NamedTuple):
     n_classes: int
 
     def activations(self, values: Floats) -> Floats:
-        """`values` has a line per row and a column for each of the schema's."""
+        """`values` has shape (n_rows, n_columns), with every column of the schema."""
         return np.tanh(self.design.transform(values) @ self.input_weights + self.input_biases)
 
     def probabilities(self, activations: Floats) -> Floats:
@@ -92,12 +96,6 @@ def clustered(activations: Floats, radius: float) -> tuple[Integers, Floats]:
         at = int(np.searchsorted(ranked, edges[-1], "right"))
     clusters = np.searchsorted(edges, activations)
     return clusters, np.bincount(clusters, activations) / np.bincount(clusters)
-
-
-#: Tried in turn. Activations lie between -1 and 1.
-_RADII = (0.5, 0.34, 0.25, 0.17, 0.125, 0.0625, 0.03125)
-#: Only the heaviest combinations of the units' rules are simplified.
-_MOST_COMBINATIONS = 400
 
 
 def extract(

@@ -1,6 +1,6 @@
 """A tree's leaves as rules, less the conditions and rules that do not lower the estimated cost.
 
-Estimates are pessimistic, so that a rule on few rows must earn its place.
+Estimates are pessimistic, so that a rule on few rows must save more to be kept.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,12 +23,28 @@ from skewtree.tree.structure import TIE, Tree
 _DEFAULTS_TRIED = 3
 #: A condition must save this many mistakes, times the root of the rows, as chance savings grow.
 _CHARGE = 0.025
+MOST_LEAVES = 2_000
 
 
 class SimplifyParams(NamedTuple):
     #: The level of the upper bound on a rule's errors, and a factor on each condition's charge.
     confidence: float
     penalty: float
+
+
+def tree_rules(training: TrainingSet, tree: Tree, params: SimplifyParams) -> FoundRules:
+    if len(tree.leaves) > MOST_LEAVES:
+        raise SkewtreeError(
+            f"The tree has {len(tree.leaves):,} leaves, and at most {MOST_LEAVES:,} can be "
+            "simplified. Give it a max_leaves or a max_depth."
+        )
+    simplifier = Simplifier(training, training.weighted_regrets(), params)
+    found, leaves = paths(tree, training.schema), tree.leaves.tolist()
+    rules = simplifier.simplified(
+        (steps_to(leaf, tree, found), int(tree.labels[leaf])) for leaf in leaves
+    )
+    sizes = {"leaves": len(leaves), "conditions": sum(len(found[leaf]) for leaf in leaves)}
+    return FoundRules(rules, {"simplification": [dict(sizes)]})
 
 
 def steps_to(leaf: int, tree: Tree, found: Sequence[Conjunction]) -> list[Clause]:
@@ -65,7 +81,8 @@ class Simplifier:
         self.charge = params.penalty * _CHARGE * (len(costs) * effect) ** 0.5
         stakes = costs.max(axis=1)
         scale = stakes.mean() or 1
-        #: A line per row: its stake, the square of that, and the cost of each label.
+        #: For each row: its stake (its highest cost), the square of that, and the cost of each
+        #: label.
         self._amounts = np.column_stack(
             [stakes / scale, effect * (stakes / scale) ** 2, costs / scale]
         )
@@ -125,7 +142,7 @@ class Simplifier:
         """C4.5's upper bound on each group's errors, in its effective rows, as a cost.
 
         The errors that it adds cost at least the label's usual mistake. Otherwise a few cheap rows
-        without a dear one among them would look safe.
+        without a costly one among them would look safe.
         """
         stakes, squares = sums[:, 0], sums[:, 1]
         filled = (stakes > TIE) & (squares > TIE**2)
@@ -232,21 +249,3 @@ class _List:
 
     def _any(self, drop: Callable[[int], bool]) -> bool:
         return sum(drop(place) for place in reversed(range(len(self.rules) - 1))) > 0
-
-
-MOST_LEAVES = 2_000
-
-
-def tree_rules(training: TrainingSet, tree: Tree, params: SimplifyParams) -> FoundRules:
-    if len(tree.leaves) > MOST_LEAVES:
-        raise SkewtreeError(
-            f"The tree has {len(tree.leaves):,} leaves, and at most {MOST_LEAVES:,} can be "
-            "simplified. Give it a max_leaves or a max_depth."
-        )
-    simplifier = Simplifier(training, training.weighted_regrets(), params)
-    found, leaves = paths(tree, training.schema), tree.leaves.tolist()
-    rules = simplifier.simplified(
-        (steps_to(leaf, tree, found), int(tree.labels[leaf])) for leaf in leaves
-    )
-    sizes = {"leaves": len(leaves), "conditions": sum(len(found[leaf]) for leaf in leaves)}
-    return FoundRules(rules, {"simplification": [dict(sizes)]})

@@ -1,1 +1,1 @@
-"""What every layer stands on: errors, compilation, threads, safe writes, short forms."""
+"""What every package uses: errors, compilation, threads, safe writes and option parsing."""

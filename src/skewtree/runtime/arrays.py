@@ -16,14 +16,14 @@ Flags = NDArray[np.bool_]
 
 
 def batches(sizes: Floats, room: float) -> list[tuple[int, int]]:
-    """Where runs of items start and stop. Apart from its first item, a run fits in the room."""
+    """The start and stop of each batch of items. Apart from its first item, one fits in `room`."""
     turns = sizes.cumsum() // room
     starts = (turns[1:] != turns[:-1]).nonzero()[0] + 1
     return list(pairwise([0, *starts.tolist(), len(sizes)])) if len(sizes) else []
 
 
 def cells_of(keys: Sequence[Array]) -> tuple[Integers, Integers]:
-    """Each row's cell, numbered by first appearance, and a row of each cell."""
+    """Group rows by `keys`: each row's group, numbered by first appearance, and a row of each."""
     import pandas as pd
 
     cell = np.zeros(len(keys[0]), dtype=np.int64)
@@ -36,7 +36,7 @@ def cells_of(keys: Sequence[Array]) -> tuple[Integers, Integers]:
 
 
 def summed_by_cell(cell: Integers, amounts: Floats) -> Floats:
-    """`amounts` has a number or a line for each row."""
+    """Sum `amounts` along its first axis, within each group from `cells_of`."""
     if amounts.ndim == 1:
         return np.bincount(cell, amounts).astype(np.float64, copy=False)
     return np.column_stack([summed_by_cell(cell, column) for column in amounts.T])

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+#: The list that takes this thread's notices, inside `noting`.
+_COLLECTOR: ContextVar[list[str] | None] = ContextVar("collector", default=None)
+
 
 class SkewtreeError(ValueError):
     """Bad input. The message names the cause and says what to do."""
@@ -14,10 +17,6 @@ class SkewtreeError(ValueError):
 
 class DataNotice(UserWarning):
     """Something about the data that the user should know, though work went on."""
-
-
-#: The list that takes this thread's notices, inside `noting`.
-_COLLECTOR: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
 def notify(message: str) -> None:

@@ -29,6 +29,8 @@ _IMPORT = re.compile(r"^from (skewtree\.[\w.]+) import (\([^)]*\)|.*)", re.MULTI
 _FLOATS = types.CPointer(types.float64)
 #: A formula takes a pointer to class shares or masses, their number and a pointer to parameters.
 FORMULA = types.float64(_FLOATS, types.int64, _FLOATS)
+#: Held while numba's cache folder, which belongs to the whole process, is ours.
+_FOLDER_LOCK = threading.RLock()
 
 
 @functools.cache
@@ -87,10 +89,6 @@ class _Announcer(event.Listener):
 
 
 event.register("numba:compile", _Announcer())
-
-
-#: Held while numba's cache folder, which belongs to the whole process, is ours.
-_FOLDER_LOCK = threading.RLock()
 
 
 def _cached(decorate: Callable[..., Any], function: Callable[..., Any]) -> Any:

@@ -15,7 +15,7 @@ Shown = bool | Callable[[float], None] | None
 
 
 def tracked(items: Iterable[Item], total: int, title: str, shown: Shown) -> Iterable[Item]:
-    """The items, with a bar that leaves nothing behind. None shows it only to a person."""
+    """The items, with a transient progress bar. None shows it only in a terminal or notebook."""
     if shown is False:
         return items
     if callable(shown):
@@ -38,7 +38,7 @@ def _reported(items: Iterable[Item], total: int, tell: Callable[[float], None]) 
 class Status:
     """What a long job of unknown length is doing.
 
-    A person sees one line that changes. Otherwise it is logged every few seconds, at the INFO
+    A terminal shows one line that changes. Otherwise it is logged every few seconds, at the INFO
     level, which the commands print. `shown` is as in `tracked`.
     """
 

@@ -1,4 +1,4 @@
-"""Each column once into at most 255 bins, a byte a value.
+"""Binning each column once, into at most 255 bins, so that a value's code takes one byte.
 
 Bins decide only how much of a column the search must sort. They never change the tree.
 """
@@ -25,9 +25,11 @@ _CELLS_A_BIN = 8
 
 
 class Bins(NamedTuple):
+    """A binned table. `locations` gives the raw values, as in `Table`."""
+
     locations: Integers
     kinds: Integers
-    #: A line per column.
+    #: Shape (n_columns, n_rows).
     codes: Array
     #: 0 for a column that is always searched by its values.
     n_bins: Integers
@@ -52,7 +54,7 @@ def rows_to_sample(n_rows: int) -> Integers:
 
 
 def choose_bins(sample: Floats, schema: Schema, n_rows: int) -> Bins:
-    """Bins without any rows. `sample` has a line per column, and gets sorted."""
+    """Bin edges, without codes. `sample` has shape (n_columns, n_rows), and is sorted in place."""
     n_columns = len(schema.columns)
     by_name = {"ignore": IGNORED, "nominal": NOMINAL}
     kinds = np.array([by_name.get(column.kind, ORDERED) for column in schema.columns])
@@ -73,7 +75,7 @@ def choose_bins(sample: Floats, schema: Schema, n_rows: int) -> Bins:
 
 
 def with_codes(chosen: Bins, table: Table, threads: Threads) -> Bins:
-    """The bins, holding the rows of a table."""
+    """The chosen bins, with the codes of a table's rows."""
     n_rows, n_columns = table.n_rows, len(chosen.kinds)
     codes = np.empty((n_columns, n_rows), dtype=np.uint8)
     bins = Bins(table.locations, chosen.kinds, codes, *chosen[3:])

@@ -1,6 +1,6 @@
 """Splits of nominal columns: ordered prefixes, every two-way partition, or a child for each level.
 
-Both work on the level sums that the column search leaves in `Batch.tables`.
+The last two start from the level sums that the column search leaves in `Batch.tables`.
 """
 
 import dataclasses
@@ -70,7 +70,7 @@ GROUPINGS: tuple[type[Grouping], ...] = (Ordered, Subset, Multiway)
 
 @step
 def _load_levels(batch: Batch, bins: Bins, node: int, column: int, work: Workspace) -> int:
-    """Copy the levels that the node has to `work.levels`, and their sum to the line `PRESENT`."""
+    """Copy the levels that the node has to `work.levels`, and their sum to `held[PRESENT]`."""
     count, held = 0, work.held
     for channel in range(held.shape[1]):
         held[PRESENT, channel] = 0

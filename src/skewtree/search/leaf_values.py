@@ -1,7 +1,8 @@
-"""A node's probabilities and label, from its sums and what its ancestors lend it.
+"""A node's smoothed probabilities and its label, from its sums and its ancestors'.
 
-Hierarchical shrinkage, `q(child) = q(parent) + trust (p(child) - p(parent))`, is kept as a
-*prior* per node: a child's `q` is `prior[:k] + prior[k] p(child)`.
+Smoothing is hierarchical shrinkage, `q(child) = q(parent) + trust (p(child) - p(parent))`, where
+`trust` is the parent's shrinkage factor. The ancestors' part is kept as a *prior* per node: for `k`
+classes, a child's `q` is `prior[:k] + prior[k] p(child)`.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,8 @@ _HALVINGS = 40
 
 
 class Labelling(NamedTuple):
+    """A decision rule and the channels that it reads, as kernels take them."""
+
     weights_at: int
     weight_units: Floats
     #: Where per-row costs are summed, or -1 to decide by `loss`.
@@ -73,9 +76,9 @@ def label_of(labelling: Labelling, sums: Integers, prior: Floats, work: Floats) 
         total += shares[j]
     for j in range(n_classes):
         shares[j] /= total
-    # Smoothing must not elect a class that no row here has: lean on the ancestors less until
-    # it does not. In the end the node's own shares decide.
-    # Per-row costs do not read the probabilities, and a policy's promise comes first.
+    # Smoothing must not pick a label that no row here has, so it is halved until it does not, and
+    # in the end dropped. The exceptions are per-row costs, which do not read the probabilities, and
+    # a recall floor or alert budget, which must hold.
     by_probabilities = labelling.regrets_at < 0 and labelling.flagged < 0
     leaning, label = 1.0, 0
     for attempt in range(_HALVINGS + 1):
@@ -103,7 +106,7 @@ def _label_all(
 ) -> None:
     n_classes = work.shape[1]
     for node in range(len(sums)):
-        inherited = priors[parents[node]]  # the root's parent, -1, is the spare last line
+        inherited = priors[parents[node]]  # the root's parent, -1, is the spare last row
         labels[node] = label_of(labelling, sums[node], inherited, work)
         # Trust never rises down a path, which keeps every probability between 0 and 1.
         priors[node, n_classes] = min(trust[node], inherited[n_classes])
@@ -128,7 +131,8 @@ def label_estimates(
 ) -> tuple[Floats, Integers]:
     """Probabilities and labels for nodes whose probabilities were estimated elsewhere.
 
-    Unless they are to stay `as_they_are`, they move to a node's own shares as smoothed ones do.
+    Unless `as_they_are`, an estimate that would pick an absent class is moved towards the node's
+    own shares, as in smoothing.
     """
     if as_they_are:
         weights = slice(labelling.weights_at, labelling.weights_at + estimates.shape[1])
@@ -140,7 +144,7 @@ def label_estimates(
 
 
 def label_each(labelling: Labelling, sums: Integers, priors: Floats) -> Integers:
-    """Labels for nodes that have a prior each, in which they leave their probabilities."""
+    """Label nodes from a prior each. The priors are overwritten with the probabilities."""
     labels = np.empty(len(sums), dtype=np.int64)
     _label_each(labelling, sums, priors, labels, np.empty((3, priors.shape[1] - 1)))
     return labels
@@ -153,7 +157,7 @@ class Labelled(NamedTuple):
 
 
 def label_nodes(labelling: Labelling, sums: Integers, parents: Integers, trust: Floats) -> Labelled:
-    """Label nodes that come after their parents. `trust` is how far a node believes its split."""
+    """Label nodes, which must come after their parents. `trust` has their shrinkage factors."""
     n_nodes, n_classes = len(sums), len(labelling.loss)
     priors = np.zeros((n_nodes + 1, n_classes + 1))
     priors[-1, -1] = 1.0

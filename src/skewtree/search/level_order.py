@@ -1,4 +1,4 @@
-"""The order of a nominal column's levels in which the best grouping is sought as a prefix."""
+"""Ordering a nominal column's levels, so that the best grouping can be sought among prefixes."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ _SQUARINGS = 60
 
 
 class LevelScratch(NamedTuple):
-    #: A line per level: its class shares less the node's, then the root of its mass share.
+    #: For each level: its class shares less the node's, then the square root of its mass share.
     deviations: Floats
     products: Floats
     axis: Floats
@@ -30,7 +30,7 @@ def new_level_scratch(n_classes: int, n_levels: int) -> LevelScratch:
 
 @merged
 def _leading_row(products: Floats, size: int) -> int:
-    """Square `products[0]` until its lines lie along its leading eigenvector; give the longest."""
+    """Square `products[0]` until its rows lie along its leading eigenvector; give the longest."""
     matrix, square = products[0], products[1]
     for _ in range(_SQUARINGS):
         trace = change = 0.0
@@ -98,7 +98,7 @@ def order_levels(
     sorter: Sorter,
     scratch: LevelScratch,
 ) -> None:
-    """Leave the lines of `sums`, a level each, in their order as the sorter's items."""
+    """Sort the levels, whose sums are the rows of `sums`. The order is in `sorter.pairs[1]`."""
     deviations, axis = scratch.deviations, scratch.axis
     k, node_mass = len(units), 0.0
     for j in range(k):

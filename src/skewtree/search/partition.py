@@ -44,7 +44,7 @@ def _find_branches(
 
 @inlined
 def _divide_in_two(values: Array, spare: Array, taken: Array) -> int:
-    """Move the values of branch 0 to the front, without a jump; give their number."""
+    """Move the values of branch 0 to the front, by branchless code; give their number."""
     left = right = uint64(0)
     ahead = np.int64(values.ctypes.data) + _AHEAD
     for i in range(len(values)):
@@ -77,10 +77,10 @@ def partition(
 ) -> None:
     """Apply the splits `first:last`, keeping the order of entries within each child.
 
-    A line of `jobs` is a node, its first line in `spans` and `sums`, and its number of lines; one
-    of `parents` is its span, and one of `totals` its sums. The lines to fill in start at zero. A
-    row that is spread has the branch -1, and so lands in its node's last line. `own` is a thread's
-    line of sums: threads that wrote beside each other would fight over the cache.
+    For each split, `jobs` has its node, its first slot in `spans` and `sums`, and its number of
+    slots; `parents` has the node's span, and `totals` its sums. The slots must start at zero. A row
+    that is spread has the branch -1, and so lands in its node's last slot. `own` is this thread's
+    accumulator, which avoids false sharing.
     """
     n_terms = len(row_sums.amounts)
     for split in range(first, last):
@@ -137,7 +137,7 @@ def partition(
 def spread_missing(
     row_sums: RowSums, spans: Integers, sums: Integers, shared: Integers, shares: Floats
 ) -> tuple[RowSums, Integers, Integers]:
-    """A new ledger in which each leaf has its own span and its share of a `shared` one.
+    """A new `RowSums` in which each leaf has its own span and its share of a `shared` one.
 
     The leaves' new spans and sums come with it.
     """

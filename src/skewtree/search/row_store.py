@@ -16,10 +16,15 @@ from skewtree.tree.structure import Split
 
 #: With more children than this, counting them all is quicker than subtracting their histograms.
 MOST_SUBTRACTED = 8
+#: Below this many rows, counting a node afresh is quicker than keeping its histogram.
+_LEAST_KEPT = 2048
 
 
 class Store(Protocol):
-    """Nodes are numbered as they are made; the root is 0 and siblings are consecutive."""
+    """What a grower needs of its rows, whether they are in memory or on a cluster.
+
+    Nodes are numbered as they are made; the root is 0 and siblings are consecutive.
+    """
 
     layout: SumLayout
     threads: Threads
@@ -27,12 +32,12 @@ class Store(Protocol):
 
     @property
     def sums(self) -> Integers:
-        """A line of channels for each node."""
+        """Shape (n_nodes, n_channels)."""
 
     def rows_of(self, node: int) -> Array:
         """A node's rows in the table. Once rows have been spread, only leaves have them.
 
-        Like a result of `Training.per_part`, they stay with the rows.
+        Like a result of `TrainingSet.per_part`, they stay where the data is.
         """
 
     def search(
@@ -48,7 +53,7 @@ class Store(Protocol):
 
 
 class NodeSums:
-    """The numbers and sums of a store's nodes. It starts with the sums of one root, or several."""
+    """The parents and sums of a store's nodes. It starts with the sums of one root, or several."""
 
     def __init__(self, layout: SumLayout, sums: Integers) -> None:
         self.layout, self.parents = layout, [-1] * len(sums)
@@ -77,17 +82,8 @@ class NodeSums:
         return leaves, np.divide(weights, families, out=np.zeros(len(leaves)), where=families > 0)
 
 
-def with_room(array: Integers, count: int) -> Integers:
-    """The array if it has more than `count` lines, or else a copy that zeros make longer."""
-    if len(array) > count:
-        return array
-    longer = np.zeros((2 * count + 64, array.shape[1]), dtype=np.int64)
-    longer[: len(array)] = array
-    return longer
-
-
 class Entries(NodeSums):
-    """`ends` says where the entries of each of several roots stop."""
+    """A `RowSums` partitioned by node. With several roots, `ends` says where each one's stop."""
 
     def __init__(
         self,
@@ -103,7 +99,7 @@ class Entries(NodeSums):
         self.bins, self.row_sums, self.threads = bins, row_sums, threads
         #: Each node's range of entries.
         self.spans = with_room(np.array(spans), len(spans))
-        #: Room to move entries through. It is made when it is needed.
+        #: A buffer for partitioning, made on first use.
         self.scratch: tuple[RowSums, Array] | None = None
         #: The ranges of the entries that wait to be spread, by node.
         self.waiting: dict[int, Integers] = {}
@@ -116,7 +112,7 @@ class Entries(NodeSums):
         first, families = len(self.parents), self._add_children(splits)
         self.spans, jobs, n_slots = with_room(self.spans, len(self.parents)), [], 0
         for node, split in splits.items():
-            # Rows that are to be spread gather in a last line of their own.
+            # Rows that are to be spread gather in an extra, last slot.
             jobs.append((node, n_slots, split.n_branches + split.spread))
             n_slots += jobs[-1][2]
         new, table = slice(first, len(self.parents)), np.array(jobs)
@@ -173,12 +169,8 @@ class Entries(NodeSums):
         self.scratch, self.waiting = None, {}
 
 
-#: Below this many rows, counting a node afresh is quicker than keeping its histogram.
-_LEAST_KEPT = 2048
-
-
 class RowStore(Entries):
-    """A `Store`. `width` is how many of the channels the search reads."""
+    """The `Store` in memory, with histogram subtraction. The search reads `width` channels."""
 
     def __init__(
         self,
@@ -257,3 +249,12 @@ class RowStore(Entries):
 
         steps = n_columns * max(n_terms, 1) * sum(job[1] - job[0] for job in jobs)
         self.threads.share(task, n_columns, steps)
+
+
+def with_room(array: Integers, count: int) -> Integers:
+    """The array if it is longer than `count`, or else a longer copy, padded with zeros."""
+    if len(array) > count:
+        return array
+    longer = np.zeros((2 * count + 64, array.shape[1]), dtype=np.int64)
+    longer[: len(array)] = array
+    return longer

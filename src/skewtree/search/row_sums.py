@@ -1,13 +1,13 @@
 """What each row adds to a node's sums, and histograms of those sums.
 
-Sums are integers: counts, or weights in fixed point. They do not depend on the order of the rows,
-and a child's histogram can be subtracted from its parent's without leaving crumbs.
+Sums are integers: counts, or weights in fixed point. So they do not depend on the order of the
+rows, and a child's histogram can be subtracted from its parent's exactly.
 
-A node's sums are one line of *channels*: its rows, then a block with a channel per class for the
-masses, then further blocks as the weights and costs need them.
+A node's sums are a vector of *channels*: its row count, then its mass in each class, then further
+blocks as the weights and costs need them. A *term* is one amount that a row adds to one channel.
 
-`histogram[column, code]` holds the sums of the rows with that code or a lower one, so line 0 has
-the missing values and a column's last bin has the whole node.
+Histograms are cumulative: `histogram[column, code]` holds the sums of the rows with that bin code
+or a lower one. So code 0 has the missing values, and a column's last bin has the whole node.
 """
 
 import math
@@ -21,16 +21,16 @@ from skewtree.runtime.jit import inlined, kernel, merged
 from skewtree.search.binning import Bins
 
 ROWS, MASSES = 0, 1
-#: What a whole row adds to `ROWS` where rows can be divided.
+#: What a whole row adds to `ROWS` under `missing="fractional"`, where rows are divided.
 DIVISIBLE = 2**30
 
 
 class RowSums(NamedTuple):
-    """One entry per training row, or per part of one. A node owns a range of entries."""
+    """What each *entry*, a training row or a fraction of one, adds. A node owns a range of them."""
 
     rows: Array
     labels: Array
-    #: A line per term. Without terms, an entry adds 1 to `ROWS` and to its class's mass.
+    #: Shape (n_terms, n_entries). Without terms, an entry adds 1 to `ROWS` and to its class's mass.
     amounts: Integers
     #: A term goes to channel `channels[term] + label * by_class[term]`.
     channels: Integers
@@ -56,7 +56,7 @@ class Channels(NamedTuple):
 
 
 class SumLayout(NamedTuple):
-    """Where each quantity is. Blocks that would be equal share their channels."""
+    """Which channels hold each quantity. Quantities that would be equal share their channels."""
 
     #: Units include the class costs, so the block reads as masses.
     masses: Channels
@@ -69,7 +69,7 @@ class SumLayout(NamedTuple):
     width: int
     #: What a whole row adds to `ROWS`.
     row: int
-    #: What these rows bring to the totals from which the units were chosen.
+    #: These rows' part of the totals from which the units were chosen. Empty for plain counts.
     totals: Floats = np.empty(0)
 
 
@@ -97,10 +97,10 @@ def sums_of(row_sums: RowSums, start: int, stop: int, width: int) -> Integers:
 
 
 class RowSumsBuilder:
-    """Collects the terms of a ledger, giving each the next free channels.
+    """Collects the terms of a `RowSums`, giving each the next free channels.
 
-    If the rows are only a part of a table, `whole` is the sum of the `totals` of all its parts.
-    If a row stands for several `cases`, values are those of one case, and it adds them for each.
+    If the rows are one partition of a table, `whole` is the sum of all the partitions' `totals`. If
+    a row stands for several `cases`, values are given for one case and multiplied.
     """
 
     def __init__(
@@ -157,7 +157,7 @@ def units_for(totals: Floats) -> Floats:
 
 
 def rounded_up(scaled: Floats) -> Integers:
-    """Up, so that however small a weight is, its row's class stays present. It spoils `scaled`."""
+    """Up, so that however small a weight is, its class stays present. Overwrites `scaled`."""
     return np.ceil(scaled, out=scaled).astype(np.int64)
 
 
@@ -228,12 +228,12 @@ def regression_row_sums(
 def count_codes(
     codes: Array, row_sums: RowSums, n_terms: int, start: int, stop: int, sums: Integers
 ) -> None:
-    """Add the entries `start:stop` to the lines of their codes. Plain counts leave out `ROWS`."""
+    """Add each of the entries `start:stop` to `sums[its bin]`. Plain counts leave out `ROWS`."""
     rows, labels = row_sums.rows[start:stop], row_sums.labels[start:stop]
     if n_terms == 0:
         for i in range(len(rows)):
             sums[codes[rows[i]], uint64(MASSES) + uint64(labels[i])] += 1
-    for term in range(0, n_terms, 2):  # two at a time, as finding a row's code is the dear part
+    for term in range(0, n_terms, 2):  # two at a time, as finding a row's code is the slow part
         other = min(term + 1, n_terms - 1)
         firsts, seconds = row_sums.amounts[term, start:stop], row_sums.amounts[other, start:stop]
         base, by_class = uint64(row_sums.channels[term]), uint64(row_sums.by_class[term])

@@ -1,8 +1,4 @@
-"""How a split's children are scored, and which children are allowed.
-
-A mass is then a count times its class's unit. Most of a fit's time goes into nodes whose counts
-are small, and there this is several times as quick as the general formula, which it equals.
-"""
+"""Scoring a split's children, and checking them against the constraints."""
 
 from math import log2
 from typing import NamedTuple
@@ -19,15 +15,58 @@ _TABULATED = 1 << 16
 #: Kernels hold only its address, so it must outlive them. Were it made on first use, two threads
 #: could each make one, and the one that was not kept would be freed under its search.
 _LOGS = np.log2(np.maximum(np.arange(_TABULATED), 1))
+#: Scores this close, relatively, are equal: the first column wins, then the lowest cut.
+SCORE_TIE = 1e-10
 
 
 class EntropyTable(NamedTuple):
+    """Tabulated logarithms, for entropy on unweighted rows.
+
+    A mass is then a count times its class's unit. Most of a fit's time goes into nodes whose counts
+    are small, and there this is several times as quick as the general formula, which it equals.
+    """
+
     #: The address of the table of logarithms, or 0 where the general formula is to be used.
     logs: int = 0
     #: Whether all classes have one unit, so that their total is a count too.
     even: bool = False
-    #: A line per class: one over its unit, and its unit's logarithm.
+    #: For each class: one over its unit, and its unit's logarithm.
     units: Floats = np.empty((0, 2))
+
+
+class SplitParams(NamedTuple):
+    """The criterion and the constraints, as kernels take them."""
+
+    #: The fields of `CompiledCriterion`, with its formulas and parameters as addresses.
+    formula: int
+    parameters: int
+    direct: bool
+    convex: bool
+    noise: float
+    bound: int
+    multiway: int
+    #: The unit of each channel that the formula reads.
+    mass_units: Floats
+    #: The fewest rows in a child, in the units of `ROWS`.
+    least_rows: int
+    labelling: Labelling
+    #: Whether the channels are a weight, a sum and a sum of squares, rather than class masses.
+    regression: bool = False
+    ratio: bool = False
+    #: Whether a column is scored on the rows that have a value, times their share of the mass.
+    known_only: bool = False
+    #: An ordered column's children also need this share of the rows, up to a cap.
+    least_share: float = 0.0
+    least_cap: int = 0
+    #: Whether to count the cuts that leave enough rows on both sides, as C4.5 does.
+    counts_cuts: bool = False
+    #: Whether children must get different labels, and if so the priors of the nodes searched.
+    avoid: bool = False
+    priors: Floats = np.empty((0, 0))
+    #: With monotone constraints, each column's sign and the range that each node's means keep to.
+    monotone_signs: Integers = np.empty(0, dtype=np.int64)
+    limits: Floats = np.empty((0, 0))
+    entropy_table: EntropyTable = EntropyTable()
 
 
 def entropy_table_for(mass_units: Floats) -> EntropyTable:
@@ -71,45 +110,6 @@ def added_entropy(entropy_table: EntropyTable, mass: float, j: int, more: float)
     return after * log2(after) - (mass * log2(mass) if mass > 0 else 0.0)
 
 
-#: Scores this close, relatively, are equal: the first column wins, then the lowest cut.
-SCORE_TIE = 1e-10
-
-
-class SplitParams(NamedTuple):
-    """The criterion and the constraints, as kernels take them."""
-
-    #: `Scorer`, with its formulas and parameters as addresses.
-    formula: int
-    parameters: int
-    direct: bool
-    convex: bool
-    noise: float
-    bound: int
-    multiway: int
-    #: What the channels that the formula reads are worth.
-    mass_units: Floats
-    #: The fewest rows in a child, in the units of `ROWS`.
-    least_rows: int
-    labelling: Labelling
-    #: Whether the channels are a weight, a sum and a sum of squares, rather than class masses.
-    regression: bool = False
-    ratio: bool = False
-    #: Whether a column is scored on the rows that have a value, times their share of the mass.
-    known_only: bool = False
-    #: An ordered column's children also need this share of the rows, up to a cap.
-    least_share: float = 0.0
-    least_cap: int = 0
-    #: Whether to count the cuts that leave enough rows on both sides, as C4.5 does.
-    counts_cuts: bool = False
-    #: Whether children must get different labels, and if so the priors of the nodes searched.
-    avoid: bool = False
-    priors: Floats = np.empty((0, 0))
-    #: With monotone constraints, each column's sign and the range that each node's means keep to.
-    monotone_signs: Integers = np.empty(0, dtype=np.int64)
-    limits: Floats = np.empty((0, 0))
-    entropy_table: EntropyTable = EntropyTable()
-
-
 @inlined
 def mass_of(split_params: SplitParams, sums: Integers) -> float:
     mass = 0.0
@@ -122,7 +122,7 @@ def mass_of(split_params: SplitParams, sums: Integers) -> float:
 def impurity_mass(
     split_params: SplitParams, k: int, masses: Floats, index: int, first: int
 ) -> float:
-    """Mass times impurity. It may spoil the masses."""
+    """Mass times impurity. It may overwrite the masses."""
     if split_params.entropy_table.logs:
         return entropy_mass(split_params.entropy_table, k, masses, index, first)
     total = 0.0
@@ -152,7 +152,7 @@ def node_impurity(
 def gain_of(
     split_params: SplitParams, k: int, masses: Floats, impurity: float, mass: float
 ) -> float:
-    """The gain of the two children in `masses[0]`, which it uses up."""
+    """The gain of the two children in `masses[0]`, which it may overwrite."""
     if split_params.direct:
         return call_formula(split_params.formula, masses.ctypes.data, k, split_params.parameters)
     after = impurity_mass(split_params, k, masses, 0, 0) + impurity_mass(
@@ -178,7 +178,10 @@ def read_cut(
     masses: Floats,
     index: int,
 ) -> float:
-    """Put the masses of the cut `sums[at] - held` in `masses[line]`; give its gain's divisor."""
+    """Write both children's masses to `masses[index]`; the left one is `sums[at] - held`.
+
+    Returns what the gain is divided by: the split information for gain ratio, or else 1.
+    """
     left_mass = right_mass = 0.0
     for j in range(k):
         left = sums[uint64(at), MASSES + j] - held[MASSES + j]

@@ -12,10 +12,14 @@ from skewtree.search.row_sums import RowSums, add_entry
 _FEW = 24
 _BUCKETS = 2048
 _MAGNITUDE = 2**63 - 1
+#: Returned when the sorter's capacity is too small.
+NO_ROOM = -1
+#: A large table's values are far apart in memory, so each is prefetched this many steps early.
+_AHEAD = 24
 
 
 class Sorter(NamedTuple):
-    #: Lines: keys, items, and a spare for each.
+    #: Shape (4, capacity): the keys, their items, and a buffer for each.
     pairs: Integers
     counts: Integers
     pending: Integers
@@ -85,17 +89,15 @@ def sort_pairs(sorter: Sorter, size: int) -> None:
         keys[at], items[at] = key, item
 
 
-#: Returned when the sorter has too little room.
-NO_ROOM = -1
-#: A large table's values are far apart, so each is asked for this many steps early.
-_AHEAD = 24
-
-
 @step
 def want_bins(
     bins: Bins, column: int, ceilings: Floats, floor: float, wanted: Flags, sorter: Sorter
 ) -> tuple[int, bool]:
-    """Mark the bins to sort. Those of one value go straight to the sorter; give their number."""
+    """Mark the bins whose ceiling reaches the floor, so that their rows get sorted.
+
+    A bin of one value goes straight to the sorter, as the item `-code`. Returns the number of
+    those, and whether any bin is marked.
+    """
     size, any_wanted = 0, False
     wanted[MISSING] = False
     for code in range(1, bins.n_bins[column] + 1):
@@ -120,10 +122,10 @@ def gather(
     sorter: Sorter,
     missing: Integers,
 ) -> int:
-    """Add entries to the `size` pairs in the sorter, sort them all and give their number.
+    """Add the entries of the `wanted` bins to the sorter's `size` pairs; sort and count them all.
 
-    With an empty `wanted` every entry is taken, and those without a value are added to
-    `missing[0]` instead.
+    With an empty `wanted` every entry is taken, and those without a value are added to `missing[0]`
+    instead.
     """
     start, first = span[0], size
     pairs, codes, rows = sorter.pairs, bins.codes[column], row_sums.rows[start : span[1]]
@@ -134,7 +136,7 @@ def gather(
             pairs[1, i] = start + i
         size = len(rows)
     else:
-        for i in range(len(rows)):  # without a jump that depends on the row
+        for i in range(len(rows)):  # without a branch that depends on the row
             if size == pairs.shape[1]:
                 return NO_ROOM
             pairs[1, np.uint64(size)] = start + i

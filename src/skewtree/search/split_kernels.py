@@ -1,7 +1,9 @@
-"""The best split of each column of a node: the compiled heart of the search.
+"""The kernel that finds the best cut of each column of a node.
 
-For a node with a histogram, the edges of every column's bins are scored first. That sets a floor,
-and only bins that might hold a cut above it are sorted. A small node sorts everything.
+For a node with a histogram, the edges of every column's bins are scored first. The best score so
+far is the *floor*, and a bin's *ceiling* is an upper bound on the score of any cut inside it. Only
+bins whose ceiling reaches the floor are sorted, so the result is exact. A small node sorts
+everything.
 """
 
 import numpy as np
@@ -18,7 +20,7 @@ from skewtree.search.workspace import ABSENT, NOTHING, PRESENT, RUN, Batch, Work
 
 #: What a sequence of running sums is. The first two start from the sums of the missing values.
 _EDGES, _VALUES, _LEVELS = range(3)
-#: Rows for each column, from which sweeping all the columns' edges costs next to nothing.
+#: With this many rows per column, it is cheap to take a floor from the edges of all columns.
 _WORTH_A_FLOOR = 100
 
 
@@ -50,7 +52,7 @@ def _try(
 ) -> int:
     """Sweep a sequence, with missing values on either side, and raise the floor to its best cut.
 
-    Except on edges, record that cut if it beats the column's best, and give its line.
+    Except on edges, record that cut if it beats the column's best, and give its index.
     """
     cut, group, held, chosen = batch.cuts[node, column], batch.groups[column], work.held, 0
     total, worth, any_missing = batch.totals[node], 1.0, held[ABSENT, ROWS] > 0
@@ -219,7 +221,10 @@ def search_columns(
     stop: int,
     work: Workspace,
 ) -> bool:
-    """Search the columns `first:stop`, at most a block, of every node. False if out of room."""
+    """Search the columns `first:stop`, at most `COLUMN_BLOCK`, of every node.
+
+    Returns False if the sorter is too small.
+    """
     for node in range(len(batch.spans)):
         start, end, address = batch.spans[node, 0], batch.spans[node, 1], batch.spans[node, 2]
         histogram = work.histogram[: stop - first]

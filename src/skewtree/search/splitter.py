@@ -34,7 +34,7 @@ _FIRST_SORTER = 1 << 16
 
 
 class SearchRequest(NamedTuple):
-    """What to look for."""
+    """What to search a set of nodes for."""
 
     split_params: SplitParams
     groups: Integers
@@ -59,7 +59,7 @@ class SearchRequest(NamedTuple):
 
 
 class BestCuts(NamedTuple):
-    """The best cut of each column of some nodes. See `Batch` for the arrays."""
+    """The best cut of each column of some nodes. `Batch` describes the arrays."""
 
     nodes: Integers
     cuts: Array
@@ -69,7 +69,7 @@ class BestCuts(NamedTuple):
 
 
 class Splitter:
-    """`width` is how many of the ledger's channels the search reads."""
+    """Finds each column's best cut in nodes. It reads the first `width` channels of their sums."""
 
     def __init__(self, bins: Bins, width: int, threads: Threads) -> None:
         self.bins, self.width, self._threads = bins, width, threads

@@ -1,8 +1,8 @@
-"""The best cut in a sequence of running sums, by branch and bound.
+"""The best cut in a sequence of cumulative sums, by branch and bound.
 
 The sequence may be a column's bins, its sorted values or its ordered levels. Any cut between two
-lines of it has left-hand masses inside the box that those lines span. A convex score is highest
-at a corner of that box, so most ranges are ruled out without being opened.
+positions has left-hand masses inside the box that the sums at those positions span. A convex score
+is highest at a corner of that box, so most ranges are ruled out without scoring their cuts.
 """
 
 from typing import NamedTuple
@@ -28,7 +28,7 @@ _LOW, _HIGH = 1, 2
 
 
 class SweepScratch(NamedTuple):
-    #: Lines of a left child's masses and then the right's: one to score, and a range's two ends.
+    #: Three cuts, each as left masses and then right: the one being scored, and a range's two ends.
     masses: Floats
     gains: Floats
     ranges: Integers
@@ -37,7 +37,7 @@ class SweepScratch(NamedTuple):
 
 
 class Cuts(NamedTuple):
-    """Line `i` of `sums`, less `held`, is a left child; the right one is the rest of `total`."""
+    """Cut `i` has the left child `sums[i] - held`; the right one is the rest of `total`."""
 
     sums: Integers
     last: int
@@ -214,10 +214,10 @@ def _sweep(
 def sweep(
     split_params: SplitParams, cuts: Cuts, floor: float, ceilings: Floats, scratch: SweepScratch
 ) -> tuple[int, float, float]:
-    """The best of the lines `1:last`, its score and its gain; line 0 if none reaches `floor`.
+    """The best of the cuts `1:last`, its score and its gain; cut 0 if none reaches `floor`.
 
-    If `ceilings` is not empty, `ceilings[i]` is raised to the best score that a cut between lines
-    `i - 1` and `i` could have, where that might reach the floor.
+    If `ceilings` is not empty, `ceilings[i]` is raised to the best score that a cut between `i - 1`
+    and `i` could have, where that might reach the floor.
     """
     k = len(split_params.mass_units)
     if k == 2:  # the same code, compiled with its loops over classes unrolled

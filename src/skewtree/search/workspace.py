@@ -11,8 +11,8 @@ from skewtree.search.sorting import Sorter, new_sorter
 from skewtree.search.sweep import SweepScratch, new_scratch
 
 #: The best cut of a column lies between `low` and `high`. `high` is NaN for a split into rows with
-#: and without a value. `missing` is the branch of missing values, or -1 if there were none.
-#: `tried` counts a nominal column's levels, or an ordered one's cuts where the judge asks for it.
+#: and without a value. `missing` is the branch of missing values, or -1 if there were none. `tried`
+#: counts a nominal column's levels, or with `SplitParams.counts_cuts` an ordered one's cuts.
 CUT = np.dtype(
     [(name, np.float64) for name in ("score", "gain", "low", "high", "missing", "tried")]
 )
@@ -20,15 +20,15 @@ CUT = np.dtype(
 COLUMN_BLOCK = 32
 #: Sorted values are swept this many at a time.
 RUN = 1024
-#: The lines of `Workspace.held`.
+#: The indices of `Workspace.held`.
 ABSENT, NOTHING, PRESENT = range(3)
 
 
 class Batch(NamedTuple):
-    """Nodes to search, with a line each, and the room for what is found."""
+    """Nodes to search, and the arrays for the results. The first axis of most is the node."""
 
     n_terms: int
-    #: Each node's range of ledger entries, and the address of its histogram or 0.
+    #: Each node's range of `RowSums` entries, and the address of its histogram or 0.
     spans: Integers
     totals: Integers
     #: A node with fewer rows is sorted outright.
@@ -54,7 +54,7 @@ class Workspace(NamedTuple):
     histogram: Integers
     ceilings: Floats
     wanted: Flags
-    #: Running sums of values or levels, and the value or level of each line.
+    #: Running sums of values or levels, and the value or level at each step.
     run: Integers
     values: Floats
     levels: Integers

@@ -1,8 +1,8 @@
 """How much less evidence rows hold when they come in groups, or close together in time.
 
-Sixteen visits of one patient are not sixteen witnesses. The *design effect* of a comparison is the
-number of rows that are worth one independent row, and a test statistic is divided by it. It is
-Moulton's factor, `1 + correlation * (clumping - 1)`:
+Sixteen visits of one patient are not sixteen independent rows. The *design effect* of a comparison
+is the number of rows that are worth one independent row, and a test statistic is divided by it. It
+is Moulton's factor, `1 + correlation * (clumping - 1)`:
 
 - `correlation` is how alike the outcomes within a unit are, where a unit is a group or a period;
 - `clumping` is how far the comparison puts whole units on one side. It is 1 if it pays no heed to
@@ -22,6 +22,8 @@ from skewtree.tree.structure import Tree
 
 @dataclasses.dataclass(frozen=True)
 class Dependence:
+    """The units of a table's rows, and the intraclass correlation of their outcomes."""
+
     #: Each row's unit, numbered from 0, and its number of cases.
     units: Integers
     counts: Integers
@@ -69,7 +71,7 @@ class Dependence:
         return self._effect(by_unit @ by_unit / by_row) if by_row > 0 else 1.0
 
     def of_columns(self, columns: Iterable[Floats], nominal: Flags) -> Floats:
-        """That of dividing each column at its median, or by whether it has its commonest level."""
+        """Each column's design effect, for a split at its median or on its commonest level."""
         effects = []
         for values, is_nominal in zip(columns, nominal.tolist(), strict=True):
             known = values[~np.isnan(values)]

@@ -35,10 +35,11 @@ def folds_of(dealt: Integers) -> list[Fold]:
 
 
 def deal_rows(labels: Array, n_folds: int, seed: int, before: Integers, sizes: Integers) -> Array:
-    """Each row's fold, from dealing each class like cards. A whole round starts at a random fold.
+    """Each row's stratified fold: each class is dealt out in rounds of one row per fold.
 
-    The last, short rounds of the classes follow on from each other, so no fold is left out. The
-    table has `sizes` rows of each class, of which `before` come before these.
+    A whole round starts at a random fold. The last, short rounds of the classes follow on from each
+    other, so no fold is left out. The table has `sizes` rows of each class, of which `before` are
+    in earlier partitions.
     """
     from pandas.util import hash_array
 
@@ -73,7 +74,7 @@ def periods(times: Integers, count: int) -> Integers:
 
 
 def short_periods(times: Integers) -> Integers:
-    """As many periods as the root of the rows: they grow both in number and in length."""
+    """Each row's period, out of `sqrt(n)`, so that periods grow both in number and in length."""
     return periods(times, math.isqrt(len(times)))
 
 
@@ -106,7 +107,7 @@ def case_folds(
 def held_out_cases(
     labels: Array, counts: Integers, shares: Sequence[float] | Array, random: np.random.Generator
 ) -> Iterator[Fold]:
-    """Folds that hold out different cases, and by the end of each these `shares` of every class."""
+    """Disjoint test folds of cases. `shares` are the cumulative shares of each class held out."""
     classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     sizes = np.array([counts[rows].sum() for rows in classes])
     left, roundings = counts.copy(), random.random(len(classes))
@@ -117,7 +118,7 @@ def held_out_cases(
             total = int(left[rows].sum())
             if total < _MOST_DRAWN_FROM:
                 held[rows] = random.multivariate_hypergeometric(left[rows], total - staying)
-            else:  # so many cases fall in their shares by themselves
+            else:  # with so many cases, a binomial draw is as good
                 held[rows] = random.binomial(left[rows], 1 - staying / total)
         left -= held
         if 0 < held.sum() < sizes.sum():

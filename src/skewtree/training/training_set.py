@@ -1,8 +1,8 @@
 """The rows to learn from: an encoded, binned table that many fits can share.
 
-The rows may be in many parts, on other machines. So growth reads them only by giving `per_part`,
-`gathered` or `summed` a function of one part, and makes sure that the outcome does not depend on
-where the table is cut. Here, in memory, there is one part: the training itself.
+The rows may be in many *parts*, the partitions of a Dask table. So growth reads them only by giving
+`per_part`, `gathered` or `summed` a function of one part, whose combined result must not depend on
+how the table is partitioned. In memory there is one part: the `TrainingSet` itself.
 """
 
 import dataclasses
@@ -34,7 +34,7 @@ from skewtree.training.folds import (
 from skewtree.tree.structure import Tree
 
 Result = TypeVar("Result")
-#: The fields with a line for each row in use.
+#: The fields with an item for each row in use.
 ROW_FIELDS = ("rows", "labels", "weights", "row_costs", "targets", "counts", "groups", "times")
 #: A method that needs a row for each case gets at most so many more rows than the table has.
 MOST_EXPANDED = 200_000
@@ -55,7 +55,7 @@ class TrainingSet:
     classes: list[Any]
     #: The prices as given, which `costs` adapts to these rows.
     prices: Costs
-    #: The table's rows in use, ascending. The other `ROW_FIELDS` have a line for each.
+    #: The table's rows in use, ascending. The other `ROW_FIELDS` have an item for each.
     rows: Array
     labels: Array
     #: Weights and row costs are those of one case, however many the row stands for.
@@ -74,7 +74,7 @@ class TrainingSet:
     def per_part(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(part, *arguments)`. The results stay with their parts, as later arguments.
 
-        A part knows the costs of the whole only after `at_these_prices`.
+        A part knows the costs of the whole only after `with_fixed_costs`.
         """
         return function(self, *(a.items[0] if type(a) is ByPart else a for a in arguments))
 
@@ -94,7 +94,7 @@ class TrainingSet:
     def row_sums(
         self, build: Callable[..., tuple[RowSums, SumLayout]], *arguments: Any
     ) -> tuple[RowSums, SumLayout]:
-        """`build(part, whole, *arguments)`, where `whole` is as in `Terms`."""
+        """`build(part, whole, *arguments)`, where `whole` is as in `RowSumsBuilder`."""
         return self.per_part(build, None, *arguments)
 
     def store(
@@ -108,7 +108,7 @@ class TrainingSet:
         return RowStore(self.bins, row_sums, layout, width, threads, ends)
 
     def other_columns(self, table: Table, n_columns: int) -> Bins:
-        """A result of `per_part` with numbers for each row, made ready for one search."""
+        """Derived columns, such as oblique projections from `per_part`, ready for one search."""
         return unbinned(table)
 
     def middle_target(self) -> float:
@@ -150,13 +150,13 @@ class TrainingSet:
 
     @property
     def design_effect(self) -> float:
-        """That of a typical split: how many rows are worth one independent row."""
+        """The mean over columns: how many rows are worth one independent row."""
         usable = self.dependence and self.schema.usable
         return float(self.column_effects[usable].mean()) if usable else 1.0
 
     @cached_property
     def class_counts(self) -> Integers:
-        """The cases of each class, with a line per part. For regression it has one number."""
+        """The cases, in shape (n_parts, n_classes). Regression counts as one class."""
         return np.array(self.gathered(_count_classes))
 
     @cached_property
@@ -204,7 +204,7 @@ class TrainingSet:
         return self.row_weights * self.regrets().sum(axis=1)
 
     def losses(self, tree: Tree, positions: Array, nodes: Integers) -> Floats:
-        """The weighted regret or squared error of giving rows the answers of these nodes."""
+        """The weighted regret or squared error of predicting each row by its node."""
         if self.targets is not None:
             each = (self.targets[positions] - tree.values[nodes, 0]) ** 2
         elif self.row_costs is None:
@@ -258,11 +258,11 @@ class TrainingSet:
         return dataclasses.replace(self, bins=self.bins._replace(kinds=kinds))
 
     def with_fixed_costs(self) -> "TrainingSet":
-        """The same rows, with costs that a subset of them will not balance anew."""
+        """The same rows, with a cost matrix that a subset of them will not balance anew."""
         return dataclasses.replace(self, prices=Costs("matrix", self.costs.matrix))
 
     def folds(self, n_folds: int, seed: int) -> list[Fold]:
-        """The folds on which a fit tests itself. Their parts are results of `per_part`.
+        """A fit's inner folds. Their selections are results of `per_part`.
 
         They keep to time order and keep groups together. Otherwise they are stratified, however
         few rows a class has.

@@ -1,4 +1,4 @@
-"""What a tree says about rows, whether each reaches one leaf or is spread over several."""
+"""A tree's predictions for rows, whether each reaches one leaf or is spread over several."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _MOST_PARTS = 1_000_000
 
 
 class _Batch(NamedTuple):
-    """Spread rows, and for each of their parts its row among those, its leaf and its share."""
+    """Rows that are spread, and for each fraction of one: its index in `rows`, leaf and share."""
 
     rows: Integers
     owners: Integers
@@ -33,7 +33,7 @@ class Reach(NamedTuple):
     batches: Callable[[], Iterable[_Batch]]
 
     def mean_of(self, by_node: Floats) -> Floats:
-        """Each row's line of `by_node`, averaged over its leaves."""
+        """For each row, `by_node` at its leaf, or the weighted mean over its leaves."""
         found = by_node.take(self.leaves, axis=0)
         if len(self.spread):
             found[self.spread] = self._blended(by_node)
@@ -63,7 +63,7 @@ class Reach(NamedTuple):
 
 
 def decide(probabilities: Floats, rule: DecisionRule) -> Integers:
-    """The label of each line of probabilities."""
+    """The label for each row of probabilities."""
     losses = probabilities @ rule.loss
     if rule.flagged >= 0:
         losses[:, rule.flagged] = np.inf

@@ -91,13 +91,13 @@ def is_everything(region: Region, schema: Schema) -> bool:
 
 
 class Fork(NamedTuple):
-    """A split with nothing left implicit."""
+    """A split with its default branches resolved, as views and exports need it."""
 
     #: By branch. Every value that is not missing lies in exactly one.
     regions: tuple[Region, ...]
-    #: A row whose value is missing takes the branch of the first of these that holds,
+    #: The surrogates: a row whose value is missing takes the branch of the first that holds.
     stand_ins: tuple[tuple[Region, int], ...]
-    #: or else this one. None spreads it over every branch.
+    #: Its branch if none does. None spreads it over every branch.
     missing: int | None
 
     @property
@@ -141,47 +141,8 @@ def condition_regions(condition: Condition, schema: Schema) -> list[Region]:
     return [Region(subject, high=condition.value), Region(subject, low=condition.value)]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class RuleList(Tree):
-    """Node 0 is all rows, and leaf `i` is rule `i`. A row goes to the first rule that it meets.
-
-    The last rule has no conditions, so it is the default. A rule's counts are those of the rows
-    that it takes. No node has a `Split`.
-    """
-
-    #: By node. Their clauses have no provisos, and take no row in part.
-    conditions: tuple["Conjunction", ...]
-    #: By node, a line per clause: the class weights of all the training rows that meet it and the
-    #: rule's clauses before it, whichever rule takes them.
-    narrowing: tuple[Floats, ...]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if len(self.conditions) != len(self) or self.conditions[0] or self.conditions[-1]:
-            raise ValueError("the root and the default rule must have no conditions")
-
-    @cached_property
-    def n_children(self) -> Integers:
-        return (np.arange(len(self)) == 0) * (len(self) - 1)
-
-    @cached_property
-    def used_columns(self) -> tuple[int, ...]:
-        subjects = {subject for path in self.conditions for subject in path}
-        return tuple(sorted({column for subject in subjects for column in columns_of(subject)}))
-
-    @property
-    def n_conditions(self) -> int:
-        """An interval counts as one."""
-        return sum(map(len, self.conditions))
-
-    def is_overlapped(self, rule: int) -> bool:
-        """Whether earlier rules take some of the training rows that meet this one."""
-        met = self.narrowing[rule][-1] if self.conditions[rule] else self.weights[0]
-        return bool(self.weights[rule].sum() < met.sum() * (1 - TIE))
-
-
 class SurrogateRule(NamedTuple):
-    """Whether surrogates let a row by: as the first region that holds says, or else `otherwise`."""
+    """Whether surrogates send a row this way: by the first case that holds, or `otherwise`."""
 
     cases: tuple[tuple[Region, bool], ...]
     otherwise: bool
@@ -192,12 +153,12 @@ class SurrogateRule(NamedTuple):
 
 
 class Clause(NamedTuple):
-    """The value lies in `region`; or it is missing, `missing` is set and every proviso holds."""
+    """The value lies in `region`; or it is missing, and `missing` and all surrogate rules hold."""
 
     region: Region
     missing: bool
     surrogate_rules: tuple[SurrogateRule, ...] = ()
-    #: Whether a row with a missing value comes only in part.
+    #: Whether only a fraction of a row with a missing value passes.
     in_part: bool = False
 
     @property
@@ -233,7 +194,8 @@ class Clause(NamedTuple):
         return inside | lacking
 
 
-#: A clause for each subject, in the order in which the tree first asks about them.
+#: Clauses that must all hold: one for each subject, in the order in which the tree first tests
+#: them.
 Conjunction = dict[Subject, Clause]
 
 
@@ -247,6 +209,45 @@ def are_disjoint(first: Conjunction, second: Conjunction) -> bool:
     """Whether two clauses show that no row can follow both paths."""
     shared = (clause.within(second[s]) for s, clause in first.items() if s in second)
     return any(clause.is_impossible for clause in shared)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class RuleList(Tree):
+    """Node 0 is all rows, and leaf `i` is rule `i`. A row goes to the first rule that it meets.
+
+    The last rule has no conditions, so it is the default. A rule's counts are those of the rows
+    that it takes. No node has a `Split`.
+    """
+
+    #: By node. Their clauses have no surrogate rules, and take no fraction of a row.
+    conditions: tuple["Conjunction", ...]
+    #: By node, in shape (n_clauses, n_classes): the weights of all the training rows that meet a
+    #: clause and the rule's clauses before it, whichever rule takes them.
+    narrowing: tuple[Floats, ...]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.conditions) != len(self) or self.conditions[0] or self.conditions[-1]:
+            raise ValueError("the root and the default rule must have no conditions")
+
+    @cached_property
+    def n_children(self) -> Integers:
+        return (np.arange(len(self)) == 0) * (len(self) - 1)
+
+    @cached_property
+    def used_columns(self) -> tuple[int, ...]:
+        subjects = {subject for path in self.conditions for subject in path}
+        return tuple(sorted({column for subject in subjects for column in columns_of(subject)}))
+
+    @property
+    def n_conditions(self) -> int:
+        """An interval counts as one."""
+        return sum(map(len, self.conditions))
+
+    def is_overlapped(self, rule: int) -> bool:
+        """Whether earlier rules take some of the training rows that meet this one."""
+        met = self.narrowing[rule][-1] if self.conditions[rule] else self.weights[0]
+        return bool(self.weights[rule].sum() < met.sum() * (1 - TIE))
 
 
 def paths(tree: Tree, schema: Schema) -> list[Conjunction]:

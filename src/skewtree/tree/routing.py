@@ -177,7 +177,7 @@ def _descend(
 def _descend_by_thresholds(tests: Array, locations: Integers, first: int, nodes: Integers) -> None:
     """`_descend` for consecutive rows, where every split is a threshold with one answer for each.
 
-    Rows at leaves take steps too. That spares the jumps that the processor could not foresee.
+    Rows at leaves take steps too. That avoids branches that the processor would mispredict.
     """
     for start in range(0, len(nodes), _NARROW_BLOCK):
         block, moved = nodes[start : start + _NARROW_BLOCK], 1
@@ -192,7 +192,7 @@ def _descend_by_thresholds(tests: Array, locations: Integers, first: int, nodes:
 
 
 class SplitRouter:
-    """One split made ready to route rows."""
+    """Routes rows through one split."""
 
     def __init__(self, split: Split, heaviest: int = 0) -> None:
         unused = [0] * split.n_branches
@@ -206,7 +206,7 @@ class SplitRouter:
 
 
 class Router:
-    """A tree or a rule list made ready to route rows."""
+    """Routes rows through a tree or a rule list."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree

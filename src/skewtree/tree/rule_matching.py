@@ -39,7 +39,7 @@ class _Packed(NamedTuple):
 
 
 class Matcher:
-    """Rules made ready for rows. A row that meets none gets the number after the last."""
+    """Rules packed for the kernel. A row that meets none gets the number after the last."""
 
     def __init__(self, rules: Sequence[Conjunction]) -> None:
         clauses: dict[Any, int] = {}
@@ -75,7 +75,7 @@ class Matcher:
     def narrowing(
         self, table: Table, rows: Array, labels: Array, weights: Floats | None, n_classes: int
     ) -> list[Floats]:
-        """By rule, a line per clause: the class weights that meet it and those before it."""
+        """For each rule and clause, the class weights that meet that clause and those before it."""
         totals, subjects = np.zeros((n_classes, len(self._packed.slots))), self._read(table)
         for label in range(n_classes):
             own = np.flatnonzero(labels == label)

@@ -10,6 +10,9 @@ from msgspec import Struct
 
 from skewtree.runtime.arrays import Flags, Floats, Integers
 
+#: Weights or expected costs this close, relatively, count as equal.
+TIE = 1e-9
+
 
 class Threshold(Struct, frozen=True):
     """Branch 0 takes values up to and including `value`; branch 1 takes the rest."""
@@ -85,15 +88,11 @@ class Split(Struct, frozen=True):
         return condition.columns if isinstance(condition, Linear) else (condition.column,)
 
 
-#: Weights or expected costs this close, relatively, count as equal.
-TIE = 1e-9
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Tree:
     """Nodes in breadth-first order, so the splits alone fix the shape. Node 0 is the root.
 
-    The arrays have a line per node and, where they have columns, one per class. A regression
+    The arrays have a row per node and, where they have columns, one per class. A regression
     tree has one such column, with the mean in `values`.
     """
 
@@ -112,7 +111,7 @@ class Tree:
     def __post_init__(self) -> None:
         for array in (self.counts, self.weights, self.values, self.labels, self.gains):
             if len(array) != len(self.splits):
-                raise ValueError("every array needs a line for each node")
+                raise ValueError("every array needs a row for each node")
             array.flags.writeable = False
         inner = np.flatnonzero(self.n_children)
         if self.n_children.sum() != len(self) - 1 or (self.first_child[inner] <= inner).any():
@@ -193,7 +192,7 @@ class Tree:
         return np.flatnonzero(self.n_children)[::-1].tolist()
 
     def summed_up(self, amounts: Floats) -> Floats:
-        """Each node's line of `amounts`, plus those of all the nodes below it."""
+        """Each node's `amounts`, plus those of all the nodes below it."""
         sums, starts = amounts.copy(), np.searchsorted(self.depth, np.arange(self.depth[-1] + 2))
         for depth in range(self.depth[-1], 0, -1):
             level = slice(starts[depth], starts[depth + 1])
@@ -225,8 +224,8 @@ def breadth_first(splits: list[Split | None], first_child: list[int]) -> list[in
 class DecisionRule(NamedTuple):
     """The label of probabilities `q` is the column that minimises `q @ loss`.
 
-    A policy also has a `flagged` class, which is the label exactly when its probability is at
-    least `threshold`.
+    A recall floor or alert budget also has a `flagged` class, which is the label exactly when its
+    probability is at least `threshold`.
     """
 
     loss: Floats

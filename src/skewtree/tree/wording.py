@@ -148,7 +148,7 @@ def clause_words(clause: Clause, schema: Schema) -> str:
 
 
 def clause_parts(clause: Clause, schema: Schema) -> tuple[str, str]:
-    """A clause's words, and their ending about missing and unseen values, to set more quietly."""
+    """A clause's words, and their ending about missing and unseen values, which views play down."""
     words = clause_words(clause, schema)
     main = words.removesuffix(" or missing").removesuffix(" or unseen")
     return main, words[len(main) :]
