@@ -35,4 +35,20 @@ DECISIONS: tuple[type[Decision], ...] = (
 
 
 def parse_decision(spec: object) -> Decision:
+    """The decision that a value of the `decision` parameter means.
+
+    Parameters
+    ----------
+    spec : str or Decision
+        A decision, or a short form such as "recall:bad,0.9".
+
+    Returns
+    -------
+    Decision
+
+    Examples
+    --------
+    >>> st.costs.parse_decision("recall:bad,0.9")
+    RecallFloor(label='bad', recall=0.9, on='folds')
+    """
     return parse(spec, DECISIONS, "decision")

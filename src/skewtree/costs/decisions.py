@@ -49,6 +49,16 @@ class OutOfFoldPredictions(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Decision(Strategy):
+    """The base class of the values of the `decision` parameter. `str` gives the short form.
+
+    Examples
+    --------
+    >>> isinstance(st.costs.MinCost(), st.costs.Decision)
+    True
+    >>> str(st.costs.RecallFloor("bad", 0.9))
+    'recall:bad,0.9'
+    """
+
     def rule(self, costs: Costs) -> DecisionRule:
         """The rule that labels nodes while the tree grows, and after it unless it is fitted."""
         return DecisionRule(costs.regret)
@@ -64,14 +74,28 @@ class Decision(Strategy):
 
 @dataclasses.dataclass(frozen=True)
 class MinCost(Decision):
-    """The label with the lowest expected cost."""
+    """The label with the lowest expected cost.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(decision=st.costs.MinCost())
+    >>> int((tree.fit(X, y).predict(X) == "bad").sum())
+    397
+    """
 
     name = "min_cost"
 
 
 @dataclasses.dataclass(frozen=True)
 class MostLikely(Decision):
-    """The class with the highest probability, whatever mistakes cost."""
+    """The class with the highest probability, whatever mistakes cost.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(decision=st.costs.MostLikely())
+    >>> int((tree.fit(X, y).predict(X) == "bad").sum())
+    241
+    """
 
     name = "most_likely"
 
@@ -81,7 +105,14 @@ class MostLikely(Decision):
 
 @dataclasses.dataclass(frozen=True)
 class Theoretical(Decision):
-    """The class furthest above its threshold, which is low where mistakes are dear."""
+    """The class furthest above its threshold, which is inversely proportional to its costs.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(decision=st.costs.Theoretical())
+    >>> int((tree.fit(X, y).predict(X) == "bad").sum())
+    397
+    """
 
     name = "theoretical"
 
@@ -182,7 +213,23 @@ class Policy(FittedDecision):
 
 @dataclasses.dataclass(frozen=True)
 class RecallFloor(Policy):
-    """Flag as few rows as will find this share of the class `label`."""
+    """Flag as few rows as will find this share of the class `label`.
+
+    Parameters
+    ----------
+    label : class label
+        The class to flag.
+    recall : float
+        Above 0 and at most 1.
+    on : {"folds", "training"}, default="folds"
+        Whether to go by out-of-fold predictions, or by those for the training rows.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(decision=st.costs.RecallFloor("bad", 0.9))
+    >>> bool((tree.fit(X, y).predict(X)[y == "bad"] == "bad").mean() >= 0.9)
+    True
+    """
 
     name = "recall"
     recall: float
@@ -206,7 +253,23 @@ class RecallFloor(Policy):
 
 @dataclasses.dataclass(frozen=True)
 class AlertBudget(Policy):
-    """Flag as `label` at most this many rows: a share below 1, or a count of the training rows."""
+    """Flag at most so many rows as `label`, from the most probable down.
+
+    Parameters
+    ----------
+    label : class label
+        The class to flag.
+    alerts : float
+        A share of the rows if below 1, or else a count of the training rows.
+    on : {"folds", "training"}, default="folds"
+        Whether to go by out-of-fold predictions, or by those for the training rows.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(decision=st.costs.AlertBudget("bad", 100))
+    >>> bool(0 < (tree.fit(X, y).predict(X) == "bad").sum() <= 100)
+    True
+    """
 
     name = "budget"
     alerts: float
@@ -235,7 +298,19 @@ class AlertBudget(Policy):
 
 @dataclasses.dataclass(frozen=True)
 class Tuned(FittedDecision):
-    """The thresholds that cost least on out-of-fold predictions, or with `on="training"`."""
+    """The class furthest above its threshold, with the thresholds that cost least.
+
+    Parameters
+    ----------
+    on : {"folds", "training"}, default="folds"
+        Whether to go by out-of-fold predictions, or by those for the training rows.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(decision=st.costs.Tuned())
+    >>> int((tree.fit(X, y).predict(X) == "bad").sum())
+    515
+    """
 
     name = "tuned"
     on: str = "folds"

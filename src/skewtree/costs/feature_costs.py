@@ -33,6 +33,14 @@ class TestCosts(PickledByPublicName):
         A split's score is multiplied by its price to this power, which is at most 0. With several,
         a tree is grown for each, and the cheapest on the training rows is kept. By default it
         is -1, except that the preset `cc45` tries -4, -3.75, ..., 0.
+
+    Examples
+    --------
+    >>> tests = st.TestCosts({"checking_status": 0.05, "savings_status": 2})
+    >>> cost = {"bad": {"good": 5}, "good": {"bad": 1}}
+    >>> tree = st.TreeClassifier(cost=cost, test_costs=tests, max_leaves=4)
+    >>> tree.fit(X, y).get_n_leaves()
+    4
     """
 
     __test__ = False  # pytest would take it for a test class
@@ -77,7 +85,26 @@ class TestCosts(PickledByPublicName):
 
     @classmethod
     def from_table(cls, table: Any, exponent: float | Sequence[float] | None = None) -> Self:
-        """From a frame with `feature` and `cost`, and perhaps `group` and `discounted_cost`."""
+        """Test costs from a table with a row for each priced column.
+
+        Parameters
+        ----------
+        table : DataFrame
+            With the columns `feature` and `cost`, and optionally `group` and `discounted_cost`.
+        exponent : float or sequence of floats, optional
+            As in `TestCosts`.
+
+        Returns
+        -------
+        TestCosts
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"feature": ["age", "job"], "cost": [1.0, 2.5]})
+        >>> st.TestCosts.from_table(table).prices
+        {'age': 1.0, 'job': 2.5}
+        """
         import narwhals.stable.v2 as nw
 
         table = nw.from_native(table, eager_only=True).to_pandas()

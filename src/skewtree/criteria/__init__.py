@@ -59,6 +59,22 @@ CRITERIA: tuple[type[Criterion], ...] = (
 
 
 def parse_criterion(spec: object) -> Criterion:
+    """The criterion that a value of the `criterion` parameter means.
+
+    Parameters
+    ----------
+    spec : str, Criterion or callable
+        A short form such as "renyi:2", a criterion, or a function for `Custom`.
+
+    Returns
+    -------
+    Criterion
+
+    Examples
+    --------
+    >>> st.criteria.parse_criterion("renyi:2")
+    Renyi(q=2.0)
+    """
     if isinstance(spec, Criterion):
         return spec
     if callable(spec) and not isinstance(spec, type):

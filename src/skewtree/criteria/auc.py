@@ -248,7 +248,19 @@ class AUC(Criterion):
 
 @dataclass(frozen=True)
 class LocalAUC(AUC):
-    """The AUC of a split on its own node's rows, less one half."""
+    """The AUC of a split on its own node's rows, less one half.
+
+    Parameters
+    ----------
+    pairs : {"plain", "by_size", "by_cost"}, default="plain"
+        How pairs of classes are weighted, where there are more than two.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(criterion=st.criteria.LocalAUC(), max_leaves=4)
+    >>> tree.fit(X, y).get_n_leaves()
+    4
+    """
 
     name = "auc_local"
 
@@ -285,13 +297,37 @@ class WholeTreeAUC(AUC):
 
 @dataclass(frozen=True)
 class SemiGlobalAUC(WholeTreeAUC):
-    """Nodes are split depth first, left first."""
+    """The rise in the whole table's AUC, with nodes split depth first, left first.
+
+    Parameters
+    ----------
+    pairs : {"plain", "by_size", "by_cost"}, default="plain"
+        How pairs of classes are weighted, where there are more than two.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(criterion=st.criteria.SemiGlobalAUC(), max_leaves=4)
+    >>> tree.fit(X, y).get_n_leaves()
+    4
+    """
 
     name = "auc_semi_global"
 
 
 @dataclass(frozen=True)
 class GlobalAUC(WholeTreeAUC):
-    """Each round makes the best split of any leaf."""
+    """The rise in the whole table's AUC. Each round makes the best split of any leaf.
+
+    Parameters
+    ----------
+    pairs : {"plain", "by_size", "by_cost"}, default="plain"
+        How pairs of classes are weighted, where there are more than two.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(criterion=st.criteria.GlobalAUC(), max_leaves=4)
+    >>> tree.fit(X, y).get_n_leaves()
+    4
+    """
 
     name = "auc_global"

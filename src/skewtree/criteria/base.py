@@ -43,6 +43,16 @@ class CompiledCriterion(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Criterion(Strategy):
+    """The base class of the values of the `criterion` parameter. `str` gives the short form.
+
+    Examples
+    --------
+    >>> isinstance(st.criteria.Hellinger(), st.criteria.Criterion)
+    True
+    >>> str(st.criteria.Renyi(2))
+    'renyi:2'
+    """
+
     #: Under a leaf budget, splits are ranked by their node's mass times their gain to this power.
     priority_power: ClassVar[int] = 1
     #: Whether it reads class weights rather than masses, because it applies the costs itself.
@@ -58,7 +68,15 @@ class Criterion(Strategy):
 
 @dataclasses.dataclass(frozen=True)
 class Impurity(Criterion):
-    """A function of a node's class shares. A split gains by lowering its mean."""
+    """The base class of criteria that are functions of a node's class shares.
+
+    A split gains by lowering the mean impurity. Call one with class masses to get its value.
+
+    Examples
+    --------
+    >>> st.criteria.Gini()([1, 1])
+    0.5
+    """
 
     formula: ClassVar[Callable[[Floats, int, Floats], float]]
 
@@ -71,7 +89,17 @@ class Impurity(Criterion):
         return compiled_formula(type(self).formula), np.array(parameters, dtype=np.float64)
 
     def __call__(self, masses: Any) -> float:
-        """The impurity of a node with these class masses."""
+        """The impurity of a node.
+
+        Parameters
+        ----------
+        masses : array-like of shape (n_classes,)
+            The mass of each class, on any scale.
+
+        Returns
+        -------
+        float
+        """
         shares = np.asarray(masses, dtype=np.float64) / np.sum(masses)
         return evaluate(*self.compiled(), shares, len(shares))
 
@@ -100,6 +128,13 @@ class Custom(Impurity):
     concave : bool, optional
         A concave impurity lets the search skip most cuts. By default this is tested on
         thousands of chords. With False every cut is scored.
+
+    Examples
+    --------
+    >>> def gini(shares):
+    ...     return 1 - (shares * shares).sum()
+    >>> st.criteria.Custom(gini)([3, 1])
+    0.375
     """
 
     name = "custom"

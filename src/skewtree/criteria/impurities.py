@@ -13,7 +13,13 @@ from skewtree.runtime.jit import compiled_formula
 
 @dataclass(frozen=True)
 class Entropy(Impurity):
-    """Shannon's entropy, in bits."""
+    """Shannon's entropy, in bits.
+
+    Examples
+    --------
+    >>> round(st.criteria.Entropy()([3, 1]), 3)
+    0.811
+    """
 
     name = "entropy"
     formula = formulas.entropy
@@ -21,7 +27,13 @@ class Entropy(Impurity):
 
 @dataclass(frozen=True)
 class Gini(Impurity):
-    """The chance that two rows drawn from the node differ in class."""
+    """The chance that two rows drawn from the node differ in class.
+
+    Examples
+    --------
+    >>> round(st.criteria.Gini()([3, 1]), 3)
+    0.375
+    """
 
     name = "gini"
     formula = formulas.gini
@@ -29,7 +41,14 @@ class Gini(Impurity):
 
 @dataclass(frozen=True)
 class SymmetricGini(Criterion):
-    """CART's Gini with costs: a pair of classes counts by what confusing them costs, both ways."""
+    """CART's Gini with costs: a pair of classes counts by what confusing them costs, both ways.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(criterion=st.criteria.SymmetricGini(), max_leaves=4)
+    >>> tree.fit(X, y).get_n_leaves()
+    4
+    """
 
     name = "symmetric_gini"
     reads_weights = True
@@ -49,7 +68,13 @@ class SymmetricGini(Criterion):
 
 @dataclass(frozen=True)
 class Error(Impurity):
-    """The share outside the heaviest class."""
+    """The share outside the heaviest class.
+
+    Examples
+    --------
+    >>> round(st.criteria.Error()([3, 1]), 3)
+    0.25
+    """
 
     name = "error"
     formula = formulas.error
@@ -57,7 +82,13 @@ class Error(Impurity):
 
 @dataclass(frozen=True)
 class DKM(Impurity):
-    """Dietterich, Kearns and Mansour's impurity, which is little affected by class skew."""
+    """Dietterich, Kearns and Mansour's impurity, which is little affected by class skew.
+
+    Examples
+    --------
+    >>> round(st.criteria.DKM()([3, 1]), 3)
+    0.866
+    """
 
     name = "dkm"
     formula = formulas.dkm
@@ -65,7 +96,18 @@ class DKM(Impurity):
 
 @dataclass(frozen=True)
 class Renyi(Impurity):
-    """Renyi's entropy of order `q`: Hartley's at 0, Shannon's at 1, min-entropy at infinity."""
+    """Renyi's entropy of order `q`: Hartley's at 0, Shannon's at 1, min-entropy at infinity.
+
+    Parameters
+    ----------
+    q : float
+        At least 0.
+
+    Examples
+    --------
+    >>> round(st.criteria.Renyi(q=2)([3, 1]), 3)
+    0.678
+    """
 
     name = "renyi"
     formula = formulas.renyi
@@ -81,7 +123,18 @@ class Renyi(Impurity):
 
 @dataclass(frozen=True)
 class Tsallis(Impurity):
-    """Tsallis's entropy of order `q`: Shannon's at 1, Gini at 2."""
+    """Tsallis's entropy of order `q`: Shannon's at 1, Gini at 2.
+
+    Parameters
+    ----------
+    q : float
+        Finite, and at least 0.
+
+    Examples
+    --------
+    >>> round(st.criteria.Tsallis(q=2)([3, 1]), 3)
+    0.375
+    """
 
     name = "tsallis"
     formula = formulas.tsallis
@@ -94,7 +147,20 @@ class Tsallis(Impurity):
 
 @dataclass(frozen=True)
 class SharmaMittal(Impurity):
-    """Renyi's entropy at `r = 1`, Tsallis's at `r = q`."""
+    """Renyi's entropy at `r = 1`, Tsallis's at `r = q`.
+
+    Parameters
+    ----------
+    q : float
+        The order, above 0.
+    r : float
+        The degree, from -100 to 100.
+
+    Examples
+    --------
+    >>> round(st.criteria.SharmaMittal(q=2, r=3)([3, 1]), 3)
+    0.305
+    """
 
     name = "sharma_mittal"
     formula = formulas.sharma_mittal
@@ -112,7 +178,18 @@ class SharmaMittal(Impurity):
 
 @dataclass(frozen=True)
 class SharmaTaneja(Impurity):
-    """The entropy of type `(a, b)`: Shannon's at `a = b = 1`."""
+    """The entropy of type `(a, b)`: Shannon's at `a = b = 1`.
+
+    Parameters
+    ----------
+    a, b : float
+        The exponents, from 0 to 100.
+
+    Examples
+    --------
+    >>> round(st.criteria.SharmaTaneja(a=0.5, b=2)([3, 1]), 3)
+    0.811
+    """
 
     name = "sharma_taneja"
     formula = formulas.sharma_taneja
@@ -130,7 +207,18 @@ class SharmaTaneja(Impurity):
 
 @dataclass(frozen=True)
 class Kapur(Impurity):
-    """Kapur's entropy of order `a` and type `b`: Renyi's at `b = 1`."""
+    """Kapur's entropy of order `a` and type `b`: Renyi's at `b = 1`.
+
+    Parameters
+    ----------
+    a, b : float
+        Both above 0, with a sum above 1.
+
+    Examples
+    --------
+    >>> round(st.criteria.Kapur(a=2, b=1)([3, 1]), 3)
+    0.47
+    """
 
     name = "kapur"
     formula = formulas.kapur

@@ -97,7 +97,14 @@ def twoing_bound(masses: Floats, k: int, _: Floats) -> float:
 
 @dataclass(frozen=True)
 class Hellinger(Criterion):
-    """The distance between how two classes divide among the children. Class skew cannot move it."""
+    """The distance between how two classes divide among the children. Class skew cannot move it.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(criterion=st.criteria.Hellinger(), max_leaves=4)
+    >>> tree.fit(X, y).get_n_leaves()
+    4
+    """
 
     name = "hellinger"
     priority_power = 2
@@ -111,7 +118,14 @@ class Hellinger(Criterion):
 
 @dataclass(frozen=True)
 class Twoing(Criterion):
-    """The best split for the two superclasses into which it best sorts the classes."""
+    """The best split for the two superclasses into which it best sorts the classes.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(criterion=st.criteria.Twoing(), max_leaves=4)
+    >>> tree.fit(X, y).get_n_leaves()
+    4
+    """
 
     name = "twoing"
 

@@ -50,13 +50,17 @@ def read_table(
     header : int or bool, optional
         The row that holds the names, True for the table's first row, or False if there is none.
     skip_rows : list of int, optional
+        Rows to leave out.
     skip_uneven : bool, default=False
         Leave out rows that have too many or too few cells.
     keep_footer : bool, default=False
         Read the last rows as data even if they look like totals or notes.
     delimiter, encoding : str, optional
+        By default they are detected.
     decimal : "." or ",", optional
+        The decimal mark, where the numbers do not show it.
     date_order : "dmy" or "mdy", optional
+        Whether the day or the month comes first, where the dates do not show it.
     first_year : int, optional
         A two-digit year is one of the hundred from this one.
     na : str, number, a list of them, or a mapping from columns to those, optional
@@ -81,6 +85,11 @@ def read_table(
         Its `attrs` say how each column was written, and a model that is fitted on it remembers
         that. Where the file declares its target or weights, `attrs["target"]` and
         `attrs["weight"]` name them.
+
+    Examples
+    --------
+    >>> st.read_table("examples/german_credit.csv", columns=["age", "class"]).shape
+    (1000, 2)
     """
     given = ReadOptions(**options)
     with _opened(path, schema) as source:

@@ -32,6 +32,19 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.Pat
     """Write a frame, or the frames that are its parts, in the format that the suffix names.
 
     The index is not written, and text never becomes a formula.
+
+    Parameters
+    ----------
+    table : DataFrame or iterable of DataFrame
+        Several frames must have the same columns.
+    path : str or path
+        It ends in .csv, .tsv, .txt, .xlsx or .parquet. Without a suffix it is CSV.
+
+    Examples
+    --------
+    >>> st.write_table(X, "credit.parquet")
+    >>> st.read_table("credit.parquet").shape
+    (1000, 20)
     """
     suffix = Path(path).suffix.lower()
     if suffix not in _WRITERS:

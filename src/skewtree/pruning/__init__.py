@@ -35,6 +35,22 @@ PRUNINGS: tuple[type[Pruning], ...] = (
 
 
 def parse_pruning(spec: object) -> tuple[Pruning, ...]:
-    """None, one rule, or several to apply in turn."""
+    """The rules that a value of the `pruning` parameter means.
+
+    Parameters
+    ----------
+    spec : str, Pruning, a list of them, or None
+        Rules, or short forms such as "pessimistic:0.1".
+
+    Returns
+    -------
+    tuple of Pruning
+        In the order in which they are applied.
+
+    Examples
+    --------
+    >>> st.pruning.parse_pruning(["pessimistic:0.1", "leafcut"])
+    (Pessimistic(cf=0.1), LeafCut())
+    """
     specs = () if spec is None else spec if isinstance(spec, list | tuple) else (spec,)
     return tuple(parse(each, PRUNINGS, "pruning") for each in specs)

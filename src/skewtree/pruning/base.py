@@ -68,6 +68,16 @@ class PruningContext(Protocol):
 
 @dataclasses.dataclass(frozen=True)
 class Pruning(Strategy):
+    """The base class of the values of the `pruning` parameter. `str` gives the short form.
+
+    Examples
+    --------
+    >>> isinstance(st.pruning.LeafCut(), st.pruning.Pruning)
+    True
+    >>> str(st.pruning.Pessimistic(0.1))
+    'pessimistic:0.1'
+    """
+
     for_regression: ClassVar[bool] = False
     #: Whether the result is always a top part of the tree that it was given.
     only_cuts: ClassVar[bool] = True

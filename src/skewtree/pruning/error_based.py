@@ -22,7 +22,18 @@ _MARGIN = 0.1
 class ErrorBased(Confidence):
     """Replace a subtree by a leaf, or by its largest branch, if that is estimated to err no more.
 
-    With `raising="keep"` no branch is raised.
+    Parameters
+    ----------
+    cf : float, default=0.25
+        The confidence factor, above 0 and at most 0.5. A lower one prunes more.
+    raising : {"raise", "keep"}, default="raise"
+        With "keep", no branch is raised.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.ErrorBased(cf=0.1))
+    >>> tree.fit(X, y).get_n_leaves()
+    10
     """
 
     name = "error_based"

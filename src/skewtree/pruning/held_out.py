@@ -74,7 +74,19 @@ def _along_path(alphas: Floats, saved: Floats, prices: Floats) -> Floats:
 class CostComplexity(Pruning):
     """The smallest subtree that minimises its cost per row plus `alpha` for each leaf.
 
-    Without `alpha`, the largest whose cross-validated cost is within a standard error of the best.
+    Parameters
+    ----------
+    alpha : float, optional
+        At least 0. By default, the largest whose cross-validated cost is within a standard error of
+        the best.
+    folds : int, default=10
+        The folds of that cross-validation, from 2 to 100.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.CostComplexity(alpha=0.01))
+    >>> tree.fit(X, y).get_n_leaves()
+    2
     """
 
     name = "cost_complexity"
@@ -142,7 +154,14 @@ class CostComplexity(Pruning):
 
 @dataclasses.dataclass(frozen=True)
 class ReducedError(Pruning):
-    """Grow on two thirds of the rows, and cut what does not lower the cost of the other third."""
+    """Grow on two thirds of the rows, and cut what does not lower the cost of the other third.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.ReducedError())
+    >>> tree.fit(X, y).get_n_leaves()
+    5
+    """
 
     name = "reduced_error"
     for_regression = True

@@ -18,7 +18,14 @@ from skewtree.tree.structure import TIE, Tree
 
 @dataclasses.dataclass(frozen=True)
 class Avoid(Pruning):
-    """During growth, pass over splits whose children would get the same label."""
+    """During growth, pass over splits whose children would get the same label.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.Avoid())
+    >>> tree.fit(X, y).get_n_leaves()
+    6
+    """
 
     name = "avoid"
 
@@ -29,7 +36,14 @@ class Avoid(Pruning):
 
 @dataclasses.dataclass(frozen=True)
 class LeafCut(Pruning):
-    """Merge sibling leaves that have the same label, repeatedly."""
+    """Merge sibling leaves that have the same label, repeatedly.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.LeafCut())
+    >>> tree.fit(X, y).get_n_leaves()
+    11
+    """
 
     name = "leafcut"
 
@@ -61,7 +75,19 @@ class Confidence(Pruning):
 
 @dataclasses.dataclass(frozen=True)
 class Pessimistic(Confidence):
-    """Cut a subtree unless it beats its root on Wilson's upper bound of the error."""
+    """Cut a subtree unless it beats its root on Wilson's upper bound of the error.
+
+    Parameters
+    ----------
+    cf : float, default=0.25
+        The confidence factor, above 0 and at most 0.5. A lower one prunes more.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.Pessimistic(cf=0.1))
+    >>> tree.fit(X, y).get_n_leaves()
+    12
+    """
 
     name = "pessimistic"
 
@@ -76,7 +102,18 @@ class Pessimistic(Confidence):
 
 @dataclasses.dataclass(frozen=True)
 class TotalCost(Pruning):
-    """Cut each subtree whose tests cost more than the mistakes that they prevent."""
+    """Cut each subtree whose tests cost more than the mistakes that they prevent.
+
+    It needs `test_costs`, and prices for mistakes in the same unit.
+
+    Examples
+    --------
+    >>> cost = {"bad": {"good": 5}, "good": {"bad": 1}}
+    >>> prices = dict.fromkeys(X.columns, 0.02)
+    >>> tree = st.TreeClassifier(cost=cost, test_costs=prices, pruning=st.pruning.TotalCost())
+    >>> tree.fit(X, y).get_n_leaves()
+    13
+    """
 
     name = "total_cost"
 

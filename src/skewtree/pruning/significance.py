@@ -57,7 +57,21 @@ def _statistics(unpruned: UnprunedTree) -> tuple[Floats, Floats]:
 
 @dataclasses.dataclass(frozen=True)
 class ChiSquare(Stopping):
-    """Keep a split if Pearson's test finds its children different at the level `alpha`."""
+    """Keep a split if Pearson's test finds its children different at the level `alpha`.
+
+    Parameters
+    ----------
+    alpha : float, default=0.05
+        The significance level, between 0 and 1.
+    when : {"prune", "stop"}, default="prune"
+        Whether to test splits after growth, or during it.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.ChiSquare(alpha=0.001))
+    >>> tree.fit(X, y).get_n_leaves()
+    11
+    """
 
     name = "chi_square"
     alpha: float = 0.05
@@ -92,7 +106,19 @@ class ChiSquare(Stopping):
 
 @dataclasses.dataclass(frozen=True)
 class MDL(Stopping):
-    """Keep a subtree if it and its exceptions take fewer bits than a leaf and its exceptions."""
+    """Keep a subtree if it and its exceptions take fewer bits than a leaf and its exceptions.
+
+    Parameters
+    ----------
+    when : {"prune", "stop"}, default="prune"
+        Whether to test splits after growth, or during it.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(pruning=st.pruning.MDL())
+    >>> tree.fit(X, y).get_n_leaves()
+    5
+    """
 
     name = "mdl"
     when: str = "prune"

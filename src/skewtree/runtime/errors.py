@@ -12,11 +12,29 @@ _COLLECTOR: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
 class SkewtreeError(ValueError):
-    """Bad input. The message names the cause and says what to do."""
+    """Bad input. The message names the cause and says what to do. It is a `ValueError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     st.TreeClassifier(min_samples_leaf=0).fit(X, y)
+    ... except st.SkewtreeError as error:
+    ...     print(error)
+    min_samples_leaf must be a whole number of at least 1, not 0.
+    """
 
 
 class DataNotice(UserWarning):
-    """Something about the data that the user should know, though work went on."""
+    """A warning about the data that the user should see, though work went on.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     tree = st.TreeClassifier().fit(X.assign(id=range(len(X))), y)
+    >>> any(warning.category is st.DataNotice for warning in caught)
+    True
+    """
 
 
 def notify(message: str) -> None:
