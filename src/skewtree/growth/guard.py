@@ -29,7 +29,7 @@ LOWER_LEVEL = 0.5
 MOST_CUTS = 32
 _SCREEN = 256
 #: The look-ahead's corrected level. Only a strong interaction is worth two splits.
-LEVEL = 0.002
+LOOK_AHEAD_LEVEL = 0.002
 #: A class with fewer rows cannot make a pair that convincing.
 _LEAST_CLASS_ROWS = 12
 _MOST_CLASS_ROWS = 2000
@@ -145,7 +145,7 @@ def _strongest_pair(sample: Subsample, training: TrainingSet) -> Interaction | N
         statistic /= np.minimum.outer(effects, effects)
     first, second = usable[list(np.unravel_index(statistic.argmax(), statistic.shape))]
     tries = len(usable) * (len(usable) - 1) / 2
-    if chi_square_neg_log_p(statistic.max(), len(sizes) - 1) < np.log(tries / LEVEL):
+    if chi_square_neg_log_p(statistic.max(), len(sizes) - 1) < np.log(tries / LOOK_AHEAD_LEVEL):
         return None
     return Interaction(int(columns[first]), int(columns[second]), float(pivots[second]))
 

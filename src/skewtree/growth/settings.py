@@ -26,7 +26,7 @@ from skewtree.search.categorical import GROUPINGS, Grouping, Multiway, Ordered
 
 AUTO_LEAVES = 16
 AUTO_SMOOTHING = 10.0
-#: A tuned threshold or a policy is set on so many folds.
+#: A tuned threshold, recall floor or alert budget is set on so many folds.
 DECISION_FOLDS = 5
 
 
@@ -90,7 +90,7 @@ class Settings:
         )
 
     def before_deciding(self) -> "Settings":
-        """For the trees from whose probabilities a tuned threshold or a policy is then set."""
+        """For the trees from whose probabilities a `FittedDecision` is then set."""
         if not isinstance(self.decision, FittedDecision):
             return self
         # `leafcut` never changes a decision, and here it would go by the wrong labels.
