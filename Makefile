@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench quality reproduce
+.PHONY: demo test bounds bench quality reproduce
 
 # Each stamp installs one set of dependencies into .venv, and again when they change.
 .venv/.%: pyproject.toml
@@ -20,6 +20,10 @@ test: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest -q
+
+# The kernels with numba's bounds checks on. They are compiled and cached apart from the usual ones.
+bounds: .venv/.test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_bounds.py tests/search/test_kernels.py
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed
