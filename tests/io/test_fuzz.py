@@ -109,8 +109,8 @@ def test_damage_inside_a_workbook(tmp_path):
 @needs_shared
 def test_a_damaged_xls(tmp_path):
     content = next((SHARED / "data/as_found").glob("*.xls")).read_bytes()
-    options = {"sheet": 2, "spellings": "merge"}
-    assert survive(saved(tmp_path, content), **options).whole == 258
+    options = {"sheet": 3, "spellings": "merge"}
+    assert survive(saved(tmp_path, content), **options).whole == 145
     outcomes = [
         survive(saved(tmp_path, damaged(content, seed)), **options) for seed in range(TRIALS)
     ]
