@@ -126,7 +126,7 @@ def rpart(X, y, cp, depth, folds):
 def ours(model, labelled=True, node=0):
     tree, names = model.tree, model.schema.names
     if (split := tree.splits[node]) is None:
-        return model.answers[node] if labelled else "", tree.counts[node].sum()
+        return model.node_predictions[node] if labelled else "", tree.counts[node].sum()
     stand_ins = tuple(names[surrogate.condition.column] for surrogate in split.surrogates)
     # A leaf that holds under 0.005 of a row looks empty in J48's output.
     children = [child for child in tree.children(node) if tree.counts[child].sum() >= 0.005]

@@ -57,7 +57,7 @@ def fold_figures(preset, X, y, train, test):
     rates = rates.loc[np.bincount(y).argmax()] if len(rates) == 2 else rates.mean()
     return {
         **{name: result[name] for name in (*OVERALL, "leaves")},
-        "classes": len(np.unique(model.answers[model.tree.leaves])),
+        "classes": len(np.unique(model.node_predictions[model.tree.leaves])),
         **rates,
     }
 

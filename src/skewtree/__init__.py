@@ -97,7 +97,8 @@ def __dir__() -> list[str]:
     return __all__
 
 
-# Pickles name only these two and public classes, so they outlast any move of the modules.
+# Pickles refer only to these two functions and to public classes, so they survive any move of the
+# modules.
 def _unpickled_model(content: bytes) -> "Model":
     from skewtree.model.file import model_from_json
 

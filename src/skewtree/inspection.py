@@ -1,4 +1,4 @@
-"""What a table looks like to the tree, before one is fitted."""
+"""`inspect_table`: how a table's columns and target will be read, before a tree is fitted."""
 
 import dataclasses
 from collections.abc import Callable
@@ -27,18 +27,37 @@ _MOST_NUMBERED_CLASSES = 50
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Inspection:
+    """What `inspect_table` found. Printing it gives the summary.
+
+    Attributes
+    ----------
+    n_rows : int
+    columns : DataFrame
+        One row per column of the table: its `kind`, `missing` share, number of `distinct` values,
+        `values` in words, whether it is an `identifier`, and the balanced accuracy that it reaches
+        `alone`.
+    target : str or None
+    classes : Series
+        The number of rows of each class. It is empty without a target, or for a numeric one.
+    doubts : tuple of str
+        What a fit would refuse, each with its remedy.
+
+    Examples
+    --------
+    >>> inspection = st.inspect_table(X)
+    >>> inspection.columns.loc["age", "kind"], inspection.identifiers
+    ('numeric', [])
+    """
+
     n_rows: int
-    #: By column: its `kind`, `missing` share, number of `distinct` values, `values` in words,
-    #: whether it is an `identifier`, and the balanced accuracy that it reaches `alone`.
     columns: pd.DataFrame
     target: str | None
-    #: The rows of each class; empty without a target, or for one that is a quantity.
     classes: pd.Series
-    #: What a fit would refuse, each with its way out.
     doubts: tuple[str, ...] = ()
 
     @property
     def identifiers(self) -> list[str]:
+        """The columns that look like IDs, which a tree does not use unless given a kind."""
         return self.columns.index[self.columns["identifier"]].tolist()
 
     @property
@@ -47,6 +66,20 @@ class Inspection:
         return self.columns.index[self.columns["alone"] >= SUSPICIOUS].tolist()
 
     def summary(self) -> str:
+        """The columns, the classes and any warnings, as text.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(st.inspect_table(X[["age", "housing"]]).summary())
+        1,000 rows, 2 columns
+          column   kind     missing  distinct  values
+          age      numeric                 53  19 to 75
+          housing  nominal                  3  for free, own, rent
+        """
         lines = [["column", "kind", "missing", "distinct", "values"]]
         for each in self.columns.itertuples():
             share = "<0.1%" if each.missing < 0.001 else f"{each.missing:.1%}"
@@ -92,6 +125,16 @@ def inspect_table(
         The column to predict.
     column_kinds : mapping, optional
         As for `TreeClassifier`.
+
+    Returns
+    -------
+    Inspection
+
+    Examples
+    --------
+    >>> table = st.read_table("examples/german_credit.csv")
+    >>> st.inspect_table(table, "class").classes.to_dict()
+    {'good': 700, 'bad': 300}
     """
     source = open_source(table)
     check_shape(source.shape)
@@ -131,13 +174,14 @@ def inspect_table(
 
 
 def _as_it_stands(source: Source, position: int) -> tuple[Column, Floats]:
-    """A column that is not used, as levels in their order of appearance, with no limit on them."""
+    """Encode an ignored column as nominal, with any number of levels, in order of appearance."""
     raw = as_levels(source.column(position))
     column = Column("", "nominal", tuple(raw.levels))
     return column, np.where(raw.values < 0, np.nan, raw.values)
 
 
 def _facts(column: Column, values: Floats) -> dict[str, Any]:
+    """One column's row of `Inspection.columns`."""
     known = values[~np.isnan(values)]
     found = np.unique(known)
     if column.has_levels:
@@ -158,6 +202,7 @@ def _facts(column: Column, values: Floats) -> dict[str, Any]:
 def _classes(
     target: Column, y: Floats
 ) -> tuple[pd.Series, Callable[[Column, Floats], float] | None]:
+    """The class counts, and the function that scores one column alone against the target."""
     known = ~np.isnan(y)
     found, counts = np.unique(y[known], return_counts=True)
     if not target.has_levels and (len(found) > _MOST_NUMBERED_CLASSES or (found % 1).any()):

@@ -1,6 +1,7 @@
-"""Every method, by the name under which the command line, the workbench and a model file know it.
+"""The registry of methods, by the names that the command line, workbench and model file use.
 
-An estimator is imported only when one is made, since `--help` reads this table.
+An estimator is looked up by its public name only when one is made. So `--help` can read this table
+without importing scikit-learn, and low packages can use it without importing high ones.
 """
 
 import inspect
@@ -20,14 +21,16 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Method(NamedTuple):
+    """One entry of the registry."""
+
     name: str
     title: str
     kind: Kind
-    #: The public name, under `skewtree`, of what makes its estimator.
+    #: The public name, under `skewtree`, of the class or preset that makes its estimator.
     maker: str
-    #: The first argument of that, if the method's name stands for one.
+    #: The first argument to pass to `maker`, if the method's name implies one.
     variant: Any = None
-    #: Whether it can classify a table with no further input, and so is among `all`.
+    #: Whether it can classify a table with no further input, and so is included in `all`.
     general: bool = True
 
     @property
@@ -37,7 +40,7 @@ class Method(NamedTuple):
 
     @property
     def parameters(self) -> set[str]:
-        """A preset takes all of a tree's."""
+        """The names of its parameters. A preset takes all those of `TreeClassifier`."""
         known = inspect.signature(self.constructor).parameters
         return METHODS["tree"].parameters if "overrides" in known else set(known)
 
@@ -81,7 +84,7 @@ _TABLE = (
 )
 METHODS = {method.name: method for method in _TABLE}
 EVERY_METHOD = tuple(method.name for method in _TABLE if method.general)
-#: Two trees, two rule sets, two simple models and two ceilings.
+#: What `compare` runs by default: two trees, two rule sets, two simple models and two ensembles.
 SHORT_LIST = (
     *("auto", "tree", "tree_rules", "one_r"),
     *("naive_bayes", "logistic", "forest", "boosting"),
@@ -93,7 +96,7 @@ def names_of(kind: Kind) -> list[str]:
 
 
 def method_named(name: str, option: str) -> Method:
-    """One of ours, or else a classifier of scikit-learn's, wrapped as a baseline."""
+    """A registered method, or else the scikit-learn classifier of that name, as a baseline."""
     name = name.partition(":")[0].strip()
     if (own := name.lower().replace("-", "_")) in METHODS:
         return METHODS[own]

@@ -187,7 +187,7 @@ def test_pruning_and_the_budget_leave_a_persons_split_alone(pruning):
 def test_an_override_reaches_every_view_and_can_be_taken_back(editor):
     X, before = credit()[0], editor.model
     leaf = int(before.tree.leaves[0])
-    other = ({"bad", "good"} - {before.answers[leaf]}).pop()
+    other = ({"bad", "good"} - {before.node_predictions[leaf]}).pop()
     model, rows = editor.override(leaf, other), editor.rows(leaf)
     assert (
         set(model.predict(X.iloc[rows])) == set(model.explain(X.iloc[rows]).prediction) == {other}

@@ -90,7 +90,9 @@ def test_reasons_agree_with_the_model(kind):
         return
     table, found = encode_table(model, X), paths(tree, model.schema)
     unmet = np.array([sum(~c.holds(table) for c in found[leaf].values()) for leaf in tree.leaves])
-    unmet[model.answers[tree.leaves][:, None] == model.predict(X)] = 10**6
+    unmet[model.node_predictions[tree.leaves][:, None] == model.predict(X)] = 10**6
     chosen = np.searchsorted(tree.leaves, reasons["other_leaf"].to_numpy(int))
     assert (unmet[chosen, np.arange(len(X))] == unmet.min(axis=0)).all()
-    assert reasons["other_prediction"].tolist() == model.answers[tree.leaves[chosen]].tolist()
+    assert (
+        reasons["other_prediction"].tolist() == model.node_predictions[tree.leaves[chosen]].tolist()
+    )

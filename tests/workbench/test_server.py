@@ -104,9 +104,9 @@ def test_an_edit_meant_for_an_older_tree_is_refused(client):
 def test_the_final_test_is_sealed_for_each_new_tree_and_counts_its_uses(client):
     revision = client.fitted(test=0.2)["tree"]["revision"]
     for count in (1, 2):
-        assert "not been put" in client.ask("figures", revision=revision, part="test")["text"]
+        assert "not been put" in client.ask("metrics", revision=revision, part="test")["text"]
         assert client.ask("final_test", revision=revision)["tree"]["n_tested"] == count
-        assert client.ask("figures", revision=revision, part="test")["n_rows"] == 200
+        assert client.ask("metrics", revision=revision, part="test")["n_rows"] == 200
         edited = client.ask("edit", revision=revision, action="collapse", node=count, arguments={})
         revision = edited["tree"]["revision"]
 
@@ -140,7 +140,7 @@ def test_a_test_part_that_earlier_trees_used_is_not_called_honest(client):
 def test_a_word_for_missing_means_the_same_in_a_file_to_score(client):
     revision = client.fitted(reading={"na": ["no checking"]}, held_out=0)["tree"]["revision"]
     scored = client.give("score", EXAMPLE, revision=revision)
-    confusion = client.ask("figures", revision=revision, part="training")["confusion"]
+    confusion = client.ask("metrics", revision=revision, part="training")["confusion"]
     assert [n for _, n in scored["decisions"]] == [
         sum(each) for each in zip(*confusion, strict=True)
     ]
@@ -169,7 +169,7 @@ def test_a_saved_model_scores_as_it_was_saved_with_or_without_a_table(client, tm
         assert lines[0].endswith("leaf (in the file)") and lines[1].endswith(",007")
         assert float(lines[1].split(",")[2]) == tree.predict_proba(X)[0, 0]
         assert (
-            len(client.ask("figures", revision=revision, part=None)["rules"]) == tree.get_n_leaves()
+            len(client.ask("metrics", revision=revision, part=None)["rules"]) == tree.get_n_leaves()
         )
         client.fitted()
 

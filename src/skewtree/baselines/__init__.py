@@ -1,4 +1,10 @@
-"""The alternatives to a tree: rule sets, naive Bayes, scikit-learn's classics, and resampling."""
+"""The alternatives to a tree: rule sets, naive Bayes, scikit-learn's classics, and resampling.
+
+Examples
+--------
+>>> st.baselines.OneR().fit(X, y).get_n_leaves()
+5
+"""
 
 from skewtree.baselines.naive_bayes import NaiveBayes
 from skewtree.baselines.resampling import ResampledTree

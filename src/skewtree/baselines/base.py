@@ -1,4 +1,4 @@
-"""What the methods that start from a tree have in common."""
+"""The base class of methods that grow an inner tree: `TreeRules` and `ResampledTree`."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ from skewtree.growth.settings import Settings
 from skewtree.methods import METHODS
 from skewtree.runtime.errors import SkewtreeError, listing
 
-#: Of an inner tree only the way to grow counts, so these are not its to set.
+#: These belong to the outer method. The inner tree's values for them are ignored.
 _OF_THE_METHOD = ("decision", "risk", "random_state", "monotone")
 
 
@@ -22,7 +22,7 @@ class OnATree(Classifier, ModelEstimator):
     """
 
     tree: Any
-    #: The parameters of the tree that None stands for, and that any other mapping changes.
+    #: The inner tree's parameters when `tree` is None. A mapping without `method` overrides them.
     _usual: ClassVar[dict[str, Any]] = {}
 
     def _inner(self, seed: int) -> TreeClassifier | AutoTreeClassifier:

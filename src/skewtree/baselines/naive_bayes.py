@@ -24,14 +24,14 @@ from skewtree.runtime.options import amount
 from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
 
-#: Larger numbers count as this, so that their squares are finite.
+#: Larger numbers are clipped to this, so that their squares are finite.
 _LARGEST = 1e120
 #: No class's variance is less than this share of the column's.
 _LEAST_VARIANCE = 1e-9
 
 
 class Moments(NamedTuple):
-    """By class: the weight that has a value, its mean, and its squared deviations."""
+    """For one numeric column, by class: the total weight, the mean and the sum of squares."""
 
     weights: Floats
     means: Floats
@@ -44,21 +44,14 @@ class Moments(NamedTuple):
         return Moments(weights, self.means + gap * share, self.squares + other.squares + between)
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
-    return np.divide(above, below, out=np.zeros(np.shape(above)), where=below > 0)
-
-
-def _numbers(values: Floats) -> tuple[Floats, Integers]:
-    known = np.flatnonzero(np.isfinite(values))
-    return values[known].clip(-_LARGEST, _LARGEST), known
-
-
 @dataclasses.dataclass(frozen=True)
 class Frequencies:
+    """The sufficient statistics of naive Bayes. Calling it gives class probabilities."""
+
     smoothing: float
     n_rows: int
     class_weights: Floats
-    #: By column. A table has a line per level and a column per class.
+    #: By column position. Each table has the shape (n_levels, n_classes).
     tables: dict[int, Floats]
     moments: dict[int, Moments]
 
@@ -89,7 +82,7 @@ class Frequencies:
         return cls(smoothing, len(labels), np.bincount(labels, weights, k), tables, moments)
 
     def after(self, earlier: "Frequencies", places: Integers) -> "Frequencies":
-        """These and earlier rows together. `places` are the earlier classes among these.
+        """Merge with the statistics of earlier rows, whose classes are at `places` among these.
 
         Levels have only been appended since, and a column has changed kind only if it was empty.
         """
@@ -105,8 +98,8 @@ class Frequencies:
 
     @property
     def n_parameters(self) -> int:
-        lines = 1 + sum(map(len, self.tables.values())) + 2 * len(self.moments)
-        return lines * len(self.class_weights)
+        per_class = 1 + sum(map(len, self.tables.values())) + 2 * len(self.moments)
+        return per_class * len(self.class_weights)
 
     def has_values(self, column: int) -> bool:
         if column in self.moments:
@@ -131,39 +124,15 @@ class Frequencies:
         return found
 
     def __call__(self, values: Floats) -> Floats:
-        """A row that no class can explain gets the classes' shares."""
+        """Class probabilities. A row that is impossible under every class gets the priors."""
         joint = self.log_joint(values)
         impossible = ~np.isfinite(joint.max(axis=1))
         joint[impossible] = self.log_joint(np.full((1, values.shape[1]), np.nan))
         return softmax(joint, axis=1)
 
 
-def _log_shares(table: Floats, pseudo: float) -> Floats:
-    """Levels without rows get 0, as does a last line, for missing values and unseen levels."""
-    seen, found = np.flatnonzero(table.any(axis=1)), np.zeros((len(table) + 1, table.shape[1]))
-    counts = table[seen] + pseudo
-    counts[:, ~counts.any(axis=0)] = 1  # a class that never has a value
-    found[seen] = np.log(counts / counts.sum(axis=0))
-    return found
-
-
-def _normals(moments: Moments, pseudo: float) -> tuple[Floats, Floats]:
-    """Variances are pulled towards the pooled one. A class without values gets the column's."""
-    weights, means, squares = moments
-    total = weights.sum() or 1
-    mean, pooled = weights @ means / total, squares.sum() / total
-    overall = pooled + weights @ (means - mean) ** 2 / total
-    overall *= overall > (1e-13 * mean) ** 2  # less is rounding
-    variances = np.maximum(
-        _ratio(squares + pseudo * pooled, weights + pseudo), _LEAST_VARIANCE * overall
-    )
-    return np.where(weights > 0, means, mean), np.where(weights > 0, variances, overall) * (
-        overall > 0
-    )
-
-
 class NaiveBayes(Baseline, method="naive_bayes"):
-    """Level frequencies for categories, and a normal curve for numbers and dates, by class.
+    """Naive Bayes, with level frequencies for categories and Gaussians for numbers and dates.
 
     Missing values, infinite ones and unseen levels are skipped.
 
@@ -174,6 +143,12 @@ class NaiveBayes(Baseline, method="naive_bayes"):
         class's own. 0 gives the plain frequencies.
     cost, decision, risk, column_kinds, unseen, n_jobs, random_state
         As in `TreeClassifier`.
+
+
+    Examples
+    --------
+    >>> st.baselines.NaiveBayes().fit(X, y).predict(X.head(2)).tolist()
+    ['good', 'bad']
     """
 
     def __init__(
@@ -191,9 +166,7 @@ class NaiveBayes(Baseline, method="naive_bayes"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.smoothing = smoothing
 
-    def _chances_on(
-        self, training: TrainingSet, seed: int, threads: Threads
-    ) -> ProbabilityFunction:
+    def _fit_on(self, training: TrainingSet, seed: int, threads: Threads) -> ProbabilityFunction:
         values, k = training.table.by_row(training.rows), len(training.classes)
         smoothing = amount(self._parameters(), "smoothing")
         counted = Frequencies.of(
@@ -203,7 +176,7 @@ class NaiveBayes(Baseline, method="naive_bayes"):
 
     @property
     def _frequencies(self) -> Frequencies:
-        return cast(Frequencies, self._predictor.chances)
+        return cast(Frequencies, self._predictor.probability_function)
 
     @property
     def n_parameters_(self) -> int:
@@ -211,14 +184,42 @@ class NaiveBayes(Baseline, method="naive_bayes"):
         return self._frequencies.n_parameters
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
-        """The logarithm of P(class) times the P(value | class) of each value that a row has."""
+        """The logarithm of P(class) times the likelihood of the values that each row has.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+
+        Examples
+        --------
+        >>> st.baselines.NaiveBayes().fit(X, y).predict_joint_log_proba(X.head(3)).shape
+        (3, 2)
+        """
         return self._frequencies.log_joint(self.scorer_.values(X))
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to those already learned from. The result is that of one fit on them all.
 
-        Later rows may bring new levels and new classes. Give `classes` if `cost` names one that
-        the first rows lack.
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`. Later rows may bring new levels and new classes.
+        classes : list of labels, optional
+            All the classes. Give them if `cost` names one that the first rows lack.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> bayes = st.baselines.NaiveBayes().partial_fit(X[:500], y[:500])
+        >>> bayes.partial_fit(X[500:], y[500:]).predict(X.head(2)).tolist()
+        ['good', 'bad']
         """
         given, earlier = self._parameters(), getattr(self, "scorer_", None)
         decision = parse_decision(given["decision"])
@@ -248,11 +249,11 @@ class NaiveBayes(Baseline, method="naive_bayes"):
         if earlier:
             counted = counted.after(self._frequencies, np.searchsorted(every, earlier.classes))
         costs = resolve_costs(self.cost, every.tolist(), counted.class_weights)
-        self._hold(self._scorer(schema, every, costs, decision.rule(costs), counted))
+        self._set_model(self._baseline_model(schema, every, costs, decision.rule(costs), counted))
         return self
 
     def _schema_with(self, source: Source) -> Schema:
-        """The columns so far, with these rows' new levels after their own."""
+        """The schema so far, with any new levels of these rows appended."""
         if not hasattr(self, "scorer_") or 0 in source.shape:
             schema, _, notices = encode_for_fitting(source, self.column_kinds, True)
             for notice in notices:
@@ -268,8 +269,44 @@ class NaiveBayes(Baseline, method="naive_bayes"):
         return Schema(tuple(columns), schema.named)
 
 
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.divide(above, below, out=np.zeros(np.shape(above)), where=below > 0)
+
+
+def _numbers(values: Floats) -> tuple[Floats, Integers]:
+    known = np.flatnonzero(np.isfinite(values))
+    return values[known].clip(-_LARGEST, _LARGEST), known
+
+
+def _log_shares(table: Floats, pseudo: float) -> Floats:
+    """Log P(level given class). It is 0 for empty levels, and in a last row for missing values.
+
+    Unseen levels use that last row too.
+    """
+    seen, found = np.flatnonzero(table.any(axis=1)), np.zeros((len(table) + 1, table.shape[1]))
+    counts = table[seen] + pseudo
+    counts[:, ~counts.any(axis=0)] = 1  # a class that never has a value
+    found[seen] = np.log(counts / counts.sum(axis=0))
+    return found
+
+
+def _normals(moments: Moments, pseudo: float) -> tuple[Floats, Floats]:
+    """Variances are pulled towards the pooled one. A class without values gets the column's."""
+    weights, means, squares = moments
+    total = weights.sum() or 1
+    mean, pooled = weights @ means / total, squares.sum() / total
+    overall = pooled + weights @ (means - mean) ** 2 / total
+    overall *= overall > (1e-13 * mean) ** 2  # less is rounding
+    variances = np.maximum(
+        _ratio(squares + pseudo * pooled, weights + pseudo), _LEAST_VARIANCE * overall
+    )
+    return np.where(weights > 0, means, mean), np.where(weights > 0, variances, overall) * (
+        overall > 0
+    )
+
+
 def _widened(column: Column, source: Source, place: int) -> Column:
-    """A column that has had no value yet takes the kind of its first."""
+    """The column with the new levels in `source`. One that was all missing takes the new kind."""
     alone = Source((source.shape[0], 1), [column.name], lambda _: source.column(place))
     kinds = {column.name: "nominal"} if column.has_levels else None
     (found,) = encode_for_fitting(alone, kinds, False).schema.columns

@@ -37,6 +37,11 @@ class ResampledTree(OnATree, method="resampled"):
         `TreeClassifier`, and a mapping changes its parameters.
     cost, decision, risk, column_kinds, unseen, n_jobs, random_state
         As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.ResampledTree("under", {"max_leaves": 2}).fit(X, y).get_n_leaves()
+    2
     """
 
     def __init__(
@@ -84,7 +89,7 @@ class ResampledTree(OnATree, method="resampled"):
 
 
 def _resampled(training: TrainingSet, sampler: str, seed: int, threads: Threads) -> TrainingSet:
-    """With equal costs. A row keeps its weight beside others of its class."""
+    """A class-balanced training set with equal costs. Weights keep their ratios within a class."""
     over = optional("imblearn.over_sampling", "resampling")
     under = optional("imblearn.under_sampling", "resampling")
     values, labels = training.table.by_row(training.rows), training.labels.astype(np.int64)
@@ -119,9 +124,9 @@ def _resampled(training: TrainingSet, sampler: str, seed: int, threads: Threads)
 def _with_synthetic_rows(
     training: TrainingSet, values: Floats, labels: Integers, over: Any, seed: int
 ) -> tuple[Floats, Integers, Integers]:
-    """SMOTE on standardised numbers. Levels, and whether a number is missing, go by vote.
+    """SMOTE on standardised numbers. Levels, and whether a number is missing, go by majority vote.
 
-    With the values and labels comes each row's nearest real row, if groups or times need that.
+    Returns the values, the labels, and each row's nearest real row if groups or times need that.
     """
     sources = np.arange(len(labels))
     columns, sizes = training.schema.columns, np.bincount(labels)

@@ -1,4 +1,4 @@
-"""The rule learners. Each gives an ordered list with a default, in a model like a tree's."""
+"""The rule learners. Each fits an ordered rule list with a default rule, held in a `Model`."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -35,7 +35,7 @@ class RuleLearner(Classifier, ModelEstimator):
         return super()._parsed({**given, "smoothing": smoothing}, has_row_costs)
 
     def _find(self, training: TrainingSet, settings: Settings, threads: Threads) -> FoundRules:
-        """The conditions of the rules, from a table with a row for each case."""
+        """Find the rules' conditions, on a training set that is expanded to one row per case."""
         raise NotImplementedError
 
     def _learn(
@@ -53,7 +53,7 @@ class RuleLearner(Classifier, ModelEstimator):
         return 10 * super()._work(training, settings)
 
     def _simplify_params(self) -> SimplifyParams:
-        """Of a learner that simplifies its rules."""
+        """The settings of rule simplification, for the learners that have it."""
         given = self._parameters()
         return SimplifyParams(given["confidence"], given["penalty"])
 
@@ -73,6 +73,11 @@ class OneR(RuleLearner, method="one_r"):
         is 2.
     cost, decision, risk, column_kinds, unseen, n_jobs, random_state
         As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.OneR().fit(X, y).rules()["prediction"].tolist()
+    ['bad', 'bad', 'good', 'good', 'good']
     """
 
     def __init__(
@@ -118,6 +123,11 @@ class Prism(RuleLearner, method="prism"):
     smoothing : as in `OneR`
     cost, decision, risk, column_kinds, unseen, n_jobs, random_state
         As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.Prism(min_samples_leaf=30).fit(X, y).model_.is_rule_set
+    True
     """
 
     def __init__(
@@ -159,6 +169,11 @@ class TreeRules(OnATree, RuleLearner, method="tree_rules"):
     smoothing : as in `OneR`
     cost, decision, risk, column_kinds, unseen, n_jobs, random_state
         As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.TreeRules({"max_depth": 3}).fit(X, y).predict(X.head(2)).tolist()
+    ['bad', 'bad']
     """
 
     _usual: ClassVar[dict[str, Any]] = {"max_depth": 8, "max_leaves": None, "guard": False}
@@ -209,6 +224,11 @@ class RX(RuleLearner, method="rx"):
     ----------
     fidelity_ : float
         The share of the training rows on which the rules decide as the network does.
+
+    Examples
+    --------
+    >>> st.baselines.RX().fit(X[["checking_status", "duration"]], y).model_.is_rule_set
+    True
     """
 
     def __init__(
@@ -271,12 +291,27 @@ class RX(RuleLearner, method="rx"):
         learned = self._learn(training, settings, threads, found)
         theirs = network.decisions(training.table.by_row(), learned.rule)
         ours = learned.predict_rows(training, training.rows).predicted
-        figures = fidelity(theirs, ours, training.row_weights)
-        self.network_, self.fidelity_ = network, figures["fidelity"]
-        return learned._replace(findings={"fidelity": [found.findings["fidelity"][0] | figures]})
+        metrics = fidelity(theirs, ours, training.row_weights)
+        self.network_, self.fidelity_ = network, metrics["fidelity"]
+        return learned._replace(findings={"fidelity": [found.findings["fidelity"][0] | metrics]})
 
     def fidelity(self, X: Any) -> float:
-        """The share of a table's rows on which the rules decide as the network does."""
+        """The share of a table's rows on which the rules decide as the network does.
+
+        Parameters
+        ----------
+        X : table
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> rules = st.baselines.RX().fit(X[["checking_status", "duration"]], y)
+        >>> rules.fidelity(X) > 0.8
+        True
+        """
         model = self._fitted
         table = encode_for_predicting(X, model.schema, model.schema.usable, model.strict, "RX")
         ours = route(model, table, self.n_jobs).labels(model.tree, model.rule)

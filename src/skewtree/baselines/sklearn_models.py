@@ -1,7 +1,7 @@
-"""scikit-learn's estimators, with our tables, costs and decisions.
+"""Baselines that wrap scikit-learn's estimators, to take raw tables and decide by cost.
 
-Each also takes `cost`, `decision`, `risk`, `column_kinds`, `unseen`, `n_jobs` and `random_state`,
-as in `TreeClassifier`. Each imports its estimator when fitted, so that a tree need not wait.
+Each is a pipeline of a `DesignMatrix` and an estimator, with a function that reads probabilities
+from it. Each imports its estimator only when fitted, so that the other baselines do not pay for it.
 """
 
 import dataclasses
@@ -30,11 +30,13 @@ from skewtree.training.folds import deal_groups, folds_of
 
 #: A medoid is sought among this many rows of a class at most.
 _MOST_MEDOID_ROWS = 4000
+#: Beyond this many rows, a network is trained in batches.
+_MOST_FULL_BATCH_ROWS = 20_000
 
 
 @dataclasses.dataclass(frozen=True)
 class PipelineOutput:
-    """A pipeline, and how probabilities are read from its last step for rows of numbers."""
+    """A probability function: a fitted pipeline, and how to `read` its last step's output."""
 
     pipeline: Pipeline
     read: Callable[[Any, Floats], Floats]
@@ -46,7 +48,7 @@ class PipelineOutput:
 def fitted(
     estimator: Any, sample: BaselineRows, target: Any = None, weights: Any = None
 ) -> Pipeline:
-    """The estimator after a `DesignMatrix`, by default fitted to the labels and weights."""
+    """Fit a `DesignMatrix` and the estimator, by default to the sample's labels and weights."""
     pipeline = Pipeline([("columns", DesignMatrix(sample.schema)), ("estimator", estimator)])
     weights, given = sample.weights if weights is None else weights, {}
     if np.ptp(weights) and has_fit_parameter(estimator, "sample_weight"):
@@ -70,7 +72,7 @@ def margins(estimator: Any, numbers: Floats) -> Floats:
 
 
 def memberships(estimator: Any, numbers: Floats) -> Floats:
-    """Least squares makes them add up to 1, but not lie between 0 and 1."""
+    """Least-squares class memberships, which sum to 1 but must be clipped to lie in 0 to 1."""
     found = estimator.predict(numbers).clip(1e-9, 1)
     return found / found.sum(axis=1, keepdims=True)
 
@@ -81,7 +83,7 @@ def nearness(estimator: Any, numbers: Floats) -> Floats:
 
 @dataclasses.dataclass(frozen=True)
 class Votes:
-    """The neighbours' weighted shares."""
+    """Probabilities as the weighted class shares among a row's neighbours."""
 
     labels: Integers
     weights: Floats
@@ -95,7 +97,7 @@ class Votes:
 
 @dataclasses.dataclass(frozen=True)
 class Tempered:
-    """Scores as probabilities: `priors * exp(sharpness * scores)`, as shares of their sum."""
+    """Temperature scaling: probabilities proportional to `priors * exp(sharpness * scores)`."""
 
     scores: Callable[[Any, Floats], Floats]
     sharpness: float
@@ -111,7 +113,7 @@ def tempered(
     sample: BaselineRows,
     priors: Floats,
 ) -> PipelineOutput:
-    """With the sharpness that makes the training labels likeliest. It never reorders classes."""
+    """Fit the sharpness of `Tempered` by maximum likelihood. It never reorders the scores."""
     own = PipelineOutput(pipeline, scores)(sample.values)
     scale, rows = np.median(np.ptp(own, axis=1)) or 1, np.arange(len(own))
 
@@ -131,11 +133,9 @@ def medoid(numbers: Floats, weights: Floats) -> Floats:
     return numbers[np.concatenate(list(sums)).argmin()]
 
 
-#: Beyond this many rows, a network is trained in batches.
-_MOST_FULL_BATCH_ROWS = 20_000
-
-
 class Pipelined(Baseline):
+    """A baseline that is fitted as a scikit-learn pipeline."""
+
     @property
     def pipeline_(self) -> Pipeline:
         """The fitted scikit-learn pipeline. It takes encoded columns, and classes as positions."""
@@ -149,6 +149,14 @@ class Wrapped(Pipelined, method="wrapped"):
     ----------
     classifier : a scikit-learn classifier
         One without `predict_proba` gets probabilities by calibrating its scores.
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import BernoulliNB
+    >>> st.baselines.Wrapped(BernoulliNB()).fit(X, y).predict_proba(X.head(3)).shape
+    (3, 2)
     """
 
     def __init__(
@@ -166,7 +174,7 @@ class Wrapped(Pipelined, method="wrapped"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.classifier = classifier
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.calibration import CalibratedClassifierCV
 
         given = self.classifier
@@ -203,6 +211,13 @@ class NearestNeighbours(Pipelined, method="knn"):
     ----------
     k : int or "auto", default="auto"
         "auto" is the square root of the rows, up to 100.
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.NearestNeighbours(k=15).fit(X, y).score(X, y) > 0.6
+    True
     """
 
     def __init__(
@@ -220,7 +235,7 @@ class NearestNeighbours(Pipelined, method="knn"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.k = k
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.neighbors import NearestNeighbors
 
         n_rows = len(sample.labels)
@@ -232,7 +247,7 @@ class NearestNeighbours(Pipelined, method="knn"):
 
 
 class _Prototypes(BaseEstimator):
-    """scikit-learn's `NearestCentroid` takes no weights, and has no medoids."""
+    """Class centroids or medoids. scikit-learn's `NearestCentroid` has no weights or medoids."""
 
     def __init__(self, centre: str) -> None:
         self.centre = centre
@@ -256,6 +271,13 @@ class NearestCentroid(Pipelined, method="centroid"):
     ----------
     centre : "mean" or "medoid", default="mean"
         A medoid is the class's row with the least distance to its others.
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.NearestCentroid().fit(X, y).score(X, y) > 0.6
+    True
     """
 
     def __init__(
@@ -273,7 +295,7 @@ class NearestCentroid(Pipelined, method="centroid"):
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.centre = centre
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         pipeline = fitted(_Prototypes(self._parameters()["centre"]), sample)
         return tempered(pipeline, nearness, sample, sample.priors)
 
@@ -288,6 +310,13 @@ class Regression(Pipelined, method="logistic"):
         a linear function to each class's 0 or 1, and reads it as a probability.
     penalty : float, default=1
         The L2 penalty on the standardised columns' coefficients.
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.Regression("logistic").fit(X, y).predict(X.head(2)).tolist()
+    ['good', 'bad']
     """
 
     def __init__(
@@ -307,7 +336,7 @@ class Regression(Pipelined, method="logistic"):
         self.form = form
         self.penalty = penalty
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
         given = self._parameters()
@@ -333,6 +362,13 @@ class NeuralNetwork(Pipelined, method="network"):
     decay : float, default=1
         The L2 penalty.
     max_iter : int, default=200
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.NeuralNetwork(4, max_iter=30).fit(X, y).score(X, y) > 0.6
+    True
     """
 
     def __init__(
@@ -356,9 +392,10 @@ class NeuralNetwork(Pipelined, method="network"):
 
     @property
     def n_iter_(self) -> int:
+        """The number of iterations that the solver ran."""
         return int(self.pipeline_[-1].n_iter_)
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.neural_network import MLPClassifier
 
         given, n_rows = self._parameters(), len(sample.labels)
@@ -378,12 +415,19 @@ class NeuralNetwork(Pipelined, method="network"):
 
 
 class RandomForest(Pipelined, method="forest"):
-    """A random forest: a ceiling on what a small tree can be expected to reach.
+    """A random forest, as an upper bound on what a small tree can be expected to reach.
 
     Parameters
     ----------
     n_trees : int, default=200
     min_samples_leaf : int, default=3
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.RandomForest(n_trees=10).fit(X, y).score(X, y) > 0.7
+    True
     """
 
     def __init__(
@@ -403,7 +447,7 @@ class RandomForest(Pipelined, method="forest"):
         self.n_trees = n_trees
         self.min_samples_leaf = min_samples_leaf
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.ensemble import RandomForestClassifier
 
         given = self._parameters()
@@ -420,13 +464,20 @@ class RandomForest(Pipelined, method="forest"):
 
 
 class GradientBoosting(Pipelined, method="boosting"):
-    """Boosted trees: a second ceiling.
+    """Histogram gradient boosting, as an upper bound on what a small tree can reach.
 
     Parameters
     ----------
     n_trees : int, default=150
         For each class, if there are more than two.
     learning_rate : float, default=0.05
+    cost, decision, risk, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> st.baselines.GradientBoosting(n_trees=10).fit(X, y).score(X, y) > 0.6
+    True
     """
 
     def __init__(
@@ -446,7 +497,7 @@ class GradientBoosting(Pipelined, method="boosting"):
         self.n_trees = n_trees
         self.learning_rate = learning_rate
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         given, n_rows = self._parameters(), len(sample.labels)

@@ -55,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run() -> int:
-    """`main` as a whole process, which can afford to look for garbage less often."""
+    """The console script: `main`, with less garbage collection, as the process is its own."""
     gc.set_threshold(20_000)
     try:
         return main()

@@ -1,4 +1,4 @@
-"""The commands that measure: `evaluate`, `cross-validate` and `compare`."""
+"""The commands that measure held-out performance: `evaluate`, `cross-validate` and `compare`."""
 
 import dataclasses
 import json
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
+from msgspec.structs import replace
 
 import skewtree
 from skewtree.cli.options import (
@@ -22,7 +23,10 @@ from skewtree.export.documents import picture_format, save_figure
 from skewtree.runtime.errors import SkewtreeError
 
 if TYPE_CHECKING:
-    from skewtree import Evaluation, Model
+    from skewtree import Model
+    from skewtree.evaluation.results import BaseEvaluation
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 @Parameter(name="*", group=Group("Results", sort_key=5))
@@ -38,7 +42,7 @@ class ResultOptions:
     positive
         The class to draw them for; by default the class that matters.
     json
-        Print the figures as JSON.
+        Print the metrics as JSON.
     """
 
     cell_weight: Cells = None
@@ -53,7 +57,7 @@ class ResultOptions:
         if self.curves and not picture_format(self.curves):
             raise SkewtreeError(f"--curves must end in .png, .svg or .pdf, not {self.curves}.")
 
-    def report(self, evaluation: "Evaluation") -> None:
+    def report(self, evaluation: "BaseEvaluation") -> None:
         if self.curves:
             save_figure(evaluation.plot(self.positive), self.curves)
         print(json.dumps(evaluation.to_dict(), indent=1) if self.json else evaluation.summary())
@@ -100,8 +104,7 @@ def evaluate(
 
 
 def _without_row_costs(model: "Model") -> "Model":
-    """Its columns of row costs would otherwise overrule the prices that were asked for."""
-    from msgspec.structs import replace
+    """The model without its recorded row costs, which would overrule the costs that were given."""
 
     roles = replace(model.recipe.roles, row_costs=None)
     return dataclasses.replace(model, recipe=replace(model.recipe, roles=roles))
@@ -119,7 +122,7 @@ def cross_validate(
     results: ResultOptions | None = None,
     cluster: ClusterOptions | None = None,
 ) -> None:
-    """Estimate how a method does on new rows, with every figure and its spread.
+    """Estimate how a method does on new rows, with every metric and its spread.
 
     Parameters
     ----------
@@ -148,9 +151,6 @@ def cross_validate(
             client=client,
         )
     results.report(evaluation)
-
-
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def compare(

@@ -11,7 +11,9 @@ from cyclopts import Group, Parameter
 import skewtree
 from skewtree.cli.tables import LabelledTable
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.options import typed
 from skewtree.runtime.output import aligned
+from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
     from skewtree import Editor, Guide, Model
@@ -94,16 +96,15 @@ def _say(text: str) -> None:
 def _question_text(question: "Question", editor: "Editor") -> str:
     from skewtree.costs.matrix import amount
     from skewtree.explanation.text import row_count
-    from skewtree.tree.wording import quoted
 
     model = question.model
     counts = model.tree.counts[question.node]
     classes = [f"{row_count(n)} {quoted(c)}" for n, c in zip(counts, model.classes, strict=False)]
     lines = [["", "gain", "leaves", "training cost", "first branch"]]
     for place, each in enumerate(question.candidates, 1):
-        figures = (each.gain, each.preview.get_n_leaves(), editor.cost(each.preview).training)
+        numbers = (each.gain, each.preview.get_n_leaves(), editor.cost(each.preview).training)
         words = each.branches[0] + "  (could be chance)" * each.by_chance
-        lines.append([str(place), *map(amount, figures), words])
+        lines.append([str(place), *map(amount, numbers), words])
     return (
         f"Node {question.node}: {question.rule}\n"
         f"{', '.join([f'{row_count(counts.sum())} rows', *classes])}. {question.reason}\n"
@@ -141,7 +142,6 @@ def _numbered(word: str, question: "Question") -> Any:
 
 def _stated(name: str, values: list[str], model: "Model") -> tuple[str, Any]:
     from skewtree.data.words import column_named
-    from skewtree.runtime.options import typed
 
     name = column_named(name, model.schema.names, "split")
     kind = model.schema.columns[model.schema.names.index(name)].kind

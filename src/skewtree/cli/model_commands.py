@@ -1,4 +1,4 @@
-"""The commands that start from a saved model."""
+"""The commands that use a saved model: to predict, explain, show, resize or export."""
 
 import sys
 from contextlib import closing, nullcontext
@@ -23,6 +23,9 @@ from skewtree.export.documents import Page, Picture
 from skewtree.runtime.errors import SkewtreeError, notify
 from skewtree.runtime.output import replacing
 from skewtree.tree.wording import printable
+
+_FORMATS = {".sql": "sql", ".py": "python", ".onnx": "onnx", ".dot": "dot", ".gv": "dot"}
+DIFFERS = 1
 
 
 def predict(
@@ -239,7 +242,7 @@ def report(
     out
         An .html file.
     test
-        A table that it has not seen. Without one, the held-out figures are cross-validated.
+        A table that it has not seen. Without one, the held-out metrics are cross-validated.
     title
         The page's heading.
     refits
@@ -276,10 +279,6 @@ def resize(model: Path, /, *, leaves: int, out: Path | None = None) -> None:
     if out:
         resized.save(out)
     print(resized.describe())
-
-
-_FORMATS = {".sql": "sql", ".py": "python", ".onnx": "onnx", ".dot": "dot", ".gv": "dot"}
-DIFFERS = 1
 
 
 def export(

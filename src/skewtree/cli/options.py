@@ -10,10 +10,40 @@ from cyclopts import Group, Parameter
 
 import skewtree
 from skewtree import methods
+from skewtree.data.schema import spelling
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.options import typed
+
+_FOLD_GROUP = Group("Held-out rows", sort_key=4)
+_METHOD_GROUP = Group("Tree", sort_key=3)
+_OPTIONS = {name: each for name, each in PARAMETERS.items() if each.option}
+_METHOD_HELP = (
+    "A tree: {}. A rule set: {}. A tree on resampled rows: {}. A baseline, which cannot be saved: "
+    "{}. The options below change its settings, and others follow its name, as in "
+    "`rx:hidden_units=5`. The default is `auto`, or `tree` if an option is given that only it has, "
+    "such as `--criterion`."
+).format(*(", ".join(methods.names_of(kind)) for kind in methods.KINDS))
+#: `--method`, and an option for each parameter that has one.
+_Settings: Any = dataclasses.make_dataclass(
+    "_Settings",
+    [
+        (
+            name,
+            Annotated[kind | None, Parameter(help=words, allow_leading_hyphen=name == "risk")],
+            None,
+        )
+        for name, kind, words in (
+            ("method", str, _METHOD_HELP),
+            *((each.name, each.option, each.help) for each in _OPTIONS.values()),
+        )
+    ],
+    kw_only=True,
+)
+_COST_GROUP = Group("Costs", sort_key=2)
+#: Labels and benefits may be negative numbers.
+Cells = Annotated[list[tuple[str, str, float]] | None, Parameter(allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group=Group("Cluster", sort_key=8))
@@ -44,10 +74,7 @@ def cluster_for(
         yield client
 
 
-GROUP = Group("Held-out rows", sort_key=4)
-
-
-@Parameter(name="*", group=GROUP)
+@Parameter(name="*", group=_FOLD_GROUP)
 @dataclasses.dataclass(kw_only=True)
 class FoldOptions:
     """
@@ -77,33 +104,6 @@ class FoldOptions:
     def columns(self) -> dict[str, str | None]:
         """By role, for `read_rows`."""
         return {"groups": self.group, "times": self.time}
-
-
-_METHOD_GROUP = Group("Tree", sort_key=3)
-_OPTIONS = {name: each for name, each in PARAMETERS.items() if each.option}
-_METHOD_HELP = (
-    "A tree: {}. A rule set: {}. A tree on resampled rows: {}. A baseline, which cannot be saved: "
-    "{}. The options below change its settings, and others follow its name, as in "
-    "`rx:hidden_units=5`. The default is `auto`, or `tree` if an option is given that only it has, "
-    "such as `--criterion`."
-).format(*(", ".join(methods.names_of(kind)) for kind in methods.KINDS))
-
-#: `--method`, and an option for each parameter that has one.
-_Settings: Any = dataclasses.make_dataclass(
-    "_Settings",
-    [
-        (
-            name,
-            Annotated[kind | None, Parameter(help=words, allow_leading_hyphen=name == "risk")],
-            None,
-        )
-        for name, kind, words in (
-            ("method", str, _METHOD_HELP),
-            *((each.name, each.option, each.help) for each in _OPTIONS.values()),
-        )
-    ],
-    kw_only=True,
-)
 
 
 @Parameter(name="*", group=_METHOD_GROUP)
@@ -171,11 +171,6 @@ class MethodOptions(_Settings):
         return None
 
 
-_COST_GROUP = Group("Costs", sort_key=2)
-#: Labels and benefits may be negative numbers.
-Cells = Annotated[list[tuple[str, str, float]] | None, Parameter(allow_leading_hyphen=True)]
-
-
 @Parameter(name="*", group=_COST_GROUP)
 @dataclasses.dataclass(kw_only=True)
 class CostOptions:
@@ -208,6 +203,7 @@ class CostOptions:
 def nested(
     cells: list[tuple[str, str, float]] | None, option: str
 ) -> dict[str, dict[str, float]] | None:
+    """`TRUTH PREDICTION NUMBER` triples as a mapping `[truth][prediction]`."""
     matrix: dict[str, dict[str, float]] = {}
     for truth, prediction, number in cells or ():
         if prediction in matrix.setdefault(truth, {}):
@@ -218,7 +214,6 @@ def nested(
 
 def _listed_costs(path: Path) -> list[tuple[str, str, float]]:
     """The filled cells of a cost file, whether it is a matrix or a list."""
-    from skewtree.data.schema import spelling
 
     try:
         table = skewtree.read_table(

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from cyclopts import Group, Parameter
 
 import skewtree
+from skewtree.data.schema import Column, Schema
 from skewtree.io.companions import files_read
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 from skewtree.runtime.extras import dask_backend
@@ -27,6 +28,13 @@ GROUP = Group("Table", sort_key=1)
 
 
 _FILE = Parameter(group=Group("File (only where it is ambiguous)", sort_key=9))
+_OPTION_OF = {
+    "sample_weight": "--weight",
+    "row_costs": "--row-cost",
+    "counts": "--count",
+    "groups": "--group",
+    "times": "--time",
+}
 
 
 @Parameter(name="*", group=GROUP)
@@ -146,15 +154,6 @@ class LabelledTable(NamedTuple):
     kinds: dict[str, Any] | None
 
 
-_OPTION_OF = {
-    "sample_weight": "--weight",
-    "row_costs": "--row-cost",
-    "counts": "--count",
-    "groups": "--group",
-    "times": "--time",
-}
-
-
 def _read(path: Path, lazily: bool, doubts: list[str] | None = None, **options: Any) -> Any:
     if doubts is not None:
         from skewtree.io.read import read_despite_doubts
@@ -174,9 +173,9 @@ def read_columns(
     lazily: bool = False,
     doubts: list[str] | None = None,
 ) -> tuple["pd.DataFrame", dict[str, Any]]:
-    """A table with the chosen columns and those `needed` for other jobs, and the given kinds.
+    """Read the chosen columns and those `needed` for roles. Returns the table and the given kinds.
 
-    Given a list for `doubts`, what is ambiguous goes there, and is no error.
+    If `doubts` is a list, ambiguities are appended to it instead of raising an error.
     """
     from skewtree.data.words import find_name
 
@@ -217,7 +216,6 @@ def _read_for_model(
 
     The `recorded` ones are read if the file has them.
     """
-    from skewtree.data.schema import Column, Schema
 
     schema, labels = model.schema, tuple(model.classes.tolist())
     if not schema.named:

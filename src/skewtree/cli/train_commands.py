@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
+from msgspec.structs import replace
 
 import skewtree
 from skewtree.cli.guide import GuideOptions, guided
@@ -27,6 +28,12 @@ from skewtree.cli.tables import (
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.options import typed
+
+DEFAULT_GRID: dict[str, list[Any]] = {
+    "criterion": ["entropy", "gini", "dkm", "auc_local"],
+    "max_leaves": [4, 8, 16, 32],
+    "min_samples_leaf": [5, 20],
+}
 
 
 def fit(
@@ -106,12 +113,12 @@ def fit(
 
 
 def _suits_dask(estimator: Any, table: TableOptions, folds: FoldOptions) -> bool:
+    """Whether this fit can leave its rows on Dask workers."""
     return estimator._fits_on_cluster and not (table.count or folds.group or folds.time)
 
 
 def with_folds(model: "skewtree.Model", cv: str | None) -> "skewtree.Model":
     """The model, recording the folds of its estimate so that a report uses the same."""
-    from msgspec.structs import replace
 
     return dataclasses.replace(model, recipe=replace(model.recipe, cv=cv))
 
@@ -122,13 +129,6 @@ def check_can_be_saved(estimator: object) -> None:
             f"{type(estimator).__name__} is a baseline to compare against. It has no tree or rules "
             "to save, so leave out --out."
         )
-
-
-DEFAULT_GRID: dict[str, list[Any]] = {
-    "criterion": ["entropy", "gini", "dkm", "auc_local"],
-    "max_leaves": [4, 8, 16, 32],
-    "min_samples_leaf": [5, 20],
-}
 
 
 def tune(
@@ -158,7 +158,7 @@ def tune(
         renyi:2`. By default, four leaf budgets, two leaf sizes and four criteria. A published
         method, --gain-ratio or --nominal keeps to one criterion.
     by
-        The figure that chooses: cost, accuracy, balanced_accuracy, kappa, auc, average_precision
+        The metric that chooses: cost, accuracy, balanced_accuracy, kappa, auc, average_precision
         or brier.
     outer
         The folds that estimate, written as for `--cv`; the search is repeated inside each. `none`

@@ -18,9 +18,9 @@ from skewtree.data.dataset import Dataset
 from skewtree.data.sources import open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
 from skewtree.estimators.model import Model
-from skewtree.evaluation.adapters import ask, classes_of
+from skewtree.evaluation.adapters import classes_of, predict_with
 from skewtree.evaluation.fold_runner import predictions_of
-from skewtree.evaluation.leaf_counts import added, as_rows, tally
+from skewtree.evaluation.leaf_counts import counts_as_predictions, grouped_counts, merged_counts
 from skewtree.evaluation.metrics import Predictions
 from skewtree.evaluation.splitters import (
     Holdout,
@@ -56,7 +56,7 @@ def scheme_for_cluster(cv: Any) -> Scheme:
     return scheme
 
 
-def fold_tallies(
+def counts_by_fold(
     estimator: Estimator,
     data: Dataset,
     scheme: Scheme,
@@ -67,11 +67,11 @@ def fold_tallies(
     """The classes, and for each fold the tally of its held-out rows."""
     with on_cluster(data.X, threads.count, progress) as table:
         training, settings = estimator._prepare(data._replace(X=table), threads)[:2]
-        priced, tallies = training.with_fixed_costs(), []
+        priced, summaries = training.with_fixed_costs(), []
         for train, test in _splits(training, scheme, seed):
             fit = estimator._learn(training.subset(train), settings, threads)
-            tallies.append(priced.summed(_tally, fit, test, combine=added))
-        return training.classes, tallies
+            summaries.append(priced.summed(_fold_counts, fit, test, combine=merged_counts))
+        return training.classes, summaries
 
 
 def _splits(training: TrainingSet, scheme: Scheme, seed: int) -> Iterator[Fold]:
@@ -88,15 +88,15 @@ def _splits(training: TrainingSet, scheme: Scheme, seed: int) -> Iterator[Fold]:
             yield from training.folds(n_folds, repeat)
 
 
-def _tally(part: TrainingSet, fit: Fit, rows: Selection) -> pd.DataFrame:
+def _fold_counts(part: TrainingSet, fit: Fit, rows: Selection) -> pd.DataFrame:
     held = part.subset(rows)
-    truth = Targets(
+    targets = Targets(
         held.classes, held.labels, held.row_weights, held.prices, held.row_costs, held.targets
     )
-    return tally(truth, predictions_of(fit, part, held.rows))
+    return grouped_counts(targets, predictions_of(fit, part, held.rows))
 
 
-def tally_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:
+def counts_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:
     X, y, sample_weight, row_costs = data[:4]
     check_roles(data)
     require_target(y)
@@ -107,38 +107,42 @@ def tally_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:
     partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
     total, changes = pd.DataFrame(), Changes()
     with current_client() as client:
-        for counts, new in mapped(client, partial(_tally_partition, model), partitions, "Scoring"):
-            total = added([total, counts]) if len(counts) else total
+        for counts, new in mapped(client, partial(_partition_counts, model), partitions, "Scoring"):
+            total = merged_counts([total, counts]) if len(counts) else total
             changes.include(new)
     changes.report(strict=False)
     return total
 
 
-def _tally_partition(model: Any, partition: Partition) -> tuple[pd.DataFrame, Changes]:
+def _partition_counts(model: Any, partition: Partition) -> tuple[pd.DataFrame, Changes]:
     n_rows, classes = len(partition.X), classes_of(model)
     if n_rows == 0:
         open_rows(partition.y, "y", 0)
         return pd.DataFrame(), Changes()
     given, none = partition.sample_weight, np.zeros(n_rows, dtype=np.int64)
     weights = np.ones(n_rows) if given is None else some_weights(given, n_rows)
-    targets = None if classes else encode_numbers(partition.y, n_rows)
-    truth = Targets(classes, none, weights, NO_COSTS, None, targets)
+    values = None if classes else encode_numbers(partition.y, n_rows)
+    targets = Targets(classes, none, weights, NO_COSTS, None, values)
     with changes_gathered() as changes:
-        answers = ask(model, partition.X, np.arange(n_rows), truth)
-    return tally(_labelled(truth, partition) if classes else truth, answers), changes
+        predictions = predict_with(model, partition.X, np.arange(n_rows), targets)
+    return grouped_counts(
+        _labelled(targets, partition) if classes else targets, predictions
+    ), changes
 
 
-def _labelled(truth: Targets, partition: Partition) -> Targets:
+def _labelled(targets: Targets, partition: Partition) -> Targets:
     """With the model's classes first, and then any that only the test rows have."""
-    classes, costs = list(truth.classes), partition.row_costs
+    classes, costs = list(targets.classes), partition.row_costs
     if costs is not None and len(names := open_source(costs).names or ()) > len(classes):
-        label_positions(Labels(np.array(names, dtype=object), truth.labels), classes)
-    labels = label_positions(encode_labels(partition.y, len(truth.labels), np.inf), classes)
+        label_positions(Labels(np.array(names, dtype=object), targets.labels), classes)
+    labels = label_positions(encode_labels(partition.y, len(targets.labels), np.inf), classes)
     costs = None if costs is None else encode_row_costs(costs, classes, labels)
-    return truth._replace(classes=classes, labels=labels, row_costs=costs)
+    return targets._replace(classes=classes, labels=labels, row_costs=costs)
 
 
 def tested_on_cluster(model: Any, data: Dataset, costs: Costs) -> tuple[Targets, Predictions]:
     """The targets and predictions of a Dask table, with one entry for each kind of row."""
-    truth, [answers] = as_rows([tally_on_cluster(model, data)], classes_of(model), costs)
-    return truth, answers
+    targets, [predictions] = counts_as_predictions(
+        [counts_on_cluster(model, data)], classes_of(model), costs
+    )
+    return targets, predictions

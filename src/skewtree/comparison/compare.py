@@ -36,93 +36,8 @@ from skewtree.tree.wording import printable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
-def named(estimators: Any) -> dict[str, Any]:
-    """Names or estimators, by the name of their line in the table."""
-    given = SHORT_LIST if estimators is None else estimators
-    if isinstance(given, Mapping):
-        found = {str(name): each for name, each in given.items()}
-    else:
-        listed = given if isinstance(given, list | tuple) else [given]
-        seen, found = Counter[str](), {}
-        for each in (m for e in listed for m in (EVERY_METHOD if is_word(e, "all") else [e])):
-            name = each if isinstance(each, str) else type(innermost(each)[0]).__name__
-            seen[name] += 1
-            found[name if seen[name] == 1 else f"{name} {seen[name]}"] = each
-    if not found:
-        raise SkewtreeError("There is nothing to compare. Give None for the usual short list.")
-    return found
-
-
-def common_cost(estimators: Mapping[str, Any]) -> Any:
-    """The prices that our estimators among them have, or equal costs if they all have those."""
-    inner = [innermost(each)[0] for each in estimators.values()]
-    costs = [each.cost for each in inner if isinstance(each, Classifier)]
-    priced = [cost for cost in costs if not isinstance(cost, str)]
-    if any(not _are_alike(cost, priced[0]) for cost in priced):
-        raise SkewtreeError("The estimators have different costs. Give cost, to rank them by one.")
-    if priced:
-        return priced[0]
-    return "equal" if costs and all(cost == "equal" for cost in costs) else "balanced"
-
-
-def _are_alike(first: Any, second: Any) -> bool:
-    if isinstance(first, dict) and isinstance(second, dict):
-        return first == second
-    return first is second or pickle.dumps(first) == pickle.dumps(second)
-
-
-def entrant(given: Any, cost: Any, settings: dict[str, Any]) -> Any:
-    """A name gets the `settings`. An estimator of ours gets the cost if it has no prices.
-
-    Each gets one thread, since the fits run side by side.
-    """
-    if isinstance(given, type):
-        raise SkewtreeError(f"Pass an estimator and not its class: {given.__name__}().")
-    is_name = isinstance(given, str)
-    given = TreeRegressor() if is_word(given, "regression") else given  # which is refused below
-    given = (
-        built(given, settings | {"cost": cost}, "The method") if isinstance(given, str) else given
-    )
-    if not (hasattr(given, "__sklearn_tags__") and is_classifier(given)):
-        raise SkewtreeError(f"compare takes classifiers, and {type(given).__name__} is not one.")
-    given = clone(given)
-    if isinstance(inner := innermost(given)[0], Classifier):
-        inner.set_params(n_jobs=1, **({"progress": False} if hasattr(inner, "progress") else {}))
-        if not is_name and is_word(inner.cost, "balanced"):
-            inner.cost = cost
-    return given
-
-
+#: The confidence level of the intervals.
 LEVEL = 0.95
-
-
-def half_width(gaps: Sequence[Floats], split_plan: SplitPlan) -> float:
-    """Of the interval on the mean gap. `gaps` holds, for each split, each test row's.
-
-    Splits share training rows, so their means vary less than independent ones would. Nadeau and
-    Bengio's correction adds `test rows / training rows` to the usual `1 / splits`. A single split
-    has only its test rows to go by.
-    """
-    splits, tested = (
-        split_plan.splits,
-        [split_plan.truth.cases(*fold.test) for fold in split_plan.splits],
-    )
-    means = [np.average(own, weights=n * each) for own, (n, each) in zip(gaps, tested, strict=True)]
-    if len(splits) > 1:
-        n_train, n_test = np.sum(
-            [list(map(split_plan.rows.count, fold)) for fold in splits], axis=0
-        )
-        count, variance = len(splits), (1 / len(splits) + n_test / n_train) * np.var(means, ddof=1)
-    elif (count := tested[0][0].sum()) > 1:
-        cases, weights = tested[0]
-        parts = weights / (cases @ weights) * (gaps[0] - means[0])
-        variance = cases @ parts**2 * count / (count - 1)
-    else:
-        return np.nan
-    return float(t.ppf((1 + LEVEL) / 2, count - 1) * np.sqrt(variance))
-
-
 COLUMNS = (
     *("method", "kind", "cost", "cost_spread", "above_best", "low", "high"),
     *("auc", "kappa", "size", "unit", "seconds", "error"),
@@ -136,15 +51,21 @@ class Comparison:
     Attributes
     ----------
     table : DataFrame
-        A line per method, cheapest first and failures last. `above_best` is its cost less the
-        first line's, and `low` and `high` are the 95% interval of that. `size`, in its `unit`, is
+        One row per method, cheapest first and failures last. `above_best` is its cost less the
+        first row's, and `low` and `high` are the 95% interval of that. `size`, in its `unit`, is
         the mean over folds, and `seconds` the median time to fit and test one.
     evaluations : dict
-        By method, all its figures, as `cross_validate` gives them.
+        By method, all its metrics, as `cross_validate` gives them.
     failures : dict
         By method, what went wrong.
     notes : tuple of str
         What a reader must know to judge the table fairly.
+
+    Examples
+    --------
+    >>> comparison = st.compare(["tree", "one_r"], X, y, cv=3, n_jobs=1)
+    >>> sorted(comparison.evaluations), comparison.failures
+    (['one_r', 'tree'], {})
     """
 
     table: pd.DataFrame
@@ -161,18 +82,52 @@ class Comparison:
         return self.summary()
 
     def summary(self) -> str:
+        """The ranking as text, and whether the best tree is within chance of the best method.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> comparison = st.compare(["tree", "one_r"], X, y, cv=3, n_jobs=1)
+        >>> comparison.summary().splitlines()[0]
+        'Stratified 3-fold cross-validation, cheapest first'
+        """
         from skewtree.comparison.views import comparison_text
 
         return comparison_text(self)
 
     def plot(self) -> "Figure":
-        """Each method's cost, and its interval against the best, as a matplotlib figure."""
+        """Draw each method's cost, and the interval of its difference from the best.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> comparison = st.compare(["tree", "one_r"], X, y, cv=3, n_jobs=1)
+        >>> len(comparison.plot().axes)
+        2
+        """
         from skewtree.comparison.views import comparison_figure
 
         return comparison_figure(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the plot as PNG, SVG or PDF, or the table as CSV, TSV, xlsx or Parquet."""
+        """Write the plot as PNG, SVG or PDF, or the table as CSV, TSV, xlsx or Parquet.
+
+        Parameters
+        ----------
+        path : str or path
+            Its extension chooses what is written.
+
+        Examples
+        --------
+        >>> comparison = st.compare(["tree", "one_r"], X, y, cv=3, n_jobs=1)
+        >>> comparison.save("comparison.csv")
+        """
         if picture_format(path):
             save_figure(self.plot(), path)
         else:
@@ -217,8 +172,18 @@ def compare(
         Processes; all cores by default. With 1, everything runs in this one.
     progress : bool or None, default=None
         None shows a bar in a terminal or a notebook.
+    cv, groups, times, sample_weight, row_costs, counts, random_state, client
+        As in `cross_validate`.
 
-    The other parameters are those of `cross_validate`.
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> comparison = st.compare(["tree", "naive_bayes"], X, y, cv=3, n_jobs=1)
+    >>> comparison.best
+    'naive_bayes'
     """
     if y is None and (hasattr(estimators, "shape") or hasattr(estimators, "columns")):
         estimators, X, y = None, estimators, X
@@ -232,55 +197,142 @@ def compare(
         "column_kinds": column_kinds,
         "random_state": number,
     }
-    entrants = {name: entrant(each, cost, settings) for name, each in given.items()}
-    first = next(iter(entrants.values()))
+    classifiers = {name: as_classifier(each, cost, settings) for name, each in given.items()}
+    first = next(iter(classifiers.values()))
     client = client_for(client, X)
     split_plan = plan(
         first, Dataset(X, y, sample_weight, row_costs, groups, times, counts), cv, cost, number
     )
-    if len(split_plan.truth.classes) < 2:
+    if len(split_plan.targets.classes) < 2:
         raise SkewtreeError("Every row has the same class, so there is nothing to compare.")
-    named_risk(None, split_plan.truth.classes, risk)  # a mistyped label is no method's failure
-    trials = [FoldTask(*entry, fold) for fold in split_plan.splits for entry in entrants.items()]
-    executor = Executor("processes", min(processes, len(trials)), client, progress)
-    recovery = Recovery(failed, key=lambda trial: trial.method)
-    results = executor.run("Comparing", run_fold_task, FoldRunner(split_plan), trials, recovery)
-    outcomes = {name: results[place :: len(entrants)] for place, name in enumerate(entrants)}
+    named_risk(None, split_plan.targets.classes, risk)  # a mistyped label is no method's failure
+    tasks = [FoldTask(*entry, fold) for fold in split_plan.splits for entry in classifiers.items()]
+    executor = Executor("processes", min(processes, len(tasks)), client, progress)
+    recovery = Recovery(failed, key=lambda task: task.method)
+    results = executor.run("Comparing", run_fold_task, FoldRunner(split_plan), tasks, recovery)
+    outcomes = {name: results[place :: len(classifiers)] for place, name in enumerate(classifiers)}
     for notice in dict.fromkeys(n for own in outcomes.values() for o in own for n in o.notices):
         notify(printable(notice))
-    return _ranked(split_plan, entrants, outcomes, risk)
+    return _ranked(split_plan, classifiers, outcomes, risk)
+
+
+def named(estimators: Any) -> dict[str, Any]:
+    """The methods to compare, as names or estimators, keyed by their name in the table."""
+    given = SHORT_LIST if estimators is None else estimators
+    if isinstance(given, Mapping):
+        found = {str(name): each for name, each in given.items()}
+    else:
+        listed = given if isinstance(given, list | tuple) else [given]
+        seen, found = Counter[str](), {}
+        for each in (m for e in listed for m in (EVERY_METHOD if is_word(e, "all") else [e])):
+            name = each if isinstance(each, str) else type(innermost(each)[0]).__name__
+            seen[name] += 1
+            found[name if seen[name] == 1 else f"{name} {seen[name]}"] = each
+    if not found:
+        raise SkewtreeError("There is nothing to compare. Give None for the usual short list.")
+    return found
+
+
+def common_cost(estimators: Mapping[str, Any]) -> Any:
+    """The cost to rank by: our estimators' own matrix, "equal" if all have it, or "balanced"."""
+    inner = [innermost(each)[0] for each in estimators.values()]
+    costs = [each.cost for each in inner if isinstance(each, Classifier)]
+    priced = [cost for cost in costs if not isinstance(cost, str)]
+    if any(not _are_alike(cost, priced[0]) for cost in priced):
+        raise SkewtreeError("The estimators have different costs. Give cost, to rank them by one.")
+    if priced:
+        return priced[0]
+    return "equal" if costs and all(cost == "equal" for cost in costs) else "balanced"
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first == second
+    return first is second or pickle.dumps(first) == pickle.dumps(second)
+
+
+def as_classifier(given: Any, cost: Any, settings: dict[str, Any]) -> Any:
+    """An unfitted classifier with one thread, since the fits run in parallel.
+
+    A name is built with `settings`. An estimator of ours with "balanced" costs is given `cost`.
+    """
+    if isinstance(given, type):
+        raise SkewtreeError(f"Pass an estimator and not its class: {given.__name__}().")
+    is_name = isinstance(given, str)
+    given = TreeRegressor() if is_word(given, "regression") else given  # which is refused below
+    given = (
+        built(given, settings | {"cost": cost}, "The method") if isinstance(given, str) else given
+    )
+    if not (hasattr(given, "__sklearn_tags__") and is_classifier(given)):
+        raise SkewtreeError(f"compare takes classifiers, and {type(given).__name__} is not one.")
+    given = clone(given)
+    if isinstance(inner := innermost(given)[0], Classifier):
+        inner.set_params(n_jobs=1, **({"progress": False} if hasattr(inner, "progress") else {}))
+        if not is_name and is_word(inner.cost, "balanced"):
+            inner.cost = cost
+    return given
+
+
+def half_width(gaps: Sequence[Floats], split_plan: SplitPlan) -> float:
+    """Half the width of the interval on a mean cost difference, from each test row's `gaps`.
+
+    Splits share training rows, so their means vary less than independent ones would. Nadeau and
+    Bengio's correction adds `test rows / training rows` to the usual `1 / splits`. A single split
+    has only its test rows to go by.
+    """
+    splits, tested = (
+        split_plan.splits,
+        [split_plan.targets.cases(*fold.test) for fold in split_plan.splits],
+    )
+    means = [np.average(own, weights=n * each) for own, (n, each) in zip(gaps, tested, strict=True)]
+    if len(splits) > 1:
+        n_train, n_test = np.sum(
+            [list(map(split_plan.rows.count, fold)) for fold in splits], axis=0
+        )
+        count, variance = len(splits), (1 / len(splits) + n_test / n_train) * np.var(means, ddof=1)
+    elif (count := tested[0][0].sum()) > 1:
+        cases, weights = tested[0]
+        parts = weights / (cases @ weights) * (gaps[0] - means[0])
+        variance = cases @ parts**2 * count / (count - 1)
+    else:
+        return np.nan
+    return float(t.ppf((1 + LEVEL) / 2, count - 1) * np.sqrt(variance))
 
 
 def _ranked(
     split_plan: SplitPlan,
-    entrants: Mapping[str, Any],
+    classifiers: Mapping[str, Any],
     outcomes: Mapping[str, list[FoldOutcome]],
     risk: Any,
 ) -> Comparison:
-    errors = {name: [o.error for o in own if o.answers is None] for name, own in outcomes.items()}
+    errors = {
+        name: [o.error for o in own if o.predictions is None] for name, own in outcomes.items()
+    }
     failures = {name: own[0] for name, own in errors.items() if own}
-    if len(failures) == len(entrants):
+    if len(failures) == len(classifiers):
         causes = "\n  ".join(printable(f"{name}: {cause}") for name, cause in failures.items())
         raise SkewtreeError(f"Every method failed.\n  {causes}")
     parts = {
-        name: [o.answers for o in own if o.answers is not None]
+        name: [o.predictions for o in own if o.predictions is not None]
         for name, own in outcomes.items()
         if name not in failures
     }
-    method, truth = split_plan.scheme.words(), split_plan.truth
-    risks = {name: named_risk(entrants[name], truth.classes, risk) for name in parts}
+    method, targets = split_plan.scheme.words(), split_plan.targets
+    risks = {name: named_risk(classifiers[name], targets.classes, risk) for name in parts}
     found = {
-        name: Evaluation(truth, own, method, None, split_plan.seed, risks[name], split_plan.labels)
+        name: Evaluation(
+            targets, own, method, None, split_plan.seed, risks[name], split_plan.labels
+        )
         for name, own in parts.items()
     }
     found = dict(sorted(found.items(), key=lambda item: item[1]["cost"]))
     best = next(iter(found))
 
     def paid(name: str, part: Predictions) -> Floats:
-        mistakes = split_plan.truth.prices(part.rows)[np.arange(len(part.rows)), part.predicted]
+        mistakes = split_plan.targets.prices(part.rows)[np.arange(len(part.rows)), part.predicted]
         return mistakes + (part.test_costs if "test_cost" in found[name].overall.index else 0)
 
-    lines = []
+    rows = []
     for name, result in found.items():
         gaps = [
             paid(name, a) - paid(best, b) for a, b in zip(parts[name], parts[best], strict=True)
@@ -290,10 +342,10 @@ def _ranked(
             half_width(gaps, split_plan),
         )
         sizes, own = [o.size for o in outcomes[name]], outcomes[name]
-        lines.append(
+        rows.append(
             {
                 "method": name,
-                "kind": _kind(entrants[name], sizes[0].unit),
+                "kind": _kind(classifiers[name], sizes[0].unit),
                 "cost": result["cost"],
                 "cost_spread": result.overall["spread"]["cost"],
                 **{"above_best": gap, "low": gap - reach, "high": gap + reach},
@@ -302,10 +354,10 @@ def _ranked(
                 "seconds": np.median([o.seconds for o in own]),
             }
         )
-    lines += [{"method": name, "error": cause} for name, cause in failures.items()]
-    table = pd.DataFrame(lines, columns=list(COLUMNS))
+    rows += [{"method": name, "error": cause} for name, cause in failures.items()]
+    table = pd.DataFrame(rows, columns=list(COLUMNS))
     table = table.astype(dict.fromkeys(("method", "kind", "unit", "error"), "string"))
-    return Comparison(table, found, failures, _notes(split_plan, entrants, outcomes, found))
+    return Comparison(table, found, failures, _notes(split_plan, classifiers, outcomes, found))
 
 
 def _is_ours(estimator: Any) -> bool:
@@ -320,17 +372,17 @@ def _kind(estimator: Any, unit: str) -> str:
 
 def _notes(
     split_plan: SplitPlan,
-    entrants: Mapping[str, Any],
+    classifiers: Mapping[str, Any],
     outcomes: Mapping[str, list[FoldOutcome]],
     found: Mapping[str, Evaluation],
 ) -> tuple[str, ...]:
-    inner, truth = {name: innermost(entrants[name])[0] for name in found}, split_plan.truth
+    inner, targets = {name: innermost(classifiers[name])[0] for name in found}, split_plan.targets
     paying = [name for name in found if "test_cost" in found[name].overall.index]
 
     def is_unpriced(name: str) -> bool:
         if not _is_ours(inner[name]):
-            return truth.costs.kind != "equal"
-        return truth.costs.kind in ("balanced", "matrix") and is_word(inner[name].cost, "equal")
+            return targets.costs.kind != "equal"
+        return targets.costs.kind in ("balanced", "matrix") and is_word(inner[name].cost, "equal")
 
     concerning: dict[str, Callable[[str], object]] = {
         "Deciding without the costs": is_unpriced,

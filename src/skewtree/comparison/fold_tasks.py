@@ -33,12 +33,12 @@ class Size(NamedTuple):
 
 
 def size_of(fitted: Any) -> Size:
-    """Of one of our fits, or of a fitted estimator."""
+    """The size of a fitted model, in leaves, rules, trees, stored rows or weights."""
     own = fitted if isinstance(fitted, FitResult) else own_model(fitted)
     if isinstance(own, FitResult | FittedModel):
         return Size(len(own.tree.leaves), "rules" if isinstance(own.tree, RuleList) else "leaves")
-    if own is not None and isinstance(own.chances, Frequencies):
-        return Size(own.chances.n_parameters, "weights")
+    if own is not None and isinstance(own.probability_function, Frequencies):
+        return Size(own.probability_function.n_parameters, "weights")
     inner = innermost(fitted)[0] if own is None else own.pipeline and own.pipeline[-1]
     if calibrated := getattr(inner, "calibrated_classifiers_", None):
         inner = calibrated[0].estimator
@@ -64,12 +64,12 @@ class FoldTask(NamedTuple):
 
 class FoldOutcome(NamedTuple):
     #: None if it failed, and then `error` says why.
-    answers: Predictions | None
+    predictions: Predictions | None
     error: str = ""
     size: Size = Size()
     seconds: float = np.nan
     notices: tuple[str, ...] = ()
-    #: Whether the columns had to be made numbers for it.
+    #: Whether the estimator refused the raw table, and was given a numeric design matrix.
     encoded: bool = False
 
 
@@ -83,31 +83,31 @@ class _AsNumbers(TransformerMixin, BaseEstimator):
         return self.design_.transform(table_values(X, self.design_.schema, False, "the model"))
 
 
-def run_fold_task(runner: FoldRunner, trial: FoldTask, threads: Threads) -> FoldOutcome:
-    """Another library's estimator that refuses the table gets it as numbers."""
+def run_fold_task(runner: FoldRunner, task: FoldTask, threads: Threads) -> FoldOutcome:
+    """Run one fold. Another library's estimator that refuses the table is retried on numbers."""
     notices: list[str] = []
     with warnings.catch_warnings(record=True, action="always") as caught, noting(notices):
         try:
             try:
-                outcome = _attempt(runner, trial.estimator, trial.fold, threads)
+                outcome = _attempt(runner, task.estimator, task.fold, threads)
             except (ValueError, TypeError):
-                if isinstance(innermost(trial.estimator)[0], Estimator):
+                if isinstance(innermost(task.estimator)[0], Estimator):
                     raise
-                numbers = Pipeline([("numbers", _AsNumbers()), ("given", trial.estimator)])
-                outcome = _attempt(runner, numbers, trial.fold, threads)._replace(encoded=True)
+                numbers = Pipeline([("numbers", _AsNumbers()), ("given", task.estimator)])
+                outcome = _attempt(runner, numbers, task.fold, threads)._replace(encoded=True)
         except Exception as error:  # whatever it is, the other methods go on
-            return failed(trial, error)
-    notices += (f"{trial.method}: {cause(each.message)}" for each in caught)
+            return failed(task, error)
+    notices += (f"{task.method}: {cause(each.message)}" for each in caught)
     return outcome._replace(notices=tuple(dict.fromkeys(notices)))
 
 
 def _attempt(runner: FoldRunner, estimator: Any, fold: Fold, threads: Threads) -> FoldOutcome:
     start = perf_counter()
-    answers, fitted = runner.run(estimator, fold, threads)
+    predictions, fitted = runner.run(estimator, fold, threads)
     seconds = perf_counter() - start
-    if answers.scores is not None and np.isnan(answers.scores).any():
+    if predictions.scores is not None and np.isnan(predictions.scores).any():
         raise SkewtreeError("Some of its scores are NaN.")
-    return FoldOutcome(answers, size=size_of(fitted), seconds=seconds)
+    return FoldOutcome(predictions, size=size_of(fitted), seconds=seconds)
 
 
 def failed(_: FoldTask, error: Exception) -> FoldOutcome:

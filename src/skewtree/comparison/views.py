@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 
 _HEADERS = ("above best", "95% interval", "AUC", "kappa", "size", "seconds")
+_MUTED, _LONGEST_NAME = "#5f6b78", 40
+_KINDS = {"tree": (BLUE, "o"), "rules": (VERMILION, "s"), "other": (_MUTED, "D")}
+_BLANK = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
+_KIND_WORDS = {"tree": "one tree", "rules": "a rule set", "other": "another model"}
 
 
 def measure_words(comparison: "Comparison") -> str:
@@ -30,43 +34,41 @@ def cost_format(comparison: "Comparison") -> Callable[[float], str]:
     return f"{{:z,.{int(np.clip(3 - np.floor(np.log10(scale)) - (scale < 1), 0, 12))}f}}".format
 
 
-def size_words(line: Any) -> str:
-    if np.isnan(line.size):
+def size_words(row: Any) -> str:
+    if np.isnan(row.size):
         return "-"
-    return counted(
-        round(line.size), line.unit.replace("leaves", "leaf").removesuffix("s"), line.unit
-    )
+    return counted(round(row.size), row.unit.replace("leaves", "leaf").removesuffix("s"), row.unit)
 
 
 def comparison_text(comparison: "Comparison") -> str:
     best, show = comparison.evaluations[comparison.best], cost_format(comparison)
     ranked = list(comparison.table.head(len(comparison.evaluations)).itertuples())
     lines = [["method", measure_words(comparison), *_HEADERS]]
-    for line in ranked:
-        against = [show(line.above_best), f"{show(line.low)} to {show(line.high)}"]
+    for row in ranked:
+        against = [show(row.above_best), f"{show(row.low)} to {show(row.high)}"]
         lines.append(
             [
-                printable(line.method),
-                show(line.cost),
-                *(against if line.Index else ["best", ""]),
-                *("-" if np.isnan(each) else f"{each:.3f}" for each in (line.auc, line.kappa)),
-                size_words(line),
-                f"{line.seconds:.2f}",
+                printable(row.method),
+                show(row.cost),
+                *(against if row.Index else ["best", ""]),
+                *("-" if np.isnan(each) else f"{each:.3f}" for each in (row.auc, row.kappa)),
+                size_words(row),
+                f"{row.seconds:.2f}",
             ]
         )
     constant = f"always {quoted(best.constant)}"
     lines.append([f"({constant})", show(best["constant_cost"]), *[""] * 6])
     failures = [f"{name} failed: {cause}" for name, cause in comparison.failures.items()]
-    remarks = [*_verdict(ranked, show), *comparison.notes, *failures]
+    remarks = [*_conclusion(ranked, show), *comparison.notes, *failures]
     title = f"{best.method[0].upper()}{best.method[1:]}, cheapest first"
     return "\n\n".join(
         filter(None, [f"{title}\n{aligned(lines)}", "\n".join(map(printable, remarks))])
     )
 
 
-def _verdict(ranked: list[Any], show: Callable[[float], str]) -> list[str]:
-    """Whether a tree is good enough."""
-    tree = next((line for line in ranked if line.kind == "tree"), None)
+def _conclusion(ranked: list[Any], show: Callable[[float], str]) -> list[str]:
+    """A sentence on whether the cheapest tree is within chance of the cheapest method."""
+    tree = next((row for row in ranked if row.kind == "tree"), None)
     if tree is None or len(ranked) == 1:
         return []
     if tree is ranked[0]:
@@ -79,29 +81,23 @@ def _verdict(ranked: list[Any], show: Callable[[float], str]) -> list[str]:
     ]
 
 
-_MUTED, _LONGEST_NAME = "#5f6b78", 40
-_KINDS = {"tree": (BLUE, "o"), "rules": (VERMILION, "s"), "other": (_MUTED, "D")}
-_BLANK = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-_KIND_WORDS = {"tree": "one tree", "rules": "a rule set", "other": "another model"}
-
-
 def comparison_figure(comparison: "Comparison") -> Figure:
     table, best = comparison.table, comparison.evaluations[comparison.best]
     measure, show = measure_words(comparison), cost_format(comparison)
     figure = Figure(figsize=(10.5, 1.7 + 0.36 * len(table)), layout="constrained")
     figure.suptitle(f"{best.method[0].upper()}{best.method[1:]}", x=0.01, ha="left", color=_MUTED)
     costs, gaps = figure.subplots(1, 2, sharey=True)
-    for place, line in enumerate(table.itertuples()):
-        if line.method in comparison.failures:
+    for place, row in enumerate(table.itertuples()):
+        if row.method in comparison.failures:
             costs.annotate("failed", (0, place), (4, 0), textcoords="offset points", va="center")
             continue
-        colour, marker = _KINDS[line.kind]
-        bars = costs.barh(place, line.cost, 0.62, color=colour, alpha=0.85)
-        costs.bar_label(bars, [show(line.cost)], padding=3, fontsize=9, bbox=_BLANK)
-        gaps.plot([line.low, line.high], [place, place], color=colour, linewidth=1.6)
-        gaps.plot(line.above_best, place, marker, color=colour)
+        colour, marker = _KINDS[row.kind]
+        bars = costs.barh(place, row.cost, 0.62, color=colour, alpha=0.85)
+        costs.bar_label(bars, [show(row.cost)], padding=3, fontsize=9, bbox=_BLANK)
+        gaps.plot([row.low, row.high], [place, place], color=colour, linewidth=1.6)
+        gaps.plot(row.above_best, place, marker, color=colour)
         beside = {"xycoords": ("axes fraction", "data"), "va": "center", "color": _MUTED}
-        gaps.annotate(size_words(line), (1.02, place), fontsize=9, **beside)
+        gaps.annotate(size_words(row), (1.02, place), fontsize=9, **beside)
 
     guide = {"color": _MUTED, "linestyle": "--", "linewidth": 1, "zorder": 2}
     key = [

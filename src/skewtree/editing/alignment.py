@@ -1,10 +1,12 @@
-"""A fitted model and a table, made ready to grow further: the table takes the model's codes."""
+"""Aligning a table with a fitted model's columns, levels and classes, so that it can be edited."""
 
 import dataclasses
 from typing import Any
 
 import msgspec
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from skewtree.data.dataset import Dataset
@@ -22,7 +24,7 @@ from skewtree.search.binning import bin_table
 
 
 def editable_model(tree: Any, data: Dataset) -> Model:
-    """The model of a tree, which is fitted first if need be. Growth cannot take up other models."""
+    """The model to edit, fitted first if need be. Only trees can be edited."""
     name = tree.recipe.method if isinstance(tree, Model) else getattr(tree, "_method", None)
     if name not in METHODS or METHODS[name].kind != "tree":
         raise SkewtreeError(
@@ -35,7 +37,7 @@ def editable_model(tree: Any, data: Dataset) -> Model:
 
 
 def prepared_for(model: Model, data: Dataset, threads: Threads) -> Prepared:
-    """The rows as the model's recipe reads them. New levels join the end of the model's."""
+    """Encode the rows by the model's recipe and level codes. New levels are appended."""
     X = data.X
     if model.costs.kind == "rows" and data.row_costs is None:
         raise SkewtreeError("The tree was fitted on per-row costs. Give them as row_costs.")
@@ -68,9 +70,6 @@ def prepared_for(model: Model, data: Dataset, threads: Threads) -> Prepared:
 
 def _named(X: Any, schema: Schema) -> Any:
     """The table with every column of the model, by the model's names. Unused ones may be absent."""
-    import narwhals.stable.v2 as nw
-    import pandas as pd
-
     names = open_source(X).names
     if names is None and schema.named:
         return pd.DataFrame(X, columns=schema.names)

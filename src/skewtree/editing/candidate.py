@@ -1,4 +1,4 @@
-"""A split that could be made."""
+"""`Candidate`: a split that the editor proposes, with a preview of the resulting tree."""
 
 import dataclasses
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class Candidate:
     by_chance: bool
     current: bool
     arguments: dict[str, Any]
-    #: The tree that it is a change to, and how to make the preview and the branches' weights.
+    #: The tree that it would change, and the functions behind `preview` and `weights`.
     _base: Model
     _preview: Callable[[], Model]
     _weights: Callable[[], Floats]
@@ -47,7 +47,7 @@ class Candidate:
 
     @cached_property
     def weights(self) -> Floats:
-        """The training weight of each class, with a line for each branch."""
+        """The training weight of each class in each branch, of shape (n_branches, n_classes)."""
         return self._weights()
 
     def __repr__(self) -> str:

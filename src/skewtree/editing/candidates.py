@@ -37,24 +37,26 @@ from skewtree.tree.wording import branch_words
 
 
 class RankedSplit(NamedTuple):
+    """A split with the scores that it is ranked by."""
+
     split: Split
     gain: float
     #: The criterion's score, and the same after the guard and the test costs.
     score: float
     merit: float
-    #: The values on either side of a cut. NaN if it is no cut along one column.
+    #: The values on either side of a threshold. NaN unless it is a threshold on one column.
     low: float = np.nan
     high: float = np.nan
 
     @property
     def rank(self) -> tuple[float, float, int, float]:
-        """Growth's order: scores that differ by rounding tie, and the first column wins."""
+        """Growth's order: scores equal up to rounding tie, and the first column wins."""
         merit, score = (float(f"{-value:.9e}") for value in (self.merit, self.score))
         return merit, score, self.split.columns[0], np.nan_to_num(self.low, nan=np.inf)
 
 
 class AllSplitsFinder(SplitFinder):
-    """Examines one leaf of a grower's scaffold."""
+    """Ranks all the splits of one leaf, where `SplitFinder` finds only the best."""
 
     def __init__(self, grower: Grower, node: int) -> None:
         super().__init__(grower.searched, grower.settings, grower.task, grower.store)
@@ -87,9 +89,9 @@ class AllSplitsFinder(SplitFinder):
         return sorted(options, key=lambda option: option.rank)
 
     def overall(self) -> Iterator[RankedSplit]:
-        """Every cut of the ordered columns too, best first.
+        """All splits, best first, including every threshold of the ordered columns.
 
-        Once a cut is given, the next best of its column lies in the range to its left or right.
+        Once a threshold is yielded, its column's next best lies in the range to its left or right.
         """
         order, firsts = itertools.count(), self.by_column()
         waiting = [(o.rank, next(order), o, -np.inf, np.inf) for o in firsts]
@@ -108,7 +110,7 @@ class AllSplitsFinder(SplitFinder):
                     heapq.heappush(waiting, (rival.rank, next(order), rival, *ends))
 
     def _best_between(self, like: RankedSplit, least: float, most: float) -> RankedSplit | None:
-        """Values beyond the range are moved to its ends, which leaves only the cuts inside it."""
+        """A column's best threshold within a range, found by clipping its values to that range."""
         training, split_params, column = (
             self._training,
             self._asked.split_params,
@@ -119,14 +121,14 @@ class AllSplitsFinder(SplitFinder):
         least, most = max(least, np.nanmin(own)), min(most, np.nanmax(own))
         if least == most:
             return None
-        lines, sided = (
+        columns, sided = (
             [np.clip(values, least, most)],
             np.isnan(own).any() and not split_params.known_only,
         )
         if sided:
-            lines = [np.where(np.isnan(values), end, lines[0]) for end in (least, most)]
+            columns = [np.where(np.isnan(values), end, columns[0]) for end in (least, most)]
         sign = split_params.monotone_signs[column] if len(split_params.monotone_signs) else 0
-        side, (score, gain, low, high, _, _) = self._best_cut(lines, sign)
+        side, (score, gain, low, high, _, _) = self._best_cut(columns, sign)
         if not score > 0:
             return None
         split = ordered_split(column, low, high, side if sided else None, training.schema)
@@ -143,11 +145,11 @@ class AllSplitsFinder(SplitFinder):
         merit = like.merit * score / like.score
         return RankedSplit(Split(IsMissing(column)), gain, score, merit) if score > 0 else None
 
-    def _best_cut(self, lines: list[Floats], sign: int) -> tuple[int, tuple[float, ...]]:
-        """Of these columns for the whole table, the best on the node's rows, and its cut."""
+    def _best_cut(self, columns: list[Floats], sign: int) -> tuple[int, tuple[float, ...]]:
+        """Search derived columns on the node's rows, for the best one's position and cut."""
         table, count, split_params = (
-            Table(lines, len(lines[0])),
-            len(lines),
+            Table(columns, len(columns[0])),
+            len(columns),
             self._asked.split_params,
         )
         bins = bin_table(table, Schema((Column("", "numeric"),) * count), self._store.threads)
@@ -161,7 +163,10 @@ class AllSplitsFinder(SplitFinder):
 
 
 class Proposer:
-    """`regrow` is as in `Editor.split`, and `record` turns a preview into the edited model."""
+    """Makes the `Candidate`s of one node.
+
+    `regrow` is as in `Editor.split`, and `record` adds the edit to a preview's history.
+    """
 
     def __init__(
         self,
@@ -183,6 +188,7 @@ class Proposer:
         self._leaf = self._bare.numbers[self._path]
 
     def found(self, top: int | None, per_column: bool) -> list[Candidate]:
+        """The best splits that the search finds."""
         with Threads(self._n_jobs) as threads:
             all_splits = AllSplitsFinder(self._builder.grower(self._bare, threads), self._leaf)
             options = all_splits.by_column() if per_column else all_splits.overall()
@@ -196,6 +202,7 @@ class Proposer:
             return self._candidate(split, self._gain(split, threads), False, True)
 
     def own(self, column: Any, at: Any, missing: Any) -> Candidate:
+        """The split that a user states, with the arguments of `Editor.split`."""
         training = self._builder.training
         with Threads(self._n_jobs) as threads:
             grower = self._builder.grower(self._bare, threads)

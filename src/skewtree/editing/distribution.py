@@ -1,4 +1,4 @@
-"""How a node's rows spread along one column."""
+"""The histogram of a node's rows along one column, by class."""
 
 import math
 from itertools import pairwise

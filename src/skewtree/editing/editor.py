@@ -57,9 +57,16 @@ class Editor:
         Those that the fit had are found in `X` by their names, if they are not given. On other rows
         the whole tree is counted again, with a notice.
     held_out : (X, y), or that and more of the arguments of `fit`, optional
-        Rows for `cost`. Once their figure has guided edits, it is optimistic.
+        Rows for `cost`. Once their metric has guided edits, it is optimistic.
     n_jobs : int, optional
         Threads; all cores by default.
+
+    Examples
+    --------
+    >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+    >>> model = editor.split(0, "duration", at=24)
+    >>> [edit.words for edit in model.edits]
+    ['Split node 0 by duration <= 24.']
     """
 
     def __init__(
@@ -88,7 +95,7 @@ class Editor:
                 "edits take the rows as independent."
             )
         with Threads(n_jobs) as threads:
-            with noting([]):  # the fit has given them
+            with noting([]):  # the fit has already given these notices
                 prepared = prepared_for(model, data, threads)
             self._training = prepared.training
             self._builder = Builder(prepared.training, prepared.settings, model, Roles.of(data))
@@ -137,11 +144,40 @@ class Editor:
         return self._models[-1].edits[len(self.model.edits) :]
 
     def cost(self, model: Model | None = None) -> Cost:
-        """What the tree costs, or one of its previews."""
+        """The average cost per row of the tree, as `evaluate` gives it.
+
+        Parameters
+        ----------
+        model : Model, optional
+            A candidate's `preview`, to score in place of the current tree.
+
+        Returns
+        -------
+        Cost
+            On the `training` rows, and on the `held_out` rows or None without them.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> round(editor.cost().training, 2)
+        0.32
+        """
         return self._priced(lambda rows: rows.cost(model or self.model, self.n_jobs))
 
     def constant_cost(self) -> Cost:
-        """What the best decision costs that is the same for every row."""
+        """The average cost per row of the best decision that is the same for every row.
+
+        Returns
+        -------
+        Cost
+            As in `cost`.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> round(editor.constant_cost().training, 2)
+        0.5
+        """
         return self._priced(CostMeter.constant_cost)
 
     def _priced(self, price: Callable[[CostMeter], float]) -> Cost:
@@ -152,7 +188,25 @@ class Editor:
         return CostMeter.of_training(self._training)
 
     def rows(self, node: int) -> Integers:
-        """The positions in `X` of a node's rows. A row that is spread goes by its main part."""
+        """The training rows that reach a node.
+
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+
+        Returns
+        -------
+        ndarray
+            Positions in `X`. A row that is spread over several leaves counts where its largest
+            share goes.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> len(editor.rows(0))
+        1000
+        """
         rows = self._rows(node)
         return rows if self._positions is None else self._positions[rows]
 
@@ -165,10 +219,29 @@ class Editor:
         return counted_rows[within[self._reached[1][counted_rows]]].astype(np.int64)
 
     def distribution(self, node: int, column: Any) -> pd.DataFrame:
-        """A node's rows of each class along a column, with a line for each `level` or range.
+        """The histogram of a node's rows along a column, by class.
 
-        A range has its `low` and `high` values, and ends at `up_to`, a round place for a threshold.
-        A last line without these holds the missing values. A regression tree has each line's mean.
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+        column : str
+
+        Returns
+        -------
+        DataFrame
+            One row per `level` or range. A range has its `low` and `high` values, and ends at
+            `up_to`, a round value for a threshold. A last row without these counts the missing
+            values. A regression tree has the `mean` in place of class counts.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.distribution(0, "housing")
+              level  rows  n_bad  n_good
+        0  for free   108     44      64
+        1       own   713    186     527
+        2      rent   179     70     109
         """
         return distribution(
             self._training, self._rows(node), usable_column(column, self.model.schema)
@@ -181,11 +254,23 @@ class Editor:
 
         Parameters
         ----------
+        node : int
         top : int or None, default=5
             The most to give. None gives every column's.
         per_column : bool, default=True
             False lets an ordered column offer several cuts.
         regrow : as in `split`
+
+        Returns
+        -------
+        list of Candidate
+            Each has its `branches` in words, its `gain`, and a `preview` of the resulting tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> [each.arguments["column"] for each in editor.candidates(0, top=2)]
+        ['checking_status', 'savings_status']
         """
         given = {"top": top, "per_column": per_column}
         if not flag(given, "per_column") and top is None:
@@ -195,11 +280,45 @@ class Editor:
     def propose(
         self, node: int, column: Any, at: Any = None, missing: Any = None, *, regrow: Regrow = True
     ) -> Candidate:
-        """The candidate that `split` would apply, to look at first."""
+        """The candidate that `split` would apply, without applying it.
+
+        Parameters
+        ----------
+        node, column, at, missing, regrow
+            As in `split`.
+
+        Returns
+        -------
+        Candidate
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.propose(0, "age", at=30).branches
+        ['age <= 30', 'age > 30']
+        """
         return self._proposer(node, regrow).own(column, at, missing)
 
     def apply(self, candidate: Candidate) -> Model:
-        """Make a candidate's split. The tree becomes its preview."""
+        """Make a candidate's split. The tree becomes the candidate's `preview`.
+
+        Parameters
+        ----------
+        candidate : Candidate
+            From `candidates` or `propose`, with no edit since.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> second_best = editor.candidates(0)[1]
+        >>> editor.apply(second_best) is second_best.preview
+        True
+        """
         if not isinstance(candidate, Candidate) or candidate._base is not self.model:
             raise SkewtreeError(
                 "That is not a candidate of the tree as it stands. List them again."
@@ -214,6 +333,7 @@ class Editor:
 
         Parameters
         ----------
+        node : int
         column : a name, or a mapping from numeric columns to the coefficients of a sum
         at : optional
             The last number, date or ordinal level of the first branch. For a nominal column, the
@@ -226,11 +346,41 @@ class Editor:
             True grows the new branches within the leaf budget. False keeps the splits below, as
             far as rows still reach them, unless the number of branches changes. A list
             regrows below those other nodes too.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.split(0, "housing", at=["own"]).edits[-1].words
+        'Split node 0 by housing = own.'
         """
         return self.apply(self.propose(node, column, at, missing, regrow=regrow))
 
     def collapse(self, node: int, *, regrow: Sequence[int] = ()) -> Model:
-        """Make a node a leaf. `regrow` names other nodes, which may use the leaves set free."""
+        """Make a node a leaf.
+
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+        regrow : list of nodes, optional
+            Other nodes to grow again, which may use the part of the leaf budget that is set free.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.collapse(0).get_n_leaves()
+        1
+        """
         self._require_unlocked(node)
         if self.model.tree.splits[node] is None:
             raise SkewtreeError(f"Node {node} is a leaf already.")
@@ -244,7 +394,23 @@ class Editor:
     def regrow(self, node: int, max_leaves: int | None = None) -> Model:
         """Grow and prune below a node again, by the tree's own settings. Locked nodes stay.
 
-        `max_leaves` replaces the budget of the whole tree.
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+        max_leaves : int, optional
+            Replaces the leaf budget of the whole tree.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.regrow(0, max_leaves=5).get_n_leaves()
+        5
         """
         path, budget = self._path(node), limit({"max_leaves": max_leaves}, "max_leaves", 1)
         edited = self._built(Outline.of(self.model).cut([path]), [path], budget)
@@ -253,12 +419,48 @@ class Editor:
         return self._advance(self._recorded(edited, "regrow", node, f"{words}.", arguments))
 
     def lock(self, node: int) -> Model:
-        """Keep a node's split or decision, and the splits that lead to it, until it is unlocked."""
+        """Keep a node's split or decision, and the splits that lead to it, until it is unlocked.
+
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.lock(1).locked
+        frozenset({1})
+        """
         self._path(node)
         edited = dataclasses.replace(self.model, locked=self.model.locked | {int(node)})
         return self._advance(self._recorded(edited, "lock", node, f"Locked node {node}.", {}))
 
     def unlock(self, node: int) -> Model:
+        """Remove a node's lock.
+
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> locked = editor.lock(1)
+        >>> editor.unlock(1).locked
+        frozenset()
+        """
         self._path(node)
         if node not in self.model.locked:
             raise SkewtreeError(f"Node {node} is not locked.")
@@ -266,7 +468,27 @@ class Editor:
         return self._advance(self._recorded(edited, "unlock", node, f"Unlocked node {node}.", {}))
 
     def override(self, node: int, decision: Any) -> Model:
-        """Set a leaf's decision, whatever its probabilities say. None hands it back to them."""
+        """Set a leaf's decision, whatever its probabilities are.
+
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+        decision : label or None
+            None removes the override.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> leaf = int(editor.model.apply(X)[0])
+        >>> editor.override(leaf, "good").predict(X.head(1)).tolist()
+        ['good']
+        """
         self._require_unlocked(node)
         classes = self.model.classes.tolist()
         if not classes:
@@ -284,19 +506,64 @@ class Editor:
         return self._advance(self._recorded(edited, "override", node, words, {"decision": label}))
 
     def undo(self) -> Model:
+        """Take back the last edit.
+
+        Returns
+        -------
+        Model
+            The tree before that edit.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.collapse(0).get_n_leaves(), editor.undo().get_n_leaves()
+        (1, 3)
+        """
         if not self.edits:
             raise SkewtreeError("There is no edit to undo.")
         self._place -= 1
         return self.model
 
     def redo(self) -> Model:
+        """Make the last undone edit again.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> collapsed, restored = editor.collapse(0), editor.undo()
+        >>> editor.redo() is collapsed
+        True
+        """
         if not self.undone:
             raise SkewtreeError("There is no edit to redo.")
         self._place += 1
         return self.model
 
     def replay(self, edits: Iterable[Edit]) -> Model:
-        """Make the edits that a model lists, starting from the tree that they started from."""
+        """Repeat a model's edits. The editor must start from the tree that they started from.
+
+        Parameters
+        ----------
+        edits : iterable of Edit
+            Such as `model.edits`.
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> edited = st.Editor(tree, X, y).split(0, "age", at=30)
+        >>> st.Editor(tree, X, y).replay(edited.edits).to_text() == edited.to_text()
+        True
+        """
         for edit in edits:
             getattr(self, edit.action)(edit.node, **edit.arguments)
         return self.model
@@ -323,6 +590,17 @@ class Editor:
         watch : mapping from class to share, optional
             Pause where a node holds more than this share of all the rows of the class.
         top, per_column : as in `candidates`
+
+        Returns
+        -------
+        Model
+            The edited tree.
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.TreeClassifier(max_leaves=3), X, y)
+        >>> editor.guide(lambda question: "leaf" if question.node else 0).get_n_leaves()
+        2
         """
         guide = Guide(self, ambiguity=ambiguity, watch=watch, top=top, per_column=per_column)
         while guide.question:

@@ -1,7 +1,8 @@
-"""Guided growth: going through a tree's splits in the order of growth, and pausing at some.
+"""Guided growth: visiting a tree's splits in the order of growth, and pausing at some to ask.
 
-The tree is always finished. Its settled part stays, and whenever a person chooses otherwise than
-growth did, all the rest is grown again. So one who always takes the first choice gets the fit.
+The tree is complete at every step. The splits that have been visited stay, and whenever the user
+departs from growth's own choice, the rest is grown again. So a user who always takes the first
+candidate gets the fitted tree.
 """
 
 import dataclasses
@@ -56,9 +57,29 @@ class Question:
 
 
 class Guide:
-    """`Editor.guide` one step at a time: read `question`, which is None at the end, and `answer`.
+    """`Editor.guide` one step at a time: read `question`, and call `answer`.
 
-    `steps` takes up a guide where another left off, given an editor with the same edits.
+    Parameters
+    ----------
+    editor : Editor
+        The answers become its edits.
+    ambiguity, watch, top, per_column
+        As in `Editor.guide`.
+    steps : list, optional
+        The `steps` of another guide, to resume it. The editor must have the same edits.
+
+    Attributes
+    ----------
+    question : Question or None
+        The node at which growth has paused, with its `candidates`. None at the end.
+    steps : list
+        The nodes that have been visited.
+
+    Examples
+    --------
+    >>> guide = st.Guide(st.Editor(st.TreeClassifier(max_leaves=3), X, y))
+    >>> guide.question.node, len(guide.question.candidates)
+    (0, 5)
     """
 
     def __init__(
@@ -84,12 +105,26 @@ class Guide:
         }
         ambiguity = 1 if ambiguity is None and not watch else ambiguity
         self._ambiguity = None if ambiguity is None else _share(ambiguity, "ambiguity")
-        #: The nodes that are settled, in order, each with whether it was asked and was edited.
+        #: The visited nodes in order: each one's path, whether it paused, and whether it was
+        #: edited.
         self.steps = [(tuple(path), asked, edited) for path, asked, edited in steps]
         self.question: Question | None = self._next()
 
     def answer(self, choice: Any) -> None:
-        """See `Editor.guide` for the choices. One that is refused leaves the question standing."""
+        """Answer the open question, and go on to the next.
+
+        Parameters
+        ----------
+        choice : Candidate, int, None, "leaf" or "finish"
+            As `choose` returns in `Editor.guide`. If it is refused, the question stays open.
+
+        Examples
+        --------
+        >>> guide = st.Guide(st.Editor(st.TreeClassifier(max_leaves=3), X, y))
+        >>> guide.answer("finish")
+        >>> guide.question is None
+        True
+        """
         question, editor = self.question, self._editor
         if question is None or question.model is not editor.model:
             raise SkewtreeError("That question is no longer open.")
@@ -112,7 +147,16 @@ class Guide:
         self.question = self._next()
 
     def back(self) -> None:
-        """Take back the last answer."""
+        """Take back the last answer.
+
+        Examples
+        --------
+        >>> guide = st.Guide(st.Editor(st.TreeClassifier(max_leaves=3), X, y))
+        >>> guide.answer(1)
+        >>> guide.back()
+        >>> guide.question.node
+        0
+        """
         if not any(asked for _, asked, _ in self.steps):
             raise SkewtreeError("There is no answer to take back.")
         while not (step := self.steps.pop())[1]:
@@ -126,9 +170,9 @@ class Guide:
         return [p for p in outline.paths if p not in settled and (not p or p[:-1] in settled)]
 
     def _others(self, path: Path) -> list[int]:
-        """The automatic method's other branches are better than greedy growth would make them."""
-        outline, taught = Outline.of(self._editor.model), self._editor._builder.taught
-        return [outline.numbers[p] for p in self._open(outline) if p != path and not taught]
+        """The other open nodes, to regrow. None in an automatic tree, which beats greedy growth."""
+        outline, is_automatic = Outline.of(self._editor.model), self._editor._builder.is_automatic
+        return [outline.numbers[p] for p in self._open(outline) if p != path and not is_automatic]
 
     def _next(self) -> Question | None:
         outline = Outline.of(self._editor.model)

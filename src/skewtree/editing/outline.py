@@ -1,4 +1,7 @@
-"""A tree's shape without its figures. Nodes go by their path, which edits elsewhere leave alone."""
+"""`Outline`: a tree's splits without its counts or probabilities.
+
+Nodes are keyed by their path from the root, which an edit elsewhere does not change.
+"""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
@@ -15,7 +18,7 @@ Path = tuple[int, ...]
 
 
 class Mark(NamedTuple):
-    """What an outline knows of one node."""
+    """One node of an outline."""
 
     split: Split | None = None
     heaviest: int = 0
@@ -38,6 +41,8 @@ def is_within(path: Path, top: Path) -> bool:
 
 
 class Outline:
+    """An immutable map from paths to nodes. Each change returns a new outline."""
+
     def __init__(self, marks: dict[Path, Mark]) -> None:
         #: In breadth-first order, which is how a tree numbers its nodes.
         self.paths = sorted(marks, key=lambda path: (len(path), path))
@@ -47,10 +52,10 @@ class Outline:
     @classmethod
     def of(cls, model: Model) -> Self:
         tree = model.tree
-        lines = zip(tree.splits, tree.heaviest_branch.tolist(), tree.gains.tolist(), strict=True)
+        nodes = zip(tree.splits, tree.heaviest_branch.tolist(), tree.gains.tolist(), strict=True)
         marks = (
-            Mark(*line, n in model.locked, int(tree.labels[n]) if n in model.overridden else None)
-            for n, line in enumerate(lines)
+            Mark(*fields, n in model.locked, int(tree.labels[n]) if n in model.overridden else None)
+            for n, fields in enumerate(nodes)
         )
         return cls(dict(zip(paths_of(tree), marks, strict=True)))
 
@@ -69,7 +74,7 @@ class Outline:
         return Outline(self.marks | {path: mark})
 
     def cut(self, tops: Iterable[Path]) -> "Outline":
-        """With nothing below these nodes but what leads to a locked one."""
+        """Remove everything below these nodes, except the splits that lead to a locked node."""
         marks = dict(self.marks)
         for top in tops:
             needed = {lock[:depth] for lock in self.locks(top) for depth in range(len(lock) + 1)}
@@ -81,14 +86,14 @@ class Outline:
         return Outline(marks)
 
     def with_split(self, path: Path, split: Split, keep_below: bool) -> "Outline":
-        """To keep what is below, the new split must have as many branches as the old."""
+        """Set a node's split. To keep what is below, it must have as many branches as the old."""
         if keep_below and self.marks[path].split:
             return self.marked(path, Mark(split))
         children = {(*path, branch): Mark() for branch in range(split.n_branches)}
         return Outline(self.cut([path]).marks | {path: Mark(split)} | children)
 
     def without(self, empty: Path) -> "Outline":
-        """Without a branch. If only one other is left, that takes the place of their parent."""
+        """Remove a branch. If only one sibling is left, that takes the place of their parent."""
         parent, depth, gone = empty[:-1], len(empty) - 1, empty[-1]
         mark = self.marks[parent]
         assert mark.split is not None
@@ -103,7 +108,7 @@ class Outline:
         return Outline(marks)
 
     def scaffold(self, frontier: Collection[Path] = ()) -> Scaffold:
-        """The frontier goes from left to right, as depth-first growth needs."""
+        """A `Grower`'s scaffold. The frontier is left to right, as depth-first growth needs."""
         splits, heaviest, gains, _, _ = zip(*map(self.marks.__getitem__, self.paths), strict=True)
         return Scaffold(
             splits, np.array(gains), heaviest, [self.numbers[p] for p in sorted(frontier)]

@@ -26,18 +26,18 @@ from skewtree.search.row_sums import ROWS
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import DecisionRule, Tree
 
-_LEAST_UNTAUGHT_ROWS = 5
+_LEAST_GREEDY_ROWS = 5
 _BEFORE_OVERRIDES = "That describes the tree before a person set some of its decisions."
 
 
 class Builder:
-    """`model` is the tree that editing starts from, and `roles` are those of the rows."""
+    """Turns outlines into models. `model` is the tree before editing, and `roles` the rows'."""
 
     def __init__(
         self, training: TrainingSet, settings: Settings, model: Model, roles: Roles
     ) -> None:
         #: Whether the probabilities came from the automatic method's ensemble.
-        taught = model.recipe.method == "auto"
+        is_automatic = model.recipe.method == "auto"
         self._recipe = msgspec.structs.replace(model.recipe, roles=roles, edited=True)
         if (
             pruning := tuple(_settled(rule, model) for rule in settings.pruning)
@@ -45,9 +45,9 @@ class Builder:
             settings = dataclasses.replace(settings, pruning=pruning)
             self._recipe = self._recipe.changed(pruning=list(map(str, pruning)))
         self.training = complete_rows(training) if settings.missing == "drop" else training
-        self.settings, self.taught = settings, taught
-        if taught:  # its small leaves lean on the ensemble, which growth here does not have
-            least = max(settings.min_samples_leaf, _LEAST_UNTAUGHT_ROWS)
+        self.settings, self.is_automatic = settings, is_automatic
+        if is_automatic:  # its small leaves lean on the ensemble, which growth here does not have
+            least = max(settings.min_samples_leaf, _LEAST_GREEDY_ROWS)
             settings = dataclasses.replace(settings, min_samples_leaf=least)
         self._growing = settings.before_deciding()  # a threshold is set once the shape is known
 
@@ -79,8 +79,8 @@ class Builder:
         reshaped = not len(untouched) == len(paths) == len(old.paths)
 
         rule = self._rule(tree, threads) if reshaped else before.rule
-        if isinstance(self.settings.decision, FittedDecision) or self.taught:
-            kept = {p: before.tree.values[old.numbers[p]] for p in untouched if self.taught}
+        if isinstance(self.settings.decision, FittedDecision) or self.is_automatic:
+            kept = {p: before.tree.values[old.numbers[p]] for p in untouched if self.is_automatic}
             grown = grower if len(tree) == len(outline.paths) else None
             tree = self._decided(tree, rule, kept, grown, threads)
         marks = [outline.marks.get(path, Mark()) for path in paths]
@@ -176,16 +176,16 @@ class Builder:
 
 
 def _settled(rule: Pruning, model: Model) -> Pruning:
-    """Cost-complexity keeps the price of a leaf that the fit's cross-validation chose."""
+    """Fix cost-complexity pruning at the alpha that the fit's cross-validation chose."""
     path = model.findings.get("pruning_path", [])
     if not isinstance(rule, CostComplexity) or rule.alpha >= 0:
         return rule
-    prices = [line["alpha"] for line in path if line["leaves"] <= model.get_n_leaves()][:2]
+    prices = [row["alpha"] for row in path if row["leaves"] <= model.get_n_leaves()][:2]
     return CostComplexity(math.sqrt(prices[0] * prices[-1])) if prices else rule
 
 
 def _untouched(outline: Outline, old: Outline) -> set[Path]:
-    """The nodes whose rows are what they were."""
+    """The nodes that hold the same rows as in the `old` outline."""
     found: set[Path] = {()} if old.paths else set()
     for path in outline.paths[1:]:
         if path[:-1] in found and outline.marks[path[:-1]].split == old.marks[path[:-1]].split:

@@ -63,7 +63,7 @@ def stated(split: Split, schema: Schema, with_missing: bool) -> dict[str, Any]:
 def split_stated(
     key: Any, at: Any, missing: Any, schema: Schema, table: Table, rows: Array
 ) -> Split:
-    """See `Editor.split`. `rows` are the node's."""
+    """The split that the arguments of `Editor.split` describe. `rows` are the node's."""
     if isinstance(missing, str) and missing == ALONE:
         if at is not None:
             raise SkewtreeError(f"missing={ALONE!r} asks only for a value, so it takes no `at`.")
@@ -161,7 +161,10 @@ def _groups(at: Any, column: Column, values: Array) -> tuple[tuple[int, ...], ..
 def with_missing_routed(
     split: Split, grower: Grower, node: int, gain: Callable[[Split], float]
 ) -> Split:
-    """`node` is a leaf of the grower, and `gain` scores a split of it."""
+    """Add routing for missing values to a split of the leaf `node`, by the tree's `missing`.
+
+    `gain` scores a split, to choose the better branch.
+    """
     training, way, rows = grower.training, grower.settings.missing, grower.store.rows_of(node)
     if split.missing is not None or not split.orders_values:
         if way != "learn":

@@ -28,19 +28,19 @@ _FEW_ROWS = 200
 
 
 class ModelEstimator(Views, Estimator):
-    """Unless a subclass learns otherwise, it grows one greedy tree."""
+    """An estimator with a `model_`. It grows one greedy tree unless `_learn` is overridden."""
 
     def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
         return learn(training, settings, threads)
 
     def _work(self, training: TrainingSet, settings: Settings) -> float:
-        """About how many simple steps `_learn` takes. It bounds work without a clock."""
+        """A rough count of the operations in `_learn`, to budget refits without using a clock."""
         cells = training.n_rows * len(training.schema.usable) * max(len(training.classes), 2) / 2
         depth = min(settings.max_depth, 1.5 * np.log2(settings.max_leaves or training.n_rows))
         return float(settings.n_trees * (1e6 + cells * depth * (1 if settings.max_leaves else 3)))
 
     def _recorded(self, settings: Settings) -> dict[str, Any]:
-        """For a recipe. Strategies, the leaf budget and the seed are as they were used."""
+        """The parameters for the recipe, with strategies, leaf budget and seed as resolved."""
         criterion = settings.criterion
         values = self._parameters() | {
             "criterion": criterion if isinstance(criterion, Custom) else str(criterion),
@@ -103,38 +103,142 @@ class ModelEstimator(Views, Estimator):
         return self._fitted.feature_importances
 
     def apply(self, X: Any) -> Integers:
-        """The number of the leaf that each row reaches, as `to_text` prints it."""
+        """The leaf that each row reaches.
+
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Node numbers, as `to_text` prints them.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.apply(X.head(3)).tolist()
+        [3, 4, 2]
+        """
         return self._fitted.apply(X, self.n_jobs)
 
     def get_n_leaves(self) -> int:
+        """The number of leaves, or of rules in a rule set.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> st.TreeClassifier(max_leaves=3).fit(X, y).get_n_leaves()
+        3
+        """
         return self._fitted.get_n_leaves()
 
     def get_depth(self) -> int:
+        """The depth of the deepest leaf, or for a rule set the most conditions in one rule.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> st.TreeClassifier(max_depth=2).fit(X, y).get_depth()
+        2
+        """
         return self._fitted.get_depth()
 
     def pruning_path(self) -> pd.DataFrame:
-        """With cost-complexity pruning: every subtree's alpha, leaves and cost."""
+        """The subtrees that cost-complexity pruning chose among.
+
+        Returns
+        -------
+        DataFrame
+            One row per subtree, with its alpha, leaves and cost.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(pruning="cost_complexity").fit(X, y)
+        >>> int(tree.pruning_path()["leaves"].min())
+        1
+        """
         return self._fitted.pruning_path()
 
     def competition(self) -> pd.DataFrame:
-        """With test costs: each exponent's cost before and after pruning, and which won."""
+        """With test costs: the trees that were grown, one for each exponent of the test cost.
+
+        Returns
+        -------
+        DataFrame
+            One row per exponent, with the cost before and after pruning, and whether it `won`.
+
+        Examples
+        --------
+        >>> prices = {"cost": {"bad": {"good": 5}}, "test_costs": {"age": 0.01}}
+        >>> st.TreeClassifier(**prices).fit(X, y).competition()["won"].tolist()
+        [True]
+        """
         return self._fitted.competition()
 
     def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
-        """Which test to order next for a partly filled row. See `Model.next_test`."""
+        """Which test to order next for a partly filled row, and what it costs.
+
+        Parameters
+        ----------
+        row, unavailable
+            As in `Model.next_test`.
+
+        Returns
+        -------
+        NextTest
+            As in `Model.next_test`.
+
+        Examples
+        --------
+        >>> st.TreeClassifier().fit(X, y).next_test({}).test
+        'checking_status'
+        """
         return self._fitted.next_test(row, unavailable)
 
     def to_text(self) -> str:
-        """The tree, with each node's training counts, probabilities and decision."""
+        """The tree, with each node's training counts, probabilities and decision.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(st.TreeClassifier(max_leaves=2).fit(X[["duration"]], y).to_text())
+          node   rows  bad  good  P(bad)  decision  condition
+             0  1,000  300   700   0.300            all rows
+             1    431   89   342   0.207  good      |- duration <= 15.5
+             2    569  211   358   0.370  bad       `- duration > 15.5 *
+        * Also takes missing values and levels that no branch names.
+        """
         return self._fitted.to_text()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `skewtree.load`."""
+        """Write the model as JSON, for `skewtree.load`.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Examples
+        --------
+        >>> st.TreeClassifier(max_leaves=3).fit(X, y).save("model.json")
+        >>> st.load("model.json")
+        <Model with 3 leaves, depth 2, for classes ['bad', 'good']>
+        """
         self._fitted.save(path)
 
 
 def _weights_meant_as_counts(training: TrainingSet, model: Model) -> list[str]:
-    """A notice if a lack of rows held the tree back, while whole weights suggest many cases."""
+    """A notice if too few rows stopped growth, and whole-number weights look like case counts."""
     if training.weights is None or training.counts is not None:
         return []
     rows, weight = training.n_rows, training.class_weights.sum()

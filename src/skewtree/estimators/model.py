@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import skewtree
+from skewtree.explanation.summary import summary
+from skewtree.explanation.text import model_text
 from skewtree.model.file import model_from_json, model_json, read_model_file, save
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
@@ -20,7 +22,10 @@ if TYPE_CHECKING:
 
 
 class Views:
-    """Each imports its module on first use, so that none waits for another's libraries."""
+    """The explanations and exports of a model or a fitted estimator.
+
+    Each method imports its module when called, so that none pays for another's libraries.
+    """
 
     @property
     def _fitted(self) -> "Model":
@@ -35,14 +40,29 @@ class Views:
         counts: Any = None,
         view: str = "leaves",
     ) -> "pd.DataFrame":
-        """A line per rule, with its prediction, probabilities, counts and measures.
+        """The model's rules as a table.
 
         Parameters
         ----------
         X, y, sample_weight, counts : optional
             A table to count and measure the rules on, in place of the training rows.
         view : "leaves" or "decisions"
-            "decisions" merges leaves that lead to the same action.
+            "decisions" merges leaves that lead to the same decision.
+
+        Returns
+        -------
+        DataFrame
+            One row per rule, with its prediction, probabilities, counts, and measures such as
+            confidence and lift.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.rules()[["leaf", "prediction", "rows"]]
+           leaf prediction  rows
+        0     3        bad   306
+        1     4        bad   237
+        2     2       good   457
         """
         from skewtree.explanation.node_counts import node_counts
         from skewtree.explanation.rules import rule_frame
@@ -52,16 +72,29 @@ class Views:
         )
 
     def explain(self, X: Any, *, top: int | None = None, risk: Any = None) -> "pd.DataFrame":
-        """A line per row: its rule, probabilities, expected costs, reasons and nearest way out.
+        """Explain the prediction for each row.
 
         Parameters
         ----------
         X : table
+            It needs only the columns that the model uses.
         top : int, optional
             The most reasons to give for a row; all by default.
         risk : label, optional
             The class whose probability the effects measure. By default it is the model's `risk`.
             With more than two classes and none named or flagged, it is the one predicted.
+
+        Returns
+        -------
+        DataFrame
+            Each row's prediction, rule, probabilities and expected costs, its reasons with their
+            effects, and the nearest leaf with another decision.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.explain(X.head(1), top=1)["reason_1"].tolist()
+        ['checking_status in {0<=X<200, <0}']
         """
         from skewtree.explanation.reasons import reason_frame
 
@@ -89,6 +122,16 @@ class Views:
             Beyond this, the branches with the fewest rows are folded.
         root : int, default=0
             The node to start from, such as one that was folded.
+
+        Returns
+        -------
+        Picture
+            A `str` with a `save` method.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.to_svg().save("tree.svg")
         """
         from skewtree.explanation.node_counts import node_counts
         from skewtree.export.svg import tree_svg
@@ -115,7 +158,7 @@ class Views:
         ----------
         train, test : (X, y), or that and more of the arguments of `fit`, optional
             The rows that the tree was fitted on, and rows that it has not seen. Without `test`,
-            the held-out figures are cross-validated on `train`. Weights, row costs, groups, times
+            the held-out metrics are cross-validated on `train`. Weights, row costs, groups, times
             and counts that the fit had are taken from the columns of `X` with their names.
         title : str, optional
         refits : int, optional
@@ -124,6 +167,16 @@ class Views:
             By default five folds, or those that `skewtree fit` was given.
         groups, times, counts : as in `fit`, optional
             Those of `train`.
+
+        Returns
+        -------
+        Page
+            A `str` with a `save` method.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.report((X, y), refits=3).save("report.html")
         """
         from skewtree.report.page import report_page
 
@@ -144,25 +197,70 @@ class Views:
             "spark".
         prefix : str, optional
             Goes before the names of the new columns.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> 'FROM "loans"' in tree.to_sql("loans", "postgresql")
+        True
         """
         from skewtree.export.sql import tree_sql
 
         return tree_sql(self._fitted, table, dialect, prefix)
 
     def to_python(self) -> str:
-        """The source of a module with `predict(row)` and `score(row)`, and no dependencies."""
+        """The source of a module with `predict(row)` and `score(row)`, and no dependencies.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> module = {}
+        >>> exec(tree.to_python(), module)
+        >>> module["predict"](X.iloc[0].to_dict())
+        'bad'
+        """
         from skewtree.export.python import tree_python
 
         return tree_python(self._fitted)
 
     def to_onnx(self) -> bytes:
-        """A serialised ONNX model, with an input for each column that the tree uses."""
+        """A serialised ONNX model, with an input for each column that the tree uses.
+
+        Returns
+        -------
+        bytes
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> size = Path("model.onnx").write_bytes(tree.to_onnx())
+        """
         from skewtree.export.onnx import tree_onnx
 
         return tree_onnx(self._fitted)
 
     def to_dot(self) -> str:
-        """The tree in Graphviz's language."""
+        """The tree in Graphviz's DOT language.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.to_dot().splitlines()[0]
+        'digraph tree {'
+        """
         from skewtree.export.dot import tree_dot
 
         return tree_dot(self._fitted)
@@ -194,6 +292,18 @@ class Views:
             As in `to_sql`.
         **options
             Those of `read_table`, if `X` is a path.
+
+        Returns
+        -------
+        Check
+            True if no row differs. Its `differing` lists the rows that do, and printing it says
+            what was run.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> bool(tree.check_export(X, "sql", "sqlite"))
+        True
         """
         from skewtree.export.checking import check_export, check_table
 
@@ -205,7 +315,60 @@ class Views:
 
 
 class Model(FittedModel, Views):
-    """A fitted tree or rule set, as `load` gives it and as an estimator keeps it in `model_`."""
+    """A fitted tree or rule set, as `load` returns it and as an estimator keeps it in `model_`.
+
+    It is immutable, and has all that is needed to predict on a new table, but no training rows. Get
+    one from a fit, `load` or an `Editor`, rather than by calling this class. A rule set's leaves
+    are its rules, numbered from 1 in the order in which they are tried.
+
+    Attributes
+    ----------
+    classes : ndarray
+        The labels in sorted order, which is the order of the probabilities. Empty for regression.
+    target : str or None
+        The name of the target column, if it had one.
+    risk : label or None
+        The class that matters. None for regression.
+    schema : Schema
+        The `names` of the training columns, and in `columns` the kind and levels of each.
+    tree : Tree
+        Arrays indexed by node number, such as `counts`, `values` and `labels`, and the `splits`.
+    node_predictions : ndarray
+        The predicted label or number of each node.
+    feature_importances : ndarray
+        Each column's share of the criterion's total gain.
+    is_regression, is_rule_set : bool
+    costs : Costs
+        The `kind` of costs, and the `matrix` of true class by predicted class.
+    feature_costs : FeatureCosts or None
+        What each column costs to measure, if `test_costs` was given.
+    rule : DecisionRule
+        How probabilities become decisions.
+    strict : bool
+        Whether a level that training never saw is an error.
+    recipe : Recipe
+        The `method`, `parameters` and column `roles` of the fit, which `cross_validate` repeats.
+    notices : tuple of str
+        The warnings that the fit gave.
+    stops : dict
+        For each limit or pruning rule, the number of leaves at which it stopped growth.
+    findings : dict
+        The tables behind `pruning_path`, `competition` and `tradeoff`.
+    other_sizes : tuple of (Tree, DecisionRule)
+        The automatic method's trees of other sizes, which `with_leaves` chooses from.
+    edits : tuple of Edit
+        What an `Editor` changed, in order.
+    locked, overridden : frozenset of int
+        The nodes that an `Editor` locked, and the leaves whose decision it set.
+
+    Examples
+    --------
+    >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+    >>> model
+    <Model with 3 leaves, depth 2, for classes ['bad', 'good']>
+    >>> model.target, model.risk
+    ('class', 'bad')
+    """
 
     def _repr_svg_(self) -> str:
         return str(self.to_svg())
@@ -220,22 +383,69 @@ class Model(FittedModel, Views):
         return skewtree._unpickled_model, (model_json(self),), state
 
     def to_text(self) -> str:
-        """The tree, with each node's training counts, probabilities and decision."""
-        from skewtree.explanation.text import model_text
+        """The tree, with each node's training counts, probabilities and decision.
 
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=2).fit(X[["duration"]], y).model_
+        >>> print(model.to_text())
+          node   rows  bad  good  P(bad)  decision  condition
+             0  1,000  300   700   0.300            all rows
+             1    431   89   342   0.207  good      |- duration <= 15.5
+             2    569  211   358   0.370  bad       `- duration > 15.5 *
+        * Also takes missing values and levels that no branch names.
+        """
         return model_text(self)
 
     def describe(self) -> str:
-        """The costs in words, the tree, and why it stopped growing."""
-        from skewtree.explanation.summary import summary
+        """The costs in words, the tree, and why it stopped growing.
 
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> "Tree for class: 3 leaves, depth 2" in model.describe()
+        True
+        """
         return summary(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON. An existing file is replaced only by a complete one."""
+        """Write the model as JSON. An existing file is replaced only by a complete one.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.save("model.json")
+        """
         save(self, path)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `save` wrote, checking all of it."""
+    """Read a model that `save` wrote. The whole file is validated, and no code in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> st.TreeClassifier(max_leaves=3).fit(X, y).save("model.json")
+    >>> st.load("model.json").predict(X.head(3)).tolist()
+    ['bad', 'bad', 'good']
+    """
     return model_from_json(Model, read_model_file(path), str(path))

@@ -84,6 +84,14 @@ class TreeClassifier(Classifier, ModelEstimator, method="tree"):
     n_features_in_ : int
     feature_names_in_ : ndarray
         Only if the table had column names.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(cost={"bad": {"good": 5}}, max_leaves=4).fit(X, y)
+    >>> tree.predict(X.head(3)).tolist()
+    ['bad', 'bad', 'good']
+    >>> tree.get_n_leaves()
+    4
     """
 
     _fits_on_cluster = True
@@ -135,9 +143,28 @@ class TreeClassifier(Classifier, ModelEstimator, method="tree"):
 class TreeRegressor(Regressor, ModelEstimator, method="regression"):
     """A small tree that predicts a number, by squared error, with exact splits.
 
-    It takes the tables and the parameters of `TreeClassifier`, less those about classes and costs.
-    `cp` is a share of the root's squared error, and `min_gain` a fall in variance. `pruning` may be
-    "cost_complexity", "reduced_error", "chi_square" or "mdl". `score` is R squared.
+    It takes the same tables as `TreeClassifier`, and has the same attributes except `classes_`.
+
+    Parameters
+    ----------
+    cp : float, default=0
+        A split must remove more than this share of the root's squared error.
+    min_gain : float, default=0
+        A split must lower the variance by more than this.
+    pruning : str, Pruning, a sequence of them, or None, default=None
+        "cost_complexity", "reduced_error", "chi_square" or "mdl".
+    monotone : mapping or None, default=None
+        By column, 1 if the prediction may only rise with it, and -1 if it may only fall.
+    max_leaves, guard, max_depth, min_samples_leaf, smoothing, nominal, missing
+        As in `TreeClassifier`.
+    max_split_columns, column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> tree = st.TreeRegressor(max_leaves=4).fit(X[["duration", "job"]], X["credit_amount"])
+    >>> tree.predict(X.head(2)).round().tolist()
+    [2182.0, 7996.0]
     """
 
     _fits_on_cluster = True
@@ -180,7 +207,23 @@ class TreeRegressor(Regressor, ModelEstimator, method="regression"):
         self.random_state = random_state
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> float:
-        """R squared."""
+        """The coefficient of determination, R squared, on a table.
+
+        Parameters
+        ----------
+        X, y, sample_weight, counts
+            As in `fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> tree = st.TreeRegressor(max_leaves=4).fit(X[["duration"]], X["credit_amount"])
+        >>> round(tree.score(X, X["credit_amount"]), 2)
+        0.39
+        """
         if counts is None and not is_lazy(X):
             Dataset(X, y, sample_weight).aligned()
             return float(super().score(X, y, sample_weight))

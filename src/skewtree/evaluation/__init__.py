@@ -1,1 +1,1 @@
-"""Honest figures for any classifier."""
+"""Held-out metrics for any classifier or regressor: testing, cross-validation and tuning."""

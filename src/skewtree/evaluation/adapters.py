@@ -1,4 +1,4 @@
-"""Any estimator, fitted and asked through scikit-learn's interface alone."""
+"""Fitting any estimator and getting its predictions, through scikit-learn's interface alone."""
 
 import inspect
 from typing import Any
@@ -47,6 +47,7 @@ def innermost(estimator: Any) -> tuple[Any, str]:
 
 
 def own_model(estimator: Any) -> FittedModel | BaselineModel | None:
+    """The skewtree model inside an estimator, pipeline or search, or None if it has none."""
     found = innermost(estimator)[0]
     found = found._predictor if isinstance(found, Estimator) else found
     return found if isinstance(found, FittedModel | BaselineModel) else None
@@ -73,13 +74,13 @@ def classes_of(model: Any) -> list[Any]:
     return list(np.asarray(classes).tolist())
 
 
-def ask(model: Any, X: Any, rows: Integers, truth: Targets) -> Predictions:
-    """A fitted model's answers for `X`, which holds these rows of the truth."""
+def predict_with(model: Any, X: Any, rows: Integers, targets: Targets) -> Predictions:
+    """A fitted model's labels, scores and test costs for `X`, which holds `rows` of `targets`."""
     inner = innermost(model)[0]
     leaves = inner.get_n_leaves() if hasattr(inner, "get_n_leaves") else np.nan
-    if truth.targets is not None:
+    if targets.values is not None:
         return Predictions(rows, np.asarray(model.predict(X), dtype=float), None, False, leaves)
-    predicted, scores = truth.positions(model.predict(X)), None
+    predicted, scores = targets.positions(model.predict(X)), None
     calibrated = hasattr(model, "predict_proba")
     if calibrated or hasattr(model, "decision_function"):
         with changes_gathered():  # new levels have been counted once already
@@ -87,8 +88,8 @@ def ask(model: Any, X: Any, rows: Integers, truth: Targets) -> Predictions:
         given = np.column_stack([-given, given]) if given.ndim == 1 else given
         if given.shape[1] != len(classes_of(model)):
             raise SkewtreeError("The model's decision_function must give one score for each class.")
-        scores = np.full((len(rows), len(truth.classes)), 0.0 if calibrated else given.min() - 1)
-        scores[:, truth.positions(classes_of(model))] = given
+        scores = np.full((len(rows), len(targets.classes)), 0.0 if calibrated else given.min() - 1)
+        scores[:, targets.positions(classes_of(model))] = given
     own, paid = own_model(model), None
     if isinstance(own, FittedModel) and own.feature_costs is not None:
         with changes_gathered():
@@ -102,8 +103,8 @@ def _as_the_tree_sees(model: Any, X: Any) -> Any:
     return _as_the_tree_sees(model.best_estimator_, X) if hasattr(model, "best_estimator_") else X
 
 
-def fitted_on(estimator: Any, data: Dataset, truth: Targets, part: Selection) -> Any:
-    """A copy of the estimator, fitted on a part of a study's rows with those roles that it takes.
+def fitted_on(estimator: Any, data: Dataset, targets: Targets, part: Selection) -> Any:
+    """A clone of the estimator, fitted on some rows with whichever roles its `fit` accepts.
 
     One that takes no counts gets a row for each case.
     """
@@ -119,23 +120,23 @@ def fitted_on(estimator: Any, data: Dataset, truth: Targets, part: Selection) ->
         rows, roles = rows.repeat(copies), {n: each.repeat(copies, 0) for n, each in roles.items()}
     if "sample_weight" in roles and "sample_weight" not in accepted:
         notify(f"{type(inner).__name__} takes no weights, so they count only in the figures.")
-    own = truth.take(rows)
+    own = targets.take(rows)
     if own.row_costs is not None:
         roles["row_costs"] = own.row_costs
     if isinstance(inner, Classifier):
-        _suit_to_a_part(inner, truth, np.unique(truth.labels[rows]))
-    y = np.array(own.classes)[own.labels] if own.targets is None else own.targets
+        _adapt_to_fold(inner, targets, np.unique(targets.labels[rows]))
+    y = np.array(own.classes)[own.labels] if own.values is None else own.values
     given = {prefix + name: each for name, each in roles.items() if name in accepted}
     return copy.fit(take_rows(data.X, rows), y, **given)
 
 
-def _suit_to_a_part(ours: Classifier, truth: Targets, present: Integers) -> None:
-    """A part has fewer rows than an alert budget was given for, and may lack a class."""
-    n_cases = len(truth.labels) if truth.sizes is None else int(truth.sizes.sum())
-    ours.decision = parse_decision(ours.decision).for_table(truth.classes, n_cases)
-    if ours.risk is not None and class_position(ours.risk, truth.classes, "risk") not in present:
+def _adapt_to_fold(ours: Classifier, targets: Targets, present: Integers) -> None:
+    """Adapt parameters to a fold, which has fewer rows for an alert budget and may lack a class."""
+    n_cases = len(targets.labels) if targets.sizes is None else int(targets.sizes.sum())
+    ours.decision = parse_decision(ours.decision).for_table(targets.classes, n_cases)
+    if ours.risk is not None and class_position(ours.risk, targets.classes, "risk") not in present:
         ours.risk = None
     if not isinstance(ours.cost, str):
-        matrix = resolve_costs(ours.cost, truth.classes, truth.weights).matrix
-        classes = [truth.classes[i] for i in present]
+        matrix = resolve_costs(ours.cost, targets.classes, targets.weights).matrix
+        classes = [targets.classes[i] for i in present]
         ours.cost = pd.DataFrame(matrix[np.ix_(present, present)], classes, classes)

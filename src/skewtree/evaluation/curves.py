@@ -9,25 +9,27 @@ from skewtree.runtime.arrays import Floats
 from skewtree.runtime.errors import SkewtreeError
 
 
-def _scores(cells: PooledPredictions, label: int, as_probabilities: bool = False) -> Floats:
-    if cells.scores is None or (as_probabilities and not cells.calibrated):
+def _scores(pooled: PooledPredictions, label: int, as_probabilities: bool = False) -> Floats:
+    if pooled.scores is None or (as_probabilities and not pooled.calibrated):
         raise SkewtreeError("This curve needs probabilities, and the model has no predict_proba.")
-    if (cells.labels == label).all() or (cells.labels != label).all():
+    if (pooled.labels == label).all() or (pooled.labels != label).all():
         raise SkewtreeError("A curve needs rows both of its class and of others.")
-    return cells.scores[:, label]
+    return pooled.scores[:, label]
 
 
-def roc(cells: PooledPredictions, label: int) -> pd.DataFrame:
-    scores = _scores(cells, label)
-    false, true, thresholds = roc_curve(cells.labels == label, scores, sample_weight=cells.weights)
+def roc(pooled: PooledPredictions, label: int) -> pd.DataFrame:
+    scores = _scores(pooled, label)
+    false, true, thresholds = roc_curve(
+        pooled.labels == label, scores, sample_weight=pooled.weights
+    )
     return pd.DataFrame(
         {"threshold": thresholds, "false_positive_rate": false, "true_positive_rate": true}
     )
 
 
-def precision_recall(cells: PooledPredictions, label: int) -> pd.DataFrame:
+def precision_recall(pooled: PooledPredictions, label: int) -> pd.DataFrame:
     precision, recall, thresholds = precision_recall_curve(
-        cells.labels == label, _scores(cells, label), sample_weight=cells.weights
+        pooled.labels == label, _scores(pooled, label), sample_weight=pooled.weights
     )
     table = pd.DataFrame(
         {"threshold": thresholds, "recall": recall[:-1], "precision": precision[:-1]}
@@ -35,15 +37,15 @@ def precision_recall(cells: PooledPredictions, label: int) -> pd.DataFrame:
     return table[::-1].reset_index(drop=True)
 
 
-def calibration(cells: PooledPredictions, label: int, n_bins: int) -> pd.DataFrame:
-    """Equal scores always share a bin, so a small tree's leaves are never torn apart."""
-    scores, ranks, weights = _scores(cells, label, True), cells.ranks[label], cells.weights
+def calibration(pooled: PooledPredictions, label: int, n_bins: int) -> pd.DataFrame:
+    """A calibration curve. Equal scores share a bin, so a leaf's rows are never divided."""
+    scores, ranks, weights = _scores(pooled, label, True), pooled.ranks[label], pooled.weights
     at_rank = np.bincount(ranks, weights) / weights.sum()
     bins = (n_bins * (1 - at_rank.cumsum() + at_rank / 2)).astype(int)[ranks]
     sums = pd.DataFrame(
         {
             "predicted": scores * weights,
-            "observed": (cells.labels == label) * weights,
+            "observed": (pooled.labels == label) * weights,
             "weight": weights,
         }
     )
@@ -52,15 +54,15 @@ def calibration(cells: PooledPredictions, label: int, n_bins: int) -> pd.DataFra
     return sums
 
 
-def cost_by_threshold(cells: PooledPredictions, label: int) -> pd.DataFrame:
+def cost_by_threshold(pooled: PooledPredictions, label: int) -> pd.DataFrame:
     """Rows below the threshold get the other label with the lowest expected cost."""
-    scores, weights = _scores(cells, label, True), cells.weights / cells.weights.sum()
-    assert cells.scores is not None
-    expected = cells.scores @ cells.costs.matrix
+    scores, weights = _scores(pooled, label, True), pooled.weights / pooled.weights.sum()
+    assert pooled.scores is not None
+    expected = pooled.scores @ pooled.costs.matrix
     expected[:, label] = np.inf
-    passed = cells.prices[np.arange(len(scores)), expected.argmin(axis=1)]
-    ranks = cells.ranks[label]
-    change = np.bincount(ranks, weights * (cells.prices[:, label] - passed))
+    passed = pooled.prices[np.arange(len(scores)), expected.argmin(axis=1)]
+    ranks = pooled.ranks[label]
+    change = np.bincount(ranks, weights * (pooled.prices[:, label] - passed))
     return pd.DataFrame(
         {
             "threshold": np.append(np.inf, np.unique(scores)[::-1]),

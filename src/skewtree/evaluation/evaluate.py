@@ -7,7 +7,7 @@ import pandas as pd
 
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
-from skewtree.evaluation.adapters import ask, classes_of, named_risk, own_model
+from skewtree.evaluation.adapters import classes_of, named_risk, own_model, predict_with
 from skewtree.evaluation.fold_runner import costs_for, count_rows, row_labels
 from skewtree.evaluation.metrics import Predictions, cases_of
 from skewtree.evaluation.results import BaseEvaluation, Evaluation, RegressionEvaluation
@@ -31,7 +31,7 @@ def evaluate(
     cost: Any = None,
     risk: Any = None,
     cell_weights: Any = None,
-) -> Any:
+) -> BaseEvaluation:
     """Score a fitted model on a test table, as an `Evaluation`. It is never refitted.
 
     Parameters
@@ -48,6 +48,19 @@ def evaluate(
         The class that matters. By default it is the model's, or the dearest to miss.
     cell_weights : mapping, optional
         `cell_weights[truth][prediction]`, for the cell-weighted accuracy. Unlisted cells weigh 1.
+
+    Returns
+    -------
+    Evaluation
+        For a regressor, a `RegressionEvaluation`, which has no per-class metrics or curves. Their
+        shared base type is `BaseEvaluation`.
+
+    Examples
+    --------
+    >>> tree = st.TreeClassifier(cost={"bad": {"good": 5}}).fit(X[:700], y[:700])
+    >>> result = st.evaluate(tree, X[700:], y[700:])
+    >>> round(result["cost"], 2), round(result["constant_cost"], 2)
+    (0.6, 0.69)
     """
     if not isinstance(model, FittedModel) and not (
         hasattr(model, "classes_") or hasattr(model, "n_features_in_")
@@ -71,48 +84,51 @@ def evaluate(
     else:
         costs = costs_for(cost, classes)
     if is_lazy(X):
-        truth, answers = dask_backend().tested_on_cluster(model, data, costs)
+        targets, predictions = dask_backend().tested_on_cluster(model, data, costs)
     else:
-        truth = read_targets(
+        targets = read_targets(
             data.aligned()._replace(y=one_column(y)), count_rows(X), classes, costs
         )
-        answers, index = ask(model, X, np.arange(len(truth.labels)), truth), row_labels(X)
-    if new := truth.classes[len(classes) :]:
+        predictions, index = (
+            predict_with(model, X, np.arange(len(targets.labels)), targets),
+            row_labels(X),
+        )
+    if new := targets.classes[len(classes) :]:
         notify(
             f"The model never saw the labels {listing(new)}, so their rows all count as mistakes."
         )
-    if not truth.weights.all():
-        answers = answers.take(truth.weights > 0)
+    if not targets.weights.all():
+        predictions = predictions.take(targets.weights > 0)
     unit = "row" if data.counts is None else "case"
-    size = counted(int(cases_of(truth, [answers])[0].sum()), unit)
-    return scored(truth, [answers], f"a test on {size}", cell_weights, 0, position, index)
+    size = counted(int(cases_of(targets, [predictions])[0].sum()), unit)
+    return scored(targets, [predictions], f"a test on {size}", cell_weights, 0, position, index)
 
 
 def scored(
-    truth: Targets,
+    targets: Targets,
     parts: list[Predictions],
     method: str,
     cell_weights: Any = None,
     seed: int = 0,
     risk: int | None = None,
     index: pd.Index | None = None,
-) -> Any:
-    """An `Evaluation`, or that of a regressor."""
-    if truth.targets is None:
-        return Evaluation(truth, parts, method, cell_weights, seed, risk, index)
+) -> BaseEvaluation:
+    """Build an `Evaluation` from predictions, or a `RegressionEvaluation` for a numeric target."""
+    if targets.values is None:
+        return Evaluation(targets, parts, method, cell_weights, seed, risk, index)
     if cell_weights is not None:
         raise SkewtreeError("cell_weights cannot be used with a numeric target.")
-    return RegressionEvaluation(truth, parts, method, seed, index)
+    return RegressionEvaluation(targets, parts, method, seed, index)
 
 
 def standard_errors(result: BaseEvaluation) -> pd.Series:
-    """Of the figures that need no scores, from a bootstrap of all the held-out rows together."""
-    truth, parts = result._truth, result._parts
+    """Bootstrap standard errors of the metrics that need no scores, over all held-out rows."""
+    targets, parts = result._targets, result._parts
     rows, predicted = (np.concatenate([part[i] for part in parts]) for i in (0, 1))
     paid = [part.test_costs for part in parts if part.test_costs is not None]
-    sizes, tests = cases_of(truth, parts)[0], np.concatenate(paid) if paid else None
+    sizes, tests = cases_of(targets, parts)[0], np.concatenate(paid) if paid else None
     pooled = Predictions(rows, predicted, None, False, np.nan, tests, sizes)
-    # Repeated folds test a case several times, which tells no more about other cases.
-    repeats = max(sizes.sum() / truth.cases(np.unique(rows))[0].sum(), 1)
-    spreads = scored(truth, [pooled], result.method).overall["spread"]
-    return spreads * np.sqrt(repeats if truth.groups is None else 1)
+    # Repeated folds test a case several times, which does not make the sample larger.
+    repeats = max(sizes.sum() / targets.cases(np.unique(rows))[0].sum(), 1)
+    spreads = scored(targets, [pooled], result.method).overall["spread"]
+    return spreads * np.sqrt(repeats if targets.groups is None else 1)

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.parallel import Parallel, delayed
 
 from skewtree.data.dask_tables import is_lazy
 from skewtree.runtime.extras import dask_backend
@@ -22,7 +23,7 @@ Task = Callable[[Any, Any, Threads], Any]
 
 
 class Died(Exception):
-    """The process that ran an item went down."""
+    """The process that ran an item crashed or was killed."""
 
 
 class Recovery(NamedTuple):
@@ -42,6 +43,8 @@ def client_for(client: Any, X: Any) -> Any:
 
 
 class Executor(NamedTuple):
+    """Maps a task over items, such as folds or points of a grid."""
+
     #: "serial" gives each item all the threads in turn. Only "processes" suits code that is not
     #: safe in threads, and on a cluster a process then runs one item at a time.
     mode: Literal["serial", "threads", "processes"]
@@ -99,12 +102,11 @@ class Executor(NamedTuple):
     def _in_processes(
         self, task: Any, shared: Any, waiting: dict[int, Any], recovery: Recovery | None
     ) -> Iterator[tuple[int, Any]]:
-        """An item can take its process down, or fail to reach one.
+        """Run items in a process pool. An item may crash its process, or fail to be pickled.
 
-        The items that were lost with it are then run again a key at a time, so only its like fail.
+        The items that were lost with it are run again, grouped by `Recovery.key`, so that only
+        those with the same key as the culprit fail.
         """
-        from sklearn.utils.parallel import Parallel, delayed
-
         batches: dict[Hashable, list[int]] = {}
         for number, item in waiting.items() if recovery else ():
             batches.setdefault(recovery and recovery.key(item), []).append(number)

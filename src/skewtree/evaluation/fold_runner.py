@@ -1,7 +1,7 @@
-"""The one place where a method is fitted on a fold's training rows and asked about its test rows.
+"""Planning folds, and the one place where a method is fitted and tested on a fold.
 
-`cross_validate`, `tune`, `compare`, the estimate that `fit` prints and the report all come here, so
-the same method, rows and seed give them the same figure.
+`cross_validate`, `tune`, `compare`, the estimate that `fit` prints and the report all use
+`FoldRunner`, so the same method, rows and seed give them the same metrics.
 """
 
 import dataclasses
@@ -20,7 +20,7 @@ from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.target import encode_labels
-from skewtree.evaluation.adapters import ask, fitted_on, innermost, take_rows
+from skewtree.evaluation.adapters import fitted_on, innermost, predict_with, take_rows
 from skewtree.evaluation.metrics import Predictions
 from skewtree.evaluation.splitters import Scheme, SplittableRows, make_splits, parse_scheme
 from skewtree.fitting.estimator import Classifier, Estimator, Fit, Regressor
@@ -36,6 +36,8 @@ from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.training.folds import Fold
 from skewtree.training.training_set import TrainingSet
 
+_SHAPING = [name for name, parameter in PARAMETERS.items() if parameter.shapes_table]
+
 
 def costs_for(cost: Any, classes: list[Any]) -> Costs:
     if classes:
@@ -50,8 +52,8 @@ class SplitPlan(NamedTuple):
 
     #: `X` and `y` as they were given, and the roles as arrays.
     data: Dataset
-    truth: Targets
-    #: Which rows of the user's table these are, and their labels there.
+    targets: Targets
+    #: Which rows of the user's table were kept, and their index labels in it.
     present: Flags
     labels: pd.Index
     rows: SplittableRows
@@ -61,7 +63,7 @@ class SplitPlan(NamedTuple):
 
 
 def in_memory(data: Dataset) -> Dataset:
-    """A Dask table is collected. Folds take rows by position, which not every table can do."""
+    """Collect a Dask table, and convert tables that cannot be indexed by row position."""
     if is_lazy(data.X):
         return dask_backend().collected(data)
     X = data.aligned().X
@@ -70,7 +72,7 @@ def in_memory(data: Dataset) -> Dataset:
 
 
 def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -> SplitPlan:
-    """The estimator gives only the kind of target, and the costs if `cost` is None."""
+    """Make the folds. The estimator gives only the kind of target, and the default `cost`."""
     if isinstance(estimator, type):
         raise SkewtreeError(f"Pass an estimator and not its class: {estimator.__name__}().")
     if not hasattr(estimator, "__sklearn_tags__") or not (
@@ -83,20 +85,20 @@ def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -
     X, n_rows, y, inner = data.X, count_rows(data.X), one_column(data.y), innermost(estimator)[0]
     classes = encode_labels(y, n_rows).classes.tolist() if is_classifier(estimator) else []
     cost = inner.cost if cost is None and isinstance(inner, Classifier) else cost
-    truth = read_targets(data._replace(y=y), n_rows, classes, costs_for(cost, classes))
-    roles, present, labels = RowRoles.of(data, n_rows), truth.weights > 0, row_labels(X)
+    targets = read_targets(data._replace(y=y), n_rows, classes, costs_for(cost, classes))
+    roles, present, labels = RowRoles.of(data, n_rows), targets.weights > 0, row_labels(X)
     if (kept := roles.present()) is not None:
-        truth, X, y = truth.take(kept), take_rows(X, kept), take_rows(y, kept)
+        targets, X, y = targets.take(kept), take_rows(X, kept), take_rows(y, kept)
         labels = labels[kept]
     weights, counts, groups, times = roles.take(kept)
     rows, number = (
-        SplittableRows(truth.labels, truth.classes, groups, times, counts),
+        SplittableRows(targets.labels, targets.classes, groups, times, counts),
         seed(random_state),
     )
     scheme = parse_scheme(cv, rows).among(present)
-    data = Dataset(X, y, weights, truth.row_costs, groups, times, counts)
+    data = Dataset(X, y, weights, targets.row_costs, groups, times, counts)
     return SplitPlan(
-        data, truth, present, labels, rows, scheme, make_splits(scheme, rows, number), number
+        data, targets, present, labels, rows, scheme, make_splits(scheme, rows, number), number
     )
 
 
@@ -112,9 +114,6 @@ def count_rows(X: Any) -> int:
     return int(X.shape[0] if hasattr(X, "shape") else len(X))
 
 
-_SHAPING = [name for name, parameter in PARAMETERS.items() if parameter.shapes_table]
-
-
 class FoldResult(NamedTuple):
     predictions: Predictions
     #: A `Fit`, or another library's fitted estimator.
@@ -122,7 +121,7 @@ class FoldResult(NamedTuple):
 
 
 def is_ours(estimator: Any) -> bool:
-    """Whether it keeps our contract. A subclass that fits or predicts in its own way may not."""
+    """Whether it is our estimator, with neither `fit` nor `predict` overridden."""
     kind: Any = type(estimator)
     return (
         isinstance(estimator, Estimator)
@@ -138,7 +137,7 @@ def predictions_of(fit: Fit, training: TrainingSet, rows: Array) -> Predictions:
 
 
 class FoldRunner:
-    """Our own methods share one encoded table. Others are given the rows as the user has them.
+    """Runs folds. Our estimators share one encoded table, and others get the user's own rows.
 
     The `withheld` roles, of "groups" and "times", shape the folds but do not reach our fits.
     """
@@ -153,6 +152,7 @@ class FoldRunner:
         return FoldRunner, (self.split_plan._replace(splits=[]), self.withheld)
 
     def training(self, estimator: Estimator, threads: Threads) -> TrainingSet:
+        """The encoded table, cached by the parameters that affect encoding."""
         key = pickle.dumps([getattr(estimator, name, None) for name in _SHAPING])
         with self._lock:
             if key not in self._trainings:
@@ -162,16 +162,17 @@ class FoldRunner:
             return self._trainings[key]
 
     def run(self, estimator: Any, fold: Fold, threads: Threads) -> FoldResult:
-        (rows, counts), data, truth = fold.test, self.split_plan.data, self.split_plan.truth
+        """Fit on the fold's training rows, and predict its test rows."""
+        (rows, counts), data, targets = fold.test, self.split_plan.data, self.split_plan.targets
         if is_ours(estimator):
             training = self.training(estimator, threads)
-            # Several BLAS threads round otherwise than one, and crawl on a busy machine.
+            # Multithreaded BLAS rounds differently, and is very slow on a busy machine.
             with one_blas_thread():
                 settings = estimator._settings(training)
                 fitted = estimator._learn(training.subset(fold.train), settings, threads)
-                answers = predictions_of(fitted, training, rows)
+                predictions = predictions_of(fitted, training, rows)
         else:
-            fitted = fitted_on(estimator, data, truth, fold.train)
-            with noting([]):  # of levels that are new only to this fold
-                answers = ask(fitted, take_rows(data.X, rows), rows, truth)
-        return FoldResult(answers._replace(counts=counts), fitted)
+            fitted = fitted_on(estimator, data, targets, fold.train)
+            with noting([]):  # drops notices of levels that are new only to this fold
+                predictions = predict_with(fitted, take_rows(data.X, rows), rows, targets)
+        return FoldResult(predictions._replace(counts=counts), fitted)

@@ -1,6 +1,6 @@
 """Held-out predictions, and the metrics that are computed from them.
 
-A figure that is undefined, such as the precision of a class that is never predicted, is NaN.
+A metric that is undefined, such as the precision of a class that is never predicted, is NaN.
 scikit-learn's metrics are the tests' reference; they cannot take the weights and absent classes
 of a resample, and would sort the scores again for each.
 """
@@ -18,7 +18,7 @@ from skewtree.runtime.arrays import Array, Floats, Integers, cells_of
 
 
 class Predictions(NamedTuple):
-    """One model's answers for some rows of a table."""
+    """One model's predictions for some rows of a table."""
 
     rows: Integers
     #: Positions in the classes, or numbers.
@@ -30,7 +30,7 @@ class Predictions(NamedTuple):
     leaves: float = np.nan
     #: What each row paid for the tests on its path.
     test_costs: Floats | None = None
-    #: How many of each row's cases these answers are for. None is all of them.
+    #: How many of each row's cases were predicted. None is all of them.
     counts: Integers | None = None
 
     def take(self, kept: Array) -> "Predictions":
@@ -39,32 +39,32 @@ class Predictions(NamedTuple):
 
 
 class PooledPredictions:
-    """The predictions of one or more models, with rows that are alike in every way as one cell."""
+    """The predictions of one or more models, with identical rows merged into weighted cells."""
 
-    def __init__(self, truth: Targets, parts: list[Predictions]) -> None:
+    def __init__(self, targets: Targets, parts: list[Predictions]) -> None:
         rows = np.concatenate([part.rows for part in parts])
         predicted = np.concatenate([part.predicted for part in parts])
         scores = _joined([part.scores for part in parts])
         # An error rate is in no currency, so the prices of tests cannot be added to it.
-        priced = truth.costs.kind not in ("balanced", "equal")
+        priced = targets.costs.kind not in ("balanced", "equal")
         test_costs = _joined([part.test_costs for part in parts]) if priced else None
-        sizes, weights = cases_of(truth, parts)
-        keys = [predicted, truth.labels[rows], weights]
+        sizes, weights = cases_of(targets, parts)
+        keys = [predicted, targets.labels[rows], weights]
         keys += [] if scores is None else list(scores.T)
         keys += [] if test_costs is None else [test_costs]
-        keys += [] if truth.row_costs is None else list(truth.row_costs[rows].T)
+        keys += [] if targets.row_costs is None else list(targets.row_costs[rows].T)
         cell, example = cells_of(keys)
 
-        self.n_classes, self.costs = len(truth.classes), truth.costs
+        self.n_classes, self.costs = len(targets.classes), targets.costs
         self.calibrated = all(part.calibrated for part in parts)
         self.sizes = np.bincount(cell, sizes).astype(np.int64, copy=False)
-        self.labels, self.predicted = truth.labels[rows[example]], predicted[example]
+        self.labels, self.predicted = targets.labels[rows[example]], predicted[example]
         self.row_weights = weights[example]
-        self.prices = truth.prices(rows[example])
+        self.prices = targets.prices(rows[example])
         self.scores = None if scores is None else scores[example]
         self.test_costs = None if test_costs is None else test_costs[example]
 
-        self._by_row = None if truth.groups is None else (cell, sizes, truth.groups[rows])
+        self._by_row = None if targets.groups is None else (cell, sizes, targets.groups[rows])
 
     def resampled(self, random: np.random.Generator) -> Array:
         """Each cell's cases in a bootstrap sample, of whole groups if there are any."""
@@ -84,15 +84,15 @@ class PooledPredictions:
         return [np.unique(-column, return_inverse=True)[1] for column in self.scores.T]
 
 
-def cases_of(truth: Targets, parts: list[Predictions]) -> tuple[Array, Floats]:
+def cases_of(targets: Targets, parts: list[Predictions]) -> tuple[Array, Floats]:
     """For each row of each part in turn: its number of cases, and the weight of one."""
-    sizes, weights = zip(*(truth.cases(part.rows, part.counts) for part in parts), strict=True)
+    sizes, weights = zip(*(targets.cases(part.rows, part.counts) for part in parts), strict=True)
     return np.concatenate(sizes), np.concatenate(weights)
 
 
 def bootstrap_sizes(sizes: Array, groups: Array | None, random: np.random.Generator) -> Array:
-    """How many cases of each line a draw with replacement has: of cases, or of whole groups."""
-    if groups is None and sizes.sum() == len(sizes):  # a case in each line, which is quicker
+    """Each row's number of cases in a bootstrap sample of cases, or of whole groups."""
+    if groups is None and sizes.sum() == len(sizes):  # one case per row, which is quicker
         return np.bincount(random.integers(0, len(sizes), len(sizes)), minlength=len(sizes))
     if groups is None:
         return random.multinomial(sizes.sum(), sizes / sizes.sum())
@@ -101,22 +101,22 @@ def bootstrap_sizes(sizes: Array, groups: Array | None, random: np.random.Genera
     return sizes * drawn[groups]
 
 
-def prediction_frame(truth: Targets, parts: list[Predictions], index: pd.Index) -> pd.DataFrame:
-    """See `Scores.predictions`. `index` has a label for each row of the truth."""
+def prediction_frame(targets: Targets, parts: list[Predictions], index: pd.Index) -> pd.DataFrame:
+    """See `BaseEvaluation.predictions`. `index` has a label for each row of `targets`."""
     rows = np.concatenate([part.rows for part in parts])
     predicted = np.concatenate([part.predicted for part in parts])
     columns = {"fold": np.arange(len(parts)).repeat([len(part.rows) for part in parts])}
-    if truth.sizes is not None:
-        columns["count"] = cases_of(truth, parts)[0]
-    if truth.targets is not None:
-        columns |= {"truth": truth.targets[rows], "prediction": predicted}
+    if targets.sizes is not None:
+        columns["count"] = cases_of(targets, parts)[0]
+    if targets.values is not None:
+        columns |= {"truth": targets.values[rows], "prediction": predicted}
     else:
-        classes = pd.Index(truth.classes).to_numpy()
-        columns |= {"truth": classes[truth.labels[rows]], "prediction": classes[predicted]}
+        classes = pd.Index(targets.classes).to_numpy()
+        columns |= {"truth": classes[targets.labels[rows]], "prediction": classes[predicted]}
     if (scores := _joined([part.scores for part in parts])) is not None:
         prefix = "p" if all(part.calibrated for part in parts) else "score"
         columns |= {
-            f"{prefix}_{spelling(c)}": own for c, own in zip(truth.classes, scores.T, strict=True)
+            f"{prefix}_{spelling(c)}": own for c, own in zip(targets.classes, scores.T, strict=True)
         }
     return pd.DataFrame(columns, index[rows]).iloc[np.argsort(rows, kind="stable")]
 
@@ -142,14 +142,15 @@ class Metrics(NamedTuple):
     confusion: Floats
 
 
-def measure(cells: PooledPredictions, weights: Floats, frame: MetricContext) -> Metrics:
-    k = cells.n_classes
-    confusion = np.bincount(cells.labels * k + cells.predicted, weights, k * k).reshape(k, k)
+def measure(pooled: PooledPredictions, weights: Floats, context: MetricContext) -> Metrics:
+    """Compute every classification metric, with these weights for the cells."""
+    k = pooled.n_classes
+    confusion = np.bincount(pooled.labels * k + pooled.predicted, weights, k * k).reshape(k, k)
     with np.errstate(invalid="ignore", divide="ignore"):
         shares = confusion / confusion.sum()
         per_class = _per_class(shares)
-        overall = _costs(cells, weights, shares, frame) | _agreement(shares, frame)
-        overall |= _ranking(cells, weights, per_class, frame)
+        overall = _costs(pooled, weights, shares, context) | _agreement(shares, context)
+        overall |= _ranking(pooled, weights, per_class, context)
     overall["classes_predicted"] = float(np.count_nonzero(confusion.sum(axis=0)))
     return Metrics({name: float(value) for name, value in overall.items()}, per_class, confusion)
 
@@ -161,22 +162,22 @@ def _mean(values: Floats) -> float:
 
 
 def _costs(
-    cells: PooledPredictions, weights: Floats, shares: Floats, frame: MetricContext
+    pooled: PooledPredictions, weights: Floats, shares: Floats, context: MetricContext
 ) -> dict[str, float]:
-    prices, each = cells.prices, weights / weights.sum()
-    if cells.costs.kind == "balanced":
-        prices = balanced(shares.sum(axis=1)).matrix[cells.labels]
-    cost = each @ prices[np.arange(len(prices)), cells.predicted]
-    figures = {"cost": cost}
-    if cells.test_costs is not None:
-        tests = each @ cells.test_costs
-        figures = {"cost": cost + tests, "test_cost": tests, "misclassification_cost": cost}
-    constant = each @ prices[:, frame.constant]
-    return figures | {"constant_cost": constant, "saving": constant - figures["cost"]}
+    prices, each = pooled.prices, weights / weights.sum()
+    if pooled.costs.kind == "balanced":
+        prices = balanced(shares.sum(axis=1)).matrix[pooled.labels]
+    cost = each @ prices[np.arange(len(prices)), pooled.predicted]
+    metrics = {"cost": cost}
+    if pooled.test_costs is not None:
+        tests = each @ pooled.test_costs
+        metrics = {"cost": cost + tests, "test_cost": tests, "misclassification_cost": cost}
+    constant = each @ prices[:, context.constant]
+    return metrics | {"constant_cost": constant, "saving": constant - metrics["cost"]}
 
 
-def _agreement(shares: Floats, frame: MetricContext) -> dict[str, float]:
-    actual, weighted = shares.sum(axis=1), shares * frame.cell_weights
+def _agreement(shares: Floats, context: MetricContext) -> dict[str, float]:
+    actual, weighted = shares.sum(axis=1), shares * context.cell_weights
     chance = actual @ shares.sum(axis=0)
     return {
         "accuracy": shares.trace(),
@@ -202,25 +203,25 @@ def _per_class(shares: Floats) -> dict[str, Floats]:
 
 
 def _ranking(
-    cells: PooledPredictions, weights: Floats, per_class: dict[str, Floats], frame: MetricContext
+    pooled: PooledPredictions, weights: Floats, per_class: dict[str, Floats], context: MetricContext
 ) -> dict[str, float]:
-    """The figures that need scores. Each class's average precision joins `per_class`."""
-    k = cells.n_classes
-    class_weights = np.bincount(cells.labels, weights, k)
+    """The metrics that need scores. Each class's average precision is added to `per_class`."""
+    k = pooled.n_classes
+    class_weights = np.bincount(pooled.labels, weights, k)
     wins, precision, brier = np.full((k, k), np.nan), np.full(k, np.nan), np.nan
-    if cells.scores is not None:
-        for j, ranks in enumerate(cells.ranks):
-            own = np.bincount(ranks, weights * (cells.labels == j))
+    if pooled.scores is not None:
+        for j, ranks in enumerate(pooled.ranks):
+            own = np.bincount(ranks, weights * (pooled.labels == j))
             found, every = own.cumsum(), np.bincount(ranks, weights).cumsum()
             beaten_by = (found - own / 2)[ranks] * weights
-            wins[j] = np.bincount(cells.labels, beaten_by, k) / (class_weights[j] * class_weights)
+            wins[j] = np.bincount(pooled.labels, beaten_by, k) / (class_weights[j] * class_weights)
             precision[j] = own @ np.where(own > 0, found / every, 0) / class_weights[j]
-        if cells.calibrated:
-            errors = ((cells.scores - np.eye(k)[cells.labels]) ** 2).sum(axis=1)
+        if pooled.calibrated:
+            errors = ((pooled.scores - np.eye(k)[pooled.labels]) ** 2).sum(axis=1)
             brier = weights @ errors / weights.sum() / (2 if k == 2 else 1)
     per_class["average_precision"] = precision
     np.fill_diagonal(wins, np.nan)
-    defined, stakes = ~np.isnan(wins), class_weights[:, None] * cells.costs.regret
+    defined, stakes = ~np.isnan(wins), class_weights[:, None] * pooled.costs.regret
 
     def auc(pair_weights: Floats) -> float:
         return float(wins[defined] @ pair_weights[defined] / pair_weights[defined].sum())
@@ -229,6 +230,6 @@ def _ranking(
         "auc": auc(np.ones((k, k))),
         "auc_by_size": auc(np.outer(class_weights, class_weights)),
         "auc_by_cost": auc(stakes + stakes.T),
-        "average_precision": precision[frame.positive] if k == 2 else _mean(precision),
+        "average_precision": precision[context.positive] if k == 2 else _mean(precision),
         "brier": brier,
     }

@@ -1,4 +1,4 @@
-"""The result of an evaluation: every metric with its spread."""
+"""`Evaluation` and `RegressionEvaluation`: every held-out metric with its spread."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -18,7 +18,7 @@ from skewtree.evaluation.metrics import (
     measure,
     prediction_frame,
 )
-from skewtree.evaluation.text import later_sentences
+from skewtree.evaluation.text import evaluation_text, later_sentences
 from skewtree.fitting.targets import Targets
 from skewtree.runtime import options
 from skewtree.runtime.arrays import Floats, Integers
@@ -33,22 +33,34 @@ if TYPE_CHECKING:
 BY_FOLD = ("auc", "auc_by_size", "auc_by_cost", "average_precision", "classes_predicted")
 _RESAMPLES = (40, 200)
 _RESAMPLING_STEPS = 2e7
+_WORDS = {
+    "cost": "mean squared error",
+    "constant_cost": "best constant (the mean)",
+    "r2": "R squared",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+    "leaves": "leaves",
+}
 
 
 class BaseEvaluation:
-    """Figures with their spreads. `scores["cost"]` is one of them, and printing gives a summary.
+    """What the evaluations of classifiers and regressors share.
+
+    `result["cost"]` is one metric, and printing it gives a summary.
 
     Attributes
     ----------
+    overall, folds, spread
+        As in `Evaluation`.
     later : dict
-        For a tree that splits on a date, by that column: the figures from predicting later rows
+        For a tree that splits on a date, by that column: the evaluation of predicting later rows
         from earlier ones, or None if the rows cannot be divided so.
     """
 
     def __init__(
-        self, truth: Targets, parts: list[Predictions], method: str, index: pd.Index | None
+        self, targets: Targets, parts: list[Predictions], method: str, index: pd.Index | None
     ) -> None:
-        self._truth, self._parts, self._index = truth, parts, index
+        self._targets, self._parts, self._index = targets, parts, index
         self.method, self.later = method, dict[str, BaseEvaluation | None]()
         by_fold = has_folds(parts)
         self.spread = "standard deviation over folds" if by_fold else "bootstrap standard error"
@@ -56,22 +68,22 @@ class BaseEvaluation:
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """A line for each time that a row was held out, in the table's order and with its index.
+        """The held-out predictions, in the table's order and with its index.
 
-        It has the `fold`, the `truth`, the `prediction` and a `p_` column for each class, or a
-        `score_` column if the model has no probabilities. With counts, `count` is how many of the
-        row's cases the fold held out.
+        There is one row for each time that a row was held out. It has the `fold`, the `truth`, the
+        `prediction` and a `p_` column for each class, or a `score_` column if the model has no
+        probabilities. With counts, `count` is how many of the row's cases the fold held out.
         """
         if self._index is None:
             raise SkewtreeError(
                 "The rows of a Dask table stay on the workers, and are only counted."
             )
-        return prediction_frame(self._truth, self._parts, self._index)
+        return prediction_frame(self._targets, self._parts, self._index)
 
     @property
     def relative_saving(self) -> float:
         """The share of the best constant's cost that is saved. It is NaN if there are benefits."""
-        has_a_zero = self["constant_cost"] > 0 and self._truth.costs.matrix.min(initial=0) >= 0
+        has_a_zero = self["constant_cost"] > 0 and self._targets.costs.matrix.min(initial=0) >= 0
         return 1 - self["cost"] / self["constant_cost"] if has_a_zero else np.nan
 
     def _with_later(self, text: str) -> str:
@@ -89,7 +101,7 @@ class BaseEvaluation:
         parts: list[Predictions],
         averaged: tuple[str, ...],
     ) -> None:
-        """The `averaged` figures are means over folds; the others are those of the `whole`."""
+        """Set `folds` and `overall`. The `averaged` metrics are means over folds, not pooled."""
         self.folds = pd.DataFrame(folds).rename_axis("fold")
         leaves = pd.Series([part.leaves for part in parts])
         self.folds["leaves"] = leaves if len(folds) > 1 else leaves.mean()
@@ -99,23 +111,32 @@ class BaseEvaluation:
         spreads["leaves"] = leaves.std()
         self.overall = pd.DataFrame({"value": values, "spread": spreads[values.index]})
 
-    def __getitem__(self, figure: str) -> float:
-        return float(self.overall["value"][figure])
+    def __getitem__(self, metric: str) -> float:
+        return float(self.overall["value"][metric])
 
     def __repr__(self) -> str:
         return self.summary()
 
     def summary(self, brief: bool = False) -> str:
+        """The metrics as text."""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The metrics as plain values, with None for those that are undefined."""
+        raise NotImplementedError
+
+    def plot(self, label: Any = None) -> "Figure":
+        """A classifier's curves. A regressor has none."""
         raise NotImplementedError
 
 
 def has_folds(parts: list[Predictions]) -> bool:
-    """Whether the parts are many and large enough for each to give figures of its own."""
+    """Whether the parts are many and large enough for each to give metrics of its own."""
     return len(parts) > 1 and any(len(p.rows) > 1 or p.counts is not None for p in parts)
 
 
 def plain_table(table: pd.DataFrame) -> Any:
-    """Nested dictionaries, with None for figures that are undefined."""
+    """Nested dictionaries, with None for metrics that are undefined."""
     return (
         table.astype(object)
         .where(table.notna(), None)
@@ -132,20 +153,20 @@ def resample_count(steps: int) -> int:
 class Evaluation(BaseEvaluation):
     """How a classifier did on rows that it was not fitted on.
 
-    `evaluation["auc"]` is one figure, and printing it gives a summary that leads with cost.
+    `evaluation["auc"]` is one metric, and printing it gives a summary that leads with cost.
 
     Attributes
     ----------
     overall : DataFrame
-        A line per figure, with its `value` and `spread`.
+        One row per metric, with its `value` and `spread`.
     per_class, per_class_spread : DataFrame
-        A line per class.
+        One row per class.
     confusion : DataFrame
-        The weight of each truth (index) and prediction (columns), over all held-out rows.
+        The weight of each true class (index) and prediction (columns), over all held-out rows.
     folds : DataFrame
-        The overall figures of each fold.
+        The overall metrics of each fold.
     per_class_folds : DataFrame
-        The per-class figures of each fold.
+        The per-class metrics of each fold.
     spread : str
         What the spreads are: the standard deviation over folds, or a bootstrap standard error
         where there is one fold or one row in each.
@@ -153,11 +174,23 @@ class Evaluation(BaseEvaluation):
         The best constant decision.
     positive : label
         The class that matters, which curves are drawn for unless another is named: the `risk`.
+    classes : list
+        The labels, in the order of the tables.
+    later : dict
+        For a tree that splits on a date, by that column: the evaluation on later rows, or None.
+
+    Examples
+    --------
+    >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+    >>> round(result["auc"], 2)
+    0.69
+    >>> result.confusion.shape
+    (2, 2)
     """
 
     def __init__(
         self,
-        truth: Targets,
+        targets: Targets,
         parts: list[Predictions],
         method: str,
         cell_weights: Any = None,
@@ -165,27 +198,28 @@ class Evaluation(BaseEvaluation):
         risk: int | None = None,
         index: pd.Index | None = None,
     ) -> None:
-        super().__init__(truth, parts, method, index)
-        self.classes, self.costs = truth.classes, truth.costs
+        super().__init__(targets, parts, method, index)
+        self.classes, self.costs = targets.classes, targets.costs
         self.has_cell_weights = cell_weights is not None
-        self._cells = cells = PooledPredictions(truth, parts)
-        frame = frame_for(cells, truth.classes, risk, cell_weights)
-        self.constant, self.positive = (truth.classes[i] for i in frame[:2])
-        whole = measure(cells, cells.weights, frame)
+        self._pooled = pooled = PooledPredictions(targets, parts)
+        context = metric_context(pooled, targets.classes, risk, cell_weights)
+        self.constant, self.positive = (targets.classes[i] for i in context[:2])
+        whole = measure(pooled, pooled.weights, context)
 
         if has_folds(parts):
             folds = draws = [
-                measure(own, own.weights, frame)
-                for own in (PooledPredictions(truth, [p]) for p in parts)
+                measure(own, own.weights, context)
+                for own in (PooledPredictions(targets, [p]) for p in parts)
             ]
         else:
-            folds, draws = [whole], _resampled(cells, frame, seed)
-        #: With one row a fold, holding a row out lowers its own class's score.
-        self.pools_scores = len(parts) > len(folds) and cells.scores is not None
-        overall = ([each.overall for each in figures] for figures in (folds, draws))
+            folds, draws = [whole], _resampled(pooled, context, seed)
+        #: With one row per fold, scores are pooled across models. That understates the AUC, because
+        #: holding a row out lowers its own class's score.
+        self.pools_scores = len(parts) > len(folds) and pooled.scores is not None
+        overall = ([each.overall for each in metrics] for metrics in (folds, draws))
         self._tabulate(whole.overall, next(overall), next(overall), parts, BY_FOLD)
 
-        index, names = pd.Index(truth.classes, name="class"), list(whole.per_class)
+        index, names = pd.Index(targets.classes, name="class"), list(whole.per_class)
         self.confusion = pd.DataFrame(
             whole.confusion, index.rename("truth"), index.rename("prediction")
         )
@@ -195,17 +229,43 @@ class Evaluation(BaseEvaluation):
         self.per_class_spread = pd.DataFrame(spreads.reshape(len(index), -1), index, names)
         precisions = pd.DataFrame(_stacked(folds)[:, :, -1])
         self.per_class["average_precision"] = precisions.mean().to_numpy()
-        lines = pd.MultiIndex.from_product([self.folds.index, index])
-        self.per_class_folds = pd.DataFrame(_stacked(folds).reshape(len(lines), -1), lines, names)
+        pairs = pd.MultiIndex.from_product([self.folds.index, index])
+        self.per_class_folds = pd.DataFrame(_stacked(folds).reshape(len(pairs), -1), pairs, names)
 
     def summary(self, brief: bool = False) -> str:
-        """The figures as text. `brief` keeps only the cost and the rare class's rates."""
-        from skewtree.evaluation.text import evaluation_text
+        """The metrics as text, with the cost first.
 
+        Parameters
+        ----------
+        brief : bool, default=False
+            Keep only the cost, the AUC, and the recall and precision of the class that matters.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+        >>> result.summary(brief=True).splitlines()[0]
+        'Stratified 5-fold cross-validation (± standard deviation over folds)'
+        """
         return self._with_later(evaluation_text(self, brief))
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values, with None for those that are undefined."""
+        """The metrics as plain values that JSON can hold.
+
+        Returns
+        -------
+        dict
+            The tables as nested dictionaries, with None for metrics that are undefined.
+
+        Examples
+        --------
+        >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+        >>> round(result.to_dict()["overall"]["auc"]["value"], 2)
+        0.69
+        """
         tables = ("overall", "per_class", "per_class_spread", "confusion")
         about = self._about() | {"constant": self.constant}
         return about | {name: plain_table(getattr(self, name)) for name in tables}
@@ -214,25 +274,111 @@ class Evaluation(BaseEvaluation):
         return class_position(self.positive if label is None else label, self.classes, "The curve")
 
     def roc(self, label: Any = None) -> pd.DataFrame:
-        """The true and false positive rates of a class against the rest, at each threshold."""
-        return curves.roc(self._cells, self._class(label))
+        """The ROC curve of a class against the rest.
+
+        Parameters
+        ----------
+        label : label, optional
+            The class to take against the rest; `positive` by default.
+
+        Returns
+        -------
+        DataFrame
+            One row per threshold.
+
+        Examples
+        --------
+        >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+        >>> result.roc("bad").columns.tolist()
+        ['threshold', 'false_positive_rate', 'true_positive_rate']
+        """
+        return curves.roc(self._pooled, self._class(label))
 
     def precision_recall(self, label: Any = None) -> pd.DataFrame:
-        """A class's precision and recall at each threshold."""
-        return curves.precision_recall(self._cells, self._class(label))
+        """The precision-recall curve of a class.
+
+        Parameters
+        ----------
+        label : label, optional
+            The class to take against the rest; `positive` by default.
+
+        Returns
+        -------
+        DataFrame
+            One row per threshold.
+
+        Examples
+        --------
+        >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+        >>> result.precision_recall("bad").columns.tolist()
+        ['threshold', 'recall', 'precision']
+        """
+        return curves.precision_recall(self._pooled, self._class(label))
 
     def calibration(self, label: Any = None, n_bins: int = 10) -> pd.DataFrame:
-        """A class's predicted and observed share, in bins of about equal weight."""
+        """The calibration curve of a class: its predicted probability against its observed share.
+
+        Parameters
+        ----------
+        label : label, optional
+            The class to take against the rest; `positive` by default.
+        n_bins : int, default=10
+            The most bins, which are of about equal weight.
+
+        Returns
+        -------
+        DataFrame
+            One row per bin.
+
+        Examples
+        --------
+        >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+        >>> result.calibration("bad", n_bins=3).columns.tolist()
+        ['predicted', 'observed', 'weight']
+        """
         return curves.calibration(
-            self._cells, self._class(label), options.whole({"n_bins": n_bins}, "n_bins", 1)
+            self._pooled, self._class(label), options.whole({"n_bins": n_bins}, "n_bins", 1)
         )
 
     def cost_curve(self, label: Any = None) -> pd.DataFrame:
-        """The average cost of predicting a class wherever its probability reaches a threshold."""
-        return curves.cost_by_threshold(self._cells, self._class(label))
+        """The average cost of predicting a class wherever its probability reaches a threshold.
+
+        Parameters
+        ----------
+        label : label, optional
+            The class to take against the rest; `positive` by default.
+
+        Returns
+        -------
+        DataFrame
+            One row per threshold, with the share of the weight that is `flagged`.
+
+        Examples
+        --------
+        >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+        >>> result.cost_curve("bad").columns.tolist()
+        ['threshold', 'flagged', 'cost']
+        """
+        return curves.cost_by_threshold(self._pooled, self._class(label))
 
     def plot(self, label: Any = None) -> "Figure":
-        """The four curves of a class as one matplotlib figure."""
+        """Draw a class's cost, ROC, precision-recall and calibration curves.
+
+        Parameters
+        ----------
+        label : label, optional
+            The class to take against the rest; `positive` by default.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> result = st.cross_validate(st.TreeClassifier(max_leaves=3), X, y)
+        >>> len(result.plot().axes)
+        4
+        """
         from skewtree.evaluation.plots import curves_figure
 
         return curves_figure(self, self.classes[self._class(label)])
@@ -242,16 +388,17 @@ def _stacked(draws: list[Metrics]) -> Floats:
     return np.array([np.transpose(list(each.per_class.values())) for each in draws])
 
 
-def frame_for(
-    cells: PooledPredictions,
+def metric_context(
+    pooled: PooledPredictions,
     classes: list[Any],
     risk: int | None,
     cell_weights: Mapping[Any, Any] | None = None,
 ) -> MetricContext:
-    class_weights = np.bincount(cells.labels, cells.weights, cells.n_classes)
-    totals = cells.weights @ cells.prices
+    """Choose the constant decision, the positive class and the cell weights from all the rows."""
+    class_weights = np.bincount(pooled.labels, pooled.weights, pooled.n_classes)
+    totals = pooled.weights @ pooled.prices
     cheapest = np.isclose(totals, totals.min(), rtol=1e-9, atol=0)
-    positive = risk_class(cells.costs, class_weights, risk)
+    positive = risk_class(pooled.costs, class_weights, risk)
     matrix = np.ones((len(classes), len(classes)))
     if cell_weights is not None:
         matrix = labelled_matrix(cell_weights, classes, matrix, "cell_weights")
@@ -260,41 +407,31 @@ def frame_for(
     return MetricContext(int(np.argmax(cheapest * (1 + class_weights))), positive, matrix)
 
 
-def _resampled(cells: PooledPredictions, frame: MetricContext, seed: int) -> list[Metrics]:
-    count = resample_count(len(cells.sizes) * cells.n_classes)
+def _resampled(pooled: PooledPredictions, context: MetricContext, seed: int) -> list[Metrics]:
+    count = resample_count(len(pooled.sizes) * pooled.n_classes)
     random = np.random.default_rng(seed)
-    draws = (cells.resampled(random) for _ in range(count))
-    return [measure(cells, sizes * cells.row_weights, frame) for sizes in draws]
+    draws = (pooled.resampled(random) for _ in range(count))
+    return [measure(pooled, sizes * pooled.row_weights, context) for sizes in draws]
 
 
-_WORDS = {
-    "cost": "mean squared error",
-    "constant_cost": "best constant (the mean)",
-    "r2": "R squared",
-    "rmse": "root mean squared error",
-    "mae": "mean absolute error",
-    "leaves": "leaves",
-}
-
-
-def _errors(truth: Targets, rows: Integers, predicted: Floats, weights: Floats) -> dict[str, float]:
-    assert truth.targets is not None
-    shares, targets = weights / weights.sum(), truth.targets[rows]
-    gaps, scatter = (
-        targets - predicted,
-        0 if truth.scatter is None else shares @ truth.scatter[rows],
-    )
+def _errors(
+    targets: Targets, rows: Integers, predicted: Floats, weights: Floats
+) -> dict[str, float]:
+    assert targets.values is not None
+    shares, values = weights / weights.sum(), targets.values[rows]
+    gaps = values - predicted
+    scatter = 0 if targets.scatter is None else shares @ targets.scatter[rows]
     cost = float(shares @ gaps**2 + scatter)
-    constant = float(shares @ (targets - shares @ targets) ** 2 + scatter)
+    constant = float(shares @ (values - shares @ values) ** 2 + scatter)
     explained = 1 - cost / constant if constant else np.nan
     return dict(
         zip(_WORDS, (cost, constant, explained, cost**0.5, shares @ np.abs(gaps)), strict=False)
     )
 
 
-def regression_figures(truth: Targets, parts: list[Predictions]) -> dict[str, float]:
-    """Of the parts' rows, taken together."""
-    return _errors(truth, *_pooled(parts), np.multiply(*cases_of(truth, parts)))
+def regression_metrics(targets: Targets, parts: list[Predictions]) -> dict[str, float]:
+    """The regression metrics of all the parts' rows, pooled."""
+    return _errors(targets, *_pooled(parts), np.multiply(*cases_of(targets, parts)))
 
 
 def _pooled(parts: list[Predictions]) -> tuple[Integers, Floats]:
@@ -302,30 +439,30 @@ def _pooled(parts: list[Predictions]) -> tuple[Integers, Floats]:
 
 
 class RegressionEvaluation(BaseEvaluation):
-    """A regressor's held-out figures: `overall`, `folds` and `spread` are as in `Evaluation`."""
+    """A regressor's held-out metrics: `overall`, `folds` and `spread` are as in `Evaluation`."""
 
     def __init__(
         self,
-        truth: Targets,
+        targets: Targets,
         parts: list[Predictions],
         method: str,
         seed: int = 0,
         index: pd.Index | None = None,
     ) -> None:
-        # The schemes' words are for classes, and a number has no strata.
-        super().__init__(truth, parts, method.replace("stratified ", ""), index)
-        whole = regression_figures(truth, parts)
+        # The schemes' names assume classes, and a numeric target is not stratified.
+        super().__init__(targets, parts, method.replace("stratified ", ""), index)
+        whole = regression_metrics(targets, parts)
         if has_folds(parts):
-            folds = draws = [regression_figures(truth, [part]) for part in parts]
+            folds = draws = [regression_metrics(targets, [part]) for part in parts]
         else:
-            (rows, predicted), (sizes, weights) = _pooled(parts), cases_of(truth, parts)
-            groups = None if truth.groups is None else truth.groups[rows]
+            (rows, predicted), (sizes, weights) = _pooled(parts), cases_of(targets, parts)
+            groups = None if targets.groups is None else targets.groups[rows]
             random = np.random.default_rng(seed)
             drawn = (
                 bootstrap_sizes(sizes, groups, random) for _ in range(resample_count(len(rows)))
             )
             folds = [whole]
-            draws = [_errors(truth, rows, predicted, weights * each) for each in drawn]
+            draws = [_errors(targets, rows, predicted, weights * each) for each in drawn]
         self._tabulate(whole, folds, draws, parts, ())
 
     def summary(self, brief: bool = False) -> str:

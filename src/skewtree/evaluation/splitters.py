@@ -53,6 +53,8 @@ def _as_folds(pairs: Iterable[tuple[Array, Array]]) -> list[Fold]:
 
 @dataclasses.dataclass(frozen=True)
 class Scheme(Strategy):
+    """A way to make folds, with a short form such as "stratified:5"."""
+
     def __post_init__(self) -> None:
         fields = vars(self)
         self.require(fields.get("folds", 2) >= 2, "it needs at least 2 folds")
@@ -232,7 +234,7 @@ SCHEMES = (Stratified, Repeated, Holdout, RepeatedHoldout, Grouped, TimeOrdered,
 
 
 def parse_scheme(cv: Any, rows: SplittableRows, option: str = "cv") -> Scheme:
-    """A number of folds respects groups or times, and no named scheme may ignore them."""
+    """Parse `cv`. A number of folds respects groups or times, and no scheme may ignore them."""
     kind = TimeOrdered if rows.times is not None else Grouped if rows.groups is not None else None
     if isinstance(cv, Integral) or (isinstance(cv, str) and cv.strip().isdecimal()):
         return (kind or Stratified)(int(cv))
@@ -285,9 +287,30 @@ class Parts(NamedTuple):
 
 
 def split_rows(y: Any, held_out: float = 0.25, test: float = 0.0, random_state: Any = 0) -> Parts:
-    """Divide rows at random, with each class in the same shares, and some of each for training.
+    """Split rows at random into training, held-out and test parts, stratified by class.
 
-    A numeric target is divided evenly along its values. Rows without a target are in no part.
+    Every class keeps at least one row for training.
+
+    Parameters
+    ----------
+    y : one label or number per row
+        A numeric target is stratified by its quantiles. Rows without a target are in no part.
+    held_out : float, default=0.25
+        The share of rows for judging trees while you work on them.
+    test : float, default=0
+        The share of rows for a final test.
+    random_state : int, RandomState or None, default=0
+
+    Returns
+    -------
+    training, held_out, test : ndarray
+        Row positions in ascending order, as a named tuple.
+
+    Examples
+    --------
+    >>> training, held_out, test = st.split_rows(y, held_out=0.2, test=0.1)
+    >>> len(training), len(held_out), len(test)
+    (700, 200, 100)
     """
     given = {"held_out": held_out, "test": test}
     shares = [amount(given, name) for name in given]

@@ -1,4 +1,4 @@
-"""An evaluation as text. Cost leads."""
+"""An evaluation as text, with the cost first."""
 
 from typing import TYPE_CHECKING
 
@@ -76,9 +76,9 @@ def later_sentences(result: "BaseEvaluation") -> list[list[str]]:
             for each in (later, result)
         )
         show = "{:.1%}".format if in_shares else lambda saving: f"{amount(saving)} a row"
-        verdict = "So its saving carries over to later rows."
+        conclusion = "So its saving carries over to later rows."
         if there <= max(_HOLDS * here, 0):
-            verdict = (
+            conclusion = (
                 "If new rows come later, expect no more than that. Giving the date as --time "
                 "(times) fits for later rows."
             )
@@ -87,7 +87,7 @@ def later_sentences(result: "BaseEvaluation") -> list[list[str]]:
                 f"{opening}, so it was also judged on later rows, by {later.method}.",
                 f"Against the best constant it saves {show(there)} there, and {show(here)} on "
                 "rows of the same period.",
-                verdict,
+                conclusion,
             ]
         )
     return found

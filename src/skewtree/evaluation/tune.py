@@ -38,10 +38,16 @@ class Tuning:
     best_estimator : the winner, refitted on all rows
         Its model records the search, so that a report repeats it inside each fold.
     table : DataFrame
-        A line per point, best first, with its figure as `cross_validate` gives it, the figure's
-        spread over folds and its leaves. These folds chose the winner, so its line flatters it.
+        One row per point, best first, with its metric as `cross_validate` gives it, the metric's
+        spread over folds and its leaves. These folds chose the winner, so its value is optimistic.
     evaluation : Evaluation or None
         The whole search, repeated inside each outer fold and tested on the rest.
+
+    Examples
+    --------
+    >>> tuning = st.tune(st.TreeClassifier(), {"max_leaves": [2, 4]}, X, y, outer=None)
+    >>> tuning.table.columns.tolist()
+    ['max_leaves', 'cost', 'spread', 'leaves']
     """
 
     best_params: dict[str, Any]
@@ -53,10 +59,27 @@ class Tuning:
         return self.summary()
 
     def summary(self, lines: int = 10) -> str:
+        """The best points, the winner and its held-out estimate, as text.
+
+        Parameters
+        ----------
+        lines : int, default=10
+            The most points to list.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> tuning = st.tune(st.TreeClassifier(), {"max_leaves": [2, 4]}, X, y, outer=None)
+        >>> tuning.summary().splitlines()[-1]
+        'Winner: max_leaves=2'
+        """
         top = self.table.head(lines)
         cells = [
-            ["-" if v != v else f"{v:.4g}" if isinstance(v, float) else str(v) for v in line]
-            for line in top.itertuples(index=False)
+            ["-" if v != v else f"{v:.4g}" if isinstance(v, float) else str(v) for v in row]
+            for row in top.itertuples(index=False)
         ]
         size = counted(len(self.table), "setting")
         parts = [
@@ -106,8 +129,20 @@ def tune(
         or brier. A regressor's cost is its squared error, and it also has mae.
     progress : bool or None, default=None
         None shows a bar in a terminal or a notebook. A function is told the share that is done.
+    X, y, groups, times, sample_weight, row_costs, counts, cost, random_state, n_jobs, client
+        As in `cross_validate`.
 
-    The other parameters are those of `cross_validate`.
+    Returns
+    -------
+    Tuning
+
+    Examples
+    --------
+    >>> tuning = st.tune(st.TreeClassifier(), {"max_leaves": [2, 4]}, X, y, cv=3, outer=3)
+    >>> tuning.best_params
+    {'max_leaves': 2}
+    >>> round(tuning.evaluation["cost"], 2)
+    0.33
     """
     client = client_for(client, X)
     data = in_memory(Dataset(X, y, sample_weight, row_costs, groups, times, counts))
@@ -126,25 +161,28 @@ def tune(
         outer_splits = make_splits(outer_scheme, split_plan.rows, split_plan.seed, quiet=True)
     n_jobs = estimator.n_jobs if n_jobs is None and is_ours(estimator) else n_jobs
     executor = Executor("threads", n_jobs, client, progress)
-    figures, parts = search.run(split_plan.splits, outer_splits, executor)
+    metrics, parts = search.run(split_plan.splits, outer_splits, executor)
 
-    order = search.ranked(figures)
+    order = search.ranked(metrics)
     name = f"mean_{by}" if any(by in point for point in points) else by
     table = pd.DataFrame(points, dtype=object).assign(
-        **dict(zip((name, "spread", "leaves"), figures.T, strict=True))
+        **dict(zip((name, "spread", "leaves"), metrics.T, strict=True))
     )
     winner, evaluation = search.estimators[order[0]], None
     if parts:
         method = f"{outer_scheme.words()} of the whole search"
-        risk = named_risk(winner, split_plan.truth.classes)
+        risk = named_risk(winner, split_plan.targets.classes)
         evaluation = scored(
-            split_plan.truth, parts, method, None, split_plan.seed, risk, split_plan.labels
+            split_plan.targets, parts, method, None, split_plan.seed, risk, split_plan.labels
         )
     if is_ours(winner):
         winner = clone(winner)._fit(data)
     else:
         winner = fitted_on(
-            winner, split_plan.data, split_plan.truth, Selection(np.arange(len(split_plan.labels)))
+            winner,
+            split_plan.data,
+            split_plan.targets,
+            Selection(np.arange(len(split_plan.labels))),
         )
     if (
         isinstance(getattr(own := innermost(winner)[0], "model_", None), FittedModel)

@@ -14,8 +14,9 @@ from skewtree.evaluation.evaluate import scored
 from skewtree.evaluation.executors import Executor, client_for
 from skewtree.evaluation.fold_runner import FoldRunner, costs_for, is_ours, plan
 from skewtree.evaluation.grid_search import GridSearch, grid_points
-from skewtree.evaluation.leaf_counts import as_rows
+from skewtree.evaluation.leaf_counts import counts_as_predictions
 from skewtree.evaluation.metrics import Predictions
+from skewtree.evaluation.results import BaseEvaluation
 from skewtree.evaluation.splitters import parse_scheme
 from skewtree.fitting.refit import estimator_of
 from skewtree.growth.fit import FitResult
@@ -28,12 +29,13 @@ from skewtree.runtime.threads import Threads
 from skewtree.training.folds import Fold, Selection, time_folds
 from skewtree.tree.structure import Tree
 
-#: A tree that splits on dates is judged on so many later periods, for at most so many of the dates.
+#: A tree that splits on dates is also tested on this many later periods, for at most this many of
+#: its date columns.
 _LATER_PERIODS, _MOST_DATES = 3, 3
 
 
 class NotRepeatable(SkewtreeError):
-    """No refit on this table would be made as the model was."""
+    """The model's fit cannot be repeated on this table, so it cannot be cross-validated."""
 
 
 def cross_validate(
@@ -54,7 +56,7 @@ def cross_validate(
     n_jobs: int | None = None,
     progress: bool | None = False,
     client: Any = None,
-) -> Any:
+) -> BaseEvaluation:
     """Fit copies of an estimator on parts of a table, and score them on the rest.
 
     The result is an `Evaluation`, whose `predictions` are the out-of-fold ones. A tree that splits
@@ -78,7 +80,7 @@ def cross_validate(
     counts : one whole number per row, optional
         How many cases the row stands for. The folds divide the cases.
     sample_weight, row_costs : as in `TreeClassifier.fit`
-        These five reach the estimator's `fit` if it takes them, and always count in the figures.
+        These five reach the estimator's `fit` if it takes them, and always count in the metrics.
     cost, risk, cell_weights : as in `evaluate`
     random_state : int, default="auto"
         The seed of the folds. "auto" is 0, or for a `Model` that of its recipe.
@@ -88,6 +90,18 @@ def cross_validate(
         Show a bar on standard error. None shows it only in a terminal or a notebook.
     client : dask.distributed.Client, optional
         The fits are spread over its workers, each of which gets the whole table.
+
+    Returns
+    -------
+    Evaluation
+        For a regressor, a `RegressionEvaluation`, which has no per-class metrics or curves. Their
+        shared base type is `BaseEvaluation`.
+
+    Examples
+    --------
+    >>> result = st.cross_validate(st.TreeClassifier(cost={"bad": {"good": 5}}), X, y)
+    >>> round(result["cost"], 2), len(result.predictions)
+    (0.59, 1000)
     """
     data, client = (
         Dataset(X, y, sample_weight, row_costs, groups, times, counts),
@@ -118,7 +132,7 @@ def cross_validate(
             estimator, data, cv, cost, risk, cell_weights, seed(random_state), executor
         )
     validation = Validation.planned(estimator, model, data, cv, cost, random_state)
-    return validation.figures(executor, risk, cell_weights)
+    return validation.metrics(executor, risk, cell_weights)
 
 
 def refittable(model: FittedModel, data: Dataset) -> tuple[Any, Dataset]:
@@ -148,7 +162,7 @@ def refittable(model: FittedModel, data: Dataset) -> tuple[Any, Dataset]:
 
 
 class Validation(NamedTuple):
-    """An estimator with its folds. If it stands for a `model`, it follows that recipe."""
+    """An estimator with its folds. With a `model`, the folds repeat that model's recipe."""
 
     estimator: Any
     model: FittedModel | None
@@ -167,14 +181,17 @@ class Validation(NamedTuple):
         split_plan = plan(estimator, data, cv, cost, random_state)
         if model is None:
             return cls(estimator, None, FoldRunner(split_plan))
-        if split_plan.truth.classes != model.classes.tolist():
+        if split_plan.targets.classes != model.classes.tolist():
             raise SkewtreeError(
-                f"The table's classes, {listing(split_plan.truth.classes)}, are not the model's."
+                f"The table's classes, {listing(split_plan.targets.classes)}, are not the model's."
             )
         unfitted = data.roles.keys() - model.recipe.roles.given.keys()
         return cls(estimator, model, FoldRunner(split_plan, sorted(unfitted & {"groups", "times"})))
 
-    def figures(self, executor: Executor, risk: Any = None, cell_weights: Any = None) -> Any:
+    def metrics(
+        self, executor: Executor, risk: Any = None, cell_weights: Any = None
+    ) -> BaseEvaluation:
+        """Run the folds, and time-ordered ones as well if the tree splits on a date."""
         split_plan, search = self.runner.split_plan, self.model and self.model.recipe.search
         if is_ours(self.estimator):
             with Threads(executor.n_jobs) as threads:  # here, for its errors and notices
@@ -190,11 +207,11 @@ class Validation(NamedTuple):
                 "These figures take the rows as independent, and the settings as not chosen on "
                 "them. If that is wrong, give the groups or times, or a test table."
             )
-        position = named_risk(self.estimator, split_plan.truth.classes, risk)
+        position = named_risk(self.estimator, split_plan.targets.classes, risk)
 
-        def judged(parts: list[Predictions], method: str) -> Any:
+        def evaluated(parts: list[Predictions], method: str) -> BaseEvaluation:
             return scored(
-                split_plan.truth,
+                split_plan.targets,
                 parts,
                 method,
                 cell_weights,
@@ -204,14 +221,14 @@ class Validation(NamedTuple):
             )
 
         parts, dates = self._predicted(split_plan.splits, executor)
-        result = judged(parts, split_plan.scheme.words() + " of the whole search" * bool(search))
+        result = evaluated(parts, split_plan.scheme.words() + " of the whole search" * bool(search))
         if self.model is not None:
             dates = _dates_in(self.model.tree, self.model.schema)
         for name in dates[:_MOST_DATES] if split_plan.rows.times is None else ():
             folds = self._later_folds(name)
             method = f"predicting {counted(len(folds), 'period')} from the rows before each"
             later = self._predicted(folds, executor)[0] if folds else None
-            result.later[name] = later and judged(later, method)
+            result.later[name] = evaluated(later, method) if later else None
         return result
 
     def _predicted(
@@ -226,10 +243,10 @@ class Validation(NamedTuple):
         items = [(self.estimator, fold) for fold in folds]
         results = executor.run("Cross-validating", _fold, self.runner, items)
         dates = dict.fromkeys(name for _, own in results for name in own)
-        return [answers for answers, _ in results], list(dates)
+        return [predictions for predictions, _ in results], list(dates)
 
     def _later_folds(self, name: str) -> list[Fold]:
-        """By a column of dates. Rows that lack one take no part."""
+        """Time-ordered folds by a column of dates. Rows that lack a date are left out."""
         training, groups = (
             self.runner.training(self.estimator, Threads()),
             self.runner.split_plan.rows.groups,
@@ -244,14 +261,14 @@ class Validation(NamedTuple):
 def _fold(
     runner: FoldRunner, item: tuple[Any, Fold], threads: Threads
 ) -> tuple[Predictions, list[str]]:
-    answers, fitted = runner.run(*item, threads)
+    predictions, fitted = runner.run(*item, threads)
     if not isinstance(fitted, FitResult):
-        return answers, []
-    return answers, _dates_in(fitted.tree, runner.training(item[0], threads).schema)
+        return predictions, []
+    return predictions, _dates_in(fitted.tree, runner.training(item[0], threads).schema)
 
 
 def _dates_in(tree: Tree, schema: Schema) -> list[str]:
-    """Those that its own conditions use. A surrogate only stands in for one of those."""
+    """The date columns that the tree's splits use, not counting surrogates."""
     used = {column for split in filter(None, tree.splits) for column in split.columns}
     return [
         schema.columns[column].name
@@ -269,12 +286,18 @@ def _on_cluster(
     cell_weights: Any,
     seed: int,
     executor: Executor,
-) -> Any:
+) -> BaseEvaluation:
     scheme, client = dask_backend().scheme_for_cluster(cv), executor.client
     with Threads(executor.n_jobs) as threads, client.as_current() if client else nullcontext():
-        classes, tallies = dask_backend().fold_tallies(
+        classes, summaries = dask_backend().counts_by_fold(
             estimator, data, scheme, seed, threads, executor.progress
         )
     costs = costs_for(getattr(estimator, "cost", None) if cost is None else cost, classes)
     position = named_risk(estimator, classes, risk)
-    return scored(*as_rows(tallies, classes, costs), scheme.words(), cell_weights, seed, position)
+    return scored(
+        *counts_as_predictions(summaries, classes, costs),
+        scheme.words(),
+        cell_weights,
+        seed,
+        position,
+    )

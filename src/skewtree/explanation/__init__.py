@@ -1,1 +1,1 @@
-"""A tree in the terms that people ask for: rules, and the reasons for one row."""
+"""A model in words and tables: its text, its summary, its rules and the reasons for a row."""

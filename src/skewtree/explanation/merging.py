@@ -1,4 +1,4 @@
-"""The decision view: leaves that lead to the same action, taken together."""
+"""The rules of each view: one per leaf, or merged where leaves have the same decision."""
 
 from itertools import groupby
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class MergedRule(NamedTuple):
 
 
 def leaves_below(model: FittedModel) -> list[list[int]]:
-    """For each node, in reading order."""
+    """The leaves under each node, from left to right."""
     below = [[node] for node in range(len(model.tree))]
     for node in model.tree.bottom_up():
         below[node] = [leaf for child in model.tree.children(node) for leaf in below[child]]
@@ -26,11 +26,11 @@ def leaves_below(model: FittedModel) -> list[list[int]]:
 
 
 def ends(model: FittedModel, view: str) -> list[bool]:
-    """For each node, whether this view shows nothing below it."""
+    """For each node, whether this view treats it as a leaf."""
     if view not in VIEWS:
         raise SkewtreeError(f"view must be 'leaves' or 'decisions', not {view!r}.")
-    answers = model.answers.tolist() if view == "decisions" else range(len(model.tree))
-    return [len({answers[leaf] for leaf in leaves}) == 1 for leaves in leaves_below(model)]
+    predictions = model.node_predictions.tolist() if view == "decisions" else range(len(model.tree))
+    return [len({predictions[leaf] for leaf in leaves}) == 1 for leaves in leaves_below(model)]
 
 
 def groups(model: FittedModel, view: str) -> list[MergedRule]:
@@ -49,8 +49,10 @@ def groups(model: FittedModel, view: str) -> list[MergedRule]:
 
 
 def _runs_merged(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:
-    """Ordered rules merge only within a run that has one answer. The last run is the default."""
-    *runs, last = (list(run) for _, run in groupby(rules, lambda r: model.answers[r.leaves[0]]))
+    """Merge a rule list within each run of one prediction. The last run becomes the default."""
+    *runs, last = (
+        list(run) for _, run in groupby(rules, lambda r: model.node_predictions[r.leaves[0]])
+    )
     default = MergedRule([leaf for rule in last for leaf in rule.leaves], {})
     return [*(rule for run in runs for rule in _merged(run, model)), default]
 
@@ -62,13 +64,13 @@ def _merged(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:
 
 
 def _joined(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:
-    """Join pairs of rules that have one answer and differ in one clause."""
+    """Join pairs of rules that have the same prediction and differ in one clause."""
     kept: dict[int, MergedRule] = dict(enumerate(rules))
     waiting: dict[object, list[int]] = {}
     for place, (leaves, path) in enumerate(rules):
         for subject, clause in path.items():
             rest = frozenset(path.values()) - {clause}
-            alike = waiting.setdefault((model.answers[leaves[0]], subject, rest), [])
+            alike = waiting.setdefault((model.node_predictions[leaves[0]], subject, rest), [])
             for other in alike:
                 untouched = kept.get(other) is rules[other] and place in kept
                 if untouched and (union := rules[other].path[subject].joined(clause)):

@@ -1,22 +1,19 @@
-"""The rows that reach each node: those of training, or those of another table."""
+"""Row counts and weights at each node, for the training rows or for another table."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.schema import spelling
 from skewtree.data.target import encode_labels, encode_numbers
-from skewtree.model.fitted_model import reach
+from skewtree.model.fitted_model import FittedModel, reach
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
-
 
 class NodeCounts(NamedTuple):
-    """A line per node. Every figure adds up over nodes, so merged nodes are sums of lines."""
+    """Arrays indexed by node. All are additive, so merged nodes get the sum of their entries."""
 
     rows: Floats
     weight: Floats
@@ -27,13 +24,13 @@ class NodeCounts(NamedTuple):
 
 
 def node_counts(
-    model: "FittedModel",
+    model: FittedModel,
     X: Any = None,
     y: Any = None,
     sample_weight: Any = None,
     counts: Any = None,
 ) -> NodeCounts:
-    """Without a table, the training rows. A row that is spread counts in part."""
+    """Count a table's rows, or without one the training rows. Spread rows count fractionally."""
     tree = model.tree
     if X is None:
         if y is not None:
@@ -68,7 +65,7 @@ def node_counts(
     return NodeCounts(*totals, class_counts, sums)
 
 
-def _positions(model: "FittedModel", y: Any, n_rows: int) -> Integers:
+def _positions(model: FittedModel, y: Any, n_rows: int) -> Integers:
     """Each row's class, or -1 for a label that the model lacks."""
     classes, labels = model.classes.tolist(), encode_labels(y, n_rows)
     known = {key: j for j, label in enumerate(classes) for key in (spelling(label), label)}

@@ -1,8 +1,11 @@
-"""Why each row got its answer. Words are made once for each leaf, and only looked up for rows."""
+"""`explain`: the reasons for each row's prediction.
+
+Text is built once for each leaf, and only looked up for each row.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ from skewtree.costs.matrix import class_position
 from skewtree.data.schema import UNSEEN, Schema, spelling
 from skewtree.data.table import Table
 from skewtree.model.fitted_model import (
+    FittedModel,
     encode_table,
     prediction_columns,
     risk_position,
@@ -33,16 +37,12 @@ from skewtree.tree.regions import (
 from skewtree.tree.structure import Tree
 from skewtree.tree.wording import path_words, subject_words, value_words
 
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
-
-
-#: In a rule list, it is a reason too that the rules before did not take the row.
+#: The subject of a rule list's extra reason: that no earlier rule took the row.
 _EARLIER: Subject = ()
 _NONE_EARLIER = "no earlier rule applies"
 
 
-def reason_frame(model: "FittedModel", X: Any, top: int | None, risk: Any) -> pd.DataFrame:
+def reason_frame(model: FittedModel, X: Any, top: int | None, risk: Any) -> pd.DataFrame:
     tree, classes, top = model.tree, model.classes.tolist(), limit({"top": top}, "top", 0)
     table = encode_table(model, X)
     reached, found = route(model, table), paths(tree, model.schema)
@@ -81,8 +81,11 @@ def _leaf_shares(reached: Reach) -> Floats:
     return largest
 
 
-def _effects(model: "FittedModel") -> list[dict[Subject, Floats]]:
-    """By node. Each step's change in the values is credited to its subject, so they add up."""
+def _effects(model: FittedModel) -> list[dict[Subject, Floats]]:
+    """For each node, the change in values from the root, divided among the subjects on its path.
+
+    A subject is a column or a weighted sum. Each split's change goes to its own, so they add up.
+    """
     tree = model.tree
     if isinstance(tree, RuleList):
         return [{}, *(_rule_effects(tree, rule) for rule in tree.leaves.tolist())]
@@ -96,7 +99,7 @@ def _effects(model: "FittedModel") -> list[dict[Subject, Floats]]:
 
 
 def _rule_effects(rules: RuleList, rule: int) -> dict[Subject, Floats]:
-    """The steps are the rule's clauses in turn, and then the loss of rows to earlier rules."""
+    """The effect of each clause of a rule in turn, and then of losing rows to earlier rules."""
     subjects, shares = list(rules.conditions[rule]), [rules.values[0]]
     for weights in rules.narrowing[rule]:
         shares.append(weights / weights.sum() if weights.any() else shares[-1])
@@ -107,14 +110,17 @@ def _rule_effects(rules: RuleList, rule: int) -> dict[Subject, Floats]:
 
 
 def _ranked(
-    model: "FittedModel",
+    model: FittedModel,
     found: list[Conjunction],
     table: Table,
     leaves: Integers,
     watched: Integers,
     top: int | None,
 ) -> dict[str, Any]:
-    """A reason gives only the part of its clause that is true of the row."""
+    """The `reason_` and `effect_` columns, largest effect first.
+
+    A reason gives only the part of its clause that is true of the row.
+    """
     effects, schema = _effects(model), model.schema
     pairs, at = np.unique(watched * len(found) + leaves, return_inverse=True)
     subjects = {s: i for i, s in enumerate({s for moved in effects for s in moved})}
@@ -151,9 +157,12 @@ def _states(subject: Subject, table: Table, schema: Schema) -> Integers:
 
 
 def _alternatives(
-    model: "FittedModel", found: list[Conjunction], table: Table, leaves: Integers, labels: Integers
+    model: FittedModel, found: list[Conjunction], table: Table, leaves: Integers, labels: Integers
 ) -> dict[str, Any]:
-    """The leaf with another decision of whose clauses a row fails fewest; then the closest."""
+    """The `other_` columns: for each row, the nearest leaf with another decision.
+
+    That is the one of whose clauses the row fails fewest, and of those the closest in the tree.
+    """
     tree, lineage = model.tree, _lineage(model.tree)
     fails = lru_cache(256)(lambda clause: ~clause.holds(table))
     nearest, least = np.full(table.n_rows, -1), np.full(table.n_rows, np.inf)
@@ -194,7 +203,7 @@ def _alternatives(
 
 
 def _lineage(tree: Tree) -> Integers:
-    """A line per node: its ancestor at each depth, itself, and then -1."""
+    """One row per node: its ancestor at each depth, then itself, padded with -1."""
     lineage = np.full((len(tree), tree.depth[-1] + 1), -1)
     for node, (parent, depth) in enumerate(zip(tree.parent, tree.depth, strict=True)):
         lineage[node, :depth], lineage[node, depth] = lineage[parent, :depth], node

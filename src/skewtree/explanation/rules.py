@@ -1,6 +1,6 @@
 """The rules of a tree as a frame, with their measures."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,12 @@ from skewtree.data.schema import spelling
 from skewtree.explanation.merging import groups
 from skewtree.explanation.node_counts import NodeCounts
 from skewtree.explanation.text import footnotes, row_count
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.wording import OTHERWISE, path_words, quoted
 
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
-
-def rule_frame(model: "FittedModel", seen: NodeCounts, view: str) -> pd.DataFrame:
+def rule_frame(model: FittedModel, seen: NodeCounts, view: str) -> pd.DataFrame:
     rules, tree = groups(model, view), model.tree
     first = [rule.leaves[0] for rule in rules]
 
@@ -30,7 +28,7 @@ def rule_frame(model: "FittedModel", seen: NodeCounts, view: str) -> pd.DataFram
         else {"leaf": first}
     )
     columns["rule"] = [path_words(rule.path, model.schema, model.is_rule_set) for rule in rules]
-    columns["prediction"] = model.answers[first]
+    columns["prediction"] = model.node_predictions[first]
     names = [spelling(label) for label in model.classes.tolist()]
     # Merged leaves keep their own probabilities, so a merged rule has a range.
     for prefix, end in ({"min_p": np.min, "max_p": np.max} if merged else {"p": np.min}).items():
@@ -75,17 +73,19 @@ def _measures(a: Floats, f: Floats, b: Floats, n: Floats, k: int) -> dict[str, F
     }
 
 
-def rule_text(frame: pd.DataFrame, model: "FittedModel") -> str:
-    """The rules and their main figures, to read."""
+def rule_text(frame: pd.DataFrame, model: FittedModel) -> str:
+    """The rules and their main measures, as text."""
     parts, (one, several) = [], ("Rule", "Rules") if model.is_rule_set else ("Leaf", "Leaves")
     for rule in frame.to_dict("records"):
         numbers = str(rule.get("leaf", rule.get("leaves")))
         title = f"{several if ',' in numbers else one} {numbers}"
-        answer = f"{rule['prediction']:.6g}" if model.is_regression else quoted(rule["prediction"])
-        figures = f"{row_count(rule['rows'])} rows ({rule['coverage']:.1%})"
+        prediction = (
+            f"{rule['prediction']:.6g}" if model.is_regression else quoted(rule["prediction"])
+        )
+        measures = f"{row_count(rule['rows'])} rows ({rule['coverage']:.1%})"
         if rule["rows"] and "lift" in rule:
-            figures += f", {rule['confidence']:.1%} right, lift {rule['lift']:.2f}"
+            measures += f", {rule['confidence']:.1%} right, lift {rule['lift']:.2f}"
         words = f"if   {rule['rule']}\n  then" if rule["rule"] != OTHERWISE else "else"
-        parts.append(f"{title}: {figures}\n  {words} {answer}")
+        parts.append(f"{title}: {measures}\n  {words} {prediction}")
     parts += footnotes(model.tree, False) if model.is_rule_set else []
     return "\n\n".join(parts)

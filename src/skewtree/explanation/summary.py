@@ -27,7 +27,7 @@ _REASONS = {
     "pure": "all rows have one class",
     "no_gain": "no allowed split gains anything",
 }
-#: The findings that are one line of figures, as sentences.
+#: Templates for the findings that have a single row, and so are shown as sentences.
 _ORIGINS = {
     "simplification": [
         "Simplified from a tree whose {leaves} leaves have {conditions} conditions between them."
@@ -89,7 +89,7 @@ def decision_lines(model: FittedModel) -> list[str]:
     account = [printable(line) for line in model.rule.account]
     lines = account or _RULES.get(str(model.recipe.parameters.get("decision")), [])
     return lines + [
-        f"A person set the decision of leaf {leaf} to {quoted(model.answers[leaf])}."
+        f"A person set the decision of leaf {leaf} to {quoted(model.node_predictions[leaf])}."
         for leaf in sorted(model.overridden)
     ]
 
@@ -112,7 +112,7 @@ def role_lines(model: FittedModel) -> list[str]:
 
 
 def origin_lines(model: FittedModel) -> list[str]:
-    """How the model came from another."""
+    """Sentences on how the model was derived: from a tree, a network or resampled rows."""
     return [
         sentence.format_map(
             _Parameters(
@@ -162,7 +162,7 @@ def _superclasses(model: FittedModel) -> list[str]:
 
 
 def _finding(name: str, lines: list[dict[str, float]]) -> str:
-    """A long table is shown by its end, where a pruning path has its small trees."""
+    """A finding as a table. A long one shows its end, where a pruning path has its small trees."""
     shown = lines[-_MOST_LINES:]
     columns = list(shown[0]) if shown else []
     cells = [

@@ -17,14 +17,14 @@ _MOST_CLASS_COLUMNS = 3
 
 
 def probability(value: float) -> str:
-    """Three decimals, or more where three would pass a small chance off as none."""
+    """Three decimals, or more where three would round a probability to 0 or 1."""
     nearest = min(value, 1 - value)
     digits = 3 if nearest <= 1e-12 else max(3, 1 - math.floor(math.log10(nearest)))
     return f"{value:.{digits}f}"
 
 
 def percent(share: float) -> str:
-    """Whole percents, or more digits where those would pass a small chance off as none."""
+    """Whole percents, or more digits for a small share or one that is close to 100%."""
     nearest = min(share, 1 - share)
     if nearest <= 1e-12 or 0.095 <= share <= 0.99:
         return f"{share:.0%}"
@@ -40,26 +40,28 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | No
     names = [quoted(label) for label in classes]
     wide = len(classes) > _MOST_CLASS_COLUMNS
     with_counts = [] if wide else list(range(len(classes)))
-    with_chance = [risk] if risk is not None and (wide or len(classes) == 2) else with_counts
+    with_probability = [risk] if risk is not None and (wide or len(classes) == 2) else with_counts
     header = [
         "rule" if isinstance(tree, RuleList) else "node",
         "rows",
         *(names[j] for j in with_counts),
-        *(f"P({names[j]})" for j in with_chance),
+        *(f"P({names[j]})" for j in with_probability),
     ]
     lines = [[*header, "decision" if classes else "prediction", "condition"]]
     blank, marked = [""] * (len(header) + 1), False
     for node, stem, branch in _outline(tree):
-        counts, chances = tree.counts[node].tolist(), tree.values[node].tolist()
+        counts, probabilities = tree.counts[node].tolist(), tree.values[node].tolist()
         split, is_leaf = tree.splits[node], not tree.n_children[node]
         words = arrival(tree, node, schema)
         marked = marked or words.endswith(" *")
-        answer = f"{chances[0]:.6g}" if not classes else names[tree.labels[node]] * is_leaf
+        prediction = (
+            f"{probabilities[0]:.6g}" if not classes else names[tree.labels[node]] * is_leaf
+        )
         numbers = [
             *(row_count(counts[j]) for j in with_counts),
-            *(probability(chances[j]) for j in with_chance),
+            *(probability(probabilities[j]) for j in with_probability),
         ]
-        lines.append([str(node), row_count(sum(counts)), *numbers, answer, branch + words])
+        lines.append([str(node), row_count(sum(counts)), *numbers, prediction, branch + words])
         if split and split.surrogates:
             split = as_reached(split, tree, node, schema)
             stand_ins = (
@@ -74,7 +76,8 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | No
         if wide and is_leaf and any(counts):
             present = sorted((j for j, n in enumerate(counts) if n), key=lambda j: -counts[j])
             held = (
-                f"{row_count(counts[j])} {names[j]} (P {probability(chances[j])})" for j in present
+                f"{row_count(counts[j])} {names[j]} (P {probability(probabilities[j])})"
+                for j in present
             )
             lines.append([*blank, f"{stem}  [{', '.join(held)}]"])
     table = aligned(lines, left={len(header) + 1, len(header) + (not classes)})
@@ -82,7 +85,7 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | No
 
 
 def footnotes(tree: Tree, marked: bool) -> list[str]:
-    """What the branches' words leave unsaid. `marked` is whether any has a star."""
+    """Notes on routing that the conditions do not show. `marked` is whether any has a star."""
     if isinstance(tree, RuleList):
         return ["A row takes the first rule that it meets, and is counted there."]
     notes = ["* Also takes missing values and levels that no branch names."] if marked else []
@@ -95,7 +98,7 @@ def footnotes(tree: Tree, marked: bool) -> list[str]:
 
 
 def arrival(tree: Tree, node: int, schema: Schema) -> str:
-    """What is true of the rows that come to a node from its parent."""
+    """The condition, in words, on the branch that leads to a node."""
     if node == 0:
         return "all rows"
     if isinstance(tree, RuleList):

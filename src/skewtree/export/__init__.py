@@ -1,1 +1,1 @@
-"""One module per output format, each reading only a fitted tree and its schema."""
+"""The exports (SQL, Python, ONNX, DOT, SVG and PNG), and checking them against `predict`."""

@@ -5,7 +5,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,26 +21,26 @@ from skewtree.export.python import tree_python
 from skewtree.export.samples import CheckSample, sample_of
 from skewtree.export.spellings import notation_of
 from skewtree.export.sql import output_columns, tree_sql
-from skewtree.model.fitted_model import encode_table, prediction_columns, route
+from skewtree.model.fitted_model import FittedModel, encode_table, prediction_columns, route
 from skewtree.runtime.errors import SkewtreeError, counted, rows_named
 from skewtree.runtime.extras import optional
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
 _ROWS_AT_A_TIME = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
 class Check:
-    """It is true if no row differs in its prediction, its leaf or any bit of a probability."""
+    """The result of `check_export`. True if no row differs in prediction, leaf or probability.
+
+    Probabilities must agree to the bit.
+    """
 
     n_rows: int
     #: The positions of the rows that differ.
     differing: tuple[int, ...]
     #: What was run, and on what.
     checked: str = ""
-    #: How many of those rows got no answer, because the export could not read a value.
+    #: How many of those rows got no prediction, because the export could not read a value.
     n_unanswered: int = 0
 
     def __bool__(self) -> bool:
@@ -48,24 +48,24 @@ class Check:
 
     def __str__(self) -> str:
         rows = counted(self.n_rows, "row")
-        verdict = f"The export gives the same prediction, leaf and probabilities on all {rows}."
+        conclusion = f"The export gives the same prediction, leaf and probabilities on all {rows}."
         if not self:
             where = rows_named(self.differing)
-            verdict = (
+            conclusion = (
                 f"The export differs from predict on {len(self.differing):,} of {rows}: {where}."
             )
         if self.n_unanswered:
-            verdict += (
+            conclusion += (
                 f" It gives no answer for {self.n_unanswered:,} of them, which hold a value in a "
                 "form that it does not read. The export's top says what each column must hold."
             )
-        return f"{self.checked}\n{verdict}".lstrip()
+        return f"{self.checked}\n{conclusion}".lstrip()
 
 
 def check_export(
-    model: "FittedModel", X: Any, to: str, dialect: str, connection: Any, prefix: str, options: Any
+    model: FittedModel, X: Any, to: str, dialect: str, connection: Any, prefix: str, options: Any
 ) -> Check:
-    """On a table in memory, or on a file that `predict` reads with these `options`."""
+    """Check an export on a table in memory, or on a file that is read with these `options`."""
     if to not in ("sql", "python", "onnx"):
         raise SkewtreeError(f"Only 'sql', 'python' and 'onnx' exports can be run, not {to!r}.")
     sample = sample_of(model, X, options)
@@ -85,19 +85,19 @@ def check_export(
 
 
 def check_table(
-    model: "FittedModel",
+    model: FittedModel,
     to: str,
     dialect: str,
     connection: Any,
     table: str | Sequence[str],
     prefix: str,
 ) -> Check:
-    """On a table of the user's. One SELECT gives each row's values beside the query's answer."""
+    """Check SQL on a table in the database. One SELECT gives each row's inputs and outputs."""
     if to != "sql" or connection is None:
         raise SkewtreeError("A `table` is for checking SQL, and needs an open `connection`.")
-    speech, schema = DIALECTS[dialect := _runnable(dialect)], model.schema
+    syntax, schema = DIALECTS[dialect := _runnable(dialect)], model.schema
     columns = {i: schema.columns[i] for i in model.tree.used_columns}
-    outputs = [*map(speech.name, output_columns(model, prefix))]
+    outputs = [*map(syntax.name, output_columns(model, prefix))]
     wanted = ", ".join([*outputs, *(_fetched(each, dialect) for each in columns.values())])
 
     def parts(fetch: Callable[[int], Any]) -> Iterator[tuple[Table, list[Any]]]:
@@ -113,9 +113,9 @@ def check_table(
             )
             yield encode_table(model, frame), [row[: len(outputs)] for row in rows]
 
-    query, name = tree_sql(model, table, dialect, prefix), speech.table(table)
-    checked = f"Ran the query on {name} in {speech.title}, and predict on that table's values."
-    with _reported(speech.title), closing(connection.cursor()) as cursor, one_notice_of_changes():
+    query, name = tree_sql(model, table, dialect, prefix), syntax.table(table)
+    checked = f"Ran the query on {name} in {syntax.title}, and predict on that table's values."
+    with _reported(syntax.title), closing(connection.cursor()) as cursor, one_notice_of_changes():
         # A cursor of DuckDB's is another session, which sees no temporary table or frame.
         session = connection if dialect == "duckdb" else cursor
         session.execute(f"SELECT {wanted} FROM ({query}) AS checked")
@@ -127,11 +127,11 @@ def check_table(
 
 def _fetched(column: Column, dialect: str) -> str:
     """A column for `predict`, in a form whose time zone every driver keeps."""
-    speech = DIALECTS[dialect]
-    name = speech.name(column.name)
+    syntax = DIALECTS[dialect]
+    name = syntax.name(column.name)
     if column.zoned and dialect == "mysql":
-        return f"CONCAT({speech.dates[True].format(name)}, 'Z')"
-    return speech.string.format(name) if column.zoned and dialect == "duckdb" else name
+        return f"CONCAT({syntax.dates[True].format(name)}, 'Z')"
+    return syntax.string.format(name) if column.zoned and dialect == "duckdb" else name
 
 
 def _series(values: Sequence[Any], column: Column, dialect: str) -> pd.Series:
@@ -146,9 +146,7 @@ def _series(values: Sequence[Any], column: Column, dialect: str) -> pd.Series:
     return pd.Series([*map(plain, values)], dtype=object)
 
 
-def _compared(
-    model: "FittedModel", parts: Iterable[tuple[Table, list[Any]]], checked: str
-) -> Check:
+def _compared(model: FittedModel, parts: Iterable[tuple[Table, list[Any]]], checked: str) -> Check:
     n_rows, n_unanswered, differing = 0, 0, []
     for table, found in parts:
         outputs = prediction_columns(model, route(model, table)).values()
@@ -160,7 +158,7 @@ def _compared(
     return Check(n_rows, tuple(differing), checked, n_unanswered)
 
 
-def _run_python(model: "FittedModel", sample: CheckSample, table: Table) -> tuple[list[Any], str]:
+def _run_python(model: FittedModel, sample: CheckSample, table: Table) -> tuple[list[Any], str]:
     module: dict[str, Any] = {}
     exec(tree_python(model), module)
     cells = sample.delimited.cells if sample.delimited else sample.cells
@@ -177,7 +175,7 @@ def _run_python(model: "FittedModel", sample: CheckSample, table: Table) -> tupl
     return [*map(scored, range(table.n_rows))], f"Ran the module on {sample.name}'s {given}."
 
 
-def _run_onnx(model: "FittedModel", sample: CheckSample, table: Table) -> tuple[list[Any], str]:
+def _run_onnx(model: FittedModel, sample: CheckSample, table: Table) -> tuple[list[Any], str]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     session, feed = optional("onnxruntime", "onnx").InferenceSession(tree_onnx(model)), {}
     for i, (name, missing) in graph_inputs(model).items():
@@ -193,34 +191,34 @@ def _run_onnx(model: "FittedModel", sample: CheckSample, table: Table) -> tuple[
             feed[name] = np.array([*column.levels, np.nan, new], dtype=float)[codes]
         else:
             feed[name] = np.array(table.columns[i], dtype=float)
-    predictions, leaves, *chances = session.run(None, feed)
-    columns = [predictions, leaves, *(chances[0].T if chances else ())]
+    predictions, leaves, *probabilities = session.run(None, feed)
+    columns = [predictions, leaves, *(probabilities[0].T if probabilities else ())]
     found = list(zip(*(column.tolist() for column in columns), strict=True))
     return found, f"Ran the graph on {sample.name}'s values, as skewtree read them."
 
 
 def _run_sql(
-    model: "FittedModel", sample: CheckSample, dialect: str, connection: Any, prefix: str
+    model: FittedModel, sample: CheckSample, dialect: str, connection: Any, prefix: str
 ) -> tuple[list[Any], str]:
-    speech, name = DIALECTS[dialect], f"skewtree_check_{uuid.uuid4().hex[:8]}"
+    syntax, name = DIALECTS[dialect], f"skewtree_check_{uuid.uuid4().hex[:8]}"
     query, outputs = tree_sql(model, name, dialect, prefix), output_columns(model, prefix)
     order = f"{name}_row"
     columns = {i: model.schema.columns[i] for i in model.tree.used_columns}
     if connection is None and dialect not in ("sqlite", "duckdb"):
         raise SkewtreeError(
-            f"Checking {speech.title} needs a server, in which a temporary table is made. "
+            f"Checking {syntax.title} needs a server, in which a temporary table is made. "
             "Give --connect URL, or in Python an open `connection`."
         )
     with ExitStack() as stack:
         connection = connection or stack.enter_context(closing(in_memory(dialect)))
         cursor = stack.enter_context(closing(connection.cursor()))
-        stack.enter_context(_reported(speech.title))
+        stack.enter_context(_reported(syntax.title))
         how = load(cursor, dialect, name, order, sample, columns)
-        wanted = ", ".join(map(speech.name, outputs))
+        wanted = ", ".join(map(syntax.name, outputs))
         cursor.execute(f"SELECT {wanted} FROM ({query}) AS checked ORDER BY {order}")
         found = list(cursor.fetchall())
         cursor.execute(f"DROP TABLE {name}")
-    return found, f"Ran the query in {speech.title} on {sample.name}, loaded {how}."
+    return found, f"Ran the query in {syntax.title} on {sample.name}, loaded {how}."
 
 
 def _runnable(dialect: str) -> str:

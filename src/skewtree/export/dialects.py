@@ -1,4 +1,7 @@
-"""How each database is made to read a value as the tree does. sqlglot does the quoting."""
+"""The SQL dialects, as templates for reading values exactly as the tree does.
+
+sqlglot does the quoting.
+"""
 
 import dataclasses
 import re
@@ -56,7 +59,7 @@ def _like(pattern: str) -> str:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SqlDialect:
-    """In each template, `{}` is a column, an expression or a literal."""
+    """One database's syntax. In each template, `{}` is a column, an expression or a literal."""
 
     title: str
     #: sqlglot's name for it.
@@ -77,7 +80,7 @@ class SqlDialect:
     concat: bool = False
     #: Whether its loader makes an empty text, and not NULL, of an empty cell.
     loads_empty: bool = False
-    #: Literals for no and yes that a column of truth values may have beside the words.
+    #: Literals for false and true that a boolean column may hold, besides the words.
     bits: tuple[str, str] | None = None
 
     #: A column or a text as a 64-bit float, and such a float with NaN as NULL.
@@ -100,9 +103,9 @@ class SqlDialect:
 
     number: Callable[[float], str] = _with_exponent
     truths: tuple[str, str] = ("FALSE", "TRUE")
-    #: Amends sqlglot's literal of a text.
+    #: Adjusts the string literal that sqlglot writes, given that literal and its text.
     amend: Callable[[str, str], str] = lambda literal, _: literal
-    #: What no name can hold.
+    #: A pattern for characters that an identifier cannot hold.
     forbidden: str = r"\0"
     #: Whether quoted names that differ only in case are different columns.
     minds_case: bool = False

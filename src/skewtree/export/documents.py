@@ -1,4 +1,4 @@
-"""Pictures, pages and figures that show themselves in a notebook and can be saved."""
+"""SVG and HTML documents that display in a notebook, and saving them and matplotlib figures."""
 
 import html
 import os
@@ -10,12 +10,14 @@ from skewtree.runtime.output import replacing
 
 
 class Document(str):
+    """The text of a file, as a string with a `save` method."""
+
     #: The endings of the file names that it can be saved under.
     suffixes: tuple[str, ...]
 
     @classmethod
     def checked_suffix(cls, path: str | os.PathLike[str]) -> str:
-        """That of a file that it can be saved as. A name may have none, as a pipe's does."""
+        """The path's extension, if this document can be saved so. A pipe's name may have none."""
         if (suffix := Path(path).suffix.lower()) not in ("", *cls.suffixes):
             raise SkewtreeError(
                 f"Cannot write {path}: its name must end in {' or '.join(cls.suffixes)}."

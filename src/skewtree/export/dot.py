@@ -1,27 +1,24 @@
 """A tree in Graphviz's DOT language."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
 from skewtree.explanation.text import arrival, footnotes, probability, row_count
 from skewtree.export.drawing import BLUE, class_colours, tint
+from skewtree.model.fitted_model import FittedModel
 from skewtree.tree.wording import quoted
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
 _WIDTH = 36
 
 
-def tree_dot(model: "FittedModel") -> str:
+def tree_dot(model: FittedModel) -> str:
     tree, colours = model.tree, class_colours(model)
     names, statements, marked = [quoted(label) for label in model.classes.tolist()], [], False
     for node in tree.preorder():
         counts, values, label = tree.counts[node], tree.values[node], tree.labels[node]
         lines = [f"node {node}: {row_count(counts.sum())} rows"]
         lines += [
-            f"{row_count(count)} {name} (P {probability(chance)})"
-            for name, count, chance in zip(names, counts, values, strict=False)
+            f"{row_count(count)} {name} (P {probability(p)})"
+            for name, count, p in zip(names, counts, values, strict=False)
             if count
         ]
         fill = "white"

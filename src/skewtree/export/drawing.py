@@ -1,17 +1,13 @@
-"""What pictures are drawn with: SVG elements, measured text and colours."""
+"""Drawing primitives: text measurement and wrapping, SVG elements, and class colours."""
 
 import unicodedata
 from collections.abc import Iterator
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from skewtree.model.fitted_model import risk_position
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
-
+from skewtree.model.fitted_model import FittedModel, risk_position
 
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 SIZE, SMALL, LINE = 12.5, 10.5, 15
@@ -26,6 +22,13 @@ _WIDTHS = {
     **dict.fromkeys("W@…", 1.02),
 }
 _BOLD = 1.1
+INK, MUTED = "#1d2733", "#5f6b78"
+BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#9AA3AD"
+#: From Okabe and Ito's palette and Paul Tol's muted one.
+_COLOURS = (
+    *(BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", VERMILION, "#DDCC77", "#222222"),
+    *("#332288", "#999933", "#882255", "#44AA99"),
+)
 
 
 def text_width(text: str, size: float, bold: bool = False) -> float:
@@ -62,9 +65,6 @@ def _pieces(text: str, size: float, room: float) -> Iterator[str]:
             yield shortened(word, size, room + size)
 
 
-INK, MUTED = "#1d2733", "#5f6b78"
-
-
 def tag(name: str, content: str = "", **attributes: Any) -> str:
     listed = (
         f' {key.replace("_", "-")}="{round(value, 1) if isinstance(value, float) else value}"'
@@ -74,7 +74,7 @@ def tag(name: str, content: str = "", **attributes: Any) -> str:
 
 
 def text(words: str, x: float, y: float, bold: str = "", **attributes: Any) -> str:
-    """`bold` goes before the words."""
+    """A text element, with an optional `bold` part before the words."""
     parts = [bold and tag("tspan", escape(bold), font_weight="bold"), escape(words)]
     return tag("text", " ".join(filter(None, parts)), x=x, y=y, **attributes)
 
@@ -90,21 +90,13 @@ def tooltip(words: str) -> str:
 def box(
     x: float, y: float, width: float, height: float, fill: str, tip: str = "", **more: Any
 ) -> str:
-    """`y` is its middle."""
+    """A rectangle whose left edge is at `x` and whose middle is at `y`."""
     place = {"x": x, "y": y - height / 2, "width": width, "height": height}
     return tag("rect", tip and tooltip(tip), **place, fill=fill, **more)
 
 
-BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#9AA3AD"
-#: From Okabe and Ito's palette and Paul Tol's muted one.
-_COLOURS = (
-    *(BLUE, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", VERMILION, "#DDCC77", "#222222"),
-    *("#332288", "#999933", "#882255", "#44AA99"),
-)
-
-
-def class_colours(model: "FittedModel") -> list[str]:
-    """Of two classes the risky one is warm. Of very many, the smallest share grey."""
+def class_colours(model: FittedModel) -> list[str]:
+    """A colour per class. Of two, the risk class is warm. Of very many, the rarest share grey."""
     if len(model.classes) == 2:
         return [VERMILION if j == risk_position(model) else BLUE for j in range(2)]
     ranks = np.argsort(np.argsort(-model.tree.weights[0], kind="stable"))

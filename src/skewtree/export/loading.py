@@ -45,7 +45,7 @@ def load(
     sample: CheckSample,
     columns: dict[int, Column],
 ) -> str:
-    """Make `table`, with the rows' positions in the column `order`. Says how it was loaded."""
+    """Create and fill `table`, with row positions in the column `order`. Returns how, in words."""
     if dialect == "duckdb" and (sample.delimited or sample.is_parquet):
         return _by_duckdb(cursor, table, order, sample, [each.name for each in columns.values()])
     cells, how = sample.cells, "with the values and types that skewtree read"
@@ -105,7 +105,7 @@ def _type_words(types: dict[str, str]) -> str:
 
 
 def _declared(cells: SampleColumn, column: Column, dialect: str) -> SampleColumn:
-    """With the type that suits the column's meaning, if the loader would take every cell for it."""
+    """Give text cells the SQL type of their column's kind, if the loader would accept them all."""
     forms: list[Form] = []
     if column.kind == "date":
         forms = ["zoned" if column.zoned else "date"]

@@ -6,18 +6,16 @@ The tree operators take one matrix of numbers, and have no surrogates, sums or m
 import json
 from functools import cache, partial, reduce
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skewtree.data.schema import CLOCK, DURATION, TRUTHS, UNKNOWN_UNIT, UNSEEN, Column, spelling
 from skewtree.export.outputs import require_one_leaf_a_row, unique_names
 from skewtree.export.spellings import holds_text, level_spellings, missing_words, notation_of
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.extras import optional
 from skewtree.tree.regions import Clause, Region, RuleList, Subject, fork
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
 #: The code of a missing level. As an index, it and `UNSEEN` count back from the end.
@@ -30,8 +28,8 @@ class Input(NamedTuple):
     missing: str | None
 
 
-def graph_inputs(model: "FittedModel") -> dict[int, Input]:
-    """By column. A single leaf reads none, but needs one to count the rows."""
+def graph_inputs(model: FittedModel) -> dict[int, Input]:
+    """The graph's inputs, by column position. A single leaf needs one too, to count the rows."""
     inputs = {}
     for i in model.tree.used_columns or (0,):
         column, missing = model.schema.columns[i], None
@@ -41,7 +39,7 @@ def graph_inputs(model: "FittedModel") -> dict[int, Input]:
     return inputs
 
 
-def tree_onnx(model: "FittedModel") -> bytes:
+def tree_onnx(model: FittedModel) -> bytes:
     require_one_leaf_a_row(model.tree, "ONNX")
     graph, tree = _Graph(model), model.tree
     reached = _first_rule(graph, tree) if isinstance(tree, RuleList) else _leaf(graph, model)
@@ -52,13 +50,13 @@ def tree_onnx(model: "FittedModel") -> bytes:
         if model.schema.columns[i].has_levels:  # a leaf that does not exist makes the run fail
             new = graph.holds(Region(i, levels=frozenset({int(UNSEEN)})))
             leaves = graph.add("Where", new, graph.constant(len(tree)), leaves)
-    outputs = {"prediction": model.answers, "leaf": np.arange(len(tree), dtype=np.int64)}
+    outputs = {"prediction": model.node_predictions, "leaf": np.arange(len(tree), dtype=np.int64)}
     return graph.finished(
         leaves, outputs | ({} if model.is_regression else {"probabilities": tree.values})
     )
 
 
-def _leaf(graph: "_Graph", model: "FittedModel") -> str:
+def _leaf(graph: "_Graph", model: FittedModel) -> str:
     tree = model.tree
     reached = {leaf: graph.constant(leaf) for leaf in tree.leaves.tolist()}
     for node in tree.bottom_up():
@@ -92,7 +90,7 @@ def _codes_by_text(column: Column) -> dict[str, int]:
 
 
 class _Graph:
-    def __init__(self, model: "FittedModel") -> None:
+    def __init__(self, model: FittedModel) -> None:
         self._onnx, self._model = optional("onnx", "onnx"), model
         self.inputs = graph_inputs(model)
         self._nodes: list[Any] = []

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
     from skewtree.export.dialects import SqlDialect
-    from skewtree.model.fitted_model import FittedModel
 
 
 #: In bytes. PostgreSQL cuts names at 63, and a number may follow.
@@ -37,7 +37,7 @@ def require_one_leaf_a_row(tree: Tree, target: str) -> None:
         )
 
 
-def require_distinct_names(model: "FittedModel", dialect: "SqlDialect") -> None:
+def require_distinct_names(model: FittedModel, dialect: "SqlDialect") -> None:
     """Given `Age` and `age`, DuckDB renames one and finds the other under either name."""
     alike = defaultdict(set)
     for name in [*model.schema.names, *([model.target] if model.target else [])]:

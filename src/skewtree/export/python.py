@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from skewtree.data.schema import Column
 from skewtree.data.words import folded
@@ -16,15 +16,13 @@ from skewtree.export.spellings import (
     notation_of,
     takes_truths,
 )
+from skewtree.model.fitted_model import FittedModel
 from skewtree.tree.regions import Region, RuleList, fork
 from skewtree.tree.structure import TIE
 from skewtree.tree.wording import printable
 
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
-
-def tree_python(model: "FittedModel") -> str:
+def tree_python(model: FittedModel) -> str:
     tables = _tables(model)
 
     def filled(line: re.Match[str]) -> str:
@@ -41,7 +39,7 @@ def tree_python(model: "FittedModel") -> str:
 
 
 def _written(column: Column) -> dict[str, Any]:
-    """A column's entry in `standalone.WRITTEN`."""
+    """A column's entry in `standalone.WRITTEN`: how the training file wrote its values."""
     notation, close = notation_of(column), {}
     if column.notation and not notation.exact:
         keys = [folded(own[0]) for own in level_spellings(column)]
@@ -65,7 +63,7 @@ def _written(column: Column) -> dict[str, Any]:
     return {name: fact for name, fact in facts.items() if fact}
 
 
-def _tables(model: "FittedModel") -> dict[str, Any]:
+def _tables(model: FittedModel) -> dict[str, Any]:
     tree, names, rule = model.tree, model.schema.names, model.rule
 
     def case(region: Region, outcome: int) -> tuple[Any, ...]:
@@ -81,7 +79,10 @@ def _tables(model: "FittedModel") -> dict[str, Any]:
         splits[node] = cases, None if ways.missing is None else children[ways.missing]
         if ways.missing is None:
             shares[node] = {child: float(tree.shares[child]) for child in children}
-    answers, chances = model.answers.tolist(), tree.values[:, : len(model.classes)].tolist()
+    predictions, probabilities = (
+        model.node_predictions.tolist(),
+        tree.values[:, : len(model.classes)].tolist(),
+    )
     deciding = {"loss": rule.loss.tolist(), "flagged": int(rule.flagged), "tie": TIE}
     used = [model.schema.columns[i] for i in tree.used_columns]
     return {
@@ -95,7 +96,7 @@ def _tables(model: "FittedModel") -> dict[str, Any]:
             leaf: [case(clause.region, clause.missing) for clause in path.values()]
             for leaf, path in enumerate(rules, 1)
         },
-        "LEAVES": {leaf: (answers[leaf], chances[leaf]) for leaf in tree.leaves.tolist()},
+        "LEAVES": {leaf: (predictions[leaf], probabilities[leaf]) for leaf in tree.leaves.tolist()},
         "CLASSES": model.classes.tolist(),
         "STRICT": model.strict,
         "SHARES": shares,

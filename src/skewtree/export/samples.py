@@ -3,7 +3,7 @@
 import datetime
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,8 @@ from skewtree.io.formats import TextTable
 from skewtree.io.parquet import is_parquet
 from skewtree.io.read import read_chunks
 from skewtree.io.streams import open_bytes
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError, listing
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
 Form = Literal["number", "integer", "boolean", "text", "date", "zoned", "duration", "clock"]
 
@@ -34,7 +32,7 @@ class SampleColumn(NamedTuple):
 
 
 class Delimited(NamedTuple):
-    """A file such as a CSV, before anything is made of its text."""
+    """A delimited file, such as a CSV, as unparsed text."""
 
     #: The used columns, by their place in the schema.
     cells: dict[int, SampleColumn]
@@ -62,7 +60,7 @@ class CheckSample(NamedTuple):
         return open_source(self.X).shape[0]
 
 
-def sample_of(model: "FittedModel", X: Any, options: dict[str, Any]) -> CheckSample:
+def sample_of(model: FittedModel, X: Any, options: dict[str, Any]) -> CheckSample:
     """From a table in memory, or from a path and the `options` to read it with."""
     if not isinstance(X, str | os.PathLike):
         if options:
@@ -78,23 +76,27 @@ def sample_of(model: "FittedModel", X: Any, options: dict[str, Any]) -> CheckSam
     with open_bytes(path) as stream:
         if is_parquet(stream) or is_workbook(stream):
             return sample._replace(is_parquet=is_parquet(stream))
-        sheet = TextTable(stream, path, ReadOptions(**options), schema.names)
-        return sample if sheet.grid.declared else sample._replace(delimited=_text(model, sheet))
+        text_table = TextTable(stream, path, ReadOptions(**options), schema.names)
+        return (
+            sample
+            if text_table.grid.declared
+            else sample._replace(delimited=_text(model, text_table))
+        )
 
 
-def _text(model: "FittedModel", sheet: TextTable) -> Delimited:
-    schema, tables = model.schema, [part.table for part in sheet.cells()]
-    by_place = not schema.named and set(sheet.names) != set(schema.names)
-    names, cells = schema.names if by_place else sheet.names, {}
+def _text(model: FittedModel, text_table: TextTable) -> Delimited:
+    schema, tables = model.schema, [part.table for part in text_table.cells()]
+    by_place = not schema.named and set(text_table.names) != set(schema.names)
+    names, cells = schema.names if by_place else text_table.names, {}
     for i in model.tree.used_columns:
         at = names.index(find_name(schema.names[i], names) or schema.names[i])
         texts = [text or None for table in tables for text in table.column(at).to_pylist()]
         cells[i] = SampleColumn(names[at], "text", texts)
-    has_header = bool(sheet.bounds.header)
+    has_header = bool(text_table.bounds.header)
     return Delimited(cells, names if by_place or not has_header else None, has_header)
 
 
-def _used_cells(model: "FittedModel", X: Any) -> dict[int, SampleColumn]:
+def _used_cells(model: FittedModel, X: Any) -> dict[int, SampleColumn]:
     source, cells = open_source(X), {}
     for i in model.tree.used_columns:
         name = model.schema.names[i]

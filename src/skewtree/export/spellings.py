@@ -30,12 +30,12 @@ def holds_text(column: Column) -> bool:
 
 
 def takes_truths(column: Column) -> bool:
-    """Whether words for yes and no stand for the 1 and 0 of a column of numbers."""
+    """Whether words for yes and no stand for 1 and 0 in this numeric column."""
     return notation_of(column).binary or (column.has_levels and set(column.levels) <= {0, 1})
 
 
 def level_spellings(column: Column) -> list[list[str]]:
-    """For each level, the texts that are it: its own first."""
+    """For each level, every text that means it, with its own spelling first."""
     found = [[spelling(level)] for level in column.levels]
     positions = {own[0]: position for position, own in enumerate(found)}
     aliases = {alias: positions.get(level) for alias, level in notation_of(column).aliases}
@@ -65,7 +65,7 @@ def group_marks(column: Column) -> list[str]:
 
 
 def date_layouts(column: Column) -> dict[str, Layout]:
-    """By shape, for those of `Notation.date_shapes` whose parts can be cut out by position."""
+    """The layout of each of `Notation.date_shapes` whose parts are at fixed positions."""
     notation, layouts = notation_of(column), {}
     for shape in notation.date_shapes:
         if month := re.fullmatch("(a+)[- ](9999)", shape):

@@ -7,23 +7,20 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from skewtree.data.schema import UNSEEN, Column, Level
 from skewtree.export.dialects import DIALECTS, SqlDialect, all_of, any_of, dialect_name
 from skewtree.export.outputs import require_distinct_names, require_one_leaf_a_row, unique_names
 from skewtree.export.sql_values import constant, narrow_doubts, reading
-from skewtree.model.fitted_model import output_names
+from skewtree.model.fitted_model import FittedModel, output_names
 from skewtree.tree.regions import Clause, Region, Subject, SurrogateRule, is_everything, paths
 from skewtree.tree.wording import printable
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
 _LONGEST_REPEATED = 80
 
 
-def output_columns(model: "FittedModel", prefix: str = "") -> list[str]:
+def output_columns(model: FittedModel, prefix: str = "") -> list[str]:
     """The names of the prediction, the leaf and the probabilities."""
     # Outside letters, digits and spaces, the databases disagree on what a name may hold.
     plain = (re.sub(r"[^\w -]|[\U00010000-\U0010ffff]", "_", name) for name in output_names(model))
@@ -32,21 +29,21 @@ def output_columns(model: "FittedModel", prefix: str = "") -> list[str]:
     )
 
 
-def tree_sql(model: "FittedModel", table: str | Sequence[str], dialect: str, prefix: str) -> str:
-    tree, speech = model.tree, DIALECTS[dialect_name(dialect)]
+def tree_sql(model: FittedModel, table: str | Sequence[str], dialect: str, prefix: str) -> str:
+    tree, syntax = model.tree, DIALECTS[dialect_name(dialect)]
     require_one_leaf_a_row(tree, "SQL")
-    require_distinct_names(model, speech)
-    write, found = _Writer(model, speech), paths(tree, model.schema)
-    names = [*map(speech.name, output_columns(model, prefix))]
-    prediction, leaf, *chances = names
+    require_distinct_names(model, syntax)
+    write, found = _Writer(model, syntax), paths(tree, model.schema)
+    names = [*map(syntax.name, output_columns(model, prefix))]
+    prediction, leaf, *probabilities = names
     leaves = [node for node in tree.preorder() if not tree.n_children[node]]
 
     def by_leaf(values: Sequence[Any], name: str) -> str:
         lines = (f"    WHEN {node} THEN {write.literal(values[node])}\n" for node in leaves)
         return f"  CASE scored.{leaf}\n{''.join(lines)}  END AS {name}"
 
-    outputs = [by_leaf(model.answers.tolist(), prediction)]
-    outputs += map(by_leaf, tree.values.T.tolist(), chances)
+    outputs = [by_leaf(model.node_predictions.tolist(), prediction)]
+    outputs += map(by_leaf, tree.values.T.tolist(), probabilities)
     choice = ["CASE"]
     rules = [([*map(write.clause, found[node].values())], node) for node in leaves]
     if doubts := write.doubts():
@@ -56,15 +53,15 @@ def tree_sql(model: "FittedModel", table: str | Sequence[str], dialect: str, pre
     for tests, node in rules:
         first, *others = tests or ["1 = 1"]
         choice += [f"  WHEN {first}", *(f"   AND {test}" for test in others), f"  THEN {node}"]
-    scored = _scored([*choice, "END"], leaf, speech.table(table), write.named, speech)
-    if speech.hides_clashes:
+    scored = _scored([*choice, "END"], leaf, syntax.table(table), write.named, syntax)
+    if syntax.hides_clashes:
         scored += [
             "-- Fails as ambiguous if the table has such a column already. Export with a prefix.",
             f"CROSS JOIN (SELECT {', '.join(f'0 AS {name}' for name in names)}) AS reserved",
             f"WHERE {' AND '.join(f'{name} = 0' for name in names)}",
         ]
     lines = [
-        f"-- A skewtree model for {speech.title}: every row, with its leaf and its prediction.",
+        f"-- A skewtree model for {syntax.title}: every row, with its leaf and its prediction.",
         *write.requirements(),
         "SELECT",
         ",\n".join(["  scored.*", *outputs]),
@@ -76,12 +73,12 @@ def tree_sql(model: "FittedModel", table: str | Sequence[str], dialect: str, pre
 
 
 def _scored(
-    choice: list[str], leaf: str, source: str, named: dict[str, str], speech: SqlDialect
+    choice: list[str], leaf: str, source: str, named: dict[str, str], syntax: SqlDialect
 ) -> list[str]:
     """The lines of a SELECT for the table's columns and the leaf, with `named` values in scope."""
     kept, rows = "t.*", [f"FROM {source} AS t"]
     values = [f"  {value} AS {name}," for name, value in named.items()]
-    if named and speech.naming == "exclude":
+    if named and syntax.naming == "exclude":
         kept += f" EXCLUDE ({', '.join(named)})"
         rows = ["FROM (SELECT", *values, f"  t.* FROM {source} AS t", ") AS t"]
     elif named:
@@ -98,7 +95,7 @@ def _indented(lines: list[str]) -> list[str]:
 class _Writer:
     """Clauses as SQL. A comparison with NULL is never true, just as no region holds NaN."""
 
-    def __init__(self, model: "FittedModel", dialect: SqlDialect) -> None:
+    def __init__(self, model: FittedModel, dialect: SqlDialect) -> None:
         self._schema, self._dialect, self._strict = model.schema, dialect, model.strict
         #: The expressions that are too long to repeat, by their names.
         self.named: dict[str, str] = {}
@@ -128,7 +125,7 @@ class _Writer:
         return [f"-- {line}" for line in plain] if lines else []
 
     def doubts(self) -> list[str]:
-        """Tests for the rows that get no answer. Call it once all the clauses are written."""
+        """Conditions for the rows that get NULL outputs. Call it after all clauses are written."""
         found: list[str] = []
         for i, each in self._readings.items():
             found += each.doubts

@@ -1,6 +1,7 @@
 """How a query reads one column: from the database's own type, or as the training file spelt it.
 
-What cannot be read for sure is a doubt. The query tests for those first, and gives NULL.
+A "doubt" is a SQL condition that holds where a value cannot be read for sure. The query tests those
+first, and gives NULL for such a row.
 """
 
 import math
@@ -40,6 +41,8 @@ _DIGIT = "[0-9]"
 
 
 class ColumnSql(NamedTuple):
+    """The SQL that reads one column."""
+
     #: An expression that is NULL exactly where the value is missing.
     value: str
     #: What the column must hold, in words.
@@ -51,7 +54,7 @@ class ColumnSql(NamedTuple):
 
 
 def reading(column: Column, dialect: SqlDialect, short: Callable[[str], str]) -> ColumnSql:
-    """`short` may give a long expression a name. It is called once."""
+    """The SQL that reads a column. `short` may alias a long expression, and is called once."""
     reader = _Reader(column, dialect, short)
     if holds_text(column):
         found = reader.text()
@@ -93,7 +96,7 @@ def constant(value: float, column: Column, dialect: SqlDialect, *, last: bool = 
 
 
 def narrow_doubts(column: Column, cuts: Iterable[float], dialect: SqlDialect) -> list[str]:
-    """A 32-bit 0.1 may stand for the decimal or for 0.100000001. A cut at 0.1 parts the two."""
+    """Doubts for 32-bit floats, where 0.1 may mean 0.1 or 0.100000001 and a cut separates them."""
     if dialect.is_narrow is None or column.kind == "date" or column.unit in (DURATION, CLOCK):
         return []
     if holds_text(column):
@@ -126,6 +129,8 @@ def _case(arms: Sequence[tuple[str, str]], otherwise: str | None = None) -> str:
 
 
 class _Reader:
+    """Builds a column's `ColumnSql`, with a method for each kind of column."""
+
     def __init__(self, column: Column, dialect: SqlDialect, short: Callable[[str], str]) -> None:
         self._column, self._dialect, self._short = column, dialect, short
         self._notation = notation_of(column)
@@ -193,7 +198,7 @@ class _Reader:
         return ColumnSql(self._short(dialect.no_nan.format(_case(arms, plain))), wanted, doubts)
 
     def _dressed_number(self) -> tuple[str, str, str]:
-        """Text with a unit or marks as a number, the test for other text, and an example."""
+        """For text with a unit or separators: its number, the test for invalid text, an example."""
         dialect, notation, marks = self._dialect, self._notation, group_marks(self._column)
         unit, point = self._column.unit.removeprefix(UNKNOWN_UNIT), notation.decimal or "."
         spaces = [mark for mark in marks if mark.isspace()]
@@ -352,9 +357,9 @@ class _Reader:
         return ColumnSql(value, wanted, doubts, levels)
 
     def _near_misses(self, text: str, known: list[str]) -> list[str]:
-        """Tests for a text that is no level as it stands, but that `predict` might still place.
+        """Conditions for a text that matches no level exactly, but that `predict` might match.
 
-        SQL cannot fold Unicode as `folded` does. So they cover more than that would find.
+        SQL cannot fold Unicode as `folded` does, so these catch more than that would match.
         """
         column, dialect = self._column, self._dialect
         numerals = [f"0{_DIGIT}*", f"{_DIGIT}*[.eE _]*", "[+ ]*"]  # 07, 7.0 and +7 are 7

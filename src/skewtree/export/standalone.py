@@ -55,8 +55,8 @@ def score(row: Any) -> dict[str, Any]:
         else:
             pending += [(child, share * part) for child, part in SHARES[node].items()]
     leaf = min(parts, key=lambda part: (-round(part[1] * 1e12), part[0]))[0]
-    prediction, chances = _blend(parts) if parts[1:] else LEAVES[leaf]
-    probabilities = dict(zip(CLASSES, chances, strict=False))
+    prediction, by_class = _blend(parts) if parts[1:] else LEAVES[leaf]
+    probabilities = dict(zip(CLASSES, by_class, strict=False))
     return {"prediction": prediction, "leaf": leaf, "probabilities": probabilities}
 
 
@@ -99,15 +99,17 @@ def _blend(parts: list[tuple[int, float]]) -> tuple[Any, list[float]]:
     if not CLASSES:
         return _total(LEAVES[leaf][0] * share for leaf, share in parts), []
     labels, flagged = range(len(CLASSES)), RULE["flagged"]
-    chances = [_total(LEAVES[leaf][1][j] * share for leaf, share in parts) for j in labels]
-    if flagged >= 0 and chances[flagged] >= RULE["threshold"]:
-        return CLASSES[flagged], chances
+    probabilities = [_total(LEAVES[leaf][1][j] * share for leaf, share in parts) for j in labels]
+    if flagged >= 0 and probabilities[flagged] >= RULE["threshold"]:
+        return CLASSES[flagged], probabilities
     losses = {
-        j: _total(chances[i] * RULE["loss"][i][j] for i in labels) for j in labels if j != flagged
+        j: _total(probabilities[i] * RULE["loss"][i][j] for i in labels)
+        for j in labels
+        if j != flagged
     }
     least = min(losses.values())
     tied = [j for j, loss in losses.items() if loss <= least + RULE["tie"] * abs(least)]
-    return CLASSES[max(tied, key=chances.__getitem__)], chances
+    return CLASSES[max(tied, key=probabilities.__getitem__)], probabilities
 
 
 def _read(value: Any, name: str, kind: str, levels: dict[Any, int], zoned: bool) -> float:

@@ -1,1 +1,1 @@
-"""The contract that every estimator keeps, and all that a fit does before a method takes over."""
+"""The base classes of all estimators, and the checking and encoding that every fit starts with."""

@@ -1,4 +1,7 @@
-"""Baselines that give probabilities without a tree or rules, and decide as the trees do."""
+"""The base class of baselines: classifiers with probabilities but no tree or rules.
+
+They use the same costs and decision rules as the trees.
+"""
 
 import dataclasses
 from collections.abc import Callable
@@ -25,16 +28,16 @@ from skewtree.tree.prediction import decide
 from skewtree.tree.structure import DecisionRule
 from skewtree.tree.wording import printable
 
-#: From encoded values, with a line per row, to a probability for each class. It can be pickled.
+#: Maps encoded values of shape (n_rows, n_columns) to class probabilities. It can be pickled.
 ProbabilityFunction = Callable[[Floats], Floats]
 
 
-#: A classifier that has only scores is calibrated on so many folds.
+#: A classifier that gives scores but no probabilities is calibrated on this many folds.
 CALIBRATION_FOLDS = 3
 
 
 def table_values(X: Any, schema: Schema, strict: bool, owner: str) -> Floats:
-    """A user's table as in training, with a line per row."""
+    """Encode a user's table by a training schema, as an array of shape (n_rows, n_columns)."""
     return encode_for_predicting(X, schema, schema.usable, strict, owner).by_row()
 
 
@@ -48,7 +51,7 @@ class BaselineModel:
     costs: Costs
     rule: DecisionRule
     strict: bool
-    chances: ProbabilityFunction
+    probability_function: ProbabilityFunction
     #: The position of the class that the user gave as `risk`.
     named_risk: int | None = None
     feature_costs = None
@@ -56,10 +59,10 @@ class BaselineModel:
     @property
     def pipeline(self) -> Any:
         """The scikit-learn pipeline behind it. It has none if there was nothing to learn."""
-        return getattr(getattr(self.chances, "inner", None), "pipeline", None)
+        return getattr(getattr(self.probability_function, "inner", None), "pipeline", None)
 
     def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
-        probabilities = self.chances(training.table.by_row(rows))
+        probabilities = self.probability_function(training.table.by_row(rows))
         return RowPredictions(decide(probabilities, self.rule), probabilities)
 
     def values(self, X: Any) -> Floats:
@@ -69,7 +72,9 @@ class BaselineModel:
         if is_lazy(X):
             return map_rows(X, self.predict_proba, self.classes.tolist())
         values = self.values(X)
-        return self.chances(values) if len(values) else np.empty((0, len(self.classes)))
+        return (
+            self.probability_function(values) if len(values) else np.empty((0, len(self.classes)))
+        )
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
         if is_lazy(X):
@@ -86,12 +91,12 @@ class BaselineModel:
 
 
 class BaselineRows(NamedTuple):
-    """Training rows, whose classes are numbered without gaps."""
+    """The training rows of a baseline, with labels renumbered to skip absent classes."""
 
     schema: Schema
     values: Floats
     labels: Integers
-    #: Their mean is 1.
+    #: Scaled to a mean of 1.
     weights: Floats
     seed: int
     n_jobs: int
@@ -104,8 +109,8 @@ class BaselineRows(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class _AmongAll:
-    """The classes that training lacked get no probability."""
+class _OverAllClasses:
+    """Widens a probability function to all classes. Those absent from training get 0."""
 
     inner: ProbabilityFunction
     present: Integers
@@ -122,14 +127,15 @@ def _constant(priors: Floats, values: Floats) -> Floats:
 
 
 class Baseline(Classifier):
-    """With `row_costs`, new rows are decided by each class's average costs."""
+    """A subclass implements `_fit_probabilities`, and this class adds the decision rule.
 
-    def _chances(self, sample: BaselineRows) -> ProbabilityFunction:
+    With `row_costs`, new rows are decided by each class's average costs.
+    """
+
+    def _fit_probabilities(self, sample: BaselineRows) -> ProbabilityFunction:
         raise NotImplementedError
 
-    def _chances_on(
-        self, training: TrainingSet, seed: int, threads: Threads
-    ) -> ProbabilityFunction:
+    def _fit_on(self, training: TrainingSet, seed: int, threads: Threads) -> ProbabilityFunction:
         training = training.expanded()
         present, labels = np.unique(training.labels, return_inverse=True)
         values, weights = training.table.by_row(training.rows), training.row_weights
@@ -140,35 +146,39 @@ class Baseline(Classifier):
             training.schema, values, labels, weights / weights.mean(), seed, threads.count, units
         )
         can_learn = len(present) > 1 and training.schema.usable
-        inner = self._chances(sample) if can_learn else partial(_constant, sample.priors)
-        return _AmongAll(inner, present, len(training.classes))
+        inner = self._fit_probabilities(sample) if can_learn else partial(_constant, sample.priors)
+        return _OverAllClasses(inner, present, len(training.classes))
 
     def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> BaselineModel:
-        refit = partial(self._chances_on, seed=settings.seed, threads=threads)
-        chances, costs = refit(training), training.costs
-        rule = fit_decision(training, settings, chances, refit) or settings.decision.rule(costs)
-        return self._scorer(training.schema, np.array(training.classes), costs, rule, chances)
+        refit = partial(self._fit_on, seed=settings.seed, threads=threads)
+        probability_function, costs = refit(training), training.costs
+        rule = fit_decision(
+            training, settings, probability_function, refit
+        ) or settings.decision.rule(costs)
+        return self._baseline_model(
+            training.schema, np.array(training.classes), costs, rule, probability_function
+        )
 
-    def _scorer(
+    def _baseline_model(
         self,
         schema: Schema,
         classes: Array,
         costs: Costs,
         rule: DecisionRule,
-        chances: ProbabilityFunction,
+        probability_function: ProbabilityFunction,
     ) -> BaselineModel:
         risk = None if self.risk is None else class_position(self.risk, classes.tolist(), "risk")
         strict = self.unseen == "error"
         return BaselineModel(
-            type(self).__name__, schema, classes, costs, rule, strict, chances, risk
+            type(self).__name__, schema, classes, costs, rule, strict, probability_function, risk
         )
 
     def _keep(self, data: Dataset, prepared: Prepared, fit: BaselineModel) -> None:
-        self._hold(dataclasses.replace(fit, classes=prepared.classes))
+        self._set_model(dataclasses.replace(fit, classes=prepared.classes))
 
-    def _hold(self, scorer: BaselineModel) -> None:
-        self.scorer_ = scorer
-        self._note_table(scorer.schema, scorer.classes)
+    def _set_model(self, model: BaselineModel) -> None:
+        self.scorer_ = model
+        self._note_table(model.schema, model.classes)
 
     @property
     def _predictor(self) -> BaselineModel:

@@ -1,7 +1,7 @@
-"""The contract that every method keeps, whether it makes a tree, a rule set or only predictions.
+"""The base classes of every estimator, whether it makes a tree, a rule set or only predictions.
 
-An estimator reads a table once, with `_prepare`. `_learn` then fits any part of those rows, and
-its result predicts any other part. `fit` and every kind of fold go through these two.
+An estimator encodes a table once, with `_prepare`. `_learn` then fits any subset of those rows, and
+its result predicts any other subset. `fit` and all cross-validation go through these two methods.
 """
 
 import inspect
@@ -30,14 +30,14 @@ from skewtree.training.training_set import TrainingSet
 
 
 class Fit(Protocol):
-    """What a method has learned from some rows of an encoded table."""
+    """The result of `_learn`: a method fitted on some rows of an encoded table."""
 
     def predict_rows(self, training: TrainingSet, rows: Array) -> RowPredictions:
-        """For any rows of that table."""
+        """Predict any rows of that table."""
 
 
 class Estimator(PickledByPublicName, BaseEstimator):
-    """A method's class gives its name as `method`. A user's subclass is the same method."""
+    """A subclass gives its registry name as `method=`. A user's subclass inherits that name."""
 
     n_jobs: int | None
     unseen: str
@@ -57,7 +57,7 @@ class Estimator(PickledByPublicName, BaseEstimator):
         return tags
 
     def _parameters(self) -> dict[str, Any]:
-        """A checked value for every parameter. Those that the method lacks have the usual."""
+        """A validated value for every known parameter, with defaults for those that it lacks."""
         return checked({name: getattr(self, name) for name in self._parameter_names})
 
     def _parsed(self, given: Mapping[str, Any], has_row_costs: bool) -> Settings:
@@ -66,6 +66,7 @@ class Estimator(PickledByPublicName, BaseEstimator):
         return settings
 
     def _prepare(self, data: Dataset, threads: Threads) -> Prepared:
+        """Validate the parameters, and encode and bin the table."""
         given = self._parameters()
         settings = self._parsed(given, data.row_costs is not None)
         if is_lazy(data.X):
@@ -80,7 +81,7 @@ class Estimator(PickledByPublicName, BaseEstimator):
         return prepared
 
     def _settings(self, training: TrainingSet) -> Settings:
-        """For a table that another estimator has prepared. They suit any part of its rows."""
+        """The settings for a table that another estimator prepared, or any subset of its rows."""
         settings = self._parsed(self._parameters(), training.row_costs is not None)
         return settings.for_table(training.classes, training.n_cases)
 
@@ -89,10 +90,11 @@ class Estimator(PickledByPublicName, BaseEstimator):
         raise NotImplementedError
 
     def _learn_whole(self, prepared: Prepared, threads: Threads) -> Any:
-        """`_learn` for all the rows, with anything more that only the user's own fit needs."""
+        """`_learn` on all the rows, plus anything that `fit` needs and a fold does not."""
         return self._learn(prepared.training, prepared.settings, threads)
 
     def _keep(self, data: Dataset, prepared: Prepared, fit: Any) -> None:
+        """Store the result of `_learn_whole` in the fitted attributes."""
         raise NotImplementedError
 
     def _fit(self, data: Dataset) -> Self:
@@ -106,7 +108,7 @@ class Estimator(PickledByPublicName, BaseEstimator):
         return self
 
     def _note_table(self, schema: Schema, classes: Array) -> None:
-        """The attributes that scikit-learn looks for."""
+        """Set the fitted attributes that scikit-learn expects."""
         if len(classes):
             self.classes_ = classes
         self.n_features_in_ = len(schema.columns)
@@ -117,7 +119,7 @@ class Estimator(PickledByPublicName, BaseEstimator):
 
     @property
     def _predictor(self) -> Any:
-        """The fitted `Model`, or a baseline's `Scorer`."""
+        """The fitted `Model`, or a baseline's `BaselineModel`."""
         raise NotImplementedError
 
     def _result(self, attribute: str) -> Any:
@@ -126,11 +128,39 @@ class Estimator(PickledByPublicName, BaseEstimator):
         return found
 
     def predict(self, X: Any) -> Array:
-        """The decision for each row, in the labels' own type, or a regressor's number."""
+        """Predict the class of each row by the decision rule, or a regressor's number.
+
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels have the type that they had in training. For a Dask table the result is lazy.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.predict(X.head(3)).tolist()
+        ['bad', 'bad', 'good']
+        """
         return self._predictor.predict(X, self.n_jobs)
 
     def describe(self) -> str:
-        """The costs in words, the model, and why it is no larger."""
+        """The costs in words, the model, and why it stopped growing.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> "Tree for class: 3 leaves, depth 2" in tree.describe()
+        True
+        """
         return self._predictor.describe()
 
 
@@ -156,7 +186,24 @@ class Classifier(ClassifierMixin, Estimator):
         self.random_state = random_state
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class in `classes_`. Costs do not tilt them."""
+        """Predict class probabilities. Costs affect the decisions, and not these.
+
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> tree.predict_proba(X.head(2)).round(2).tolist()
+        [[0.35, 0.65], [0.56, 0.44]]
+        """
         return self._predictor.predict_proba(X, self.n_jobs)
 
     def fit(
@@ -187,6 +234,16 @@ class Classifier(ClassifierMixin, Estimator):
             The fit tests itself on later rows, and allows for neighbours in time being alike.
         counts : one whole number per row, optional
             How many identical cases the row stands for. Weights and row costs are each case's.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier().fit(X, y, sample_weight=X["credit_amount"])
+        >>> tree.classes_.tolist()
+        ['bad', 'good']
         """
         return self._fit(Dataset(X, y, sample_weight, row_costs, groups, times, counts))
 
@@ -197,17 +254,32 @@ class Classifier(ClassifierMixin, Estimator):
 
         This is accuracy under equal costs and balanced accuracy under balanced ones, so a grid
         search that maximises it minimises your costs.
+
+        Parameters
+        ----------
+        X, y, sample_weight, row_costs, counts
+            As in `fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> round(tree.score(X, y), 2)
+        0.68
         """
         model, data = self._predictor, Dataset(X, y, sample_weight, row_costs, counts=counts)
         if is_lazy(X):
-            truth, answers = dask_backend().tested_on_cluster(self, data, model.costs)
+            targets, predictions = dask_backend().tested_on_cluster(self, data, model.costs)
             return cost_weighted_accuracy(
-                truth, model.classes[answers.predicted], answers.test_costs
+                targets, model.classes[predictions.predicted], predictions.test_costs
             )
         predicted, data = self.predict(X), data.aligned()._replace(y=one_column(y))
-        truth = read_targets(data, len(predicted), model.classes.tolist(), model.costs)
+        targets = read_targets(data, len(predicted), model.classes.tolist(), model.costs)
         return cost_weighted_accuracy(
-            truth, predicted, None if model.feature_costs is None else model.test_costs(X)
+            targets, predicted, None if model.feature_costs is None else model.test_costs(X)
         )
 
 
@@ -223,5 +295,22 @@ class Regressor(RegressorMixin, Estimator):
         times: Any = None,
         counts: Any = None,
     ) -> Self:
-        """Grow the tree. The arguments are as in `TreeClassifier.fit`."""
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : table
+        y : one number per row
+        sample_weight, groups, times, counts : optional
+            As in `TreeClassifier.fit`.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> st.TreeRegressor(max_leaves=4).fit(X[["duration"]], X["credit_amount"]).get_n_leaves()
+        4
+        """
         return self._fit(Dataset(X, y, sample_weight, None, groups, times, counts))

@@ -22,21 +22,22 @@ SUSPICIOUS = 0.9
 _LEAST_OF_CLASS, _SAMPLE = 10, 10_000
 #: A fit looks for leaks only if one column brings this share of its gain, or of a regression's.
 _DOMINANT, _DOMINANT_IN_REGRESSION = 0.5, 0.9
-#: A column whose bins fall this far short on their own rows is not worth a tree.
+#: A column is skipped if its bins score below this even on the training rows.
 _SCREEN = SUSPICIOUS - 0.1
 
 
 def quartiles(y: Floats) -> Floats:
-    """A quantity as four classes. A missing value stays missing."""
+    """Bin a numeric target into four classes. A missing value stays missing."""
     known = ~np.isnan(y)
     found = np.searchsorted(np.quantile(y[known], [0.25, 0.5, 0.75], method="lower"), y)
     return np.where(known, found, np.nan)
 
 
 def accuracy_alone(y: Floats) -> Callable[[Column, Floats], float] | None:
-    """What grows a tree on one column and half of the rows, and gives its balanced accuracy.
+    """A function that gives the balanced accuracy of a tree on one column alone.
 
-    That is measured on the other half. Classes too small to judge take no part.
+    The tree is grown on half of the rows and scored on the other half. Classes with too few rows
+    are left out, and if that leaves fewer than two the result is None.
     """
     found, counts = np.unique(y[~np.isnan(y)], return_counts=True)
     found = found[counts >= _LEAST_OF_CLASS]
@@ -61,7 +62,10 @@ def accuracy_alone(y: Floats) -> Callable[[Column, Floats], float] | None:
 
 
 def leak_notices(training: TrainingSet, model: FittedModel) -> list[str]:
-    """Most fits are cleared at once, by a tree that is not that good or needs several columns."""
+    """A notice that names any columns that may leak the target.
+
+    Most fits need no search, because their tree is not that accurate or relies on several columns.
+    """
     columns = training.schema.usable
     if len(columns) < 2 or not _rests_on_one_column(model):
         return []
@@ -101,7 +105,7 @@ def _rests_on_one_column(model: FittedModel) -> bool:
 
 
 def _sample(part: TrainingSet, steps: Integers, before: Integers) -> tuple[Floats, Array, Array]:
-    """Every so-manyth case of each class, in the table's order: its outcome, bins and row."""
+    """Sample every n-th case of each class, in table order: their targets, bins and rows."""
     picks = [
         every_nth(part, part.rows[part.labels == label], step, passed)
         for label, (step, passed) in enumerate(zip(steps.tolist(), before.tolist(), strict=True))
@@ -116,7 +120,7 @@ def _values(part: TrainingSet, rows: Array, columns: list[int]) -> Floats:
 
 
 def _fits(codes: Array, y: Floats) -> float:
-    """The balanced accuracy of giving each bin its best class, on the very same rows."""
+    """The training balanced accuracy of predicting each bin's best class."""
     labels = y.astype(np.int64)
     k = int(labels.max()) + 1
     table = np.bincount(codes * np.int64(k) + labels, minlength=(MOST_BINS + 1) * k).reshape(-1, k)

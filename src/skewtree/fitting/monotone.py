@@ -1,4 +1,4 @@
-"""Monotone constraints as a user gives them: which class they are about, and if the rows agree."""
+"""Validation of monotone constraints: their signs, their class, and whether the data agrees."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +15,7 @@ from skewtree.search.binning import MOST_BINS
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.wording import quoted
 
-#: In standard errors, how clearly the rows must run against a constraint to get a notice.
+#: The data must oppose a constraint by this many standard errors to cause a notice.
 _CLEARLY = 2.5
 
 
@@ -45,7 +45,10 @@ def monotone_signs(monotone: Any, schema: Schema, classes: list[Any]) -> Integer
 
 
 def constrained_class(training: TrainingSet, decision: Decision, named: int | None) -> int:
-    """The class that matters, unless a reader could as well take the second class to be meant."""
+    """The position of the class that the constraints are about, which is the risk class.
+
+    If that is the first class it must be `named`, since a user could well mean the second.
+    """
     classes = training.classes
     risk = risk_class(training.costs, training.class_weights, named, decision.flagged(classes))
     if named is None and risk != 1:

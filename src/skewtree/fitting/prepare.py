@@ -36,11 +36,13 @@ from skewtree.search.binning import MISSING, bin_table
 from skewtree.search.row_sums import DIVISIBLE
 from skewtree.training.training_set import TrainingSet
 
-#: The parts of more rows than this could overflow a node's sum.
+#: With `missing="fractional"`, more rows than this could overflow a node's fixed-point sums.
 _MOST_DIVISIBLE = 2**62 // DIVISIBLE
 
 
 class Prepared(NamedTuple):
+    """An encoded, binned table with the settings to fit it by."""
+
     training: TrainingSet
     settings: Settings
     classes: Array
@@ -53,14 +55,17 @@ class Prepared(NamedTuple):
 class ClusterTable(NamedTuple):
     """A table whose rows stay on a cluster."""
 
-    #: Takes the arguments of the function `prepare`.
+    #: Has the signature of this module's `prepare`.
     prepare: Callable[..., Prepared]
 
 
 def placed(
     X: Any, may_stay: bool, n_jobs: int | None, progress: Shown
 ) -> AbstractContextManager[Any]:
-    """A Dask table that `may_stay` on the workers as `ClusterTable`, until the block ends."""
+    """A context that gives a Dask table as a `ClusterTable` if it `may_stay` on the workers.
+
+    Any other table is given unchanged.
+    """
     if not (may_stay and is_lazy(X)):
         return nullcontext(X)
     return dask_backend().on_cluster(X, n_jobs, progress)
@@ -84,7 +89,7 @@ def one_column(y: Any) -> Any:
 def prepare(
     data: Dataset, given: Mapping[str, Any], settings: Settings, threads: Threads
 ) -> Prepared:
-    """`given` are the estimator's checked parameters."""
+    """Validate, encode and bin a table in memory. `given` holds the estimator's parameters."""
     source = open_source(data.aligned().X)
     n_rows, y, row_costs = source.shape[0], one_column(data.y), data.row_costs
     if n_rows > MOST_ROWS:
@@ -142,7 +147,7 @@ def recoding_explained(y: Any) -> Iterator[None]:
 
 
 def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
-    """A table that has been read, with the prices and limits that name its classes and columns."""
+    """Resolve the costs, risk class and constraints against a table's classes and columns."""
     training, notices, tests = read.training, read.notices, parse_test_costs(given["test_costs"])
     schema, classes, n_rows = training.schema, training.classes, training.n_rows
     settings = read.settings.for_table(classes, training.n_cases)
@@ -186,7 +191,7 @@ def _with_missing_shares(training: TrainingSet) -> Schema:
 
 
 def _count_missing(part: TrainingSet) -> Integers:
-    """A column's bins are far quicker to read than its values. Most have no missing code at all."""
+    """Missing cases per column. The bins, which are quicker to scan, rule out most columns."""
     counts, is_binned = np.zeros(len(part.schema.columns), np.int64), part.bins.n_bins > 0
     is_whole = is_binned & (part.bins.codes.min(axis=1, initial=1) != MISSING)
     for i in part.schema.usable:

@@ -11,7 +11,7 @@ from skewtree.runtime.errors import SkewtreeError, listing
 
 
 def estimator_of(model: FittedModel, columns: list[str] | None = None) -> Estimator:
-    """For a table with these of the model's columns, or all of them."""
+    """An unfitted estimator that repeats the recipe, on these of the model's columns or on all."""
     recipe, classes = model.recipe, model.classes.tolist()
     method, columns = METHODS.get(recipe.method), columns or model.schema.names
     if method is None or method.kind == "baseline":

@@ -1,4 +1,4 @@
-"""Rows to score: their true classes, their weights and what each label would cost them."""
+"""`Targets`: the true labels or values that predictions are scored against."""
 
 from typing import Any, NamedTuple
 
@@ -13,38 +13,40 @@ from skewtree.runtime.errors import SkewtreeError, listing
 
 
 class Targets(NamedTuple):
+    """The true outcome, weight and misclassification costs of each row of a table."""
+
     #: The model's classes, then any that only these rows have.
     classes: list[Any]
     labels: Array
     weights: Floats
     costs: Costs
     row_costs: Floats | None
-    #: For regression, which has no classes.
-    targets: Floats | None = None
-    #: Where a row stands for many cases: how many share its weight, and their targets' variance.
+    #: The true numbers, for regression, which has no classes.
+    values: Floats | None = None
+    #: Where a row stands for several cases: their number, and the variance of their values.
     sizes: Array | None = None
     scatter: Floats | None = None
     #: Codes for the rows that a bootstrap must draw together.
     groups: Array | None = None
 
     def cases(self, rows: Array, counts: Array | None = None) -> tuple[Array, Floats]:
-        """Each row's cases, which are `counts` if only some are meant, and the weight of one."""
+        """Each row's number of cases, or `counts` of them if given, and the weight of one case."""
         if self.sizes is None:
             return np.ones(len(rows), dtype=np.int64), self.weights[rows]
         return self.sizes[rows] if counts is None else counts, self.weights[rows] / self.sizes[rows]
 
     def prices(self, rows: Array | slice = slice(None)) -> Floats:
-        """A line per row: the cost of predicting each class."""
+        """The cost of predicting each class for each row, of shape (n_rows, n_classes)."""
         return (
             self.costs.matrix[self.labels[rows]] if self.row_costs is None else self.row_costs[rows]
         )
 
     def take(self, rows: Array) -> "Targets":
         """These rows, without the classes that none of them has."""
-        names = ("labels", "weights", "row_costs", "targets", "sizes", "scatter", "groups")
+        names = ("labels", "weights", "row_costs", "values", "sizes", "scatter", "groups")
         fields = {n: each[rows] for n in names if (each := getattr(self, n)) is not None}
         taken = self._replace(**fields)
-        if self.targets is not None:
+        if self.values is not None:
             return taken
         present, labels = np.unique(taken.labels, return_inverse=True)
         return taken._replace(
@@ -79,19 +81,22 @@ def label_positions(labels: Labels, classes: list[Any]) -> Array:
 
 
 def read_targets(data: Dataset, n_rows: int, model_classes: list[Any], costs: Costs) -> Targets:
-    """A class that the model never saw is always missed, at the cost of an unlisted error."""
+    """Encode a dataset's target, weights and costs against a model's classes.
+
+    A class that the model never saw is always missed, at the cost of an unlisted error.
+    """
     if n_rows == 0:
         raise SkewtreeError("There are no rows to score.")
     roles, y, row_costs = RowRoles.of(data, n_rows), data.y, data.row_costs
-    roles.present()  # which refuses a table in which no row is
+    roles.present()  # raises if every row has a weight or count of 0
     weights = np.ones(n_rows) if roles.weights is None else roles.weights
     weights = weights if roles.counts is None else weights * roles.counts
     classes, known = list(model_classes), len(model_classes)
     if not classes:
         if row_costs is not None:
             raise SkewtreeError("row_costs cannot be used with a numeric target.")
-        labels, targets = np.zeros(n_rows, dtype=np.int64), encode_numbers(y, n_rows)
-        return Targets([], labels, weights, costs, None, targets, roles.counts, None, roles.groups)
+        labels, values = np.zeros(n_rows, dtype=np.int64), encode_numbers(y, n_rows)
+        return Targets([], labels, weights, costs, None, values, roles.counts, None, roles.groups)
     labels = label_positions(encode_labels(y, n_rows), classes)
     if labels.min() >= known and len(classes) > known + 1:
         raise SkewtreeError(
@@ -112,11 +117,11 @@ def read_targets(data: Dataset, n_rows: int, model_classes: list[Any], costs: Co
     )
 
 
-def cost_weighted_accuracy(truth: Targets, predicted: Array, test_costs: Floats | None) -> float:
-    """One minus the cost incurred over the worst possible, both beyond the right answers' cost."""
-    prices, rows = truth.prices(), np.arange(len(predicted))
-    right = prices[rows, truth.labels]
-    incurred = truth.weights @ (prices[rows, truth.positions(predicted)] - right)
-    incurred += 0 if test_costs is None else truth.weights @ test_costs
-    worst = truth.weights @ (prices.max(axis=1) - right)
+def cost_weighted_accuracy(targets: Targets, predicted: Array, test_costs: Floats | None) -> float:
+    """One minus the cost incurred over the worst possible, each less that of correct labels."""
+    prices, rows = targets.prices(), np.arange(len(predicted))
+    right = prices[rows, targets.labels]
+    incurred = targets.weights @ (prices[rows, targets.positions(predicted)] - right)
+    incurred += 0 if test_costs is None else targets.weights @ test_costs
+    worst = targets.weights @ (prices.max(axis=1) - right)
     return float(1 - incurred / worst) if worst > 0 else 1.0

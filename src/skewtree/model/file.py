@@ -18,8 +18,69 @@ from skewtree.runtime.output import replacing
 from skewtree.tree.regions import Clause, RuleList
 from skewtree.tree.structure import Condition, DecisionRule, IsMissing, Levels, Linear, Tree
 
+MOST_BYTES = 512 * 2**20
+
+
+def save(model: FittedModel, path: str | os.PathLike[str]) -> None:
+    content = model_json(model)
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def model_json(model: FittedModel) -> bytes:
+    """The file's content: a line per field, column and node, so that `diff` can compare models."""
+    fields = []
+    values = msgspec.structs.asdict(to_document(model))
+    for name in dict.fromkeys(["format", "version", "target", "classes", "recipe", *values]):
+        value = values[name]
+        text = msgspec.json.encode(value)
+        if name in ("edits", "other_rules") and not value:
+            continue
+        if name in ("columns", "nodes", "other_sizes", "edits") and value:
+            text = b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"
+        fields.append(b' "%s": %s' % (name.encode(), text))
+    content = b"{\n" + b",\n".join(fields) + b"\n}\n"
+    if len(content) > MOST_BYTES:
+        raise SkewtreeError(
+            f"The model needs more than the limit of {MOST_BYTES >> 20} MB. Give it fewer leaves."
+        )
+    return content
+
+
+def read_model_file(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with Path(path).open("rb") as stream:
+            too_large = os.fstat(stream.fileno()).st_size > MOST_BYTES
+            content = b"" if too_large else stream.read()
+    except OSError as error:
+        raise SkewtreeError(f"Cannot read the model {path}: {error.strerror}.") from error
+    if too_large:
+        raise SkewtreeError(f"{path} is larger than the limit for a model, {MOST_BYTES >> 20} MB.")
+    return content
+
+
+def model_from_json(kind: type[Loaded], content: bytes, name: str) -> Loaded:
+    """Parse and validate a file's content as a model of class `kind`. `name` is for errors."""
+    content = content.removeprefix(b"\xef\xbb\xbf")  # Windows editors add a byte-order mark
+    try:
+        if content.lstrip()[:1] != b"{" or (
+            (header := msgspec.json.decode(content, type=stored.Header)).format != stored.NAME
+        ):
+            raise SkewtreeError(f"{name} is not a skewtree model file.")
+        if header.version > stored.VERSION:
+            raise SkewtreeError(
+                f"{name} has format version {header.version}, and this skewtree reads up to "
+                f"version {stored.VERSION}. Upgrade skewtree."
+            )
+        if header.version < 1:
+            raise Damage("it has no valid version")
+        return from_document(kind, document_in(content, header.version))
+    except (msgspec.DecodeError, Damage, UnicodeDecodeError, RecursionError) as error:
+        raise SkewtreeError(f"The model file {name} is damaged: {error}.") from error
+
 
 def to_document(model: FittedModel) -> stored.Document:
+    """The model as the typed document that `model.format` defines."""
     tree, others = model.tree, model.other_sizes
     return stored.Document(
         format=stored.NAME,
@@ -52,7 +113,7 @@ def _nodes(
     tree: Tree, schema: Schema, locked: Container[int] = (), overridden: Container[int] = ()
 ) -> list[stored.Node]:
     arrays = (tree.counts, tree.weights, tree.values, tree.labels)
-    lines = zip(*(array.tolist() for array in arrays), strict=True)
+    rows = zip(*(array.tolist() for array in arrays), strict=True)
     return [
         stored.Node(
             counts,
@@ -64,7 +125,7 @@ def _nodes(
             n in overridden,
             _clauses(tree, n, schema),
         )
-        for n, (counts, weights, values, label) in enumerate(lines)
+        for n, (counts, weights, values, label) in enumerate(rows)
     ]
 
 
@@ -93,10 +154,10 @@ def _clause(clause: Clause, weights: list[float], schema: Schema) -> stored.Clau
 def _tests(model: FittedModel) -> list[stored.Test] | None:
     if model.feature_costs is None:
         return None
-    lines = zip(model.schema.names, *(each.tolist() for each in model.feature_costs), strict=True)
+    rows = zip(model.schema.names, *(each.tolist() for each in model.feature_costs), strict=True)
     return [
         stored.Test(name, price, less, None if group < 0 else group)
-        for name, price, less, group in lines
+        for name, price, less, group in rows
     ]
 
 
@@ -125,63 +186,3 @@ def _condition(condition: Condition, schema: Schema) -> Any:
         groups = [[column.levels[level] for level in group] for group in condition.groups]
         return stored.Levels(column.name, groups)
     return stored.Threshold(column.name, condition.value)
-
-
-MOST_BYTES = 512 * 2**20
-
-
-def save(model: FittedModel, path: str | os.PathLike[str]) -> None:
-    content = model_json(model)
-    with replacing(path) as stream:
-        stream.write(content)
-
-
-def model_json(model: FittedModel) -> bytes:
-    """A line per field, column and node, so that two models can be compared by `diff`."""
-    fields = []
-    values = msgspec.structs.asdict(to_document(model))
-    for name in dict.fromkeys(["format", "version", "target", "classes", "recipe", *values]):
-        value = values[name]
-        text = msgspec.json.encode(value)
-        if name in ("edits", "other_rules") and not value:
-            continue
-        if name in ("columns", "nodes", "other_sizes", "edits") and value:
-            text = b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"
-        fields.append(b' "%s": %s' % (name.encode(), text))
-    content = b"{\n" + b",\n".join(fields) + b"\n}\n"
-    if len(content) > MOST_BYTES:
-        raise SkewtreeError(
-            f"The model needs more than the limit of {MOST_BYTES >> 20} MB. Give it fewer leaves."
-        )
-    return content
-
-
-def read_model_file(path: str | os.PathLike[str]) -> bytes:
-    try:
-        with Path(path).open("rb") as stream:
-            too_large = os.fstat(stream.fileno()).st_size > MOST_BYTES
-            content = b"" if too_large else stream.read()
-    except OSError as error:
-        raise SkewtreeError(f"Cannot read the model {path}: {error.strerror}.") from error
-    if too_large:
-        raise SkewtreeError(f"{path} is larger than the limit for a model, {MOST_BYTES >> 20} MB.")
-    return content
-
-
-def model_from_json(kind: type[Loaded], content: bytes, name: str) -> Loaded:
-    content = content.removeprefix(b"\xef\xbb\xbf")  # Windows editors add a byte-order mark
-    try:
-        if content.lstrip()[:1] != b"{" or (
-            (header := msgspec.json.decode(content, type=stored.Header)).format != stored.NAME
-        ):
-            raise SkewtreeError(f"{name} is not a skewtree model file.")
-        if header.version > stored.VERSION:
-            raise SkewtreeError(
-                f"{name} has format version {header.version}, and this skewtree reads up to "
-                f"version {stored.VERSION}. Upgrade skewtree."
-            )
-        if header.version < 1:
-            raise Damage("it has no valid version")
-        return from_document(kind, document_in(content, header.version))
-    except (msgspec.DecodeError, Damage, UnicodeDecodeError, RecursionError) as error:
-        raise SkewtreeError(f"The model file {name} is damaged: {error}.") from error

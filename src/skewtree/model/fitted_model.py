@@ -1,4 +1,8 @@
-"""A fitted model: light enough to load, show and export without scikit-learn or numba."""
+"""`FittedModel`: a fitted tree or rule set with its schema and costs, and prediction with it.
+
+Importing this loads none of pandas, scikit-learn and numba. The public `Model` adds the views and
+exports. The functions below are for the other packages, and are not part of that public class.
+"""
 
 import dataclasses
 from functools import cached_property, partial
@@ -10,7 +14,7 @@ from skewtree.costs.feature_costs import FeatureCosts
 from skewtree.costs.matrix import Costs, risk_class
 from skewtree.data.dask_tables import is_lazy, map_rows, only_used
 from skewtree.data.encoding import encode_for_predicting
-from skewtree.data.schema import Schema, spelling
+from skewtree.data.schema import Level, Schema, spelling
 from skewtree.data.table import Table
 from skewtree.model.format import Edit
 from skewtree.model.next_test import NextTest, next_tests, one_row
@@ -46,9 +50,9 @@ class FittedModel:
     rule: DecisionRule
     #: Whether a level that training never saw is an error.
     strict: bool
-    #: How it was made. Reports and edits go by this, and prediction does not.
+    #: How it was fitted. Reports and edits use this, and prediction does not.
     recipe: Recipe
-    #: How many leaves each limit or pruning rule is the reason for.
+    #: For each limit or pruning rule, the number of leaves at which it stopped growth.
     stops: dict[str, int]
     notices: tuple[str, ...]
     feature_costs: FeatureCosts | None = None
@@ -56,7 +60,7 @@ class FittedModel:
     findings: dict[str, list[dict[str, float]]] = dataclasses.field(default_factory=dict)
     #: The automatic method's best trees with other numbers of leaves, each with its rule.
     other_sizes: tuple[tuple[Tree, DecisionRule], ...] = ()
-    #: What a person changed, the nodes that they locked, and the leaves whose decision they set.
+    #: The edits that were made, the locked nodes, and the leaves whose decision was set by hand.
     edits: tuple[Edit, ...] = ()
     locked: frozenset[int] = frozenset()
     overridden: frozenset[int] = frozenset()
@@ -73,6 +77,7 @@ class FittedModel:
 
     @property
     def is_regression(self) -> bool:
+        """Whether it predicts a number rather than a class."""
         return len(self.classes) == 0
 
     @property
@@ -81,42 +86,98 @@ class FittedModel:
         return isinstance(self.tree, RuleList)
 
     @property
-    def risk(self) -> Any:
-        """The class that matters: given as `risk`, flagged by a policy, or dearest to miss."""
+    def risk(self) -> Level | None:
+        """The class that matters: given as `risk`, flagged by the decision, or dearest to miss."""
         return None if self.is_regression else self.classes.tolist()[risk_position(self)]
 
     @cached_property
-    def answers(self) -> Array:
-        """Each node's decision as a label, or its number."""
+    def node_predictions(self) -> Array:
+        """The predicted label or number of each node, indexed by the numbers that `apply` gives."""
         return self.tree.values[:, 0] if self.is_regression else self.classes[self.tree.labels]
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
-        """The number of the leaf that each row reaches, or that takes most of it."""
+        """The leaf that each row reaches.
+
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+        n_jobs : int, optional
+            Threads; all cores by default.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Node numbers, as `to_text` prints them. A row that `missing="fractional"` spreads over
+            several leaves gets the one with its largest share.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.apply(X.head(3)).tolist()
+        [3, 4, 2]
+        """
         if is_lazy(X):
             return self._lazily(self.apply, X, "leaf")
         return reach(self, X, n_jobs).leaves
 
     def predict(self, X: Any, n_jobs: int | None = None) -> Array:
-        """The decision for each row, in the labels' own type, or the predicted number.
+        """Predict the class of each row by the model's decision rule, or its number.
 
-        For a Dask table, this and the other predictions are lazy Dask collections.
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+        n_jobs : int, optional
+            Threads; all cores by default.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels have the type that they had in training. For a Dask table, this and the other
+            predictions are lazy Dask collections.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.predict(X.head(3)).tolist()
+        ['bad', 'bad', 'good']
         """
         if is_lazy(X):
             return self._lazily(self.predict, X, "prediction")
         return self._predictions(reach(self, X, n_jobs))
 
     def _lazily(self, method: Any, X: Any, name: Any) -> Any:
-        """Dask brings the threads, so each partition gets one."""
+        """Map a prediction method over a Dask table, with one thread for each partition."""
         used = only_used(X, self.schema, self.tree.used_columns)
         return map_rows(used, partial(method, n_jobs=1), name)
 
     def _predictions(self, reached: "Reach") -> Array:
         if self.is_regression or not len(reached.spread):
-            return reached.mean_of(self.answers)
+            return reached.mean_of(self.node_predictions)
         return self.classes[reached.labels(self.tree, self.rule)]
 
     def predict_proba(self, X: Any, n_jobs: int | None = None) -> Floats:
-        """The probability of each class in `classes`. Costs do not tilt them."""
+        """Predict class probabilities. Costs affect the decisions, and not these.
+
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+        n_jobs : int, optional
+            Threads; all cores by default.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes`.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.predict_proba(X.head(2)).round(2).tolist()
+        [[0.35, 0.65], [0.56, 0.44]]
+        """
         if self.is_regression:
             raise SkewtreeError("A regression tree has no probabilities.")
         if is_lazy(X):
@@ -124,7 +185,28 @@ class FittedModel:
         return reach(self, X, n_jobs).mean_of(self.tree.values)
 
     def predict_frame(self, X: Any, n_jobs: int | None = None) -> "pd.DataFrame":
-        """A line per row, with its `prediction`, its `leaf` and a `p_` column for each class."""
+        """Predict decisions, leaves and probabilities together.
+
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+        n_jobs : int, optional
+            Threads; all cores by default.
+
+        Returns
+        -------
+        DataFrame
+            Each row's `prediction`, its `leaf`, and a `p_` column for each class.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.predict_frame(X.head(2)).round(2)
+          prediction  leaf  p_bad  p_good
+        0        bad     3   0.35    0.65
+        1        bad     4   0.56    0.44
+        """
         import pandas as pd
 
         if is_lazy(X):
@@ -133,7 +215,25 @@ class FittedModel:
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
     def test_costs(self, X: Any) -> Floats:
-        """What each row pays for the tests on its path."""
+        """What each row pays for the tests on its path.
+
+        Parameters
+        ----------
+        X : table
+            It needs only the columns that the model uses.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            All 0 if the model was fitted without `test_costs`.
+
+        Examples
+        --------
+        >>> prices = {"cost": {"bad": {"good": 5}}, "test_costs": {"checking_status": 0.01}}
+        >>> model = st.TreeClassifier(**prices).fit(X[["checking_status"]], y).model_
+        >>> model.test_costs(X.head(2)).tolist()
+        [0.01, 0.01]
+        """
         paid = (
             np.zeros(len(self.tree))
             if self.feature_costs is None
@@ -144,15 +244,50 @@ class FittedModel:
     def next_test(self, row: Any, unavailable: Any = ()) -> NextTest:
         """Which test to order next for a partly filled row, and what it costs.
 
-        `row` maps columns to values; one that is absent or empty has not been tested. A column in
-        `unavailable` cannot be had, and is treated as a missing value.
+        Parameters
+        ----------
+        row : mapping from column to value
+            A column that is absent or empty has not been tested.
+        unavailable : str or list of str, optional
+            Columns that cannot be measured. They are treated as missing values.
+
+        Returns
+        -------
+        NextTest
+            The `test`, which is None once the row reaches a leaf, and its `cost`; the `node` that
+            the row has reached, and the `prediction` if testing stopped there.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.next_test({}).test
+        'checking_status'
         """
         return NextTest(
             *self.next_tests(one_row(row, self.schema), unavailable).astype(object).iloc[0]
         )
 
     def next_tests(self, X: Any, unavailable: Any = ()) -> "pd.DataFrame":
-        """`next_test` for each row of a table."""
+        """`next_test` for each row of a table.
+
+        Parameters
+        ----------
+        X : table
+            A column that is absent, or an empty cell, has not been tested.
+        unavailable : str or list of str, optional
+            As in `next_test`.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `test`, `cost`, `node` and `prediction`.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.next_tests(X[["age"]].head(2))["test"].tolist()
+        ['checking_status', 'checking_status']
+        """
         if self.is_rule_set:
             raise SkewtreeError(
                 "A rule set puts its columns in no order. Only a tree has a next test."
@@ -160,11 +295,36 @@ class FittedModel:
         return next_tests(self, X, [unavailable] if isinstance(unavailable, str) else unavailable)
 
     def pruning_path(self) -> "pd.DataFrame":
-        """With cost-complexity pruning: every subtree's alpha, leaves and cost."""
+        """The subtrees that cost-complexity pruning chose among.
+
+        Returns
+        -------
+        DataFrame
+            One row per subtree, with its alpha, leaves and cost.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(pruning="cost_complexity").fit(X, y).model_
+        >>> model.pruning_path().columns.tolist()
+        ['alpha', 'leaves', 'cost', 'held_out_cost', 'standard_error']
+        """
         return self._finding("pruning_path", "pruning='cost_complexity'")
 
     def competition(self) -> "pd.DataFrame":
-        """With test costs: each exponent's cost before and after pruning, and which won."""
+        """With test costs: the trees that were grown, one for each exponent of the test cost.
+
+        Returns
+        -------
+        DataFrame
+            One row per exponent, with the cost before and after pruning, and whether it `won`.
+
+        Examples
+        --------
+        >>> prices = {"cost": {"bad": {"good": 5}}, "test_costs": {"age": 0.01}}
+        >>> model = st.TreeClassifier(**prices).fit(X, y).model_
+        >>> model.competition()["won"].tolist()
+        [True]
+        """
         return self._finding("competition", "test_costs")
 
     def tradeoff(self) -> "pd.DataFrame":
@@ -204,7 +364,24 @@ class FittedModel:
         return pd.DataFrame(self.findings[name])
 
     def superclasses(self, node: int) -> tuple[list[Any], list[Any]]:
-        """The classes that a two-way split leans left and right: twoing's superclasses."""
+        """The two groups of classes that a two-way split separates, as in the twoing criterion.
+
+        Parameters
+        ----------
+        node : int
+            Its number, as `to_text` prints it.
+
+        Returns
+        -------
+        left, right : list of labels
+            Each class is on the side where it has the larger share of the mass.
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.superclasses(0)
+        (['bad'], ['good'])
+        """
         masses = self.tree.weights[self.tree.children(node)] * self.costs.class_costs
         if len(masses) != 2 or self.is_rule_set:
             raise SkewtreeError(f"Node {node} is not a two-way split.")
@@ -214,10 +391,33 @@ class FittedModel:
         ].tolist()
 
     def get_n_leaves(self) -> int:
+        """The number of leaves, or of rules in a rule set.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.get_n_leaves()
+        3
+        """
         return len(self.tree.leaves)
 
     def get_depth(self) -> int:
-        """For a rule set, the most conditions in one rule."""
+        """The depth of the deepest leaf, or for a rule set the most conditions in one rule.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> model = st.TreeClassifier(max_leaves=3).fit(X, y).model_
+        >>> model.get_depth()
+        2
+        """
         if isinstance(self.tree, RuleList):
             return max(map(len, self.tree.conditions))
         return int(self.tree.depth[-1])
@@ -247,14 +447,14 @@ def given_risk(model: FittedModel) -> int | None:
 
 
 def risk_position(model: FittedModel) -> int:
-    """That of the class that matters. It is 0, the one column of values, for regression."""
+    """The position of the class that matters. For regression, 0: the only column of values."""
     if model.is_regression:
         return 0
     return risk_class(model.costs, model.tree.weights[0], given_risk(model), model.rule.flagged)
 
 
 def shown_risk(model: FittedModel) -> int | None:
-    """`risk_position`, or None if no one class stands out: of many, none named or flagged."""
+    """`risk_position`, or None if there are over two classes and none is named or flagged."""
     stands_out = len(model.classes) == 2 or given_risk(model) is not None or model.rule.flagged >= 0
     return risk_position(model) if stands_out else None
 
@@ -272,13 +472,14 @@ def reach(model: FittedModel, X: Any, n_jobs: int | None = None) -> "Reach":
 
 
 def encode_table(model: FittedModel, X: Any, n_jobs: int | None = 1) -> Table:
-    """The columns that the tree uses, as it reads them."""
+    """Encode the columns that the tree uses, by the model's schema."""
     return encode_for_predicting(
         X, model.schema, model.tree.used_columns, model.strict, "skewtree", n_jobs
     )
 
 
 def route(model: FittedModel, table: Table, n_jobs: int | None = None) -> "Reach":
+    """Send the rows of an encoded table down the tree."""
     from skewtree.tree.prediction import reach as reach_of
 
     return reach_of(model._router, table, n_jobs)
@@ -290,8 +491,8 @@ def output_names(model: FittedModel) -> list[str]:
 
 def prediction_columns(model: FittedModel, reached: "Reach") -> dict[str, Any]:
     """The columns of `predict_frame`."""
-    chances = map(reached.mean_of, model.tree.values.T[: len(model.classes)])
-    columns = [model._predictions(reached), reached.leaves, *chances]
+    probabilities = map(reached.mean_of, model.tree.values.T[: len(model.classes)])
+    columns = [model._predictions(reached), reached.leaves, *probabilities]
     return dict(zip(output_names(model), columns, strict=True))
 
 

@@ -93,7 +93,7 @@ class Node(Part):
 
 
 class Edit(Part):
-    """One call of an `Editor`. `node` is numbered as the tree then stood."""
+    """One call of an `Editor`. `node` is its number in the tree before that edit."""
 
     action: Literal["split", "collapse", "regrow", "lock", "unlock", "override"]
     node: Position
@@ -150,4 +150,4 @@ class Document(Contents, kw_only=True):
 
 
 class Damage(Exception):
-    """What is wrong with a document."""
+    """A model file is not valid. The message says what is wrong with it."""

@@ -1,6 +1,6 @@
-"""A saved document as a model, after checking all that its types cannot.
+"""From a parsed model file to a model, with every check that the file's types cannot express.
 
-Kernels follow the result without bounds checks, so nothing here is taken on trust.
+The kernels read the resulting tree without bounds checks, so everything is validated here.
 """
 
 from collections.abc import Sequence
@@ -28,6 +28,10 @@ from skewtree.tree.structure import (
     Tree,
 )
 
+Loaded = TypeVar("Loaded", bound=FittedModel)
+_ORDERED, _WITH_LEVELS = ("numeric", "boolean", "date"), ("nominal", "ordinal")
+_RANGES = {"boolean": (0.0, 1.0), "date": (-(2.0**62), 2.0**62)}
+
 
 def _require(holds: object, otherwise: str) -> None:
     if not holds:
@@ -36,9 +40,6 @@ def _require(holds: object, otherwise: str) -> None:
 
 def _all_differ(values: Sequence[object]) -> bool:
     return len(set(map(spelling, values))) == len(values)
-
-
-Loaded = TypeVar("Loaded", bound=FittedModel)
 
 
 def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
@@ -77,7 +78,7 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
 
 
 def _recipe(document: stored.Document, schema: Schema) -> Recipe:
-    """The views read the risk and the constraints. A refit checks the other parameters."""
+    """Check the parameters that the views read, `risk` and `monotone`. A refit checks the rest."""
     parameters = document.recipe.parameters
     _require(parameters.keys() <= PARAMETERS.keys(), "the recipe has an unknown parameter")
     _require(parameters.get("risk") in [None, *document.classes], "the risk is not a class")
@@ -98,8 +99,8 @@ def _classes(labels: list[Any]) -> Array:
 
 def _feature_costs(tests: list[stored.Test], schema: Schema) -> FeatureCosts:
     _require([test.column for test in tests] == schema.names, "the tests are not the columns")
-    lines = [(t.price, t.discounted, -1 if t.group is None else t.group) for t in tests]
-    return FeatureCosts(*map(np.array, zip(*lines, strict=True)))
+    rows = [(t.price, t.discounted, -1 if t.group is None else t.group) for t in tests]
+    return FeatureCosts(*map(np.array, zip(*rows, strict=True)))
 
 
 def _rule(saved: stored.Rule, k: int) -> DecisionRule:
@@ -110,10 +111,10 @@ def _rule(saved: stored.Rule, k: int) -> DecisionRule:
     )
 
 
-def _matrix(lines: list[list[float]], n_lines: int, width: int, what: str) -> Floats:
-    fits = len(lines) == n_lines and all(len(line) == width for line in lines)
+def _matrix(rows: list[list[float]], n_rows: int, width: int, what: str) -> Floats:
+    fits = len(rows) == n_rows and all(len(row) == width for row in rows)
     _require(fits, f"the {what} do not have one number for each class")
-    return np.array(lines, dtype=np.float64).reshape(n_lines, width)
+    return np.array(rows, dtype=np.float64).reshape(n_rows, width)
 
 
 def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
@@ -131,7 +132,7 @@ def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
                 node.split.children == children and expected <= len(nodes),
                 f"the children of node {number} do not continue a tree in breadth-first order",
             )
-    return Tree(tuple(splits), *_figures(nodes, k))
+    return Tree(tuple(splits), *_node_arrays(nodes, k))
 
 
 def _rule_list(nodes: list[stored.Node], schema: Schema, k: int) -> RuleList:
@@ -146,7 +147,7 @@ def _rule_list(nodes: list[stored.Node], schema: Schema, k: int) -> RuleList:
     saved = [node.conditions or [] for node in nodes]
     return RuleList(
         (None,) * len(nodes),
-        *_figures(nodes, k),
+        *_node_arrays(nodes, k),
         conditions=tuple(map(reader.path, saved)),
         narrowing=tuple(
             _matrix([clause.weights for clause in each], len(each), k, "weights") for each in saved
@@ -154,8 +155,8 @@ def _rule_list(nodes: list[stored.Node], schema: Schema, k: int) -> RuleList:
     )
 
 
-def _figures(nodes: list[stored.Node], k: int) -> tuple[Array, Array, Array, Array, Array]:
-    """The arrays of a `Tree`."""
+def _node_arrays(nodes: list[stored.Node], k: int) -> tuple[Array, Array, Array, Array, Array]:
+    """The counts, weights, values, labels and gains of a `Tree`."""
     regression, k = k == 0, max(k, 1)
     for number, node in enumerate(nodes):
         _require(node.decision < k, f"the decision of node {number} is not a class")
@@ -172,6 +173,8 @@ def _figures(nodes: list[stored.Node], k: int) -> tuple[Array, Array, Array, Arr
 
 
 class _ConditionReader:
+    """Validates saved splits and clauses, and turns their column and level names into codes."""
+
     def __init__(self, schema: Schema) -> None:
         self._schema, self._columns = schema, schema.columns
         self._positions = {name: position for position, name in enumerate(schema.names)}
@@ -251,7 +254,3 @@ class _ConditionReader:
         _require(listed, f"a split on {saved.column!r} lists no level")
         groups = (tuple(sorted(self._level_codes(position, group))) for group in saved.groups)
         return Levels(position, tuple(groups))
-
-
-_ORDERED, _WITH_LEVELS = ("numeric", "boolean", "date"), ("nominal", "ordinal")
-_RANGES = {"boolean": (0.0, 1.0), "date": (-(2.0**62), 2.0**62)}

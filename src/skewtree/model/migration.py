@@ -1,4 +1,4 @@
-"""Model files of earlier formats, as documents of the present one."""
+"""Migration of model files from earlier format versions to the present one."""
 
 from typing import Any
 
@@ -25,12 +25,13 @@ _METHODS = {
 
 
 class _Version1(stored.Contents, kw_only=True):
-    """It had a loose record of the settings where format 2 has the recipe."""
+    """Format 1, which had a free-form record of the parameters where format 2 has the recipe."""
 
     parameters: dict[str, Any]
 
 
 def document_in(content: bytes, version: int) -> stored.Document:
+    """Parse a file of the given format version as a document of the present one."""
     if version == stored.VERSION:
         return msgspec.json.decode(content, type=stored.Document)
     old = msgspec.json.decode(content, type=_Version1)
@@ -88,7 +89,7 @@ def _recipe_of(old: _Version1) -> dict[str, Any]:
 
 
 def _method_and_parameters(record: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The name of a subclass stays as it is: the file does not say which method that was."""
+    """A subclass's name is kept as it is, since the file does not say which method that was."""
     parameters = {name: value for name, value in record.items() if name in PARAMETERS}
     if "seed" in record:
         parameters["random_state"] = record["seed"]

@@ -9,6 +9,7 @@ from skewtree.data.encoding import column_position, encode_for_predicting
 from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.tree.structure import Split
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,11 +18,13 @@ if TYPE_CHECKING:
 
 
 class NextTest(NamedTuple):
-    #: The column to find out, or None if the row already reaches a leaf.
+    """The next step for a partly filled row."""
+
+    #: The column to measure, or None if the row already reaches a leaf.
     test: str | None
     #: Its price, given the tests that the row has had.
     cost: float
-    #: The node that the row has reached, and the answer if testing stopped there.
+    #: The node that the row has reached, and the prediction if testing stopped there.
     node: int
     prediction: Any
 
@@ -45,7 +48,6 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
     import pandas as pd
 
     from skewtree.tree.routing import SplitRouter
-    from skewtree.tree.structure import Split
 
     schema, tree, source = model.schema, model.tree, open_source(X)
     given = [
@@ -77,7 +79,8 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
         for column in reversed(split.columns):
             tests[rows[~settled[rows, column]]] = column
         rows, heaviest = rows[tests[rows] < 0], int(tree.heaviest_branch[node])
-        # A test that cannot be had goes as a missing value does, and a spread row by its main part.
+        # An unavailable test is routed as a missing value. Where that would spread the row, it
+        # takes the heaviest branch.
         branches = SplitRouter(
             Split(split.condition) if split.spread else split, heaviest
         ).branches(table, rows)
@@ -90,5 +93,7 @@ def next_tests(model: "FittedModel", X: Any, unavailable: Collection[Any]) -> "p
         costs[row] = model.feature_costs.after(np.flatnonzero(known[row]).tolist())[tests[row]]  # type: ignore[union-attr]
     names = pd.Series(np.array([*schema.names, None], dtype=object)[tests], dtype=object)
     return pd.DataFrame(
-        dict(zip(NextTest._fields, (names, costs, nodes, model.answers[nodes]), strict=True))
+        dict(
+            zip(NextTest._fields, (names, costs, nodes, model.node_predictions[nodes]), strict=True)
+        )
     )

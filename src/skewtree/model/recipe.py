@@ -1,6 +1,6 @@
-"""How a model was made: all that is needed, beside the rows, to make it again.
+"""A model's recipe: everything that is needed, besides the rows, to fit it again.
 
-A held-out figure belongs to a model only if it comes from repeating the model's recipe.
+A cross-validated metric describes a model only if each fold repeats the model's recipe.
 """
 
 from collections.abc import Mapping
@@ -27,10 +27,10 @@ class _Part(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
 
 class Roles(_Part, frozen=True):
-    """The column that had each role: None if none did, and "" if it had no name."""
+    """The name of the column in each role: None if the role was not given, and "" if unnamed."""
 
     sample_weight: str | None = None
-    #: By the class that is predicted. It is empty if the columns had no names.
+    #: By predicted class. It is empty if the columns had no names.
     row_costs: dict[str, str] | None = None
     groups: str | None = None
     times: str | None = None
@@ -80,15 +80,17 @@ class Search(_Part, frozen=True):
 
 
 class Recipe(_Part, frozen=True):
+    """The method, parameters and column roles of a fit."""
+
     #: A name in `skewtree.methods`.
     method: str
     #: Those that `skewtree.parameters` marks as recorded, with strategies in their short forms.
     parameters: dict[str, Any]
     roles: Roles = Roles()
-    #: Of the test costs, whose prices are the model's.
+    #: The exponents of the test costs. The costs themselves are stored in the model.
     exponents: tuple[float, ...] = ()
     search: Search | None = None
-    #: The folds that the command which made it estimated on, if they were not the usual ones.
+    #: The folds of the estimate that the `fit` or `tune` command printed, if not the default.
     cv: str | None = None
     #: Whether an `Editor` changed or recounted the tree, which no refit would repeat.
     edited: bool = False
@@ -96,11 +98,11 @@ class Recipe(_Part, frozen=True):
 
     @property
     def seed(self) -> Any:
-        """That of its held-out folds."""
+        """The seed of its cross-validation folds."""
         return self.search.seed if self.search else self.parameters.get("random_state", 0)
 
     def changed(self, **parameters: Any) -> "Recipe":
-        """With these set by hand, so that a repeated search no longer chooses them."""
+        """A copy with these parameters fixed, so that a repeated search no longer varies them."""
         search = self.search
         if search and any(part.keys() & parameters for part in search.grid):
             grid = [{k: v for k, v in part.items() if k not in parameters} for part in search.grid]
@@ -108,7 +110,7 @@ class Recipe(_Part, frozen=True):
         return replace(self, parameters=self.parameters | parameters, search=search)
 
     def as_saved(self) -> "Recipe":
-        """A criterion that is the user's own function stays in memory. A file has just its name."""
+        """The recipe for a file, which holds only the name of a user's own criterion function."""
         named = _with_names(self.parameters)
         if named == self.parameters:
             return self

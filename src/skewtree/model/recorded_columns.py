@@ -1,6 +1,6 @@
-"""Finding, in a new table, the columns that a model was fitted on and those that had a role."""
+"""Finding a model's feature columns, and its columns of weights and other roles, in a table."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import pandas as pd
@@ -8,10 +8,8 @@ import pandas as pd
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
 from skewtree.data.sources import open_source
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError, listing
-
-if TYPE_CHECKING:
-    from skewtree.model.fitted_model import FittedModel
 
 #: Each role in words, with its option on the command line.
 ROLE_WORDS = {
@@ -23,10 +21,10 @@ ROLE_WORDS = {
 }
 
 
-def with_recorded_roles(model: "FittedModel", data: Dataset) -> tuple[Dataset, list[str]]:
-    """The data with the roles that the fit had, from the columns of `X` that have their names.
+def with_recorded_roles(model: FittedModel, data: Dataset) -> tuple[Dataset, list[str]]:
+    """Fill in the roles that the fit had from the columns of `X` with the recorded names.
 
-    Any that are neither given nor there are listed, in words.
+    Also returns, in words, the roles that are neither given nor found.
     """
     names = [] if is_lazy(data.X) else open_source(data.X).names or []
     found, lacking = {}, []
@@ -46,8 +44,8 @@ def with_recorded_roles(model: "FittedModel", data: Dataset) -> tuple[Dataset, l
     return data._replace(**found), lacking
 
 
-def own_columns(model: "FittedModel", X: Any) -> Any:
-    """Without columns that the tree never had, such as the target, which a refit would seize on."""
+def own_columns(model: FittedModel, X: Any) -> Any:
+    """`X` without columns that the fit never had, such as the target, which a refit would use."""
     names = open_source(X).names
     if names is None or not model.schema.named or names == model.schema.names:
         return X

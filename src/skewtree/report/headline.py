@@ -1,4 +1,4 @@
-"""What a report says first: how much better the tree is than a constant, and how surely."""
+"""A report's headline: the saving over a constant decision, with confidence intervals."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ def share(value: float) -> str:
 
 
 def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
-    """A sentence and the main figures. Intervals resample the held-out rows, taken together."""
+    """A sentence and the main metrics. Intervals resample the held-out rows, taken together."""
     spreads = standard_errors(result)
 
     def card(title: str, name: str, show: Callable[[float], str], *bounds: float) -> Card:
@@ -63,7 +63,7 @@ def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
 
 
 def _digits_for(scale: float) -> Callable[[float], str]:
-    """One number of decimals for all the figures of this size."""
+    """One number of decimals for all the metrics of this size."""
     if not 1e-9 < scale < 1e15:
         return amount
     return f"{{:z,.{max(0, 2 - int(np.floor(np.log10(scale))))}f}}".format

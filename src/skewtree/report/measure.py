@@ -27,25 +27,109 @@ from skewtree.training.training_set import TrainingSet
 from skewtree.tree.regions import RuleList, columns_of
 from skewtree.tree.structure import Split, Tree
 
-#: By default, refits get so many steps of work between them, which is some seconds.
+#: The default number of refits is set by this budget of `_work` units, which takes some seconds.
 _STEPS = 1.2e9
 LEAST_REFITS, MOST_REFITS = 3, 100
 
 
 class Resampled(NamedTuple):
-    """What the bootstrap's trees did."""
+    """The trees from bootstrap refits, and how their decisions differ from the model's."""
 
     trees: list[Tree]
     #: The names of their columns.
     names: list[str]
-    #: For each tree, the share of rows that it decides otherwise, or for regression the mean gap.
+    #: For each tree, the share of rows whose decision changes. For regression, the mean absolute
+    #: change.
     changes: list[float]
     #: For each node, the share of its rows whose decision is kept, over all the trees.
     kept: Floats
 
 
+class Measurements(NamedTuple):
+    held_out: BaseEvaluation | None = None
+    #: The leaf of each test row. It is None if the metrics are cross-validated.
+    leaves: Integers | None = None
+    resampled: Resampled | None = None
+    notices: tuple[str, ...] = ()
+
+
+def gather(
+    model: FittedModel, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
+) -> Measurements:
+    """Measure a model for its report. `roles` holds further columns of `train`.
+
+    Notices are kept for the page, and also raised as warnings.
+    """
+    given = {role: each for role, each in roles.items() if each is not None}
+    train, test = _dataset(model, train, "train", given), _dataset(model, test, "test", {})
+    notices: list[str] = []
+    with noting(notices):
+        if test and model.get_n_leaves() > 1 and _is_training(model, test):
+            notify(
+                "The test table has the training rows' counts in every leaf, so it is not held "
+                "out. It counts as the training table instead."
+            )
+            train, test = train or test._replace(**given), None
+        measured = Measurements()
+        if test:
+            result = evaluate(model, test.X, test.y, **test._replace(times=None).roles)
+            measured = Measurements(result, model.apply(test.X))
+        if train:
+            measured = _with_refits(model, train, measured, refits, cv)
+    new = [notice for notice in notices if notice not in model.notices]
+    for notice in new:
+        notify(notice)
+    return measured._replace(notices=(*model.notices, *new))
+
+
+def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) -> Dataset | None:
+    if rows is None:
+        return None
+    data = Dataset.of(rows, name)._replace(**roles).aligned()
+    return with_recorded_roles(model, data._replace(y=one_column(data.y)))[0]
+
+
+def _is_training(model: FittedModel, rows: Dataset, weighted: bool = False) -> bool:
+    seen, own = (
+        node_counts(model, rows.X, rows.y, rows.sample_weight, rows.counts),
+        node_counts(model),
+    )
+    given, known = (each.weight / each.weight[0] for each in (seen, own))
+    if weighted and not np.allclose(given, known, atol=1e-6):
+        return False
+    counts = seen.rows[:, None] if seen.counts is None else seen.counts
+    return bool(np.allclose(counts, model.tree.counts))
+
+
+def _with_refits(
+    model: FittedModel, train: Dataset, measured: Measurements, refits: int | None, cv: Any
+) -> Measurements:
+    recipe = model.recipe
+    try:
+        estimator, data = refittable(model, train)
+        if recipe.parameters.get("missing") != "drop" and not _is_training(model, data, True):
+            notify(
+                "The table given as training rows does not reproduce the tree's counts and "
+                "weights. Refits on it describe the method on that table, rather than this tree."
+            )
+        cv = (recipe.cv or 5) if cv is None else cv
+        validation = Validation.planned(estimator, model, data, cv, None, recipe.seed)
+        held_out = measured.held_out or validation.metrics(Executor("serial", None, progress=None))
+        return measured._replace(held_out=held_out, resampled=resampled(validation, refits))
+    except SkewtreeError as error:
+        if measured.held_out:
+            notify(f"The tree is not refitted, so its stability is not measured. {error}")
+        elif isinstance(error, NotRepeatable):
+            notify(f"{error} So nothing is cross-validated.")
+        else:
+            raise SkewtreeError(
+                f"Without a test table the tree must be refitted, and that failed: {error}"
+            ) from error
+    return measured
+
+
 def resampled(validation: Validation, count: int | None) -> Resampled | None:
-    """`count` refits, or as many as the table's size and the method allow. None for none."""
+    """Refit on `count` bootstrap samples, by default as many as the budget allows. None for 0."""
     estimator, model, runner = validation
     assert model is not None
     with Threads(None) as threads, one_blas_thread():
@@ -56,7 +140,7 @@ def resampled(validation: Validation, count: int | None) -> Resampled | None:
             count = int(np.clip(affordable, LEAST_REFITS, MOST_REFITS))
         reached, cases = reach(model, runner.split_plan.data.X), training.row_counts
         ours = (
-            reached.mean_of(model.answers)
+            reached.mean_of(model.node_predictions)
             if model.is_regression
             else reached.labels(model.tree, model.rule)
         )
@@ -75,7 +159,7 @@ def resampled(validation: Validation, count: int | None) -> Resampled | None:
 
 
 def mean_by_leaf(model: FittedModel, leaves: Integers, values: Any, weights: Floats) -> Floats:
-    """NaN for a leaf without rows."""
+    """The weighted mean of `values` in each leaf, or NaN for a leaf without rows."""
     sums, totals = (
         np.bincount(leaves, each, len(model.tree)) for each in (values * weights, weights)
     )
@@ -83,10 +167,10 @@ def mean_by_leaf(model: FittedModel, leaves: Integers, values: Any, weights: Flo
 
 
 def _samples(training: TrainingSet, split_plan: SplitPlan) -> Iterator[TrainingSet]:
-    """Draws with replacement: of whole groups or periods, or else of cases within each class.
+    """Bootstrap samples: of whole groups or periods, or else of cases within each class.
 
-    A row drawn twice weighs double. As two rows, it would pass for evidence with the guard and
-    land on both sides of a pruning rule's folds.
+    A row drawn twice gets double weight. As two rows, it would count as independent evidence in the
+    guard, and could land on both sides of a pruning rule's folds.
     """
     random, units, cases = (
         np.random.default_rng(split_plan.seed),
@@ -118,83 +202,3 @@ def columns_at(tree: Tree, names: list[str], depths: range) -> Counter[str]:
         if depth in depths
     )
     return Counter({names[column] for split in filter(None, splits) for column in split.columns})
-
-
-class Measurements(NamedTuple):
-    held_out: BaseEvaluation | None = None
-    #: The leaf of each test row. It is None unless those rows tested this very tree.
-    leaves: Integers | None = None
-    resampled: Resampled | None = None
-    notices: tuple[str, ...] = ()
-
-
-def gather(
-    model: FittedModel, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
-) -> Measurements:
-    """`roles` are more of `train`'s. Notices are kept for the page, and passed on as well."""
-    given = {role: each for role, each in roles.items() if each is not None}
-    train, test = _dataset(model, train, "train", given), _dataset(model, test, "test", {})
-    notices: list[str] = []
-    with noting(notices):
-        if test and model.get_n_leaves() > 1 and _is_training(model, test):
-            notify(
-                "The test table has the training rows' counts in every leaf, so it is not held "
-                "out. It counts as the training table instead."
-            )
-            train, test = train or test._replace(**given), None
-        evidence = Measurements()
-        if test:
-            result = evaluate(model, test.X, test.y, **test._replace(times=None).roles)
-            evidence = Measurements(result, model.apply(test.X))
-        if train:
-            evidence = _with_refits(model, train, evidence, refits, cv)
-    new = [notice for notice in notices if notice not in model.notices]
-    for notice in new:
-        notify(notice)
-    return evidence._replace(notices=(*model.notices, *new))
-
-
-def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) -> Dataset | None:
-    if rows is None:
-        return None
-    data = Dataset.of(rows, name)._replace(**roles).aligned()
-    return with_recorded_roles(model, data._replace(y=one_column(data.y)))[0]
-
-
-def _is_training(model: FittedModel, rows: Dataset, weighted: bool = False) -> bool:
-    seen, own = (
-        node_counts(model, rows.X, rows.y, rows.sample_weight, rows.counts),
-        node_counts(model),
-    )
-    given, known = (each.weight / each.weight[0] for each in (seen, own))
-    if weighted and not np.allclose(given, known, atol=1e-6):
-        return False
-    counts = seen.rows[:, None] if seen.counts is None else seen.counts
-    return bool(np.allclose(counts, model.tree.counts))
-
-
-def _with_refits(
-    model: FittedModel, train: Dataset, evidence: Measurements, refits: int | None, cv: Any
-) -> Measurements:
-    recipe = model.recipe
-    try:
-        estimator, data = refittable(model, train)
-        if recipe.parameters.get("missing") != "drop" and not _is_training(model, data, True):
-            notify(
-                "The table given as training rows does not reproduce the tree's counts and "
-                "weights. Refits on it describe the method on that table, rather than this tree."
-            )
-        cv = (recipe.cv or 5) if cv is None else cv
-        validation = Validation.planned(estimator, model, data, cv, None, recipe.seed)
-        held_out = evidence.held_out or validation.figures(Executor("serial", None, progress=None))
-        return evidence._replace(held_out=held_out, resampled=resampled(validation, refits))
-    except SkewtreeError as error:
-        if evidence.held_out:
-            notify(f"The tree is not refitted, so its stability is not measured. {error}")
-        elif isinstance(error, NotRepeatable):
-            notify(f"{error} So nothing is cross-validated.")
-        else:
-            raise SkewtreeError(
-                f"Without a test table the tree must be refitted, and that failed: {error}"
-            ) from error
-    return evidence

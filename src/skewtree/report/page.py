@@ -1,4 +1,4 @@
-"""Putting a report together."""
+"""Rendering a report: the measurements and sections, put into the HTML template."""
 
 from typing import Any
 
@@ -43,9 +43,9 @@ def report_page(
     cv: Any,
     roles: dict[str, Any],
 ) -> Page:
-    evidence = gather(model, train, test, limit({"refits": refits}, "refits", 0), cv, roles)
-    result: Any = evidence.held_out
-    resampled = evidence.resampled
+    measured = gather(model, train, test, limit({"refits": refits}, "refits", 0), cv, roles)
+    result: Any = measured.held_out
+    resampled = measured.resampled
     settings = {"method": model.recipe.method} | model.recipe.as_saved().parameters
     classified = result and not model.is_regression
     page = _TEMPLATES.get_template("page.html").render(
@@ -59,8 +59,8 @@ def report_page(
         n_leaves=model.get_n_leaves(),
         regression=model.is_regression,
         method=result and result.method,
-        tested=evidence.leaves is not None,
-        by_group=result and result._truth.groups is not None,
+        tested=measured.leaves is not None,
+        by_group=result and result._targets.groups is not None,
         headline=result and headline(result, model),
         later=[" ".join(each) for each in later_sentences(result)] if result else [],
         costs=cost_lines(model),
@@ -69,13 +69,13 @@ def report_page(
         roles=role_lines(model),
         edited=model.recipe.edited,
         picture=tree_svg(model, node_counts(model), "leaves", 32, 0),
-        rules=sections.rule_lines(model, evidence, _MOST_RULES),
+        rules=sections.rule_rows(model, measured, _MOST_RULES),
         confusion=classified and sections.confusion(result),
         curves=classified and sections.curves(result, result.positive),
         importances=sections.importances(model, resampled),
         stability=resampled and sections.stability(model, resampled),
         has_training=train is not None,
-        notices=list(map(printable, evidence.notices)),
+        notices=list(map(printable, measured.notices)),
         edits=edit_lines(model),
         stops=stop_lines(model) + origin_lines(model),
         settings={key: printable(str(value)) for key, value in settings.items()},

@@ -1,4 +1,4 @@
-"""The words and figures of each part of a report. The template escapes and arranges them."""
+"""The text and numbers of each section of a report. The template escapes and arranges them."""
 
 import base64
 import io
@@ -24,44 +24,46 @@ from skewtree.tree.wording import clause_parts, quoted
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20
 
 
-def rule_lines(model: FittedModel, evidence: Measurements, most: int) -> list[dict[str, Any]]:
-    """In reading order. Of more than `most`, those with the most rows."""
+def rule_rows(model: FittedModel, measured: Measurements, most: int) -> list[dict[str, Any]]:
+    """The table of rules, in reading order. Beyond `most`, only those with the most rows."""
     tree, own, colours = model.tree, node_counts(model), class_colours(model)
-    held, lines = _held_out_by_leaf(model, evidence), []
+    held, table = _held_out_by_leaf(model, measured), []
     largest = set(tree.leaves[np.argsort(-own.rows[tree.leaves], kind="stable")[:most]].tolist())
     for (leaf,), path in groups(model, "leaves"):
         if leaf not in largest:
             continue
-        label, answer = tree.labels[leaf], model.answers[leaf]
+        label, prediction = tree.labels[leaf], model.node_predictions[leaf]
         if own.weights is None:
-            answer, colour, part = f"{answer:.6g}", BLUE, own.weight[leaf] / own.weight[0]
+            prediction, colour, part = f"{prediction:.6g}", BLUE, own.weight[leaf] / own.weight[0]
         else:
-            answer, colour = quoted(answer), colours[label]
+            prediction, colour = quoted(prediction), colours[label]
             part = own.weights[leaf, label] / (own.weight[leaf] or np.nan)
-        line = {
+        row = {
             "leaf": leaf,
             "clauses": [clause_parts(c, model.schema) for c in path.values()],
-            "answer": answer,
+            "prediction": prediction,
             "colour": colour,
             "fill": tint(colour, 0.16),
-            "figures": [row_count(own.rows[leaf]), share(part)],
+            "training": [row_count(own.rows[leaf]), share(part)],
             "held": held.get(leaf, []),
         }
-        if evidence.resampled and not model.is_regression:
-            line["kept"] = share(evidence.resampled.kept[leaf])
-        lines.append(line)
-    return lines
+        if measured.resampled and not model.is_regression:
+            row["kept"] = share(measured.resampled.kept[leaf])
+        table.append(row)
+    return table
 
 
-def _held_out_by_leaf(model: FittedModel, evidence: Measurements) -> dict[int, list[str]]:
+def _held_out_by_leaf(model: FittedModel, measured: Measurements) -> dict[int, list[str]]:
     """How each rule does on test rows. Folds cannot say, since their rows helped to choose it."""
-    if evidence.held_out is None or evidence.leaves is None:
+    if measured.held_out is None or measured.leaves is None:
         return {}
-    truth, [answers] = evidence.held_out._truth, evidence.held_out._parts
-    rows, n_nodes = answers.rows, len(model.tree)
-    leaves, (cases, each) = evidence.leaves[rows], truth.cases(rows)
+    targets, [predictions] = measured.held_out._targets, measured.held_out._parts
+    rows, n_nodes = predictions.rows, len(model.tree)
+    leaves, (cases, each) = measured.leaves[rows], targets.cases(rows)
     outcomes = (
-        answers.predicted == truth.labels[rows] if truth.targets is None else truth.targets[rows]
+        predictions.predicted == targets.labels[rows]
+        if targets.values is None
+        else targets.values[rows]
     )
     means, sizes = (
         mean_by_leaf(model, leaves, outcomes, cases * each),
@@ -69,13 +71,13 @@ def _held_out_by_leaf(model: FittedModel, evidence: Measurements) -> dict[int, l
     )
     # Unequal weights count as fewer rows, and the rows of a group as one heavy row.
     squares = np.bincount(leaves, cases * each**2, n_nodes)
-    if truth.groups is not None:
-        cell, example = cells_of([leaves, truth.groups[rows]])
+    if targets.groups is not None:
+        cell, example = cells_of([leaves, targets.groups[rows]])
         squares = np.bincount(leaves[example], np.bincount(cell, cases * each) ** 2, n_nodes)
     effective = np.bincount(leaves, cases * each, n_nodes) ** 2 / np.maximum(squares, 1e-300)
     found = {}
     for leaf in model.tree.leaves.tolist():
-        if truth.targets is not None:
+        if targets.values is not None:
             found[leaf] = [row_count(sizes[leaf]), f"{means[leaf]:.6g}" if sizes[leaf] else "–"]
         else:
             interval = _wilson(means[leaf], effective[leaf])
@@ -96,7 +98,7 @@ def confusion(result: Any) -> dict[str, Any]:
     counts, rates = result.confusion.to_numpy(), result.per_class
     names, wide = [quoted(label) for label in result.classes], len(counts) > _MOST_CLASSES
     shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    lines = [
+    table = [
         {
             "name": name,
             "cells": []
@@ -109,11 +111,11 @@ def confusion(result: Any) -> dict[str, Any]:
         }
         for i, name in enumerate(names)
     ]
-    return {"names": [] if wide else names, "lines": lines}
+    return {"names": [] if wide else names, "rows": table}
 
 
 def curves(result: Any, label: Any) -> dict[str, str] | None:
-    """As an image of its own, in which no text of the user's can act."""
+    """The curves as a separate base64 image, so that no text of the user's can act as markup."""
     try:
         figure = result.plot(label)
     except SkewtreeError:  # the rows have one class

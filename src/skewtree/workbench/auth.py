@@ -19,10 +19,11 @@ _HEADERS = {
 
 
 class AccessGuard:
-    """The token is the first part of every path. A cookie would go to every port of this machine.
+    """Middleware that requires a secret token as the first part of every path.
 
-    A browser is started with the `ticket` instead, which leads to the token once, because other
-    users can read a command line.
+    A cookie would not do, because it would be sent to every port of this machine. A browser is
+    started with the `ticket`, which redirects to the token once, because other users can read a
+    command line.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -40,7 +41,7 @@ class AccessGuard:
             await app(scope | {"root_path": f"/{self.token}"}, receive, send_marked)  # type: ignore[operator]
 
     def _answer(self, scope: Scope) -> Response | None:
-        """None if the request may go on."""
+        """A refusal or a redirect, or None if the request may go on."""
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if not _is_loopback(host) or headers.get("origin", f"http://{host}") != f"http://{host}":

@@ -52,25 +52,28 @@ def _csv(frame: pd.DataFrame) -> str:
 
 def _script(project: Project) -> str:
     tree = project.shown()
-    if not (tree.sheet and tree.attempt.editable):
+    if not (tree.table and tree.attempt.editable):
         raise SkewtreeError("This is a saved model, so there is nothing to rebuild.")
-    return script(tree.attempt, tree.sheet)
+    return script(tree.attempt, tree.table)
 
 
 def _report(project: Project) -> str:
-    """On the final test part once that has been used. A saved model may have seen any row."""
+    """The report, on the final test part once that has been used, or else the held-out part.
+
+    A saved model gets neither, since it may have been fitted on any row.
+    """
     tree = project.shown()
-    if not (tree.sheet and tree.attempt.method):
+    if not (tree.table and tree.attempt.method):
         return tree.model.report()
     part = "test" if tree.digest in project.saved.tested else "held_out"
-    test = tuple(tree.sheet.rows(part)) if tree.sheet.has(part) else None
-    return tree.model.report(tuple(tree.sheet.rows("training")), test)
+    test = tuple(tree.table.rows(part)) if tree.table.has(part) else None
+    return tree.model.report(tuple(tree.table.rows("training")), test)
 
 
 def score(tree: OpenTree, path: Path, reading: ReadSettings, out: Path) -> dict[str, Any]:
-    """Write the file's own columns after the model's answers, and describe the result.
+    """Write the model's predictions followed by the file's own columns, and summarise them.
 
-    A model of format 1 does not remember its words for missing, so its table's options are given.
+    A model of format 1 does not record its words for missing, so its table's options are given.
     """
     model, trained, options = tree.model, tree.attempt.setup.reading, reading.given()
     options |= {"na": trained.na + reading.na, "not_na": trained.not_na + reading.not_na}
@@ -83,13 +86,13 @@ def score(tree: OpenTree, path: Path, reading: ReadSettings, out: Path) -> dict[
         names = column_names(path, schema, **options)
         used = model.tree.used_columns if schema.named else range(len(schema.columns))
         for features, kept in read_chunks(path, schema, used, names, **options):
-            answers = model.predict_frame(features)
-            apart = {name: f"{name} (in the file)" for name in answers.columns}
-            frame = answers.join(kept.rename(columns=apart))
+            predictions = model.predict_frame(features)
+            apart = {name: f"{name} (in the file)" for name in predictions.columns}
+            frame = predictions.join(kept.rename(columns=apart))
             view["n_rows"] += len(frame)
             view.setdefault("head", cells(frame.head(_SHOWN_ROWS).round(4)))
             decisions.append(
-                answers["prediction"][: None if len(model.classes) else 0].value_counts()
+                predictions["prediction"][: None if len(model.classes) else 0].value_counts()
             )
             yield frame
 

@@ -16,7 +16,7 @@ from skewtree.workbench.project_table import ProjectTable
 from skewtree.workbench.recipes import keywords, maker
 from skewtree.workbench.records import MethodChoice
 
-_MOST_TUNING_LINES = 200
+_MOST_TUNING_ROWS = 200
 
 
 class Fitted(NamedTuple):
@@ -27,16 +27,16 @@ class Fitted(NamedTuple):
 
 
 class Job:
-    """`keep` is called, on the job's thread, with the result of a fit that was not cancelled."""
+    """A fit on its own thread, which calls `keep` with the result unless it is cancelled."""
 
     def __init__(
-        self, method: MethodChoice, sheet: ProjectTable, keep: Callable[["Job", Fitted], None]
+        self, method: MethodChoice, table: ProjectTable, keep: Callable[["Job", Fitted], None]
     ) -> None:
-        self.sheet, self._method, self._keep = sheet, method, keep
-        self._estimator = maker(method.name)(**keywords(method, sheet))
+        self.table, self._method, self._keep = table, method, keep
+        self._estimator = maker(method.name)(**keywords(method, table))
         if method.mode == "tuned" and not method.grid:
             raise SkewtreeError("Give some values to try for at least one setting.")
-        self._rows = sheet.rows("training")
+        self._rows = table.rows("training")
         self.cancelled, self._start = threading.Event(), time.monotonic()
         #: The share that is done, where that is known.
         self.done: float | None = None
@@ -87,5 +87,5 @@ class Job:
         return Fitted(
             found.best_estimator.model_,
             msgspec.structs.replace(method, parameters=parameters),
-            found.table.head(_MOST_TUNING_LINES).to_dict("records"),
+            found.table.head(_MOST_TUNING_ROWS).to_dict("records"),
         )

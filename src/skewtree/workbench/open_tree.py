@@ -28,27 +28,27 @@ class Stated(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class OpenTree:
-    """`sheet` is the table under the attempt's own setup, if there is a table."""
+    """One tree being viewed or edited. `table` is read with that tree's own setup, or is None."""
 
-    def __init__(self, attempt: Attempt, first: Model, sheet: ProjectTable | None) -> None:
+    def __init__(self, attempt: Attempt, first: Model, table: ProjectTable | None) -> None:
         if first.get_n_leaves() > MOST_LEAVES:
             raise SkewtreeError(
                 f"The tree has {first.get_n_leaves():,} leaves, and the workbench shows up to "
                 f"{MOST_LEAVES:,}. Limit its leaves or its depth."
             )
-        self.attempt, self.sheet, self._first = attempt, sheet, first
+        self.attempt, self.table, self._first = attempt, table, first
         self.notices = list(first.notices)
         self._editor: skewtree.Editor | None = None
         self.guide: skewtree.Guide | None = None
         self._candidates: OrderedDict[tuple[Model, int, bytes], Candidate] = OrderedDict()
-        if sheet and attempt.editable:
+        if table and attempt.editable:
             with noting(self.notices):
-                self._take_up(sheet)
+                self._take_up(table)
 
-    def _take_up(self, sheet: ProjectTable) -> None:
+    def _take_up(self, table: ProjectTable) -> None:
         attempt = self.attempt
-        held_out = tuple(sheet.rows("held_out")) if sheet.has("held_out") else None
-        self._editor = skewtree.Editor(self._first, *sheet.rows("training"), held_out=held_out)
+        held_out = tuple(table.rows("held_out")) if table.has("held_out") else None
+        self._editor = skewtree.Editor(self._first, *table.rows("training"), held_out=held_out)
         self._editor.replay(attempt.edits)
         for _ in attempt.edits[attempt.n_done :]:
             self._editor.undo()
@@ -75,14 +75,14 @@ class OpenTree:
 
     @property
     def digest(self) -> str:
-        """Tells apart trees that differ in a split, a count or a decision."""
+        """A hash that differs between trees with different splits, values or decisions."""
         tree = self.model.tree
         content = msgspec.json.encode(tree.splits) + tree.labels.tobytes() + tree.values.tobytes()
         return hashlib.sha256(content).hexdigest()[:16]
 
     @property
     def revision(self) -> str:
-        """What a page must have seen for its node numbers to be the right ones."""
+        """A version string. A page's node numbers are valid only if it has seen this revision."""
         steps = len(self.guide.steps) if self.guide else ""
         return f"{self.attempt.number}-{self.digest}-{len(self.model.edits)}-{steps}"
 

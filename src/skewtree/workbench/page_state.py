@@ -26,12 +26,14 @@ from skewtree.workbench.recipes import cost_given
 _SHOWN_ROWS, _SHOWN_COLUMNS, _CELL = 8, 60, 80
 #: The levels of a column with more are not listed to be put in order.
 _MOST_ORDERED = 60
+_PAGE = 50
+_MOST_LEVELS = 300
 
 
 def project_view(project: Project) -> dict[str, Any]:
-    saved, sheet, home = project.saved, project.sheet, project.folder.parent
+    saved, table, home = project.saved, project.table, project.folder.parent
     listed = ("number", "title", "leaves", "held_out_cost", "n_done")
-    notices = [in_plain_words(notice, home) for notice in sheet.notices] if sheet else []
+    notices = [in_plain_words(notice, home) for notice in table.notices] if table else []
     return {
         "key": project.folder.name,
         "name": saved.name,
@@ -40,7 +42,7 @@ def project_view(project: Project) -> dict[str, Any]:
         "notices": notices,
         "setup": saved.setup,
         "method": saved.method,
-        "table": sheet and _table(sheet),
+        "table": table and _table(table),
         "trees": [
             {name: getattr(each, name) for name in listed}
             | {"comparable": each.setup.prices_like(saved.setup)}
@@ -75,10 +77,10 @@ def failure_words(error: Exception) -> str:
 def cells(frame: pd.DataFrame) -> dict[str, Any]:
     """Some rows as text. Missing values are None."""
     frame = frame.iloc[:, :_SHOWN_COLUMNS]
-    lines = frame.astype(object).itertuples(index=False)
+    rows = frame.astype(object).itertuples(index=False)
     return {
         "columns": list(frame.columns),
-        "rows": [[None if pd.isna(v) is True else _cell(v) for v in line] for line in lines],
+        "rows": [[None if pd.isna(v) is True else _cell(v) for v in row] for row in rows],
     }
 
 
@@ -86,27 +88,27 @@ def _cell(value: Any) -> str:
     return spelling(value).removesuffix(" 00:00:00")[:_CELL]
 
 
-def _table(sheet: ProjectTable) -> dict[str, Any]:
-    found, table, target = sheet.inspection, sheet.table, sheet.setup.target
+def _table(table: ProjectTable) -> dict[str, Any]:
+    found, frame, target = table.inspection, table.frame, table.setup.target
     columns, suspects = found.columns.reset_index(names="name"), set(found.suspects)
     return {
         "n_rows": found.n_rows,
         "columns": [
-            line | {"suspect": line["name"] in suspects} for line in columns.to_dict("records")
+            row | {"suspect": row["name"] in suspects} for row in columns.to_dict("records")
         ],
-        "head": cells(table.head(_SHOWN_ROWS)),
+        "head": cells(frame.head(_SHOWN_ROWS)),
         "classes": [[spelling(label), n] for label, n in found.classes.items()],
-        "parts": None if target is None else dict(zip(PARTS, map(len, sheet.parts), strict=True)),
-        "costs": _cost_words(sheet),
+        "parts": None if target is None else dict(zip(PARTS, map(len, table.parts), strict=True)),
+        "costs": _cost_words(table),
     }
 
 
-def _cost_words(sheet: ProjectTable) -> dict[str, Any]:
-    classes = sorted(sheet.inspection.classes.index.tolist())
+def _cost_words(table: ProjectTable) -> dict[str, Any]:
+    classes = sorted(table.inspection.classes.index.tolist())
     if len(classes) < 2:
         return {"lines": []}
     try:
-        costs = resolve_costs(cost_given(sheet), classes, sheet.class_weights)
+        costs = resolve_costs(cost_given(table), classes, table.class_weights)
     except SkewtreeError as error:
         return {"lines": [], "problem": str(error).partition(" Costs are cost[")[0]}
     lines = cost_sentences(costs, classes)
@@ -119,11 +121,11 @@ def _cost_words(sheet: ProjectTable) -> dict[str, Any]:
     return {"lines": lines}
 
 
-def levels_of(sheet: ProjectTable, name: str) -> list[str]:
-    """To be put in order."""
-    if name not in sheet.table:
+def levels_of(table: ProjectTable, name: str) -> list[str]:
+    """A column's distinct values, for the user to put in order."""
+    if name not in table.frame:
         raise SkewtreeError(f"The table has no column {name!r}.")
-    levels = sheet.table[name].dropna().drop_duplicates().sort_values()
+    levels = table.frame[name].dropna().drop_duplicates().sort_values()
     if len(levels) > _MOST_ORDERED:
         raise SkewtreeError(
             f"{name!r} has {len(levels):,} levels, and up to {_MOST_ORDERED} can be put in order "
@@ -132,13 +134,9 @@ def levels_of(sheet: ProjectTable, name: str) -> list[str]:
     return [spelling(level) for level in levels.tolist()]
 
 
-_PAGE = 50
-_MOST_LEVELS = 300
-
-
 def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
-    model, attempt, question, sheet = tree.model, tree.attempt, tree.question, tree.sheet
-    editable = attempt.editable and sheet is not None
+    model, attempt, question, table = tree.model, tree.attempt, tree.question, tree.table
+    editable = attempt.editable and table is not None
     usable = [model.schema.columns[i] for i in model.schema.usable]
     answered = tree.guide and sum(asked for _, asked, _ in tree.guide.steps)
     return {
@@ -158,7 +156,7 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "footnotes": footnotes(model.tree, True),
         "cost": tree.cost._asdict() if editable else None,
         "constant": tree.editor.constant_cost()._asdict() if editable else None,
-        "parts": [part for part in PARTS if sheet and sheet.has(part)],
+        "parts": [part for part in PARTS if table and table.has(part)],
         "tested": tree.digest in project.saved.tested,
         "test_was_seen": any(
             other.setup.test < attempt.setup.test or not other.setup.divides_like(attempt.setup)
@@ -191,8 +189,8 @@ def _measure(model: Model) -> str:
 def nodes(model: Model) -> list[dict[str, Any]]:
     tree, schema, found = model.tree, model.schema, []
     arrays = (tree.parent, tree.counts, tree.values, tree.labels)
-    lines = zip(paths_of(tree), tree.splits, *(each.tolist() for each in arrays), strict=True)
-    for node, (path, split, parent, counts, values, label) in enumerate(lines):
+    rows = zip(paths_of(tree), tree.splits, *(each.tolist() for each in arrays), strict=True)
+    for node, (path, split, parent, counts, values, label) in enumerate(rows):
         words, above = arrival(tree, node, schema), tree.splits[parent] if node else None
         subject = quoted(schema.columns[above.columns[0]].name) if above else words
         subject = subject if words.startswith(subject) and not (above and above.columns[1:]) else ""
@@ -229,17 +227,17 @@ def preview_view(tree: OpenTree, candidate: Candidate) -> dict[str, Any]:
 
 def rows_view(tree: OpenTree, node: int, start: int) -> dict[str, Any]:
     """A page of a node's training rows, with the target and the columns on its path first."""
-    rows, model, sheet = tree.editor.rows(node), tree.model, tree.sheet
-    assert sheet is not None
+    rows, model, table = tree.editor.rows(node), tree.model, tree.table
+    assert table is not None
     path: list[int] = []
     while node >= 0:
         split, node = model.tree.splits[node], model.tree.parent[node]
         path[:0] = split.columns if split else ()
-    first = [sheet.setup.target, *(model.schema.names[column] for column in path)]
-    order = list(dict.fromkeys([*first, *sheet.table.columns]))
-    shown = sheet.parts.training[rows[start : start + _PAGE]]
+    first = [table.setup.target, *(model.schema.names[column] for column in path)]
+    order = list(dict.fromkeys([*first, *table.frame.columns]))
+    shown = table.parts.training[rows[start : start + _PAGE]]
     page = {"start": start, "size": _PAGE, "total": len(rows), "numbers": (shown + 1).tolist()}
-    return cells(sheet.table.iloc[shown][order]) | page
+    return cells(table.frame.iloc[shown][order]) | page
 
 
 def distribution_view(tree: OpenTree, node: int, name: str) -> dict[str, Any]:
@@ -255,14 +253,14 @@ def distribution_view(tree: OpenTree, node: int, name: str) -> dict[str, Any]:
 
     bars: list[dict[str, Any]] = []
     missing = None
-    for line, own in zip(frame.to_dict("records"), counts.to_numpy().tolist(), strict=True):
-        bar, at = {"counts": own, "mean": line.get("mean")}, line.get("level", line.get("up_to"))
+    for row, own in zip(frame.to_dict("records"), counts.to_numpy().tolist(), strict=True):
+        bar, at = {"counts": own, "mean": row.get("mean")}, row.get("level", row.get("up_to"))
         if pd.isna(at):
             missing = bar
         elif column.has_levels:
             bars.append(bar | {"at": at, "label": spelling(at)})
         else:
-            ends = dict.fromkeys(words(line[end]) for end in ("low", "high") if line["rows"])
+            ends = dict.fromkeys(words(row[end]) for end in ("low", "high") if row["rows"])
             at = words(at) if column.kind == "date" else at
             bars.append(bar | {"at": at, "label": " to ".join(ends)})
     hidden = []

@@ -1,4 +1,4 @@
-"""The library's messages for someone who has no command line: options become buttons."""
+"""The library's messages rewritten for the page, where command-line options become buttons."""
 
 import ast
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from skewtree.workbench.records import ReadSettings
 
-#: As `data.files.options.option` writes one: `--date-order dmy (date_order='dmy')`.
+#: Matches an option as the file reader's messages write it: `--date-order dmy (date_order='dmy')`.
 _OPTION = re.compile(r"--[a-z-]+ .{0,300}?\((\w+)=('.*?'|\".*?\"|\{.*?\}|\[\d+\]|\w+)\)")
 _BUTTONS: dict[str, Callable[[Any], str]] = {
     "header": lambda row: f"Header in row {row}" if row else "No header",
@@ -23,7 +23,7 @@ _BUTTONS: dict[str, Callable[[Any], str]] = {
 
 
 def in_plain_words(message: str, folder: Path) -> dict[str, Any]:
-    """The `text` without the names of the kept files, and the `fixes` to the reading in it."""
+    """The message as `text` without the project's paths, and the `fixes` that it suggests."""
     fixes = []
 
     def as_button(found: re.Match[str]) -> str:

@@ -25,15 +25,17 @@ class PartRows(NamedTuple):
 
 
 class ProjectTable:
+    """A project's table as a frame, with its inspection and its training and held-out parts."""
+
     def __init__(self, path: Path, setup: Setup) -> None:
         self.name, self.setup = path.name, setup
         self.notices: list[str] = []
         with noting(self.notices):
-            self.table = skewtree.read_table(path, **setup.reading.given())
+            self.frame = skewtree.read_table(path, **setup.reading.given())
         self._rows: dict[str, PartRows] = {}
 
     def under(self, setup: Setup) -> "ProjectTable":
-        """The same reading with another setup, keeping what was worked out and still holds."""
+        """A copy with another setup that reads the file alike, keeping the valid caches."""
         other, old = copy.copy(self), self.setup
         other.setup = setup
         if setup.target != old.target:
@@ -49,7 +51,7 @@ class ProjectTable:
         """For `column_kinds`. The reader puts an order of levels into its column's type."""
         kinds = dict(self.setup.reading.kinds)
         for name, kind in kinds.items():
-            if not isinstance(kind, str) and getattr(self.table[name].dtype, "ordered", False):
+            if not isinstance(kind, str) and getattr(self.frame[name].dtype, "ordered", False):
                 kinds[name] = "ordinal"
         return kinds
 
@@ -61,7 +63,7 @@ class ProjectTable:
     @cached_property
     def inspection(self) -> "skewtree.Inspection":
         with noting([]):
-            return skewtree.inspect_table(self.table, self.setup.target, self.kinds)
+            return skewtree.inspect_table(self.frame, self.setup.target, self.kinds)
 
     @cached_property
     def parts(self) -> Parts:
@@ -70,11 +72,11 @@ class ProjectTable:
             raise SkewtreeError("Choose the column to predict first.")
         if setup.target == setup.weight:
             raise SkewtreeError("The target cannot be the weight as well.")
-        return skewtree.split_rows(self.table[setup.target], setup.held_out, setup.test)
+        return skewtree.split_rows(self.frame[setup.target], setup.held_out, setup.test)
 
     def rows(self, part: str) -> PartRows:
         if part not in self._rows:
-            rows, weight = self.table.iloc[getattr(self.parts, part)], self.setup.weight
+            rows, weight = self.frame.iloc[getattr(self.parts, part)], self.setup.weight
             weights = None if weight is None else rows[weight]
             self._rows[part] = PartRows(
                 rows.drop(columns=self.roles), rows[self.setup.target], weights
@@ -83,7 +85,7 @@ class ProjectTable:
 
     @cached_property
     def class_weights(self) -> Floats:
-        """Of the training part, in the order of the sorted classes."""
+        """The training part's weight in each class, in sorted order."""
         _, y, weights = self.rows("training")
         labels = encode_labels(y, len(y))
         return np.bincount(labels.codes, encode_weights(weights, len(y))).astype(np.float64)

@@ -1,4 +1,4 @@
-"""The saved work: a folder for each table, with its settings and every tree."""
+"""Saved work: a `Project` is one table's folder of settings and trees, and `Projects` has all."""
 
 import hashlib
 import re
@@ -23,6 +23,7 @@ from skewtree.workbench.project_table import ProjectTable
 from skewtree.workbench.records import Attempt, MethodChoice, ReadSettings, Saved, Setup
 
 FILE = "project.json"
+_KEY = re.compile(r"[0-9a-f]{16}")
 
 
 def read_saved(folder: Path) -> Saved:
@@ -30,11 +31,11 @@ def read_saved(folder: Path) -> Saved:
 
 
 class Project:
-    """Every use of it must hold `lock`."""
+    """One table with its setup and trees. Every use of it must hold `lock`."""
 
     def __init__(self, folder: Path, saved: Saved, lock: threading.Lock) -> None:
         self.folder, self.saved, self._lock = folder, saved, lock
-        self.sheet: ProjectTable | None = None
+        self.table: ProjectTable | None = None
         self.tree: OpenTree | None = None
         self.job: Job | None = None
         #: Why the table cannot be read, or the last tree cannot be opened.
@@ -52,32 +53,35 @@ class Project:
         with replacing(self.folder / FILE) as stream:
             stream.write(msgspec.json.encode(self.saved))
 
-    def _sheet_for(self, setup: Setup) -> ProjectTable:
-        for sheet in (self.sheet, self.tree and self.tree.sheet):
-            if sheet and sheet.setup.reading == setup.reading:
-                return sheet.under(setup)
+    def _table_for(self, setup: Setup) -> ProjectTable:
+        for table in (self.table, self.tree and self.tree.table):
+            if table and table.setup.reading == setup.reading:
+                return table.under(setup)
         return ProjectTable(self.folder / "table" / self.saved.name, setup)
 
     def set_up(self, setup: Setup) -> None:
-        """A table that was readable stays so. One that was not keeps the options tried so far."""
+        """Apply a setup. One that would make a readable table unreadable is refused.
+
+        For a table that is not yet readable, it is kept, so that the options tried so far add up.
+        """
         try:
-            sheet = self._sheet_for(setup)
-            sheet = sheet.under(setup := _within(setup, sheet))
-            sheet.inspection  # noqa: B018  (it checks the kinds)
+            table = self._table_for(setup)
+            table = table.under(setup := _within(setup, table))
+            table.inspection  # noqa: B018  (it checks the kinds)
             if setup.target is not None:
-                sheet.parts  # noqa: B018
+                table.parts  # noqa: B018
         except SkewtreeError as error:
-            if self.sheet:
+            if self.table:
                 raise
             self.problem = str(error)
         else:
-            self.sheet, self.problem = sheet, ""
+            self.table, self.problem = table, ""
         self.saved.setup = setup
 
     def readable(self) -> ProjectTable:
-        if self.sheet is None:
+        if self.table is None:
             raise SkewtreeError("Open a table first.")
-        return self.sheet
+        return self.table
 
     def shown(self) -> OpenTree:
         if self.tree is None:
@@ -98,27 +102,27 @@ class Project:
         title = METHODS[method.name].title + f", {method.mode}" * (
             method.mode in ("tuned", "guided")
         )
-        attempt = Attempt(0, title, job.sheet.setup, method, tuning=fitted.tuning)
+        attempt = Attempt(0, title, job.table.setup, method, tuning=fitted.tuning)
         attempt.steps = [] if method.mode == "guided" else None
         with self._lock:
             if not job.cancelled.is_set():
-                self._add(attempt, fitted.model, job.sheet)
+                self._add(attempt, fitted.model, job.table)
                 self.save()
 
     def add_saved(self, model: "skewtree.Model", name: str, editable: bool) -> None:
         """A saved model is shown as it is. To be edited, it is counted on the training part."""
-        sheet, setup = self.sheet, self.saved.setup
-        if sheet and model.target in sheet.table:
-            sheet = sheet.under(setup := msgspec.structs.replace(setup, target=model.target))
+        table, setup = self.table, self.saved.setup
+        if table and model.target in table.frame:
+            table = table.under(setup := msgspec.structs.replace(setup, target=model.target))
         if editable:
             self.readable()
         title = f"{name}, on this table" if editable else name
-        self._add(Attempt(0, title, setup, None, name, editable), model, sheet)
+        self._add(Attempt(0, title, setup, None, name, editable), model, table)
 
-    def _add(self, attempt: Attempt, model: "skewtree.Model", sheet: ProjectTable | None) -> None:
+    def _add(self, attempt: Attempt, model: "skewtree.Model", table: ProjectTable | None) -> None:
         attempt.number = len(self.saved.attempts) + 1
         attempt.leaves = model.get_n_leaves()
-        tree = OpenTree(attempt, model, sheet)
+        tree = OpenTree(attempt, model, table)
         model.save(self._model_file(attempt))
         self.saved.attempts.append(attempt)
         self.tree, self.saved.shown = tree, attempt.number
@@ -127,8 +131,8 @@ class Project:
         if not 1 <= number <= len(self.saved.attempts):
             raise SkewtreeError(f"There is no tree {number}.")
         attempt = self.saved.attempts[number - 1]
-        sheet = self._sheet_for(attempt.setup) if self.sheet else None
-        self.tree = OpenTree(attempt, skewtree.load(self._model_file(attempt)), sheet)
+        table = self._table_for(attempt.setup) if self.table else None
+        self.tree = OpenTree(attempt, skewtree.load(self._model_file(attempt)), table)
         self.saved.shown = number
 
     def _model_file(self, attempt: Attempt) -> Path:
@@ -139,24 +143,21 @@ def new_project(name: str, has_table: bool) -> Saved:
     return Saved(name, has_table, Setup(ReadSettings()), MethodChoice())
 
 
-def _within(setup: Setup, sheet: ProjectTable) -> Setup:
-    """The setup without columns that another reading has taken away. A declared target is used."""
-    table = sheet.table
-    if absent := [name for name in setup.reading.kinds if name not in table]:
+def _within(setup: Setup, table: ProjectTable) -> Setup:
+    """The setup without columns that the table no longer has. A declared target is the default."""
+    frame = table.frame
+    if absent := [name for name in setup.reading.kinds if name not in frame]:
         raise SkewtreeError(f"The table has no column {listing(absent)}.")
     return msgspec.structs.replace(
         setup,
-        target=setup.target if setup.target in table else table.attrs.get("target"),
-        weight=setup.weight if setup.weight in table else None,
-        prices={name: price for name, price in setup.prices.items() if name in table},
+        target=setup.target if setup.target in frame else frame.attrs.get("target"),
+        weight=setup.weight if setup.weight in frame else None,
+        prices={name: price for name, price in setup.prices.items() if name in frame},
     )
 
 
-_KEY = re.compile(r"[0-9a-f]{16}")
-
-
 class Projects:
-    """Every use of it must hold `lock`."""
+    """The folder of all projects, of which one may be open. Every use of it must hold `lock`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.lock = folder.resolve(), threading.Lock()
@@ -192,7 +193,7 @@ class Projects:
             shutil.rmtree(folder)
 
     def open_table(self, path: Path) -> None:
-        """The project has its own copy, so that its trees outlast changes to the file."""
+        """Open a table's project. It keeps a copy, so its trees outlast changes to the file."""
         files = files_read(path)
 
         def begin(folder: Path) -> Saved:
@@ -207,7 +208,7 @@ class Projects:
             raise SkewtreeError(f"Cannot open {path}: {error.strerror or error}.") from error
 
     def open_model(self, path: Path) -> None:
-        """It joins the open project, or else is a project without a table."""
+        """Add a saved model to the open project, or else open it as a project without a table."""
         model = skewtree.load(path)
         if model.is_rule_set:
             raise SkewtreeError(f"{path.name} is a rule set, and the workbench shows only trees.")
@@ -236,7 +237,7 @@ class Projects:
         self.project, self._claim = project, claim
 
     def _claimed(self, folder: Path) -> AbstractContextManager[filelock.BaseFileLock]:
-        """Two workbenches on one project would write over each other's trees."""
+        """Lock a project's folder, since two workbenches would overwrite each other's trees."""
         try:
             return filelock.FileLock(f"{folder}.lock", thread_local=False).acquire(timeout=0)
         except filelock.Timeout:

@@ -28,12 +28,12 @@ def defaults(name: str) -> dict[str, Any]:
     return {key: own[key] for key in SETTINGS if key in own}
 
 
-def cost_given(sheet: ProjectTable) -> Any:
-    """The grid may also hold the costs that were typed for another target."""
-    setup = sheet.setup
+def cost_given(table: ProjectTable) -> Any:
+    """The `cost` parameter, without any cells that were typed for another target's classes."""
+    setup = table.setup
     if setup.costs != "matrix":
         return setup.costs
-    classes = {spelling(label) for label in sheet.inspection.classes.index.tolist()}
+    classes = {spelling(label) for label in table.inspection.classes.index.tolist()}
     return {
         truth: {said: cost for said, cost in costs.items() if said in classes}
         for truth, costs in setup.matrix.items()
@@ -41,18 +41,18 @@ def cost_given(sheet: ProjectTable) -> Any:
     }
 
 
-def keywords(method: MethodChoice, sheet: ProjectTable) -> dict[str, Any]:
-    setup, given = sheet.setup, dict(method.parameters)
+def keywords(method: MethodChoice, table: ProjectTable) -> dict[str, Any]:
+    setup, given = table.setup, dict(method.parameters)
     if unknown := (given.keys() | method.grid.keys()) - defaults(method.name).keys():
         raise SkewtreeError(
             f"{METHODS[method.name].title} has no setting {listing(sorted(unknown))}."
         )
-    if kinds := {name: kind for name, kind in sheet.kinds.items() if name not in sheet.roles}:
+    if kinds := {name: kind for name, kind in table.kinds.items() if name not in table.roles}:
         given["column_kinds"] = kinds
     if method.name == "regression":
         return given
-    given["cost"] = cost_given(sheet)
-    priced = {n: p for n, p in setup.prices.items() if p.price and n not in sheet.roles}
+    given["cost"] = cost_given(table)
+    priced = {n: p for n, p in setup.prices.items() if p.price and n not in table.roles}
     if priced and setup.costs != "matrix":
         raise SkewtreeError(
             "The tests have prices, so mistakes need prices in the same unit. Under Costs, choose "
@@ -69,18 +69,18 @@ def keywords(method: MethodChoice, sheet: ProjectTable) -> dict[str, Any]:
     return given
 
 
-def script(attempt: Attempt, sheet: ProjectTable) -> str:
-    """Names and values are written as Python literals, so they stay text."""
-    return "\n".join(_lines(attempt, sheet)) + "\n"
+def script(attempt: Attempt, table: ProjectTable) -> str:
+    """Python that rebuilds the tree. Names and values are written as literals, never as code."""
+    return "\n".join(_lines(attempt, table)) + "\n"
 
 
-def _lines(attempt: Attempt, sheet: ProjectTable) -> Iterator[str]:
+def _lines(attempt: Attempt, table: ProjectTable) -> Iterator[str]:
     setup = attempt.setup
     weighted = ", weights.iloc[{}]" * (setup.weight is not None)
     yield '"""Rebuilds a tree from the skewtree workbench. Run it in the folder of the table."""\n'
     yield "import skewtree as st\n"
-    yield f"table = {_call('st.read_table', [sheet.name], setup.reading.given())}"
-    yield f"X, y = table.drop(columns={sheet.roles!r}), table[{setup.target!r}]"
+    yield f"table = {_call('st.read_table', [table.name], setup.reading.given())}"
+    yield f"X, y = table.drop(columns={table.roles!r}), table[{setup.target!r}]"
     if weighted:
         yield f"weights = table[{setup.weight!r}]"
     shares = f"held_out={setup.held_out!r}, test={setup.test!r}"
@@ -90,7 +90,7 @@ def _lines(attempt: Attempt, sheet: ProjectTable) -> Iterator[str]:
         yield f"tree = st.load({attempt.source!r})"
     else:
         made = _call(
-            f"st.{METHODS[attempt.method.name].maker}", [], keywords(attempt.method, sheet)
+            f"st.{METHODS[attempt.method.name].maker}", [], keywords(attempt.method, table)
         )
         yield f"tree = {made}.fit(*rows)"
     yield "editor = st.Editor(tree, *rows)"
@@ -98,7 +98,7 @@ def _lines(attempt: Attempt, sheet: ProjectTable) -> Iterator[str]:
         yield _call(f"editor.{edit.action}", [edit.node], edit.arguments)
     yield "model = editor.model\n"
     yield "print(model.describe())"
-    if sheet.has("held_out"):
+    if table.has("held_out"):
         weights = ", sample_weight=weights.iloc[held_out]" * bool(weighted)
         yield f"print(st.evaluate(model, X.iloc[held_out], y.iloc[held_out]{weights}))"
 

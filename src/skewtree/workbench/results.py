@@ -18,11 +18,11 @@ from skewtree.workbench.projects import Project
 def rows_of(project: Project, part: str) -> Dataset:
     """The final test part is given out only for a tree that the user chose to test."""
     tree = project.shown()
-    if part not in PARTS or not (tree.sheet and tree.sheet.has(part)):
+    if part not in PARTS or not (tree.table and tree.table.has(part)):
         raise SkewtreeError("No rows were set aside for that.")
     if part == "test" and tree.digest not in project.saved.tested:
         raise SkewtreeError("This tree has not been put to the final test.")
-    return with_recorded_roles(tree.model, Dataset(*tree.sheet.rows(part)))[0]._replace(times=None)
+    return with_recorded_roles(tree.model, Dataset(*tree.table.rows(part)))[0]._replace(times=None)
 
 
 def _evaluated(project: Project, part: str) -> Any:
@@ -55,11 +55,11 @@ def _rules(tree: OpenTree, rows: Dataset | None) -> list[dict[str, Any]]:
     frame = model.rules(*rows[:3], counts=rows.counts) if rows else model.rules()
     found = paths(model.tree, model.schema)
     shown = ("leaf", "rows", "coverage", "confidence", "lift", "mean")
-    lines = frame[[name for name in shown if name in frame]].to_dict("records")
-    for line in lines:
-        clauses = found[line["leaf"]].values()
-        line["clauses"] = [clause_parts(clause, model.schema) for clause in clauses]
-    return lines
+    rules = frame[[name for name in shown if name in frame]].to_dict("records")
+    for rule in rules:
+        clauses = found[rule["leaf"]].values()
+        rule["clauses"] = [clause_parts(clause, model.schema) for clause in clauses]
+    return rules
 
 
 def curves(project: Project, part: str, label: str) -> bytes:

@@ -41,7 +41,7 @@ class TooLarge(SkewtreeError):
     pass
 
 
-def application(shelf: Projects, scratch: Path) -> Starlette:
+def application(projects: Projects, scratch: Path) -> Starlette:
     """`scratch` is an empty folder for uploads and for the scored file."""
     scored = scratch / "scored.csv"
     for suffix, content_type in _CONTENT_TYPES.items():
@@ -49,16 +49,16 @@ def application(shelf: Projects, scratch: Path) -> Starlette:
 
     def locked(work: Callable[[], Any]) -> Awaitable[Any]:
         def run() -> Any:
-            with shelf.lock:
+            with projects.lock:
                 return work()
 
         return run_in_threadpool(run)
 
     def changed(change: Callable[[], None]) -> Response:
         change()
-        if shelf.project:
-            shelf.project.save()
-        return _json(actions.state(shelf))
+        if projects.project:
+            projects.project.save()
+        return _json(actions.state(projects))
 
     async def act(request: Request) -> Response:
         name = request.path_params["name"]
@@ -68,15 +68,15 @@ def application(shelf: Projects, scratch: Path) -> Starlette:
         body = b"".join([chunk async for chunk in _limited(request, MOST_REQUEST)])
         given = msgspec.structs.asdict(msgspec.json.decode(body or b"{}", type=_fields(action)))
         if name in actions.CHANGES:
-            return await locked(lambda: changed(lambda: action(shelf, **given)))
-        return await locked(lambda: _json(action(shelf, **given)))
+            return await locked(lambda: changed(lambda: action(projects, **given)))
+        return await locked(lambda: _json(action(projects, **given)))
 
     async def upload(request: Request) -> Response:
         purpose, query = request.path_params["purpose"], request.query_params
 
         def take(path: Path) -> Response:
             if purpose == "score":
-                tree = actions.tree_as_seen(shelf, query.get("revision", ""))
+                tree = actions.tree_as_seen(projects, query.get("revision", ""))
                 reading = msgspec.json.decode(query.get("reading", "{}"), type=ReadSettings)
                 return _json(downloads.score(tree, path, reading, scored))
             if purpose == "names":  # C4.5's description of a table that is to follow
@@ -84,7 +84,7 @@ def application(shelf: Projects, scratch: Path) -> Starlette:
                 return _json({})
             if (names := scratch / f"{path.stem}.names").exists():
                 names.replace(path.with_name(names.name))
-            opener = shelf.open_model if purpose == "model" else shelf.open_table
+            opener = projects.open_model if purpose == "model" else projects.open_table
             return changed(lambda: opener(path))
 
         folder = Path(tempfile.mkdtemp(dir=scratch))
@@ -104,8 +104,8 @@ def application(shelf: Projects, scratch: Path) -> Starlette:
         headers = {"Content-Disposition": "attachment"}
 
         def made() -> Response:
-            actions.tree_as_seen(shelf, query.get("revision", ""))
-            content = downloads.download(shelf.opened(), name, query)
+            actions.tree_as_seen(projects, query.get("revision", ""))
+            content = downloads.download(projects.opened(), name, query)
             return Response(content, headers=headers, media_type="application/octet-stream")
 
         if name == scored.name and scored.exists():
@@ -117,7 +117,7 @@ def application(shelf: Projects, scratch: Path) -> Starlette:
             try:
                 return await endpoint(request)
             except Exception as error:
-                return _refusal(error, shelf.folder)
+                return _refusal(error, projects.folder)
 
         return answer
 
@@ -134,7 +134,7 @@ def application(shelf: Projects, scratch: Path) -> Starlette:
 @cache
 def _fields(action: Callable[..., Any]) -> Any:
     hints = typing.get_type_hints(action, include_extras=True)
-    fields = [(name, kind) for name, kind in hints.items() if name not in ("shelf", "return")]
+    fields = [(name, kind) for name, kind in hints.items() if name not in ("projects", "return")]
     return msgspec.defstruct(action.__name__, fields, forbid_unknown_fields=True)
 
 
@@ -168,7 +168,7 @@ def _refusal(error: Exception, folder: Path) -> Response:
     known = isinstance(error, SkewtreeError | MemoryError | OSError | ClientDisconnect)
     if not known:
         logging.getLogger("skewtree").exception("A request failed.")
-    # The page shows a refusal as an answer, so one that was understood is no error of HTTP's.
+    # The page shows a refusal as a normal result, so an expected one is not an HTTP error.
     status = 413 if isinstance(error, TooLarge) else 200 if known else 500
     problem = in_plain_words(failure_words(error), folder)
     response = _json(problem | {"stale": isinstance(error, actions.Stale)}, status)

@@ -21,7 +21,7 @@ from skewtree.workbench.routes import application
 
 
 def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> None:
-    """Until Ctrl-C. Without `data`, the last work is taken up again."""
+    """Run the server until Ctrl-C. Without `data`, the last project is opened again."""
     if not 0 <= port < 2**16:
         raise SkewtreeError(f"--port must be from 0 to 65535, not {port}.")
     if data is not None and not data.is_file():
@@ -34,14 +34,14 @@ def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> N
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     warnings.simplefilter("ignore", DataNotice)  # they belong in the page
-    shelf = Projects(folder or platformdirs.user_data_path("skewtree") / "workbench")
+    projects = Projects(folder or platformdirs.user_data_path("skewtree") / "workbench")
     with listener, tempfile.TemporaryDirectory(prefix="skewtree-") as scratch:
-        guard = AccessGuard(application(shelf, Path(scratch)))
+        guard = AccessGuard(application(projects, Path(scratch)))
         home = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        shelf.lock.acquire()  # so that the page can show itself, and waits for the table
-        threading.Thread(target=_prepare, args=(shelf, data), daemon=True).start()
+        projects.lock.acquire()  # so that the page can show itself, and waits for the table
+        threading.Thread(target=_prepare, args=(projects, data), daemon=True).start()
         print(f"{home}/{guard.token}/", flush=True)
-        print(f"Your work is kept in {shelf.folder}. Press Ctrl-C to stop.", file=sys.stderr)
+        print(f"Your work is kept in {projects.folder}. Press Ctrl-C to stop.", file=sys.stderr)
         if browser:
             threading.Thread(
                 target=webbrowser.open, args=(f"{home}/{guard.ticket}",), daemon=True
@@ -56,21 +56,21 @@ def serve(data: Path | None, port: int, browser: bool, folder: Path | None) -> N
         except KeyboardInterrupt:
             pass
         finally:
-            if shelf.project:
-                shelf.project.cancel()
+            if projects.project:
+                projects.project.cancel()
 
 
-def _prepare(shelf: Projects, data: Path | None) -> None:
+def _prepare(projects: Projects, data: Path | None) -> None:
     """Open the table, and load the compiled code while the user looks at it."""
     try:
         if data is not None:
-            shelf.open_table(data)
-        elif recent := shelf.listed():
-            shelf.resume(recent[0]["key"])
+            projects.open_table(data)
+        elif recent := projects.listed():
+            projects.resume(recent[0]["key"])
     except SkewtreeError as error:
         logging.getLogger("skewtree").error(str(error))
     finally:
-        shelf.lock.release()
+        projects.lock.release()
     X = np.random.default_rng(0).normal(size=(60, 2))
     for tree in (skewtree.TreeClassifier(), skewtree.AutoTreeClassifier(2, progress=False)):
         tree.fit(X, X[:, 0] > 0).predict(X)

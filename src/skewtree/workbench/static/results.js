@@ -1,4 +1,4 @@
-// Step 5: figures, the confusion matrix, curves and rules.
+// Step 5: metrics, the confusion matrix, curves and rules.
 
 import { h } from "./dom.js";
 import { tuningTable } from "./fit.js";
@@ -24,7 +24,7 @@ export function resultsPage() {
     h("div.row", h("h1.grows", "How good is the tree?"), tabs("Rows to judge on", parts.map((name) => [name, PARTS[name]]), part, (name) => set({ part: name }))),
     sealed ? seal() : [
       message("notice", { text: caveat(part) }),
-      awaited(aboutTree("figures", { part }), (found) => [
+      awaited(aboutTree("metrics", { part }), (found) => [
         found.notices.map((text) => message("notice", { text })),
         part && headline(found),
         part && classes.length > 0 && h("div.pair", { class: classes.length > 4 && "stacked" }, confusion(found), curves(found, part)),
