@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,21 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-").lower() for t in titles]
+
+
+def test_the_architecture_page_names_paths_and_definitions_that_exist():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    named = re.findall(r"`([\w/]+(?:\.py|/))(?:::(\w+))?`", page)
+    assert named
+    for path, name in named:
+        found = (ROOT if path.startswith(("src/", "tests/")) else ROOT / "src" / "skewtree") / path
+        assert found.exists(), path
+        assert not name or re.search(rf"^(class |def )?{name}\b", found.read_text(), re.M), name
+
+
+def test_the_architecture_page_lists_the_packages_in_the_order_that_is_checked():
+    [contract] = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"][
+        "contracts"
+    ]
+    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs" / "architecture.md").read_text(), re.M)
+    assert ["__main__", *listed] == contract["layers"]
