@@ -55,7 +55,9 @@ def parameters(member):
     is_exception = inspect.isclass(member) and issubclass(member, Exception)
     if not callable(member) or member in results or is_exception:
         return set()
-    return inspect.signature(member).parameters.keys() - {"self", "cls"}
+    given = inspect.signature(member).parameters.values()
+    # The keywords behind `**options` may be listed one by one instead.
+    return {each.name for each in given if each.kind != each.VAR_KEYWORD} - {"self", "cls"}
 
 
 PUBLIC = public_names()
