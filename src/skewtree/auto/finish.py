@@ -11,7 +11,7 @@ from skewtree.costs.decisions import MinCost
 from skewtree.data.table import Table
 from skewtree.growth.grower import Grower
 from skewtree.growth.settings import Settings
-from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.arrays import Flags, Floats, Integers
 from skewtree.runtime.threads import Threads
 from skewtree.search.leaf_values import label_estimates, labelling_for
 from skewtree.search.row_sums import SumLayout
@@ -54,6 +54,11 @@ class Finisher:
     ) -> CountedTree:
         settings, training = self._settings.before_deciding(), self._training
         grower = Grower.from_splits(splits, gains, heaviest, training, settings, self._threads)
+        return self.read(grower)
+
+    def read(self, grower: Grower) -> CountedTree:
+        """The tree of a grower that has followed its splits."""
+        settings, training = self._settings.before_deciding(), self._training
         tree = grower.unpruned_tree(grower.children, settings).tree
         layout, sums = grower.task.layout, grower.store.sums[: len(tree)].copy()
         if self._soft is not None:
@@ -80,7 +85,7 @@ class Finisher:
         if signs is not None and by_cost and layout.regrets:
             labels = _ordered_labels(tree, labels, layout.regrets.read(sums), signs)
         tree = dataclasses.replace(tree, values=values, labels=labels)
-        return _merged(tree, signs is not None) if merge else tree
+        return merged(tree, signs is not None)[0] if merge else tree
 
 
 def _blended(tree: Tree, squares: Floats, soft: SoftLabels) -> Floats:
@@ -161,16 +166,16 @@ def _ordered_labels(tree: Tree, labels: Integers, regrets: Floats, signs: Intege
     return labels
 
 
-def _merged(tree: Tree, keep_order: bool) -> Tree:
-    """A merged leaf keeps its own probabilities, unless they would change its decision or order."""
-    agreed = tree.labels.copy()
-    for node in tree.bottom_up():
-        below = set(agreed[list(tree.children(node))].tolist())
-        agreed[node] = below.pop() if len(below) == 1 else -1
-    cut = (agreed >= 0) & (tree.n_children > 0)
+def merged(tree: Tree, keep_order: bool, may_merge: Flags | bool = True) -> tuple[Tree, Integers]:
+    """The tree with each branch of one decision made a leaf, and its nodes' old numbers.
+
+    A merged leaf keeps its own probabilities, unless they would change its decision or order.
+    """
+    agreed = tree.agreed_labels
+    cut = (agreed >= 0) & (tree.n_children > 0) & may_merge
     if not cut.any():
-        return tree
+        return tree, np.arange(len(tree))
     averaged = cut & ((agreed != tree.labels) | keep_order)
     values = np.where(averaged[:, None], _leaf_means(tree, tree.values), tree.values)
     labels = np.where(cut, agreed, tree.labels)
-    return dataclasses.replace(tree, values=values, labels=labels).collapsed(cut)[0]
+    return dataclasses.replace(tree, values=values, labels=labels).collapsed(cut)

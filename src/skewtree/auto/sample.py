@@ -29,6 +29,12 @@ class TeacherSample(NamedTuple):
     groups: Integers | None
     times: Integers | None
 
+    def equals(self, other: "TeacherSample") -> bool:
+        return all(
+            mine is theirs if mine is None or theirs is None else np.array_equal(mine, theirs, True)
+            for mine, theirs in zip(self, other, strict=True)
+        )
+
 
 def _most_rows(training: TrainingSet, n_classes: int) -> float:
     width = len(training.schema.columns) + 5 * n_classes

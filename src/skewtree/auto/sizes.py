@@ -7,6 +7,7 @@ from skewtree.auto.sample import TeacherSample
 from skewtree.auto.split_graph import SplitGraph, shape_of
 from skewtree.auto.student import best_size
 from skewtree.criteria.auc import GlobalAUC, positives_and_negatives
+from skewtree.growth.fit import FitResult
 from skewtree.runtime.arrays import Floats
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.prediction import reach
@@ -80,7 +81,13 @@ def sizes_to_keep(graph: SplitGraph, chosen: int) -> list[int]:
     return [size for size in _worthwhile(graph) if size <= _EVERY_SIZE or size in {chosen, *spaced}]
 
 
-def tradeoff_line(tree: Tree, training: TrainingSet) -> dict[str, float]:
+def tradeoff_lines(fit: FitResult, training: TrainingSet) -> list[dict[str, float]]:
+    """A line for each of the fit's sizes, from the smallest."""
+    trees = sorted([fit.tree, *(tree for tree, _ in fit.other_sizes)], key=len)
+    return [_tradeoff_line(tree, training) | {"chosen": tree is fit.tree} for tree in trees]
+
+
+def _tradeoff_line(tree: Tree, training: TrainingSet) -> dict[str, float]:
     """Its cost per row and its AUC on the training rows, which flatter a larger tree the more."""
     leaves, costs = tree.leaves, training.costs
     weights = tree.weights[leaves]

@@ -4,6 +4,7 @@ A node keeps all the splits tried in it, with their children, and the best loss 
 with each number of leaves. So whatever is tried anywhere can only help.
 """
 
+import copy
 import dataclasses
 import heapq
 from collections.abc import Iterator
@@ -124,8 +125,20 @@ class SplitGraph:
         )
         path = NodePath(0, frozenset(), 0.0, 0.0 if features.monotone_signs.any() else -1.0, 1.0)
         self.root = self._node(
-            np.arange(len(masses), dtype=np.uint32), self.masses.sum(axis=0), None, path
+            np.arange(len(masses), dtype=np.uint32), np.einsum("ij->j", self.masses), None, path
         )
+        #: The share of the masses that the real rows hold.
+        self.real_share = float(masses[:n_real].sum() / self.root.sums[: self.k].sum())
+
+    def below(self, rows: Array, depth: int, paid: frozenset[int], leaves: int) -> "SplitGraph":
+        """A search that has tried nothing, for a subtree at a node with these rows and tests."""
+        graph, prices = copy.copy(self), self.objective.feature_costs
+        graph.limits = self.limits._replace(leaves=leaves, depth=max(self.limits.depth - depth, 0))
+        spent = 0.0 if prices is None else prices.added(frozenset(), tuple(sorted(paid)))
+        path = self.root.path._replace(paid=paid, spent=spent)
+        sums = np.einsum("ij->j", self.masses.take(rows, axis=0))
+        graph.root = graph._node(rows.astype(np.uint32), sums, None, path)
+        return graph
 
     def _node(
         self, rows: Array, sums: Floats, parent: SearchNode | None, path: NodePath

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from skewtree.auto.features import Features
 from skewtree.auto.split_graph import Shape, SplitGraph
 from skewtree.auto.student import preferences
 from skewtree.data.schema import Column, Schema
@@ -16,6 +15,7 @@ from skewtree.growth.node_splits import ordered_split
 from skewtree.runtime.arrays import Floats
 from skewtree.tree.structure import IsMissing, Levels, Linear, Split, Threshold
 from skewtree.tree.thresholds import DAY, short_decimal
+from skewtree.tree.wording import SHORT_LIST
 
 #: Rounding a threshold may cost this share of the standard error of what it changes.
 _NOISE = 0.25
@@ -23,8 +23,8 @@ _NOISE = 0.25
 _REACH = 4
 #: In seconds, from the roundest: a week, a day, 6 hours, an hour, and so on.
 _TIME_STEPS = (604_800, 86_400, 21_600, 3600, 900, 300, 60, 10, 1)
-#: A side with more levels than this, and than the other side, is printed as the rest.
-_SHORT_LIST = 4
+#: A side with this share of the teacher's sample has more weight than the other in the table too.
+_SURELY_HEAVIER = 0.6
 
 
 def splits_of(
@@ -33,7 +33,7 @@ def splits_of(
     """Each node's split and shape, breadth first. Rounding may cost each split `most_loss`."""
     shapes, splits = [top], []
     for shape in shapes:
-        made = as_split(shape, graph.features, graph.n_real, schema) if shape.cut else None
+        made = as_split(shape, graph, schema) if shape.cut else None
         split, children = made or (None, ())
         if split and most_loss is not None and isinstance(split.condition, Threshold | Linear):
             value = _rounded(shape, graph, schema, split.condition.value, most_loss)
@@ -62,12 +62,7 @@ def _rounded(shape: Shape, graph: SplitGraph, schema: Schema, at: float, most_lo
     rows, values = shape.node.rows[near], values[near]
     extra, is_real = preferences(graph, shape, rows), rows < graph.n_real
     # The real rows hold only a part of the masses. By themselves they would hold all.
-    own = (
-        extra
-        * is_real
-        / graph.masses[: graph.n_real, : graph.k].sum()
-        * graph.root.sums[: graph.k].sum()
-    )
+    own = extra * is_real / graph.real_share
 
     def loss(value: float) -> float:
         moved = (values > value) * 1 - (values > at)
@@ -116,13 +111,14 @@ def _round_neighbours(at: float, column: Column, scale: float) -> Iterator[tuple
 
 
 def as_split(
-    shape: Shape, features: Features, n_real: int, schema: Schema
+    shape: Shape, graph: SplitGraph, schema: Schema
 ) -> tuple[Split, tuple[Shape, ...]] | None:
     """A split that parts the node's real rows as the cut does, and the children in its order.
 
     None if the cut asks only whether a sum of columns is missing, which no condition can.
     """
     assert shape.cut is not None
+    features, n_real = graph.features, graph.n_real
     feature, sides, rows = shape.cut.feature, shape.cut.sides(), shape.node.rows
     direction, codes = features.sums[feature], features.codes[feature, rows]
     values, second, known = features.line(direction, rows), sides[codes], codes > 0
@@ -138,7 +134,11 @@ def as_split(
         if not all(groups):
             return Split(IsMissing(column)), shape.children[:: 1 if sides[0] else -1]
         short, long = sorted(groups, key=len)
-        if len(long) > max(len(short), _SHORT_LIST):  # then "not in" the short list is exact
+        # A long list is printed as "not in" the short one, so it must take every other level. The
+        # heavier branch does that without naming them.
+        weights = graph.masses[rows[real], : graph.k] @ graph.objective.weight
+        long_share = weights[second[real] == (long is groups[1])].sum() / weights.sum()
+        if len(long) > max(len(short), SHORT_LIST) and long_share < _SURELY_HEAVIER:
             long[:] = sorted(set(range(len(schema.columns[column].levels))) - set(short))
         return Split(Levels(column, tuple(map(tuple, groups))), missing), shape.children
 
@@ -175,3 +175,18 @@ def _nearest(
     ):
         reach.append(step * (edges[edge] / 2 + edges[edge + step] / 2))
     return float(step * min(reach or [(step * values[side]).min()]))
+
+
+def gains_and_heaviest(
+    splits: list[Split | None], shapes: list[Shape], graph: SplitGraph
+) -> tuple[Floats, list[int]]:
+    """For the result of `splits_of`: each split's gain, and its branch with the most weight."""
+    gains, heaviest, first = np.zeros(len(splits)), [0] * len(splits), 1
+    for node in (node for node, split in enumerate(splits) if split):
+        own, *below = (
+            each.node.sums[: graph.k] for each in (shapes[node], *shapes[first : first + 2])
+        )
+        gains[node] = max(graph.objective.information(own, below), 0)
+        heaviest[node] = int(np.argmax([masses @ graph.objective.weight for masses in below]))
+        first += 2
+    return gains, heaviest

@@ -93,6 +93,8 @@ def fit(
                 "Test the tree on other rows with `skewtree evaluate`."
             )
         elif estimates:
+            from skewtree.evaluation.size_costs import with_held_out_sizes
+
             fitted = with_folds(fitted, folds.cv) if out else fitted
             if out and lazily:  # a long fit is kept even if the folds are then interrupted
                 fitted.save(out)
@@ -106,7 +108,8 @@ def fit(
                 n_jobs=method.jobs,
                 progress=None,
             )
-            parts.append(held_out.summary(brief=True))
+            fitted = with_held_out_sizes(fitted, held_out._sizes)
+            parts = [fitted.describe(), held_out.summary(brief=True)]
     if out:
         fitted.save(out)
     print("\n\n".join(parts))

@@ -22,6 +22,7 @@ from skewtree.evaluation.adapters import classes_of, predict_with
 from skewtree.evaluation.fold_runner import predictions_of
 from skewtree.evaluation.leaf_counts import counts_as_predictions, grouped_counts, merged_counts
 from skewtree.evaluation.metrics import Predictions
+from skewtree.evaluation.size_costs import FoldSizes, SizeSums, added_sums, size_sums, trees_by_size
 from skewtree.evaluation.splitters import (
     Holdout,
     Repeated,
@@ -34,11 +35,13 @@ from skewtree.evaluation.splitters import (
 from skewtree.fitting.estimator import Estimator, Fit
 from skewtree.fitting.prepare import require_target
 from skewtree.fitting.targets import Targets, label_positions
+from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 from skewtree.training.folds import Fold, Selection
 from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import Tree
 
 #: A held-out share is made of whole folds, of which there are at most this many.
 _MOST_FOLDS = 1000
@@ -63,15 +66,24 @@ def counts_by_fold(
     seed: int,
     threads: Threads,
     progress: Shown,
-) -> tuple[list[Any], list[pd.DataFrame]]:
-    """The classes, and for each fold the grouped counts of its held-out rows."""
+    sized: FittedModel | None,
+) -> tuple[list[Any], list[pd.DataFrame], list[FoldSizes]]:
+    """The classes, and for each fold the grouped counts of its held-out rows.
+
+    With a `sized` model, each fold also tests each line of its trade-off.
+    """
     with on_cluster(data.X, threads.count, progress) as table:
         training, settings = estimator._prepare(data._replace(X=table), threads)[:2]
-        priced, summaries = training.with_fixed_costs(), []
+        priced, summaries, sizes = training.with_fixed_costs(), [], []
+        learn: Any = estimator._learn_every_size if sized else estimator._learn
         for train, test in _splits(training, scheme, seed):
-            fit = estimator._learn(training.subset(train), settings, threads)
+            fit = learn(training.subset(train), settings, threads)
+            if sized:
+                trees, fit = trees_by_size(fit, sized), fit._replace(other_sizes=(), teaching=None)
+                sums = priced.summed(_size_sums, trees, test, training.costs, combine=added_sums)
+                sizes.append(FoldSizes.of(trees, sums))
             summaries.append(priced.summed(_fold_counts, fit, test, combine=merged_counts))
-        return training.classes, summaries
+        return training.classes, summaries, sizes
 
 
 def _splits(training: TrainingSet, scheme: Scheme, seed: int) -> Iterator[Fold]:
@@ -94,6 +106,14 @@ def _fold_counts(part: TrainingSet, fit: Fit, rows: Selection) -> pd.DataFrame:
         held.classes, held.labels, held.row_weights, held.prices, held.row_costs, held.targets
     )
     return grouped_counts(targets, predictions_of(fit, part, held.rows))
+
+
+def _size_sums(
+    part: TrainingSet, trees: list[Tree], rows: Selection, costs: Costs
+) -> list[SizeSums]:
+    targets = Targets(part.classes, part.labels, part.row_weights, costs, part.row_costs)
+    in_table = part.rows[rows.positions]
+    return size_sums(trees, part.table, in_table, targets, rows, part.feature_costs)
 
 
 def counts_on_cluster(model: Any, data: Dataset) -> pd.DataFrame:

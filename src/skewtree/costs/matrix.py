@@ -1,7 +1,7 @@
 """The costs of mistakes: a matrix or per-row costs, in numbers and in words."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Literal
 
@@ -251,3 +251,10 @@ def _shortened(lines: list[str]) -> list[str]:
     if len(lines) <= _MOST_LINES + 1:
         return lines
     return [*lines[:_MOST_LINES], f"({len(lines) - _MOST_LINES} smaller costs are not shown.)"]
+
+
+def digits_for(scale: float) -> Callable[[float], str]:
+    """One number of decimals for all the metrics of this size."""
+    if not 1e-9 < scale < 1e15:
+        return amount
+    return f"{{:z,.{max(0, 2 - int(np.floor(np.log10(scale))))}f}}".format

@@ -23,17 +23,16 @@ from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
 
 
-def editable_model(tree: Any, data: Dataset) -> Model:
-    """The model to edit, fitted first if need be. Only trees can be edited."""
+def fitted_for_editing(tree: Any, data: Dataset) -> Any:
+    """The model or estimator to edit, fitted first if need be. Only trees can be edited."""
     name = tree.recipe.method if isinstance(tree, Model) else getattr(tree, "_method", None)
     if name not in METHODS or METHODS[name].kind != "tree":
         raise SkewtreeError(
             "Only a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor can be edited, "
             f"not {name if isinstance(tree, Model) else type(tree).__name__}."
         )
-    if isinstance(tree, Model):
-        return tree
-    return (tree if hasattr(tree, "model_") else clone(tree).fit(*data[:2], **data.roles)).model_
+    is_fitted = isinstance(tree, Model) or hasattr(tree, "model_")
+    return tree if is_fitted else clone(tree).fit(*data[:2], **data.roles)
 
 
 def prepared_for(model: Model, data: Dataset, threads: Threads) -> Prepared:

@@ -12,7 +12,8 @@ import pandas as pd
 
 from skewtree.costs.matrix import class_position
 from skewtree.data.dataset import Dataset, RowRoles
-from skewtree.editing.alignment import editable_model, prepared_for
+from skewtree.editing.alignment import fitted_for_editing, prepared_for
+from skewtree.editing.automatic import AutomaticGrowth
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.candidates import Proposer
 from skewtree.editing.cost_meter import CostMeter
@@ -22,6 +23,7 @@ from skewtree.editing.outline import Mark, Outline, Path, is_within
 from skewtree.editing.rebuild import Builder
 from skewtree.editing.user_splits import usable_column
 from skewtree.estimators.model import Model
+from skewtree.growth.grower import Grower
 from skewtree.model.fitted_model import route
 from skewtree.model.format import Edit
 from skewtree.model.recipe import Roles
@@ -30,6 +32,7 @@ from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, noting
 from skewtree.runtime.options import flag, limit
 from skewtree.runtime.threads import Threads
+from skewtree.tree.structure import Tree
 from skewtree.tree.wording import quoted
 
 Regrow = bool | Sequence[int]
@@ -85,7 +88,8 @@ class Editor:
     ) -> None:
         self.n_jobs = n_jobs
         data = Dataset(X, y, sample_weight, row_costs, groups, times, counts).aligned()
-        model = editable_model(tree, data)
+        tree = fitted_for_editing(tree, data)
+        model = tree if isinstance(tree, Model) else tree.model_
         data = with_recorded_roles(model, data)[0]
         if lacking := [
             r for r in ("groups", "times") if r in model.recipe.roles.given.keys() - data.roles
@@ -98,13 +102,19 @@ class Editor:
             with noting([]):  # the fit has already given these notices
                 prepared = prepared_for(model, data, threads)
             self._training = prepared.training
-            self._builder = Builder(prepared.training, prepared.settings, model, Roles.of(data))
+            automatic, rows = None, (prepared.training, prepared.settings)
+            # Saved edits of a format 1 tree name nodes that greedy growth made.
+            if model.recipe.method == "auto" and "roles" not in model.recipe.gaps:
+                automatic = AutomaticGrowth(*rows, n_jobs, getattr(tree, "_teaching", None))
+            self._builder = Builder(*rows, model, Roles.of(data), automatic)
             self._models, self._place = [self._counted(model, threads)], 0
+        if automatic and self.model is model and not model.recipe.edited:
+            automatic.fitted = model
         self._positions = RowRoles.of(data, len(y)).present()
         self._held_out = None
         if held_out is not None:
-            rows = with_recorded_roles(model, Dataset.of(held_out, "held_out"))[0]
-            self._held_out = CostMeter.of_rows(self.model, rows)
+            others = with_recorded_roles(model, Dataset.of(held_out, "held_out"))[0]
+            self._held_out = CostMeter.of_rows(self.model, others)
         self._reached: tuple[Model, Integers] | None = None
 
     def _counted(self, model: Model, threads: Threads) -> Model:
@@ -115,9 +125,7 @@ class Editor:
             layout.weights.read(sums), tree.weights, rtol=1e-6, atol=0
         )
         if same and model.is_regression:
-            same = np.allclose(
-                grower.unpruned_tree(grower.fixed, grower.settings).tree.values, tree.values
-            )
+            same = _are_smoothed(tree, grower)
         if same and self._training.schema == model.schema:
             return model
         notify(
@@ -658,6 +666,16 @@ class Editor:
         self._place += 1
         self._models[self._place :] = [model]
         return model
+
+
+def _are_smoothed(tree: Tree, grower: Grower) -> bool:
+    """Whether each of a regression tree's values lies among the means on the way to its node."""
+    unsmoothed = dataclasses.replace(grower.settings, smoothing=0.0)
+    low = grower.unpruned_tree(grower.fixed, unsmoothed).tree.values[:, 0].copy()
+    high, values = low.copy(), tree.values[:, 0]
+    for node, parent in enumerate(tree.parent[1:].tolist(), 1):
+        low[node], high[node] = min(low[node], low[parent]), max(high[node], high[parent])
+    return bool(np.allclose(values.clip(low, high), values))
 
 
 def _regrown(others: Sequence[int]) -> str:

@@ -7,7 +7,9 @@ from collections.abc import Collection
 import msgspec
 import numpy as np
 
+from skewtree.auto.finish import CountedTree, Finisher, merged
 from skewtree.costs.decisions import FittedDecision, MinCost
+from skewtree.editing.automatic import AutomaticGrowth
 from skewtree.editing.gains import added_by
 from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
 from skewtree.estimators.model import Model
@@ -34,10 +36,15 @@ class Builder:
     """Turns outlines into models. `model` is the tree before editing, and `roles` the rows'."""
 
     def __init__(
-        self, training: TrainingSet, settings: Settings, model: Model, roles: Roles
+        self,
+        training: TrainingSet,
+        settings: Settings,
+        model: Model,
+        roles: Roles,
+        automatic: AutomaticGrowth | None,
     ) -> None:
         #: Whether the probabilities came from the automatic method's ensemble.
-        is_automatic = model.recipe.method == "auto"
+        is_automatic, self._automatic = model.recipe.method == "auto", automatic
         self._recipe = msgspec.structs.replace(model.recipe, roles=roles, edited=True)
         if (
             pruning := tuple(_settled(rule, model) for rule in settings.pruning)
@@ -46,7 +53,7 @@ class Builder:
             self._recipe = self._recipe.changed(pruning=list(map(str, pruning)))
         self.training = complete_rows(training) if settings.missing == "drop" else training
         self.settings, self.is_automatic = settings, is_automatic
-        if is_automatic:  # its small leaves lean on the ensemble, which growth here does not have
+        if is_automatic:  # its small leaves lean on the ensemble, which greedy growth does not
             least = max(settings.min_samples_leaf, _LEAST_GREEDY_ROWS)
             settings = dataclasses.replace(settings, min_samples_leaf=least)
         self._growing = settings.before_deciding()  # a threshold is set once the shape is known
@@ -73,14 +80,30 @@ class Builder:
             for path, number in outline.numbers.items()
             if outline.marks[path].split and (*path, 0) not in untouched
         }
-        tree = self._grown(grower, max_leaves or self.settings.max_leaves)
+        is_new = bool(grow_below) or len(untouched) < len(outline.paths)
+        automatic = self._automatic
+        if (
+            automatic
+            and (is_new or self.training.monotone_signs is not None)
+            and automatic.teaching
+        ):
+            finisher = automatic.finisher(threads)
+            counted = self._taught(automatic, finisher, outline, grower, max_leaves)
+            tree = counted.tree
+        else:
+            finisher, tree = None, self._grown(grower, max_leaves or self.settings.max_leaves)
         paths = paths_of(tree)
         untouched = _untouched(Outline.of(dataclasses.replace(before, tree=tree)), old)
         reshaped = not len(untouched) == len(paths) == len(old.paths)
 
         rule = self._rule(tree, threads) if reshaped else before.rule
-        if isinstance(self.settings.decision, FittedDecision) or self.is_automatic:
-            kept = {p: before.tree.values[old.numbers[p]] for p in untouched if self.is_automatic}
+        kept = {p: before.tree.values[old.numbers[p]] for p in untouched if self.is_automatic}
+        if finisher:
+            if self.training.monotone_signs is None:  # or else all are put in order together
+                counted = counted._replace(tree=_with_values(tree, kept))
+            by_cost = self.settings.decision == MinCost()
+            tree = finisher.decided(counted, None if by_cost else rule, merge=False)
+        elif isinstance(self.settings.decision, FittedDecision) or self.is_automatic:
             grown = grower if len(tree) == len(outline.paths) else None
             tree = self._decided(tree, rule, kept, grown, threads)
         marks = [outline.marks.get(path, Mark()) for path in paths]
@@ -126,6 +149,28 @@ class Builder:
                     raise SkewtreeError("That leaves no rows for a node that is to be regrown.")
                 outline = outline.without(path)
 
+    def _taught(
+        self,
+        automatic: AutomaticGrowth,
+        finisher: Finisher,
+        outline: Outline,
+        grower: Grower,
+        max_leaves: int | None,
+    ) -> CountedTree:
+        """The outline, grown at its frontier by the automatic method."""
+        assert grower.scaffold is not None
+        counted = finisher.read(grower)
+        if not (frontier := [outline.paths[node] for node in grower.scaffold.frontier]):
+            return counted
+        grown = automatic.grown(outline, counted.tree, frontier, max_leaves)
+        counted = finisher.read(self._filled(grown, (), grower.store.threads)[1])
+        if self.settings.goal == "decisions" and self.settings.decision == MinCost():
+            decided = finisher.decided(counted, None, merge=False)
+            is_new = [any(is_within(p, top) for top in frontier) for p in paths_of(decided)]
+            tree, kept = merged(decided, self.training.monotone_signs is not None, np.array(is_new))
+            counted = counted._replace(tree=tree, sums=counted.sums[kept])
+        return counted
+
     def _grown(self, grower: Grower, budget: int | None) -> Tree:
         assert grower.scaffold is not None
         if not grower.scaffold.frontier:
@@ -159,12 +204,10 @@ class Builder:
         tree = grower.unpruned_tree(grower.children, self._growing, None if by_cost else rule).tree
         if not kept:
             return tree
-        values = np.array(
-            [kept.get(p, own) for p, own in zip(paths_of(tree), tree.values, strict=True)]
-        )
+        tree = _with_values(tree, kept)
         labelling = labelling_for(grower.task.layout, rule, by_cost)
-        _, labels = label_estimates(labelling, grower.store.sums[: len(tree)], values, True)
-        return dataclasses.replace(tree, values=values, labels=labels)
+        _, labels = label_estimates(labelling, grower.store.sums[: len(tree)], tree.values, True)
+        return dataclasses.replace(tree, labels=labels)
 
     def _check_order(self, tree: Tree) -> None:
         monotone_signs, names = self.training.monotone_signs, self.training.schema.names
@@ -173,6 +216,11 @@ class Builder:
             raise SkewtreeError(
                 f"That would break the tree's monotone constraint on {listing(ordered)}."
             )
+
+
+def _with_values(tree: Tree, kept: dict[Path, Floats]) -> Tree:
+    values = [kept.get(path, own) for path, own in zip(paths_of(tree), tree.values, strict=True)]
+    return dataclasses.replace(tree, values=np.array(values))
 
 
 def _settled(rule: Pruning, model: Model) -> Pruning:

@@ -6,11 +6,17 @@ from typing import Any, Self
 
 import pandas as pd
 
-from skewtree.auto.fit import MOST_COLUMNS, MOST_LEAVES, learn_automatically
+from skewtree.auto.fit import MOST_COLUMNS, learn_automatically
 from skewtree.auto.sample import sample_size
+from skewtree.auto.sizes import tradeoff_lines
+from skewtree.auto.teaching import MOST_LEAVES
+from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import ColumnKinds
 from skewtree.estimators.base import ModelEstimator
+from skewtree.evaluation.size_costs import with_held_out_sizes
+from skewtree.evaluation.validate import cross_validate
+from skewtree.explanation.node_counts import has_training_counts
 from skewtree.fitting.estimator import Classifier
 from skewtree.fitting.prepare import Prepared
 from skewtree.growth.fit import FitResult
@@ -20,9 +26,12 @@ from skewtree.runtime.progress import Shown
 from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
 
+#: What an estimator keeps of its table while it is in memory, for `tradeoff` and for an `Editor`.
+_ROWS = ("_table", "_teaching")
+
 
 class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
-    """The best tree that we can find within a number of leaves, for your costs.
+    """The smallest tree that the evidence supports, for your costs.
 
     An ensemble is fitted first, and labels many synthetic rows with probabilities. A wide search
     then finds the tree of each size that fits those best. The result is an ordinary tree, whose
@@ -32,6 +41,9 @@ class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
     ----------
     max_leaves : int or "auto", default="auto"
         "auto" is 16, or the number of classes if more. Fewer are used where more do not help.
+    goal : "decisions" or "ranking", default="decisions"
+        "decisions" gives the smallest tree whose cost is as good as any within `max_leaves`, and
+        no split in it has one decision throughout. "ranking" spends leaves on graded probabilities.
     leaves : int or None, default=None
         Take the best tree with at most so many leaves from that search, in place of the size that
         it would choose. `with_leaves` sets this, so that a refit gives the same tree.
@@ -45,6 +57,17 @@ class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
     progress : bool, callable or None, default=None
         None shows a bar for a long fit, in a terminal or a notebook. A function is told the share
         that is done.
+
+    Attributes
+    ----------
+    model_, classes_, feature_importances_, n_features_in_, feature_names_in_
+        As in `TreeClassifier`.
+
+    Examples
+    --------
+    >>> tree = st.AutoTreeClassifier(cost={"bad": {"good": 5}}).fit(X, y)
+    >>> tree.get_n_leaves() < 10
+    True
     """
 
     _fits_on_cluster = True
@@ -97,26 +120,92 @@ class AutoTreeClassifier(Classifier, ModelEstimator, method="auto"):
     def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
         return learn_automatically(training, settings, threads)
 
+    def _learn_every_size(
+        self, training: TrainingSet, settings: Settings, threads: Threads
+    ) -> FitResult:
+        return learn_automatically(training, settings, threads, every_size=True)
+
     def _learn_whole(self, prepared: Prepared, threads: Threads) -> FitResult:
         training = prepared.training
-        progress = (
-            self.progress if type(training) is TrainingSet else False
-        )  # a cluster shows its own
-        return learn_automatically(training, prepared.settings, threads, True, progress)
+        is_here = type(training) is TrainingSet  # a cluster shows its own progress
+        fit = learn_automatically(
+            training, prepared.settings, threads, True, self.progress if is_here else False
+        )
+        return fit._replace(findings={"tradeoff": tradeoff_lines(fit, training)})
+
+    def _keep(self, data: Dataset, prepared: Prepared, fit: FitResult) -> None:
+        super()._keep(data, prepared, fit)
+        self._teaching = fit.teaching
+
+    def _fit(self, data: Dataset) -> Self:
+        super()._fit(data)
+        self._table = data
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no training rows."""
+        return {name: each for name, each in super().__getstate__().items() if name not in _ROWS}
 
     def _work(self, training: TrainingSet, settings: Settings) -> float:
         width = len(training.schema.usable) + 5 * len(training.classes)
         search = 1e8 * max(1, (settings.max_leaves or 1) / 16)
         return settings.n_trees * (search + 800 * sample_size(training) * width)
 
-    def tradeoff(self) -> pd.DataFrame:
-        """The cost and AUC of the best tree of each size, and which was chosen."""
+    def tradeoff(self, X: Any = None, y: Any = None, **options: Any) -> pd.DataFrame:
+        """The cost and AUC of the best tree of each size, on held-out and on training rows.
+
+        The first call cross-validates on the table of the fit, and keeps the figures in `model_`.
+
+        Parameters
+        ----------
+        X, y : optional
+            The training table. It is needed only after the estimator has been pickled.
+        **options
+            As in `cross_validate`.
+
+        Returns
+        -------
+        DataFrame
+            One row per size, with its `leaves`, `held_out_cost`, `standard_error`, `held_out_auc`,
+            `training_cost`, `training_auc`, and whether it is the `chosen` one. Its `plot()` draws
+            cost against size.
+
+        Examples
+        --------
+        >>> sizes = st.AutoTreeClassifier(max_leaves=2).fit(X, y).tradeoff()
+        >>> sizes["held_out_cost"].round(1).tolist()
+        [0.5, 0.3]
+        """
+        model, table = self._fitted, getattr(self, "_table", None)
+        is_known = "held_out_cost" in model.findings["tradeoff"][0]
+        if X is None and table and (options or not is_known):
+            if not is_lazy(table.X) and not has_training_counts(model, table):
+                raise SkewtreeError("The table has changed since the fit. Give it as X and y.")
+            X, y, options = table.X, table.y, table.roles | options
+        if X is not None:
+            options.setdefault("n_jobs", self.n_jobs)
+            lines = cross_validate(model, X, y, **options)._sizes
+            self.model_ = with_held_out_sizes(model, lines)
         return self._fitted.tradeoff()
 
     def with_leaves(self, leaves: int) -> Self:
-        """A copy whose tree is the best with at most so many leaves. Nothing is refitted."""
+        """A copy whose tree is the best with at most so many leaves. Nothing is refitted.
+
+        Parameters
+        ----------
+        leaves : int
+
+        Returns
+        -------
+        AutoTreeClassifier
+
+        Examples
+        --------
+        >>> st.AutoTreeClassifier().fit(X, y).with_leaves(2).get_n_leaves()
+        2
+        """
         other = copy.copy(self)
-        other.model_, other.leaves = self._fitted.with_leaves(leaves), leaves
+        other.__dict__.update(vars(self), model_=self._fitted.with_leaves(leaves), leaves=leaves)
         return other
 
 

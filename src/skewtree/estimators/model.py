@@ -382,6 +382,35 @@ class Model(FittedModel, Views):
         state = None if self.recipe.as_saved() is self.recipe else {"recipe": self.recipe}
         return skewtree._unpickled_model, (model_json(self),), state
 
+    def tradeoff(self, X: Any = None, y: Any = None, **options: Any) -> "pd.DataFrame":
+        """For an automatic model: the cost and AUC of the best tree of each size.
+
+        Parameters
+        ----------
+        X, y : optional
+            The training table, on which each size is cross-validated. Without it, the held-out
+            figures are those that `skewtree fit`, or the estimator's `tradeoff`, left in the model.
+        **options
+            As in `cross_validate`.
+
+        Returns
+        -------
+        DataFrame
+            As `AutoTreeClassifier.tradeoff` returns it.
+
+        Examples
+        --------
+        >>> model = st.AutoTreeClassifier(max_leaves=2).fit(X, y).model_
+        >>> model.tradeoff(X, y, cv=3)["held_out_cost"].round(1).tolist()
+        [0.5, 0.3]
+        """
+        from skewtree.evaluation.size_costs import with_held_out_sizes
+        from skewtree.evaluation.tradeoff import Tradeoff
+
+        self._finding("tradeoff", "the automatic method")
+        lines = [] if X is None else skewtree.cross_validate(self, X, y, **options)._sizes
+        return Tradeoff(with_held_out_sizes(self, lines).findings["tradeoff"])
+
     def to_text(self) -> str:
         """The tree, with each node's training counts, probabilities and decision.
 

@@ -9,7 +9,7 @@ from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
 from skewtree.evaluation.adapters import classes_of, named_risk, own_model, predict_with
 from skewtree.evaluation.fold_runner import costs_for, count_rows, row_labels
-from skewtree.evaluation.metrics import Predictions, cases_of
+from skewtree.evaluation.metrics import Predictions, cases_of, times_held_out
 from skewtree.evaluation.results import BaseEvaluation, Evaluation, RegressionEvaluation
 from skewtree.fitting.prepare import one_column
 from skewtree.fitting.targets import Targets, read_targets
@@ -128,7 +128,5 @@ def standard_errors(result: BaseEvaluation) -> pd.Series:
     paid = [part.test_costs for part in parts if part.test_costs is not None]
     sizes, tests = cases_of(targets, parts)[0], np.concatenate(paid) if paid else None
     pooled = Predictions(rows, predicted, None, False, np.nan, tests, sizes)
-    # Repeated folds test a case several times, which does not make the sample larger.
-    repeats = max(sizes.sum() / targets.cases(np.unique(rows))[0].sum(), 1)
     spreads = scored(targets, [pooled], result.method).overall["spread"]
-    return spreads * np.sqrt(repeats if targets.groups is None else 1)
+    return spreads * np.sqrt(times_held_out(targets, parts) if targets.groups is None else 1)

@@ -161,7 +161,9 @@ class FoldRunner:
                 self._trainings[key] = dataclasses.replace(training, **without)
             return self._trainings[key]
 
-    def run(self, estimator: Any, fold: Fold, threads: Threads) -> FoldResult:
+    def run(
+        self, estimator: Any, fold: Fold, threads: Threads, every_size: bool = False
+    ) -> FoldResult:
         """Fit on the fold's training rows, and predict its test rows."""
         (rows, counts), data, targets = fold.test, self.split_plan.data, self.split_plan.targets
         if is_ours(estimator):
@@ -169,7 +171,8 @@ class FoldRunner:
             # Multithreaded BLAS rounds differently, and is very slow on a busy machine.
             with one_blas_thread():
                 settings = estimator._settings(training)
-                fitted = estimator._learn(training.subset(fold.train), settings, threads)
+                learn = estimator._learn_every_size if every_size else estimator._learn
+                fitted = learn(training.subset(fold.train), settings, threads)
                 predictions = predictions_of(fitted, training, rows)
         else:
             fitted = fitted_on(estimator, data, targets, fold.train)

@@ -90,6 +90,12 @@ def cases_of(targets: Targets, parts: list[Predictions]) -> tuple[Array, Floats]
     return np.concatenate(sizes), np.concatenate(weights)
 
 
+def times_held_out(targets: Targets, parts: list[Predictions]) -> float:
+    """Repeated folds test a case several times, which does not make the sample larger."""
+    tested = np.flatnonzero(np.bincount(np.concatenate([part.rows for part in parts])))
+    return max(float(cases_of(targets, parts)[0].sum() / targets.cases(tested)[0].sum()), 1)
+
+
 def bootstrap_sizes(sizes: Array, groups: Array | None, random: np.random.Generator) -> Array:
     """Each row's number of cases in a bootstrap sample of cases, or of whole groups."""
     if groups is None and sizes.sum() == len(sizes):  # one case per row, which is quicker

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from skewtree.evaluation.results import Evaluation
 
 _LINE, _POINT, _REFERENCE = "#0072B2", "#D55E00", "#8a8a8a"
@@ -71,6 +74,21 @@ def _cost(axes: Axes, evaluation: "Evaluation", label: Any) -> None:
     axes.set_xlim(0, 1)
     measure = "balanced error" if evaluation.costs.kind == "balanced" else "average cost"
     _finish(axes, "Cost against threshold", "threshold on the probability", measure)
+
+
+def tradeoff_figure(sizes: "pd.DataFrame") -> Figure:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes, leaves, chosen = figure.subplots(), sizes["leaves"], sizes[sizes["chosen"]]
+    axes.plot(leaves, sizes["training_cost"], label="training rows", **_GUIDE)
+    if "held_out_cost" in sizes:
+        cost, error = sizes["held_out_cost"], sizes["standard_error"]
+        axes.fill_between(leaves, cost - error, cost + error, color=_LINE, alpha=0.15, linewidth=0)
+        axes.plot(leaves, cost, ".-", color=_LINE, label="held out, ± one standard error")
+    own = chosen.get("held_out_cost", chosen["training_cost"])
+    axes.plot(chosen["leaves"], own, **_MARK)[0].set_label("this tree")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    _finish(axes, "Cost against size", "leaves", "cost per row")
+    return figure
 
 
 def _finish(axes: Axes, title: str, x: str, y: str) -> None:

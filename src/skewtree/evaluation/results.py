@@ -62,6 +62,8 @@ class BaseEvaluation:
     ) -> None:
         self._targets, self._parts, self._index = targets, parts, index
         self.method, self.later = method, dict[str, BaseEvaluation | None]()
+        #: From the folds of an automatic model: the figures of each line of its trade-off.
+        self._sizes: list[dict[str, float]] = []
         by_fold = has_folds(parts)
         self.spread = "standard deviation over folds" if by_fold else "bootstrap standard error"
         self.title = f"{method[0].upper()}{method[1:]} (± {self.spread})"

@@ -15,8 +15,9 @@ from skewtree.evaluation.executors import Executor, client_for
 from skewtree.evaluation.fold_runner import FoldRunner, costs_for, is_ours, plan
 from skewtree.evaluation.grid_search import GridSearch, grid_points
 from skewtree.evaluation.leaf_counts import counts_as_predictions
-from skewtree.evaluation.metrics import Predictions
+from skewtree.evaluation.metrics import Predictions, times_held_out
 from skewtree.evaluation.results import BaseEvaluation
+from skewtree.evaluation.size_costs import FoldSizes, held_out_lines, size_sums, trees_by_size
 from skewtree.evaluation.splitters import parse_scheme
 from skewtree.fitting.refit import estimator_of
 from skewtree.growth.fit import FitResult
@@ -129,7 +130,7 @@ def cross_validate(
                 "by time. To judge it on later rows, fit on the earlier ones and evaluate on those."
             )
         return _on_cluster(
-            estimator, data, cv, cost, risk, cell_weights, seed(random_state), executor
+            estimator, model, data, cv, cost, risk, cell_weights, seed(random_state), executor
         )
     validation = Validation.planned(estimator, model, data, cv, cost, random_state)
     return validation.metrics(executor, risk, cell_weights)
@@ -220,30 +221,32 @@ class Validation(NamedTuple):
                 split_plan.labels,
             )
 
-        parts, dates = self._predicted(split_plan.splits, executor)
+        outcomes = self._run(split_plan.splits, executor, _with_sizes(self.model))
+        parts = [each.predictions for each in outcomes]
         result = evaluated(parts, split_plan.scheme.words() + " of the whole search" * bool(search))
+        if sizes := [each.sizes for each in outcomes if each.sizes]:
+            result._sizes = held_out_lines(sizes, times_held_out(split_plan.targets, parts))
+        dates = list(dict.fromkeys(name for each in outcomes for name in each.dates))
         if self.model is not None:
             dates = _dates_in(self.model.tree, self.model.schema)
         for name in dates[:_MOST_DATES] if split_plan.rows.times is None else ():
             folds = self._later_folds(name)
             method = f"predicting {counted(len(folds), 'period')} from the rows before each"
-            later = self._predicted(folds, executor)[0] if folds else None
+            later = [each.predictions for each in self._run(folds, executor)] if folds else None
             result.later[name] = evaluated(later, method) if later else None
         return result
 
-    def _predicted(
-        self, folds: list[Fold], executor: Executor
-    ) -> tuple[list[Predictions], list[str]]:
-        """Each fold's predictions, and the dates that its trees split on."""
+    def _run(
+        self, folds: list[Fold], executor: Executor, sized: FittedModel | None = None
+    ) -> list["_FoldOutcome"]:
+        """With a `sized` model, each line of its trade-off is tested too."""
         if self.model and (search := self.model.recipe.search):
             scheme = parse_scheme(search.cv, self.runner.split_plan.rows)
             points = grid_points(self.estimator, search.grid)
             grid = GridSearch(self.runner, self.estimator, points, search.by, scheme, search.seed)
-            return grid.run([], folds, executor)[1], []
-        items = [(self.estimator, fold) for fold in folds]
-        results = executor.run("Cross-validating", _fold, self.runner, items)
-        dates = dict.fromkeys(name for _, own in results for name in own)
-        return [predictions for predictions, _ in results], list(dates)
+            return [_FoldOutcome(each) for each in grid.run([], folds, executor)[1]]
+        items = [(self.estimator, fold, sized) for fold in folds]
+        return executor.run("Cross-validating", _fold, self.runner, items)
 
     def _later_folds(self, name: str) -> list[Fold]:
         """Time-ordered folds by a column of dates. Rows that lack a date are left out."""
@@ -258,13 +261,32 @@ class Validation(NamedTuple):
         return [Fold(*(Selection(known[part.positions]) for part in fold)) for fold in folds]
 
 
+class _FoldOutcome(NamedTuple):
+    predictions: Predictions
+    #: The dates that the fold's tree splits on.
+    dates: tuple[str, ...] = ()
+    sizes: FoldSizes | None = None
+
+
+def _with_sizes(model: FittedModel | None) -> FittedModel | None:
+    return model if model and "tradeoff" in model.findings else None
+
+
 def _fold(
-    runner: FoldRunner, item: tuple[Any, Fold], threads: Threads
-) -> tuple[Predictions, list[str]]:
-    predictions, fitted = runner.run(*item, threads)
+    runner: FoldRunner, item: tuple[Any, Fold, FittedModel | None], threads: Threads
+) -> _FoldOutcome:
+    estimator, fold, sized = item
+    predictions, fitted = runner.run(estimator, fold, threads, every_size=sized is not None)
     if not isinstance(fitted, FitResult):
-        return predictions, []
-    return predictions, _dates_in(fitted.tree, runner.training(item[0], threads).schema)
+        return _FoldOutcome(predictions)
+    training, sizes = runner.training(estimator, threads), None
+    if sized is not None:
+        trees, targets = trees_by_size(fitted, sized), runner.split_plan.targets
+        rows, prices = fold.test.positions, training.feature_costs
+        sizes = FoldSizes.of(
+            trees, size_sums(trees, training.table, rows, targets, fold.test, prices)
+        )
+    return _FoldOutcome(predictions, tuple(_dates_in(fitted.tree, training.schema)), sizes)
 
 
 def _dates_in(tree: Tree, schema: Schema) -> list[str]:
@@ -279,6 +301,7 @@ def _dates_in(tree: Tree, schema: Schema) -> list[str]:
 
 def _on_cluster(
     estimator: Any,
+    model: FittedModel | None,
     data: Dataset,
     cv: Any,
     cost: Any,
@@ -289,15 +312,14 @@ def _on_cluster(
 ) -> BaseEvaluation:
     scheme, client = dask_backend().scheme_for_cluster(cv), executor.client
     with Threads(executor.n_jobs) as threads, client.as_current() if client else nullcontext():
-        classes, summaries = dask_backend().counts_by_fold(
-            estimator, data, scheme, seed, threads, executor.progress
+        classes, summaries, sizes = dask_backend().counts_by_fold(
+            estimator, data, scheme, seed, threads, executor.progress, _with_sizes(model)
         )
     costs = costs_for(getattr(estimator, "cost", None) if cost is None else cost, classes)
     position = named_risk(estimator, classes, risk)
-    return scored(
-        *counts_as_predictions(summaries, classes, costs),
-        scheme.words(),
-        cell_weights,
-        seed,
-        position,
-    )
+    counts = counts_as_predictions(summaries, classes, costs)
+    result = scored(*counts, scheme.words(), cell_weights, seed, position)
+    if sizes:
+        repeats = vars(scheme).get("repeats", 1) * vars(scheme).get("share", 1)
+        result._sizes = held_out_lines(sizes, repeats)
+    return result

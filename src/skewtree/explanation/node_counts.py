@@ -75,3 +75,16 @@ def _positions(model: FittedModel, y: Any, n_rows: int) -> Integers:
     if new := [label for label, position in found.items() if position < 0]:
         notify(f"The model knows {listing(classes)}, so rows of {listing(new)} count in no class.")
     return np.array(list(found.values()), dtype=np.int64)[labels.codes]
+
+
+def has_training_counts(model: FittedModel, rows: Dataset, weighted: bool = False) -> bool:
+    """Whether these rows fill each node as the training rows did."""
+    seen, own = (
+        node_counts(model, rows.X, rows.y, rows.sample_weight, rows.counts),
+        node_counts(model),
+    )
+    given, known = (each.weight / each.weight[0] for each in (seen, own))
+    if weighted and not np.allclose(given, known, atol=1e-6):
+        return False
+    counts = seen.rows[:, None] if seen.counts is None else seen.counts
+    return bool(np.allclose(counts, model.tree.counts))

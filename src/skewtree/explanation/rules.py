@@ -8,10 +8,11 @@ import pandas as pd
 from skewtree.data.schema import spelling
 from skewtree.explanation.merging import groups
 from skewtree.explanation.node_counts import NodeCounts
-from skewtree.explanation.text import footnotes, row_count
+from skewtree.explanation.text import STAR_IN_A_RULE, footnotes, row_count
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.arrays import Floats
-from skewtree.tree.wording import OTHERWISE, path_words, quoted
+from skewtree.tree.regions import paths
+from skewtree.tree.wording import OTHERWISE, STAR, clause_parts, path_words, quoted
 
 
 def rule_frame(model: FittedModel, seen: NodeCounts, view: str) -> pd.DataFrame:
@@ -87,5 +88,13 @@ def rule_text(frame: pd.DataFrame, model: FittedModel) -> str:
             measures += f", {rule['confidence']:.1%} right, lift {rule['lift']:.2f}"
         words = f"if   {rule['rule']}\n  then" if rule["rule"] != OTHERWISE else "else"
         parts.append(f"{title}: {measures}\n  {words} {prediction}")
-    parts += footnotes(model.tree, False) if model.is_rule_set else []
+    parts += rule_footnotes(model) if len(frame) else []
     return "\n\n".join(parts)
+
+
+def rule_footnotes(model: FittedModel) -> list[str]:
+    """What a reader of the model's rules must know that their conditions do not say."""
+    found = paths(model.tree, model.schema)
+    clauses = (clause for leaf in model.tree.leaves for clause in found[leaf].values())
+    marked = any(clause_parts(clause, model.schema)[1].endswith(STAR) for clause in clauses)
+    return footnotes(model.tree, marked) if model.is_rule_set else [STAR_IN_A_RULE] * marked

@@ -1,6 +1,6 @@
 """A model in words: its costs, its tree, and why the tree is no larger."""
 
-from skewtree.costs.matrix import amount, cost_sentences
+from skewtree.costs.matrix import amount, cost_sentences, digits_for
 from skewtree.explanation.text import model_text
 from skewtree.model.fitted_model import FittedModel, size_words
 from skewtree.runtime.errors import counted
@@ -21,6 +21,8 @@ _REASONS = {
     "mdl": "a split would take more bits than it saves (mdl)",
     "total_cost": "further tests would cost more than they save (total_cost)",
     "enough_leaves": "more leaves would gain too little",
+    "no_saving": "no larger tree would save enough for each added leaf to be told from noise on "
+    "this many rows",
     "no_signal": "held-out rows show no link between the columns and the class",
     "edited": "a person left it so",
     "resized": "this size was picked from the trade-off",
@@ -74,7 +76,12 @@ def summary(model: FittedModel) -> str:
         section("Edits, with the nodes as they were numbered then", edit_lines(model)),
         section("Why it is no larger", stop_lines(model)),
         section("Origin", origin_lines(model)),
-        *(_finding(name, lines) for name, lines in model.findings.items() if name not in _ORIGINS),
+        _tradeoff(model),
+        *(
+            _finding(name, lines)
+            for name, lines in model.findings.items()
+            if name not in (*_ORIGINS, "tradeoff")
+        ),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -159,6 +166,52 @@ def _superclasses(model: FittedModel) -> list[str]:
         f"Node {node}: {{{left}}} against {{{right}}}"
         for node, (left, right) in zip(nodes, sides, strict=True)
     ]
+
+
+def _tradeoff(model: FittedModel) -> str:
+    """A few lines of an automatic model's trade-off: around its own size, and the extremes."""
+    lines = model.findings.get("tradeoff", [])
+    if len(lines) < 2:
+        return ""
+    own = next((place for place, line in enumerate(lines) if line.get("chosen")), 0)
+    shown = {0, 1, own // 2, own - 1, own, own + 1, len(lines) - 1}
+    names = {
+        "held_out_cost": "held-out cost",
+        "standard_error": "±",
+        "training_cost": "training cost",
+    }
+    if model.recipe.parameters.get("goal") == "ranking":
+        names |= {"held_out_auc": "held-out AUC", "training_auc": "training AUC"}
+    names = {name: title for name, title in names.items() if all(name in line for line in lines)}
+    if "held_out_cost" in names:
+        shown.add(min(range(len(lines)), key=lambda place: lines[place]["held_out_cost"]))
+    show = digits_for(max(abs(line.get("training_cost", 0)) for line in lines))
+    cells = [
+        [
+            amount(line.get("leaves", 0)),
+            *(f"{line[name]:.3f}" if name.endswith("auc") else show(line[name]) for name in names),
+            "<- this tree" * (place == own),
+        ]
+        for place, line in enumerate(lines)
+        if place in shown
+    ]
+    table = aligned([["leaves", *names.values(), ""], *cells], {len(names) + 1})
+    return "\n  ".join([f"Other sizes\n{table}", *tradeoff_sentences(model)])
+
+
+def tradeoff_sentences(model: FittedModel) -> list[str]:
+    """How the model's size compares, on held-out rows, with the cheapest."""
+    lines = model.findings.get("tradeoff", [])
+    own = next((line for line in lines if line.get("chosen")), {})
+    if not all({"held_out_cost", "standard_error"} <= line.keys() for line in [own, *lines]):
+        return []
+    best = min(lines, key=lambda line: line["held_out_cost"])
+    if (gap := own["held_out_cost"] - best["held_out_cost"]) <= 0:
+        return ["No other size costs less on held-out rows."]
+    size = counted(int(best["leaves"]), "leaf", "leaves")
+    if gap <= own["standard_error"]:
+        return [f"The cheapest size on held-out rows, {size}, is within one standard error of it."]
+    return [f"With {size} the held-out cost is lower by more than one standard error."]
 
 
 def _finding(name: str, lines: list[dict[str, float]]) -> str:

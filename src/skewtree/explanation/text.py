@@ -4,16 +4,20 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from skewtree.data.schema import Schema
 from skewtree.model.fitted_model import FittedModel, shown_risk
+from skewtree.runtime.errors import listing
 from skewtree.runtime.output import aligned
 from skewtree.tree.reach import as_reached
 from skewtree.tree.regions import RuleList
-from skewtree.tree.structure import IsMissing, Levels, Split, Tree
-from skewtree.tree.wording import branch_words, condition_words, path_words, quoted
+from skewtree.tree.structure import TIE, IsMissing, Levels, Split, Tree
+from skewtree.tree.wording import STAR, branch_words, condition_words, path_words, quoted
 
 #: With more classes than this, each leaf lists its own instead of every class having a column.
 _MOST_CLASS_COLUMNS = 3
+STAR_IN_A_RULE = "* Also takes what training never had: a new level, or a gap in a complete column."
 
 
 def probability(value: float) -> str:
@@ -53,7 +57,7 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | No
         counts, probabilities = tree.counts[node].tolist(), tree.values[node].tolist()
         split, is_leaf = tree.splits[node], not tree.n_children[node]
         words = arrival(tree, node, schema)
-        marked = marked or words.endswith(" *")
+        marked = marked or STAR in words
         prediction = (
             f"{probabilities[0]:.6g}" if not classes else names[tree.labels[node]] * is_leaf
         )
@@ -87,7 +91,10 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | No
 def footnotes(tree: Tree, marked: bool) -> list[str]:
     """Notes on routing that the conditions do not show. `marked` is whether any has a star."""
     if isinstance(tree, RuleList):
-        return ["A row takes the first rule that it meets, and is counted there."]
+        return [
+            *[STAR_IN_A_RULE] * marked,
+            "A row takes the first rule that it meets, and is counted there.",
+        ]
     notes = ["* Also takes missing values and levels that no branch names."] if marked else []
     if tree.spreads:
         notes = [note.replace("missing values and ", "") for note in notes]
@@ -107,8 +114,9 @@ def arrival(tree: Tree, node: int, schema: Schema) -> str:
     split, position = tree.splits[parent], node - int(tree.first_child[parent])
     assert split is not None
     split = as_reached(split, tree, parent, schema)
-    default = position == tree.heaviest_branch[parent] and _has_default(split)
-    return branch_words(split, position, schema) + " *" * bool(default)
+    heaviest = int(tree.heaviest_branch[parent])
+    is_default = position == heaviest and _has_default(split)
+    return branch_words(split, position, schema, heaviest) + STAR * is_default
 
 
 def _has_default(split: Split) -> bool:
@@ -136,4 +144,30 @@ def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:
 
 
 def model_text(model: FittedModel) -> str:
-    return tree_text(model.tree, model.schema, model.classes.tolist(), shown_risk(model))
+    text = tree_text(model.tree, model.schema, model.classes.tolist(), shown_risk(model))
+    return "\n".join([text, *against_the_counts(model)])
+
+
+def against_the_counts(model: FittedModel) -> list[str]:
+    """A note on the leaves whose own rows would have had another decision, and why they do not."""
+    tree, rule = model.tree, model.rule
+    if model.is_regression or model.is_rule_set or model.costs.kind == "rows" or rule.flagged >= 0:
+        return []
+    losses = tree.weights @ rule.loss
+    extra = losses[np.arange(len(tree)), tree.labels] - losses.min(axis=1)
+    is_against = (extra > TIE * abs(losses).max(axis=1)) & (tree.n_children == 0)
+    leaves = [leaf for leaf in np.flatnonzero(is_against).tolist() if leaf not in model.overridden]
+    if not leaves:
+        return []
+    source = "the nodes above"
+    if model.recipe.method == "auto":
+        source = "similar rows elsewhere in the table"
+    if model.recipe.parameters.get("monotone"):
+        source += ", within the constraints"
+    named = f"leaf {leaves[0]}" if len(leaves) == 1 else f"leaves {listing(leaves)}"
+    return [
+        f"By its counts alone, each of {named} would be decided otherwise."
+        if leaves[1:]
+        else f"By its counts alone, {named} would be decided otherwise.",
+        f"They are too few or too close to settle it, so it also draws on {source}.",
+    ]

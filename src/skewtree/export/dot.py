@@ -5,7 +5,7 @@ import textwrap
 from skewtree.explanation.text import arrival, footnotes, probability, row_count
 from skewtree.export.drawing import BLUE, class_colours, tint
 from skewtree.model.fitted_model import FittedModel
-from skewtree.tree.wording import quoted
+from skewtree.tree.wording import STAR, quoted
 
 _WIDTH = 36
 
@@ -30,7 +30,7 @@ def tree_dot(model: FittedModel) -> str:
         statements.append(f'{node} [label={_label(lines)}, fillcolor="{fill}"]')
         if node:
             words = arrival(tree, node, model.schema)
-            marked = marked or words.endswith(" *")
+            marked = marked or STAR in words
             lines = textwrap.wrap(words, _WIDTH, break_on_hyphens=False)
             statements.append(f"{tree.parent[node]} -> {node} [label={_label(lines)}]")
     settings = [

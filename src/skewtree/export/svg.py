@@ -15,7 +15,7 @@ import numpy as np
 
 from skewtree.explanation.merging import ends, leaves_below
 from skewtree.explanation.node_counts import NodeCounts
-from skewtree.explanation.text import arrival, footnotes, percent, row_count
+from skewtree.explanation.text import against_the_counts, arrival, footnotes, percent, row_count
 from skewtree.export.documents import Picture
 from skewtree.export.drawing import (
     BLUE,
@@ -43,7 +43,7 @@ from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.options import limit, whole
 from skewtree.tree.regions import RuleList, Subject, fork, paths
 from skewtree.tree.structure import Tree
-from skewtree.tree.wording import clause_words, path_words, quoted, subject_words
+from skewtree.tree.wording import clause_parts, path_words, quoted, subject_words
 
 #: The room in which a branch bends, and that after its label.
 BEND, GAP = 26, 12
@@ -208,7 +208,9 @@ def _label(model: FittedModel, node: int, room: float) -> Label:
         return [
             line
             for subject, clause in tree.conditions[node].items()
-            for line in _lines(model, subject, clause_words(clause, model.schema), _RULE_ROOM)
+            for line in _lines(
+                model, subject, "".join(clause_parts(clause, model.schema)), _RULE_ROOM
+            )
         ]
     if node == 0 or isinstance(tree, RuleList):
         return [(words, "")]
@@ -384,5 +386,5 @@ def _notes(
         notes.append("A dashed box stands for several leaves.")
     if model.is_rule_set and (shown := len(layout.x) - 1) < model.get_n_leaves():
         notes.append(f"These are the first {shown:,} of {model.get_n_leaves():,} rules.")
-    marked = any(label[-1][1].endswith("*") for label in layout.labels.values())
-    return notes + footnotes(model.tree, marked)
+    marked = any(line[1].endswith("*") for label in layout.labels.values() for line in label)
+    return notes + footnotes(model.tree, marked) + against_the_counts(model)

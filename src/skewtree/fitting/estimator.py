@@ -89,6 +89,10 @@ class Estimator(PickledByPublicName, BaseEstimator):
         """Fit these rows, and change nothing in the estimator."""
         raise NotImplementedError
 
+    def _learn_every_size(self, training: TrainingSet, settings: Settings, threads: Threads) -> Fit:
+        """`_learn`, with the models of other sizes if the method has them."""
+        return self._learn(training, settings, threads)
+
     def _learn_whole(self, prepared: Prepared, threads: Threads) -> Any:
         """`_learn` on all the rows, plus anything that `fit` needs and a fold does not."""
         return self._learn(prepared.training, prepared.settings, threads)

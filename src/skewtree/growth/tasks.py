@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from skewtree.costs.decisions import MinCost
 from skewtree.criteria.base import CompiledCriterion
@@ -204,6 +205,7 @@ class RegressionTask(Task):
         noise = max((1e-11 * training.summed(_furthest, centre, combine=max)) ** 2, 1e-300)
         self.scorer = settings.criterion.scorer(training.costs)._replace(noise=noise)
         self.labelling = without_labels(self.scored.units)
+        self._is_constrained = training.monotone_signs is not None
 
     def mass(self, sums: Integers) -> Floats:
         return sums[..., MASSES] * self.scored.units[0]
@@ -243,8 +245,16 @@ class RegressionTask(Task):
             if node:
                 shrunk[node] = shrunk[parent] + trust[parent] * (means[node] - means[parent])
                 trust[node] = min(trust[node], trust[parent])
-        values, labels = (
-            np.array(shrunk)[:, None] + self._centre,
-            np.zeros(len(sums), dtype=np.int64),
-        )
+        room = self._room(sums)
+        values = np.clip(shrunk, means - room, means + room)[:, None] + self._centre
+        labels = np.zeros(len(sums), dtype=np.int64)
         return NodeValues(values, labels, self.mass(sums)[:, None], self.error(sums))
+
+    def _room(self, sums: Integers) -> Floats:
+        """How far smoothing may move each node's mean: within its 99.9% confidence interval."""
+        mass = self.mass(sums)
+        freedom = mass**2 / self.layout.squared_weights.read(sums)[:, 0] - 1
+        error = np.sqrt(self.error(sums) / mass / np.maximum(freedom, 1))
+        room = np.where(freedom < 1, np.inf, stdtrit(np.maximum(freedom, 1), 0.9995) * error)
+        # Only a limit that is the same for all nodes is sure to keep them in order.
+        return np.full(len(sums), room.min()) if self._is_constrained else room

@@ -327,15 +327,25 @@ class FittedModel:
         """
         return self._finding("competition", "test_costs")
 
-    def tradeoff(self) -> "pd.DataFrame":
-        """For an automatic model: the cost and AUC of the best tree of each size."""
-        return self._finding("tradeoff", "the automatic method")
-
     def with_leaves(self, leaves: int) -> Self:
-        """For an automatic model: the best tree with at most so many leaves, without a refit."""
+        """For an automatic model: the best tree with at most so many leaves, without a refit.
+
+        Parameters
+        ----------
+        leaves : int
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> st.AutoTreeClassifier().fit(X, y).model_.with_leaves(2).get_n_leaves()
+        2
+        """
         if self.edits:
             raise SkewtreeError("Another size would lose this tree's edits. Resize before editing.")
-        self.tradeoff()
+        self._finding("tradeoff", "the automatic method")
         trees = sorted(((self.tree, self.rule), *self.other_sizes), key=lambda each: len(each[0]))
         leaves = whole({"leaves": leaves}, "leaves", 1)
         small_enough = [each for each in trees if len(each[0].leaves) <= leaves]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.costs.matrix import amount
+from skewtree.costs.matrix import digits_for
 from skewtree.evaluation.evaluate import standard_errors
 from skewtree.explanation.text import percent
 from skewtree.model.fitted_model import FittedModel, shown_risk
@@ -36,7 +36,7 @@ def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
 
     cost, constant = result["cost"], result["constant_cost"]
     if model.is_regression:
-        show = _digits_for(constant**0.5)
+        show = digits_for(constant**0.5)
         return (
             f"its typical error is {show(cost**0.5)}, against {show(constant**0.5)} for always "
             "predicting the mean.",
@@ -51,7 +51,7 @@ def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
         words = f"its balanced error is {first.value}, against {_TENTHS(constant)} for any constant"
         words += " decision"
     else:
-        show = _digits_for(max(abs(cost), abs(constant)))
+        show = digits_for(max(abs(cost), abs(constant)))
         first = card("Saving per row", "saving", show)
         words = f"it costs {show(cost)} a row, against {show(constant)} for always deciding "
         words += f"“{quoted(result.constant)}”"
@@ -60,13 +60,6 @@ def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
     if result["saving"] <= _Z * spreads["saving"] + 1e-12 * abs(constant):
         words += ". These rows do not show that it beats a constant decision"
     return f"{words}.", [first, *_rates(result, model)]
-
-
-def _digits_for(scale: float) -> Callable[[float], str]:
-    """One number of decimals for all the metrics of this size."""
-    if not 1e-9 < scale < 1e15:
-        return amount
-    return f"{{:z,.{max(0, 2 - int(np.floor(np.log10(scale))))}f}}".format
 
 
 def _rates(result: Any, model: FittedModel) -> list[Card]:

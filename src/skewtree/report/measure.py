@@ -15,7 +15,7 @@ from skewtree.evaluation.fold_runner import SplitPlan
 from skewtree.evaluation.metrics import bootstrap_sizes
 from skewtree.evaluation.results import BaseEvaluation
 from skewtree.evaluation.validate import NotRepeatable, Validation, refittable
-from skewtree.explanation.node_counts import node_counts
+from skewtree.explanation.node_counts import has_training_counts
 from skewtree.fitting.prepare import one_column
 from skewtree.model.fitted_model import FittedModel, reach
 from skewtree.model.recorded_columns import with_recorded_roles
@@ -64,7 +64,7 @@ def gather(
     train, test = _dataset(model, train, "train", given), _dataset(model, test, "test", {})
     notices: list[str] = []
     with noting(notices):
-        if test and model.get_n_leaves() > 1 and _is_training(model, test):
+        if test and model.get_n_leaves() > 1 and has_training_counts(model, test):
             notify(
                 "The test table has the training rows' counts in every leaf, so it is not held "
                 "out. It counts as the training table instead."
@@ -89,25 +89,15 @@ def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) ->
     return with_recorded_roles(model, data._replace(y=one_column(data.y)))[0]
 
 
-def _is_training(model: FittedModel, rows: Dataset, weighted: bool = False) -> bool:
-    seen, own = (
-        node_counts(model, rows.X, rows.y, rows.sample_weight, rows.counts),
-        node_counts(model),
-    )
-    given, known = (each.weight / each.weight[0] for each in (seen, own))
-    if weighted and not np.allclose(given, known, atol=1e-6):
-        return False
-    counts = seen.rows[:, None] if seen.counts is None else seen.counts
-    return bool(np.allclose(counts, model.tree.counts))
-
-
 def _with_refits(
     model: FittedModel, train: Dataset, measured: Measurements, refits: int | None, cv: Any
 ) -> Measurements:
     recipe = model.recipe
     try:
         estimator, data = refittable(model, train)
-        if recipe.parameters.get("missing") != "drop" and not _is_training(model, data, True):
+        if recipe.parameters.get("missing") != "drop" and not has_training_counts(
+            model, data, True
+        ):
             notify(
                 "The table given as training rows does not reproduce the tree's counts and "
                 "weights. Refits on it describe the method on that table, rather than this tree."

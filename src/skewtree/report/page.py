@@ -5,8 +5,11 @@ from typing import Any
 import jinja2
 
 import skewtree
+from skewtree.evaluation.size_costs import with_held_out_sizes
 from skewtree.evaluation.text import later_sentences
+from skewtree.evaluation.tradeoff import Tradeoff
 from skewtree.explanation.node_counts import node_counts
+from skewtree.explanation.rules import rule_footnotes
 from skewtree.explanation.summary import (
     constraint_lines,
     cost_lines,
@@ -15,6 +18,7 @@ from skewtree.explanation.summary import (
     origin_lines,
     role_lines,
     stop_lines,
+    tradeoff_sentences,
 )
 from skewtree.explanation.text import row_count
 from skewtree.export.documents import Page
@@ -47,6 +51,8 @@ def report_page(
     result: Any = measured.held_out
     resampled = measured.resampled
     settings = {"method": model.recipe.method} | model.recipe.as_saved().parameters
+    sized = with_held_out_sizes(model, result._sizes if result else [])
+    sizes = sized.findings.get("tradeoff", [])
     classified = result and not model.is_regression
     page = _TEMPLATES.get_template("page.html").render(
         title=title
@@ -77,7 +83,9 @@ def report_page(
         has_training=train is not None,
         notices=list(map(printable, measured.notices)),
         edits=edit_lines(model),
-        stops=stop_lines(model) + origin_lines(model),
+        stops=stop_lines(model) + origin_lines(model) + tradeoff_sentences(sized),
+        sizes=tradeoff_sentences(sized) and sizes[1:] and sections.image(Tradeoff(sizes).plot()),
+        rule_notes=rule_footnotes(model),
         settings={key: printable(str(value)) for key, value in settings.items()},
         version=skewtree.__version__,
     )

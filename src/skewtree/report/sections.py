@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from skewtree.costs.matrix import amount
@@ -123,11 +124,16 @@ def curves(result: Any, label: Any) -> dict[str, str] | None:
     figure.suptitle("")
     figure.set_size_inches(11, 6.8)
     figure.get_layout_engine().set(hspace=0.08, wspace=0.06)
+    return {"label": quoted(label), "image": image(figure)}
+
+
+def image(figure: Figure) -> str:
+    """SVG in base64, the same every time."""
     with matplotlib.rc_context({"svg.hashsalt": "skewtree"}):
         figure.savefig(
             stream := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
         )
-    return {"label": quoted(label), "image": base64.b64encode(stream.getvalue()).decode()}
+    return base64.b64encode(stream.getvalue()).decode()
 
 
 def importances(model: FittedModel, resampled: Resampled | None) -> list[dict[str, Any]]:

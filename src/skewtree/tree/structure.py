@@ -164,6 +164,15 @@ class Tree:
         return found
 
     @cached_property
+    def agreed_labels(self) -> Integers:
+        """For each node, the decision that all the leaves below it share, or else -1."""
+        agreed = self.labels.copy()
+        for node in self.bottom_up():
+            below = set(agreed[list(self.children(node))].tolist())
+            agreed[node] = below.pop() if len(below) == 1 else -1
+        return agreed
+
+    @cached_property
     def spreads(self) -> bool:
         """Whether a row can reach several leaves."""
         return any(split.spread for split in filter(None, self.splits))

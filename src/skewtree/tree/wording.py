@@ -15,12 +15,17 @@ from skewtree.tree.regions import (
     Region,
     Subject,
     SurrogateRule,
+    columns_of,
     condition_regions,
     is_everything,
 )
 from skewtree.tree.structure import Condition, IsMissing, Levels, Split
 
 OTHERWISE = "otherwise"
+#: Ends a condition that also takes values which it does not name. A footnote says which.
+STAR = " *"
+#: A list of levels that is longer than this is written as "not in" the rest, if that is shorter.
+SHORT_LIST = 4
 _PLAIN = re.compile(r'[^\s,{}"]([^,{}"]*[^\s,{}"])?')
 
 
@@ -30,7 +35,7 @@ def quoted(name: object) -> str:
     if (
         text.isprintable()
         and _PLAIN.fullmatch(text)
-        and not text.endswith(("missing", "unseen", " *"))
+        and not text.endswith(("missing", "unseen", STAR))
     ):
         return text
     return json.dumps(text, ensure_ascii=not text.isprintable())
@@ -105,12 +110,17 @@ def _term(factor: float, name: str) -> str:
 
 def _set_words(levels: frozenset[int], column: Column) -> str:
     known = tuple(sorted(levels - {UNSEEN}))
-    if UNSEEN not in levels:
-        return _level_words(known, column)
     others = [quoted(level) for code, level in enumerate(column.levels) if code not in levels]
+    if UNSEEN not in levels:
+        is_long = column.kind == "nominal" and len(known) > max(len(others), SHORT_LIST)
+        return _not_in([*others, "unseen"]) if is_long else _level_words(known, column)
     if len(others) < len(known) or not known:
-        return f"not in {{{', '.join(others)}}}"
+        return _not_in(others)
     return f"{_level_words(known, column)} or unseen"
+
+
+def _not_in(levels: list[str]) -> str:
+    return f"not in {{{', '.join(levels)}}}"
 
 
 def _level_words(group: tuple[int, ...], column: Column) -> str:
@@ -122,18 +132,29 @@ def _level_words(group: tuple[int, ...], column: Column) -> str:
     return f"in {{{', '.join(levels)}}}"
 
 
-def branch_words(split: Split, branch: int, schema: Schema) -> str:
-    """The condition of a branch, with "or missing" where training sent missing values there."""
+def branch_words(split: Split, branch: int, schema: Schema, heaviest: int | None = None) -> str:
+    """The condition of a branch, with "or missing" where training sent missing values there.
+
+    The `heaviest` branch, if it is known, takes the levels that the split does not name.
+    """
     condition = split.condition
     if isinstance(condition, Levels) and not condition.groups[branch]:
         return condition_words(IsMissing(condition.column), 1, schema)
     words = condition_words(split.condition, branch, schema)
+    if isinstance(condition, Levels) and heaviest in (branch, None):
+        column, own = schema.columns[condition.column], condition.groups[branch]
+        others = sorted({level for group in condition.groups for level in group} - set(own))
+        is_long = column.kind == "nominal" and len(own) > max(len(others), SHORT_LIST)
+        listed = _level_words(own, column)
+        if is_long and others and heaviest == branch:
+            listed = _not_in([quoted(column.levels[level]) for level in others])
+        words = f"{quoted(column.name)} {listed}"
     takes_missing = split.missing == branch and not split.surrogates
     return f"{words} or missing" if takes_missing else words
 
 
 def clause_words(clause: Clause, schema: Schema) -> str:
-    """Exactly which values pass, missing ones and levels that training never saw included."""
+    """Which values pass, with missing ones and levels that training never saw spelt out."""
     lacking = "missing" + " (in part)" * clause.in_part
     lacking += "".join(
         f" [{_surrogate_words(surrogate_rule, schema)}]"
@@ -148,10 +169,18 @@ def clause_words(clause: Clause, schema: Schema) -> str:
 
 
 def clause_parts(clause: Clause, schema: Schema) -> tuple[str, str]:
-    """A clause's words, and their ending about missing and unseen values, which views play down."""
-    words = clause_words(clause, schema)
+    """A rule's clause in words, and their ending about missing and unseen values.
+
+    Values that training never had get only a `STAR`: new levels, and gaps in a complete column.
+    """
+    words, region = clause_words(clause, schema), clause.region
     main = words.removesuffix(" or missing").removesuffix(" or unseen")
-    return main, words[len(main) :]
+    if region.is_empty or is_everything(region, schema) or clause.surrogate_rules or clause.in_part:
+        return main, words[len(main) :]
+    unseen = clause.missing if region.levels is None else UNSEEN in region.levels
+    if any(schema.columns[column].missing_share != 0 for column in columns_of(region.subject)):
+        return main, " or missing" * clause.missing + STAR * bool(unseen and region.levels)
+    return main, STAR * unseen if unseen == clause.missing else words[len(main) :]
 
 
 def value_words(clause: Clause, schema: Schema) -> str:
@@ -171,6 +200,6 @@ def _surrogate_words(surrogate_rule: SurrogateRule, schema: Schema) -> str:
 
 def path_words(path: Conjunction, schema: Schema, ordered: bool = False) -> str:
     """A rule's left-hand side. Among `ordered` rules, one without conditions is the default."""
-    clauses = [clause_words(clause, schema) for clause in path.values()]
+    clauses = ["".join(clause_parts(clause, schema)) for clause in path.values()]
     bracketed = (f"({words})" if " or " in words and clauses[1:] else words for words in clauses)
     return " and ".join(bracketed) or (OTHERWISE if ordered else "all rows")

@@ -20,7 +20,7 @@ _MOST_TUNING_ROWS = 200
 
 
 class Fitted(NamedTuple):
-    model: "skewtree.Model"
+    estimator: Any
     #: After a search, with the winner's parameters.
     method: MethodChoice
     tuning: list[dict[str, Any]]
@@ -73,7 +73,7 @@ class Job:
         if method.mode != "tuned":
             if hasattr(self._estimator, "progress"):
                 self._estimator.set_params(progress=self._advance)
-            return Fitted(self._estimator.fit(X, y, weights).model_, method, [])
+            return Fitted(self._estimator.fit(X, y, weights), method, [])
         found = skewtree.tune(
             self._estimator,
             method.grid,
@@ -85,7 +85,7 @@ class Job:
         )
         parameters = method.parameters | found.best_params
         return Fitted(
-            found.best_estimator.model_,
+            found.best_estimator,
             msgspec.structs.replace(method, parameters=parameters),
             found.table.head(_MOST_TUNING_ROWS).to_dict("records"),
         )

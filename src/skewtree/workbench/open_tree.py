@@ -30,7 +30,9 @@ class Stated(msgspec.Struct, forbid_unknown_fields=True):
 class OpenTree:
     """One tree being viewed or edited. `table` is read with that tree's own setup, or is None."""
 
-    def __init__(self, attempt: Attempt, first: Model, table: ProjectTable | None) -> None:
+    def __init__(self, attempt: Attempt, fitted: Any, table: ProjectTable | None) -> None:
+        """`fitted` is a model, or an estimator, which may still have its teacher."""
+        first: Model = getattr(fitted, "model_", fitted)
         if first.get_n_leaves() > MOST_LEAVES:
             raise SkewtreeError(
                 f"The tree has {first.get_n_leaves():,} leaves, and the workbench shows up to "
@@ -43,12 +45,12 @@ class OpenTree:
         self._candidates: OrderedDict[tuple[Model, int, bytes], Candidate] = OrderedDict()
         if table and attempt.editable:
             with noting(self.notices):
-                self._take_up(table)
+                self._take_up(fitted, table)
 
-    def _take_up(self, table: ProjectTable) -> None:
+    def _take_up(self, fitted: Any, table: ProjectTable) -> None:
         attempt = self.attempt
         held_out = tuple(table.rows("held_out")) if table.has("held_out") else None
-        self._editor = skewtree.Editor(self._first, *table.rows("training"), held_out=held_out)
+        self._editor = skewtree.Editor(fitted, *table.rows("training"), held_out=held_out)
         self._editor.replay(attempt.edits)
         for _ in attempt.edits[attempt.n_done :]:
             self._editor.undo()

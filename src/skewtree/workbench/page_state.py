@@ -11,7 +11,7 @@ from skewtree.editing.outline import paths_of
 from skewtree.editing.user_splits import stated
 from skewtree.estimators.model import Model
 from skewtree.explanation.summary import constraint_lines, cost_lines, decision_lines, stop_lines
-from skewtree.explanation.text import arrival, footnotes
+from skewtree.explanation.text import against_the_counts, arrival, footnotes
 from skewtree.export.drawing import class_colours
 from skewtree.model.fitted_model import risk_position
 from skewtree.runtime.errors import SkewtreeError
@@ -153,7 +153,7 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "routes_missing": model.recipe.parameters.get("missing", "learn") == "learn",
         "budget": model.recipe.parameters.get("max_leaves"),
         "nodes": nodes(model),
-        "footnotes": footnotes(model.tree, True),
+        "footnotes": footnotes(model.tree, True) + against_the_counts(model),
         "cost": tree.cost._asdict() if editable else None,
         "constant": tree.editor.constant_cost()._asdict() if editable else None,
         "parts": [part for part in PARTS if table and table.has(part)],

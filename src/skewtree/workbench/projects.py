@@ -106,7 +106,7 @@ class Project:
         attempt.steps = [] if method.mode == "guided" else None
         with self._lock:
             if not job.cancelled.is_set():
-                self._add(attempt, fitted.model, job.table)
+                self._add(attempt, fitted.estimator, job.table)
                 self.save()
 
     def add_saved(self, model: "skewtree.Model", name: str, editable: bool) -> None:
@@ -119,11 +119,12 @@ class Project:
         title = f"{name}, on this table" if editable else name
         self._add(Attempt(0, title, setup, None, name, editable), model, table)
 
-    def _add(self, attempt: Attempt, model: "skewtree.Model", table: ProjectTable | None) -> None:
+    def _add(self, attempt: Attempt, fitted: Any, table: ProjectTable | None) -> None:
+        """`fitted` is a model, or an estimator with one."""
         attempt.number = len(self.saved.attempts) + 1
-        attempt.leaves = model.get_n_leaves()
-        tree = OpenTree(attempt, model, table)
-        model.save(self._model_file(attempt))
+        attempt.leaves = fitted.get_n_leaves()
+        tree = OpenTree(attempt, fitted, table)
+        fitted.save(self._model_file(attempt))
         self.saved.attempts.append(attempt)
         self.tree, self.saved.shown = tree, attempt.number
 

@@ -6,6 +6,7 @@ from typing import Any
 import skewtree
 from skewtree.data.dataset import Dataset
 from skewtree.data.schema import spelling
+from skewtree.explanation.rules import rule_footnotes
 from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.tree.regions import paths
@@ -32,12 +33,13 @@ def _evaluated(project: Project, part: str) -> Any:
 
 def results_view(project: Project, part: str | None) -> dict[str, Any]:
     tree, notices = project.shown(), list[str]()
+    notes = rule_footnotes(tree.model)
     if part is None:
-        return {"rules": _rules(tree, None), "notices": notices}
+        return {"rules": _rules(tree, None), "notes": notes, "notices": notices}
     with noting(notices):
         result, rules = _evaluated(project, part), _rules(tree, rows_of(project, part))
     view = {"overall": result.to_dict()["overall"], "rules": rules, "notices": notices}
-    view["n_rows"] = len(rows_of(project, part).y)
+    view |= {"notes": notes, "n_rows": len(rows_of(project, part).y)}
     if not tree.model.is_regression:
         view |= {
             "classes": [spelling(label) for label in result.classes],

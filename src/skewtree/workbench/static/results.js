@@ -28,7 +28,7 @@ export function resultsPage() {
         found.notices.map((text) => message("notice", { text })),
         part && headline(found),
         part && classes.length > 0 && h("div.pair", { class: classes.length > 4 && "stacked" }, confusion(found), curves(found, part)),
-        rules(found.rules),
+        rules(found.rules, found.notes),
       ]),
     ],
     tuning.length > 0 && h("section.card", h("h2", "Settings tried"), h("p.hint", "Cross-validated on the training rows, best first. These folds chose the winner, so they flatter it."), tuningTable(tuning)));
@@ -88,7 +88,7 @@ function curves({ classes, positive }, part) {
     awaited(aboutTree("curves", { part, label }), picture, "Drawing…"));
 }
 
-function rules(found) {
+function rules(found, notes) {
   const { nodes, classes, colours } = store.tree;
   const visit = (leaf) => {
     selectNode(nodes[leaf].key);
@@ -103,5 +103,6 @@ function rules(found) {
   ]);
   return h("section.card", { id: "rules" }, h("h2", "Rules"),
     found.length > MOST_RULES && h("p.hint", `The ${MOST_RULES} largest of ${count(found.length)}. The download has them all.`),
-    table(["Leaf", "If", "Then", "Rows", "Share", ...(classes.length ? ["Right", "Lift"] : ["Mean"])], lines, { words: [1, 2], label: "Rules" }));
+    table(["Leaf", "If", "Then", "Rows", "Share", ...(classes.length ? ["Right", "Lift"] : ["Mean"])], lines, { words: [1, 2], label: "Rules" }),
+    notes.map((note) => h("p.hint", note)));
 }

@@ -1,0 +1,127 @@
+"""What the teacher said about a table, and the search that the settings ask of it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.auto.features import Features
+from skewtree.auto.finish import SoftLabels
+from skewtree.auto.objective import Objective
+from skewtree.auto.sample import TeacherSample, class_shares, relative_costs
+from skewtree.auto.sizes import leaf_price
+from skewtree.auto.split_graph import Limits, SplitGraph
+from skewtree.auto.student import Search
+from skewtree.auto.teacher import TeacherFolds, TeacherOutput, blocks_of, teach
+from skewtree.costs.decisions import MinCost
+from skewtree.data.table import Table
+from skewtree.growth.oblique import combinable_columns
+from skewtree.growth.settings import Settings
+from skewtree.runtime.arrays import Floats
+from skewtree.runtime.threads import Threads
+from skewtree.search.binning import NOMINAL
+from skewtree.training.training_set import TrainingSet
+
+MOST_LEAVES = 256
+_LEAST_ROWS = 8
+#: Where rows are alike within groups, a leaf needs the worth of about so many independent ones.
+_LEAST_INDEPENDENT = 2
+#: The share of entropy in the loss, for ranking and at the start of a search for decisions. Tests
+#: are paid for in money, so with them it counts for less.
+_RANKING_ENTROPY, _DECISION_ENTROPY, _ENTROPY_WITH_TESTS = 0.85, 0.3, 0.1
+#: As shares of a leaf's price: that of listing a level, and the most that rounding a cut may cost.
+_LEVEL_PRICE, ROUNDING_PRICE = 0.25, 0.5
+
+
+class Teaching(NamedTuple):
+    """What the teacher said about a table's rows. Any number of searches can start from it."""
+
+    output: TeacherOutput
+    sample: TeacherSample
+    folds: TeacherFolds | None
+    #: Each real and synthetic row's share of each of the sample's classes.
+    shares: Floats
+
+    @property
+    def effect(self) -> float:
+        return self.folds.effect if self.folds else 1.0
+
+    def soft_labels(self, n_classes: int) -> SoftLabels:
+        shares = np.zeros((len(self.shares), n_classes))
+        shares[:, self.sample.classes] = self.shares
+        return SoftLabels(Table(self.output.values, len(shares)), shares)
+
+
+def seeks_decisions(settings: Settings) -> bool:
+    """A rule that is set afterwards may fall anywhere, so it needs leaves that rank the rows."""
+    return settings.goal == "decisions" and settings.decision == MinCost()
+
+
+def can_split(sample: TeacherSample, training: TrainingSet, settings: Settings) -> bool:
+    assert settings.max_leaves is not None
+    return bool(
+        min(settings.max_leaves, len(sample.classes), settings.max_depth + 1) >= 2
+        and len(sample.labels) >= _LEAST_ROWS
+        and (training.class_weights * training.costs.class_costs).any()
+    )
+
+
+def taught(
+    training: TrainingSet, settings: Settings, threads: Threads, sample: TeacherSample
+) -> Teaching | None:
+    """None if there is nothing to learn."""
+    if not can_split(sample, training, settings):
+        return None
+    n_levels = np.maximum(np.diff(training.bins.first_level) - 1, training.bins.kinds == NOMINAL)
+    stepped = np.array([column.has_levels for column in training.schema.columns])
+    values, labels, seed = sample.values, sample.labels, settings.seed
+    folds = blocks_of(values, labels, n_levels > 0, sample.groups, sample.times, seed)
+    output = teach(values, labels, sample.weights, n_levels, stepped, seed, threads, folds)
+    return output and Teaching(output, sample, folds, class_shares(output, sample))
+
+
+def price_of_a_leaf(teaching: Teaching, training: TrainingSet, settings: Settings) -> float:
+    has_tests = training.feature_costs is not None
+    return leaf_price(teaching.sample, teaching.effect, seeks_decisions(settings), has_tests)
+
+
+def graph_for(
+    teaching: Teaching, training: TrainingSet, settings: Settings, price: float
+) -> SplitGraph:
+    """A search that has tried nothing yet."""
+    (output, sample, folds, shares), costs = teaching, training.costs
+    classes = sample.classes
+    class_costs = np.maximum(costs.class_costs[classes], 1e-6 * costs.class_costs.max())
+    totals = training.class_weights[classes] * class_costs
+    masses = shares * (len(shares) * totals / totals.sum())
+    if training.row_costs is not None:
+        masses *= relative_costs(output, sample)
+    entropy = _DECISION_ENTROPY if seeks_decisions(settings) else _RANKING_ENTROPY
+    objective = Objective(
+        masses.sum(axis=0),
+        costs.regret[classes] / class_costs[:, None],
+        1 / class_costs,
+        training.feature_costs,
+        entropy if training.feature_costs is None else _ENTROPY_WITH_TESTS,
+    )
+    signs = training.monotone_signs
+    signs = np.zeros(len(output.codes), dtype=np.int64) if signs is None else signs
+    features = Features(output, signs, combinable_columns(training), settings.max_split_columns)
+    limits = Limits(
+        settings.max_leaves or MOST_LEAVES,
+        min(settings.max_depth, 100),
+        settings.min_samples_leaf,
+        level_price=_LEVEL_PRICE * price,
+    )
+    if folds and folds.dependence:
+        least = max(limits.rows, round(_LEAST_INDEPENDENT * (folds.effect - 1)))
+        limits = limits._replace(rows=least, dependence=folds.dependence)
+    return SplitGraph(features, masses, len(sample.labels), objective, limits)
+
+
+def search_rounds(
+    graph: SplitGraph, settings: Settings, price: float, effort: float
+) -> Iterator[None]:
+    """Search for the settings' goal. Yields after each round."""
+    search = Search(graph, effort * (1.5 if graph.features.oblique else 1))
+    return search.for_decisions(price) if seeks_decisions(settings) else search.for_ranking()
