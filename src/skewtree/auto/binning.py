@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.auto.objective import entropy_mass
+from skewtree.auto.entropy import entropy_mass
 from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.runtime.jit import kernel
 
 #: As many as a cut's mask has bits. Code 0 is a missing value.
 N_CODES = 64
@@ -28,7 +29,20 @@ class Coding(NamedTuple):
 def coded(values: Floats, nominal: bool, table: Array) -> Array:
     if nominal:
         return table[np.nan_to_num(values, nan=-1).astype(np.int64)]
-    return (np.searchsorted(table, values) + 1) * (values == values)
+    edges, codes = np.full(N_CODES, np.inf), np.empty(len(values), dtype=np.uint8)
+    edges[: len(table)] = table
+    _code(np.ascontiguousarray(values), edges, codes)
+    return codes
+
+
+@kernel
+def _code(values: Floats, edges: Floats, codes: Array) -> None:
+    """A binary search without branches. `edges` is filled up with infinities."""
+    for i in range(len(values)):
+        value, below = values[i], 0
+        for step in (32, 16, 8, 4, 2, 1):
+            below += step * (edges[np.uint64(below + step - 1)] < value)
+        codes[i] = (below + 1) * (value == value)
 
 
 def coding_for(
@@ -80,7 +94,7 @@ def _snapped(
     def entropy(parts: Floats) -> Floats:
         return entropy_mass(np.maximum(parts, 0))  # a difference of sums may round below 0
 
-    bins = np.searchsorted(edges, values)
+    bins = coded(values, False, edges).astype(np.int64) - 1
     below = masses(bins, slice(None), len(edges) + 1).cumsum(axis=0)
     total = below[-1]
     edge = int(np.argmin(losses := entropy(below[:-1]) + entropy(total - below[:-1])))

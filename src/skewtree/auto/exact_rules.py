@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from skewtree.auto.objective import entropy_mass
+from skewtree.auto.entropy import entropy_mass
 from skewtree.growth.fit import learn
 from skewtree.growth.settings import Settings
 from skewtree.runtime.threads import Threads

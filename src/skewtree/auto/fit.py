@@ -11,7 +11,7 @@ from skewtree.auto.finish import CountedTree, Finisher
 from skewtree.auto.sample import draw_sample
 from skewtree.auto.sizes import chosen_size, sizes_to_keep
 from skewtree.auto.split_graph import SplitGraph, shape_of
-from skewtree.auto.splits import gains_and_heaviest, splits_of
+from skewtree.auto.splits import SplitMaker, gains_and_heaviest
 from skewtree.auto.student import ROUNDS, best_ranking
 from skewtree.auto.teaching import (
     ROUNDING_PRICE,
@@ -33,7 +33,7 @@ from skewtree.tree.structure import DecisionRule, Tree
 
 MOST_COLUMNS = 2000
 #: The steps of search for 16 leaves and up to 4,000 rows.
-_EFFORT = 1.3e8
+_EFFORT = 4e7
 
 
 class _Trees(NamedTuple):
@@ -140,6 +140,7 @@ def _searched(
     chosen = chosen_size(graph, teaching.sample, price, to_match, teaching.effect)
     finisher = Finisher(training, settings, teaching.soft_labels(len(training.classes)), threads)
     ranks = not seeks_decisions(settings) and training.feature_costs is None
+    makers = [SplitMaker(graph, training.schema, most) for most in (ROUNDING_PRICE * price, None)]
 
     def counted(size: int) -> CountedTree:
         top = (
@@ -147,8 +148,8 @@ def _searched(
             if ranks and size == chosen > 2
             else shape_of(graph.root, size)
         )
-        for most_loss in (ROUNDING_PRICE * price, None):
-            splits, shapes = splits_of(top, graph, training.schema, most_loss)
+        for maker in makers:
+            splits, shapes = maker.splits(top)
             own = finisher.counted(splits, *gains_and_heaviest(splits, shapes, graph))
             if own.tree.counts.sum(axis=1).min() >= graph.limits.rows:
                 break  # or else rounding has taken too many rows from a leaf

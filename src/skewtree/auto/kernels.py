@@ -5,18 +5,14 @@ has one for each class, then 1 for a real row, then padding.
 """
 
 from math import log
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import int64, types
-from numba.extending import intrinsic
+from numba import int64
 
 from skewtree.auto.binning import N_CODES
+from skewtree.auto.lanes import LANES, add_line
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.runtime.jit import inlined, kernel, merged
-
-LANES = 4
 
 
 def padded(*columns: Floats) -> Floats:
@@ -25,47 +21,26 @@ def padded(*columns: Floats) -> Floats:
     return np.pad(block, ((0, 0), (0, -block.shape[1] % LANES)))
 
 
-def _add_four(_: Any, target: Any, source: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = ir.VectorType(ir.DoubleType(), LANES).as_pointer()
-        first, second = (builder.inttoptr(address, pointer) for address in args)
-        builder.store(
-            builder.fadd(builder.load(first, align=8), builder.load(second, align=8)),
-            first,
-            align=8,
-        )
-        return context.get_dummy_value()
-
-    return types.void(types.int64, types.int64), generate
-
-
-add_four = intrinsic(_add_four)
-
-
-@inlined
-def add_line(target: int, source: int, size: int) -> None:
-    """Add the `size` bytes of floats at one address to those at another."""
-    add_four(target, source)
-    for offset in range(8 * LANES, size, 8 * LANES):
-        add_four(target + offset, source + offset)
-
-
 def histogram_of(codes: Array, rows: Array, masses: Floats, by_position: bool = False) -> Floats:
     """`codes` has a line per column; `masses` one per row or, `by_position`, per item of `rows`."""
     histogram = np.zeros((len(codes), N_CODES, masses.shape[1]))
-    _accumulate(codes, rows, masses if by_position else masses.take(rows, axis=0), histogram)
+    _accumulate(codes, rows, masses, by_position, histogram)
     return histogram
 
 
 @kernel
-def _accumulate(codes: Array, rows: Array, masses: Floats, histogram: Floats) -> None:
+def _accumulate(
+    codes: Array, rows: Array, masses: Floats, by_position: bool, histogram: Floats
+) -> None:
     size, source = masses.strides[0], int64(masses.ctypes.data)
-    for start in range(0, len(rows), 1024):
-        block = rows[start : start + 1024]
-        for column in range(len(codes)):
-            line, target = codes[column], int64(histogram[column].ctypes.data)
-            for i in range(len(block)):
-                add_line(target + size * line[block[i]], source + size * (start + i), size)
+    target, step = int64(histogram.ctypes.data), histogram.strides[0]
+    for first in range(0, len(codes), 8):  # a few columns at a time, whose sums stay in the cache
+        lines = codes[first : first + 8]
+        for i in range(len(rows)):
+            row = rows[i]
+            own = source + size * (i if by_position else int64(row))
+            for column in range(len(lines)):
+                add_line(target + step * (first + column) + size * lines[column, row], own, size)
 
 
 def divided(line: Array, rows: Array, mask: int) -> tuple[Array, Array]:
@@ -84,19 +59,45 @@ def _divide(line: Array, rows: Array, mask: int, sides: Array) -> int:
 
 
 @inlined
+def _x_log_x(x: float) -> float:
+    return x * log(x) if x > 1e-12 else 0.0
+
+
+@inlined
 def _entropies(first: Floats, total: Floats, k: int) -> float:
     """Mass times entropy, summed over a child and its sibling."""
     own = rest = value = 0.0
     for j in range(k):
         part, other = first[j], total[j] - first[j]
         own, rest = own + part, rest + other
-        value -= part * log(part) if part > 1e-12 else 0.0
-        value -= other * log(other) if other > 1e-12 else 0.0
-    return (
-        value
-        + (own * log(own) if own > 1e-12 else 0.0)
-        + (rest * log(rest) if rest > 1e-12 else 0.0)
-    )
+        value -= _x_log_x(part) + _x_log_x(other)
+    return value + _x_log_x(own) + _x_log_x(rest)
+
+
+@kernel
+def leaf_loss(
+    masses: Floats, regret: Floats, weight: Floats, spent: float, by_cost: float, by_entropy: float
+) -> float:
+    """See `Objective.leaf`. `regret` has a line for each class and a column for each decision."""
+    least, paid = np.inf, 0.0
+    for decision in range(regret.shape[1]):
+        cost = 0.0
+        for j in range(len(weight)):
+            cost += masses[j] * regret[j, decision]
+        least = min(least, cost)
+    for j in range(len(weight)):
+        paid += spent * masses[j] * weight[j]
+    return by_entropy * _entropies(masses, masses, len(weight)) + by_cost * (least + paid)
+
+
+@kernel
+def side_sums(histogram: Floats, mask: int, total: Floats, sides: Floats) -> None:
+    """The sums of a cut's two children, from its feature's histogram."""
+    for j in range(len(total)):
+        second = 0.0
+        for code in range(N_CODES):
+            second += histogram[code, j] * (mask >> code & 1)
+        sides[0, j], sides[1, j] = max(total[j] - second, 0.0), max(second, 0.0)
 
 
 @kernel

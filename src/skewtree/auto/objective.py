@@ -1,8 +1,9 @@
 """What the student minimises: the user's cost, with some entropy to reward good probabilities."""
 
 import numpy as np
-from scipy.special import entr
 
+from skewtree.auto.entropy import entropy_mass
+from skewtree.auto.kernels import leaf_loss
 from skewtree.costs.feature_costs import FeatureCosts
 from skewtree.runtime.arrays import Floats
 
@@ -21,7 +22,7 @@ class Objective:
         feature_costs: FeatureCosts | None,
         entropy_share: float,
     ) -> None:
-        self._total, self._regret = total, regret
+        self._total, self._regret = total, np.ascontiguousarray(regret)
         self.weight, self.feature_costs = weight, feature_costs
         # Doing nothing may cost nothing, if one label is never wrong.
         cost = float((total @ regret).min()) or float(total.sum())
@@ -33,8 +34,7 @@ class Objective:
 
     def leaf(self, masses: Floats, spent: float) -> float:
         """The loss of a leaf whose rows have each paid `spent` for tests."""
-        cost = self.mistakes(masses) + (spent and spent * float(masses @ self.weight))
-        return self._by_entropy * _entropy(masses) + self._by_cost * cost
+        return leaf_loss(masses, self._regret, self.weight, spent, self._by_cost, self._by_entropy)
 
     def information(self, masses: Floats, children: list[Floats]) -> float:
         """A split's gain in entropy, as a share of the root's."""
@@ -55,11 +55,6 @@ class Objective:
     def price_loss(self, masses: Floats) -> float:
         """The loss of making these masses pay 1 for a test."""
         return self._by_cost * float(masses @ self.weight)
-
-
-def entropy_mass(masses: Floats) -> Floats:
-    """The entropy, in nats, of each line of class masses, times the line's total."""
-    return entr(masses).sum(axis=-1) - entr(masses.sum(axis=-1))
 
 
 def _entropy(masses: Floats) -> float:

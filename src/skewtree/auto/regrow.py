@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.auto.kernels import combine
-from skewtree.auto.split_graph import SplitGraph, shape_of
-from skewtree.auto.splits import gains_and_heaviest, splits_of
+from skewtree.auto.split_graph import MOST_LEAVES, SplitGraph, shape_of
+from skewtree.auto.splits import SplitMaker, gains_and_heaviest
 from skewtree.auto.teaching import (
     ROUNDING_PRICE,
     Teaching,
@@ -45,7 +45,7 @@ def regrown(
     price = price_of_a_leaf(teaching, training, settings)
     whole = graph_for(teaching, training, settings, price)
     reached = Router(tree).descend(teaching.soft_labels(len(training.classes)).table)
-    spare, graphs = max(most_leaves - len(tree.leaves), 0), []
+    spare, graphs = max(min(most_leaves, MOST_LEAVES) - len(tree.leaves), 0), []
     for leaf in frontier:
         rows = np.flatnonzero(reached == leaf)
         graph = whole.below(rows, int(tree.depth[leaf]), _tested(tree, leaf), spare + 1)
@@ -58,7 +58,7 @@ def regrown(
     sizes = _shared_out(graphs, spare, price * (settings.leaves is None))
     for graph, size in zip(graphs, sizes, strict=True):
         top = shape_of(graph.root, size)
-        splits, shapes = splits_of(top, graph, training.schema, ROUNDING_PRICE * price)
+        splits, shapes = SplitMaker(graph, training.schema, ROUNDING_PRICE * price).splits(top)
         subtrees.append(Subtree(splits, *gains_and_heaviest(splits, shapes, graph)))
     return subtrees
 

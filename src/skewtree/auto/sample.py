@@ -9,7 +9,7 @@ from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.training.training_set import ByPart, TrainingSet
 
 #: The teacher sees at most this many real rows, and fewer of a wide table or of many classes.
-MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 40_000, 4e6, 5000
+MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 20_000, 4e6, 5000
 #: Chances are summed as whole numbers of this many to one, so that the sums are exact.
 _TICKS = 2**44
 #: The real labels' share of the say: the least, and what is added as they prove free of noise.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skewtree.auto.objective import entropy_mass
+from skewtree.auto.entropy import entropy_mass
 from skewtree.auto.sample import TeacherSample
 from skewtree.auto.split_graph import SplitGraph, shape_of
 from skewtree.auto.student import best_size

@@ -8,18 +8,27 @@ import copy
 import dataclasses
 import heapq
 from collections.abc import Iterator
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
 
 from skewtree.auto.binning import N_CODES
 from skewtree.auto.features import Cut, Features
-from skewtree.auto.kernels import combine, divided, histogram_of, keeps_order, padded, scan
+from skewtree.auto.kernels import (
+    combine,
+    divided,
+    histogram_of,
+    keeps_order,
+    padded,
+    scan,
+    side_sums,
+)
 from skewtree.auto.objective import Objective
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.training.design_effect import Dependence
 
+MOST_LEAVES = 256
 #: A node remembers the best cuts of this many features.
 _IDEAS = 12
 #: Histograms are kept for reuse up to this many bytes.
@@ -52,7 +61,8 @@ class SearchNode:
     choices: Integers
     options: dict[Cut, tuple["SearchNode", "SearchNode"]] = dataclasses.field(default_factory=dict)
     #: Cuts not yet tried, the most promising last, and how many features were scanned for them.
-    ideas: list[tuple[float, Cut]] = dataclasses.field(default_factory=list)
+    #: Each is its merit, and the fields of its `Cut`.
+    ideas: list[tuple[float, int, int]] = dataclasses.field(default_factory=list)
     scanned: int = 0
     histogram: Floats | None = None
     #: What the options that list many levels are charged for that.
@@ -117,7 +127,7 @@ class SplitGraph:
         self.work = 0.0
         #: Greedy growth passes over cuts that promise less.
         self.least_gain = 1e-5
-        self._kept_bytes = 0
+        self._kept_bytes, self._unreached = 0, np.full(MOST_LEAVES, np.inf)
         self._scratch = (
             np.empty(self.masses.shape[1]),
             np.empty(N_CODES + 1, dtype=np.int64),
@@ -143,9 +153,8 @@ class SplitGraph:
     def _node(
         self, rows: Array, sums: Floats, parent: SearchNode | None, path: NodePath
     ) -> SearchNode:
-        sums = np.maximum(sums, 0)
-        losses = np.full(max(self.limits.leaves - path.depth, 1), np.inf)
-        losses[0] = self.objective.leaf(sums[: self.k], path.spent)
+        losses = self._unreached[: max(self.limits.leaves - path.depth, 1)].copy()
+        losses[0] = self.objective.leaf(sums, path.spent)
         return SearchNode(
             rows, sums, parent, path, losses, np.zeros((len(losses), 2), dtype=np.int64)
         )
@@ -185,7 +194,7 @@ class SplitGraph:
             [feature_costs.added(paid, each.columns) for each in self.features.sums[len(own) :]],
         )
 
-    def ideas(self, node: SearchNode) -> list[tuple[float, Cut]]:
+    def ideas(self, node: SearchNode) -> list[tuple[float, int, int]]:
         features, path, masses = self.features, node.path, node.sums[: self.k]
         if node.scanned == len(features):
             return node.ideas
@@ -210,17 +219,17 @@ class SplitGraph:
             bills = self.prices(node)[new] * (masses @ self.objective.weight)
             gains = gains * (bills < self.objective.mistakes(masses))
             merits = gains * gains / (gains + bills / (2 * self.objective.cost) + 1e-12)
-        found = [
-            (merits[i], Cut(new.start + i, int(masks[i])))
-            for i in np.argsort(merits)[-_IDEAS:].tolist()
-            if gains[i] > 1e-9
-        ]
-        node.ideas = sorted(node.ideas + found)[-_IDEAS:]
+        features_in_turn = range(new.start, len(features))
+        found = zip(merits.tolist(), features_in_turn, masks.tolist(), strict=True)
+        node.ideas = sorted([*node.ideas, *compress(found, (gains > 1e-9).tolist())])[-_IDEAS:]
         return node.ideas
 
     def _listed(self, node: SearchNode, cut: Cut) -> int:
-        """How many levels the shorter side of a cut has among the node's real rows."""
-        if not self.features.nominal[cut.feature]:
+        """The levels on a cut's shorter side among the node's real rows; 0 if surely few."""
+        if (
+            not self.features.nominal[cut.feature]
+            or len(self.features.tables[cut.feature]) <= 2 * _FREE_LEVELS + 2
+        ):
             return 0
         present = self._histogram(node)[cut.feature, :, self.k] > 0.5
         levels = self.features.levels_by_code(cut.feature) * present
@@ -258,11 +267,11 @@ class SplitGraph:
         if node.path.depth == self.limits.depth or len(node.losses) == 1:
             return None
         histogram, features = self._histogram(node), self.features
-        second = histogram[cut.feature][cut.sides()].sum(axis=0)
-        sums = node.sums - second, second
+        sums = np.empty((2, len(node.sums)))
+        side_sums(histogram[cut.feature], cut.mask, node.sums, sums)
         if (
-            min(each[self.k] for each in sums) < self.limits.rows - 0.5
-            or (paths := self._paths(node, cut, *sums)) is None
+            min(sums.item(0, self.k), sums.item(1, self.k)) < self.limits.rows - 0.5
+            or (paths := self._paths(node, cut, sums)) is None
         ):
             return None
         if (listed := self._listed(node, cut)) > _MOST_LEVELS:
@@ -272,12 +281,8 @@ class SplitGraph:
             real = (own[: own.searchsorted(len(dependence.units))] for own in rows)
             if any(map(dependence.rests_on_one_unit, real)):
                 return None
-        small, large = sorted(
-            children := [
-                self._node(*each) for each in zip(rows, sums, (node, node), paths, strict=True)
-            ],
-            key=lambda child: len(child.rows),
-        )
+        children = [self._node(rows[side], sums[side], node, paths[side]) for side in (0, 1)]
+        small, large = children if len(rows[0]) <= len(rows[1]) else children[::-1]
         self._keep(large, histogram - self._histogram(small))
         self.work += 30_000 + 2 * len(node.rows)
         node.options[cut] = children[0], children[1]
@@ -285,11 +290,9 @@ class SplitGraph:
             node.charges[cut] = self.limits.level_price * (listed - _FREE_LEVELS)
         return node.options[cut]
 
-    def _paths(
-        self, node: SearchNode, cut: Cut, first: Floats, second: Floats
-    ) -> tuple[NodePath, NodePath] | None:
+    def _paths(self, node: SearchNode, cut: Cut, sums: Floats) -> tuple[NodePath, NodePath] | None:
         path, feature_costs = (
-            node.path._replace(depth=node.path.depth + 1),
+            NodePath(node.path.depth + 1, *node.path[1:]),
             self.objective.feature_costs,
         )
         if feature_costs is not None:
@@ -301,9 +304,9 @@ class SplitGraph:
         if path.low < 0:
             return path, path
         sign = int(self.features.monotone_signs[cut.feature])
-        if not keeps_order(first, node.sums, sign, path.low, path.high):
+        if not keeps_order(sums[0], node.sums, sign, path.low, path.high):
             return None
-        middle = float(sum(each[1] / (each[0] + each[1]) for each in (first, second)) / 2)
+        middle = float(sum(each[1] / (each[0] + each[1]) for each in sums) / 2)
         lower, upper = path._replace(high=middle), path._replace(low=middle)
         return (path, path) if sign == 0 else (lower, upper) if sign > 0 else (upper, lower)
 
@@ -320,7 +323,7 @@ class SplitGraph:
         for node in nodes:
             nodes += (child for children in node.options.values() for child in children)
         for node in reversed(nodes):
-            node.losses[0] = objective.leaf(node.sums[: self.k], node.path.spent)
+            node.losses[0] = objective.leaf(node.sums, node.path.spent)
             self._update(node)
 
     def grow(self, node: SearchNode, leaves: int) -> None:
@@ -340,7 +343,8 @@ class SplitGraph:
             if not waiting:
                 break
             made.append(best := heapq.heappop(waiting)[2])
-            new = list(self._children(best, self.shortened(best, best.ideas.pop()[1])) or ())
+            cut = self.shortened(best, Cut(*best.ideas.pop()[1:]))
+            new = list(self._children(best, cut) or ())
         for each in reversed(made):
             self._update(each)
 

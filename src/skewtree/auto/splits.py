@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from skewtree.auto.split_graph import Shape, SplitGraph
+from skewtree.auto.features import Cut
+from skewtree.auto.split_graph import SearchNode, Shape, SplitGraph
 from skewtree.auto.student import preferences
 from skewtree.data.schema import Column, Schema
 from skewtree.data.units import TIMES
@@ -27,20 +28,34 @@ _TIME_STEPS = (604_800, 86_400, 21_600, 3600, 900, 300, 60, 10, 1)
 _SURELY_HEAVIER = 0.6
 
 
-def splits_of(
-    top: Shape, graph: SplitGraph, schema: Schema, most_loss: float | None
-) -> tuple[list[Split | None], list[Shape]]:
-    """Each node's split and shape, breadth first. Rounding may cost each split `most_loss`."""
-    shapes, splits = [top], []
-    for shape in shapes:
-        made = as_split(shape, graph, schema) if shape.cut else None
-        split, children = made or (None, ())
+class SplitMaker:
+    """Turns a graph's cuts into splits. Rounding may cost each split `most_loss`.
+
+    A node's cut is turned once, so it has the same threshold in the tree of every size.
+    """
+
+    def __init__(self, graph: SplitGraph, schema: Schema, most_loss: float | None) -> None:
+        self._graph, self._schema, self._most_loss = graph, schema, most_loss
+        self._made: dict[tuple[SearchNode, Cut | None], tuple[Split | None, int]] = {}
+
+    def splits(self, top: Shape) -> tuple[list[Split | None], list[Shape]]:
+        """Each node's split and shape, breadth first."""
+        shapes, splits = [top], []
+        for shape in shapes:
+            if (key := (shape.node, shape.cut)) not in self._made:
+                self._made[key] = self._split(shape) if shape.cut else (None, 1)
+            split, direction = self._made[key]
+            shapes += shape.children[::direction] if split else ()
+            splits.append(split)
+        return splits, shapes
+
+    def _split(self, shape: Shape) -> tuple[Split | None, int]:
+        graph, schema, most_loss = self._graph, self._schema, self._most_loss
+        split, children = as_split(shape, graph, schema) or (None, shape.children)
         if split and most_loss is not None and isinstance(split.condition, Threshold | Linear):
             value = _rounded(shape, graph, schema, split.condition.value, most_loss)
             split = replace(split, condition=replace(split.condition, value=value))
-        shapes += children
-        splits.append(split)
-    return splits, shapes
+        return split, 1 if children[0] is shape.children[0] else -1
 
 
 def _rounded(shape: Shape, graph: SplitGraph, schema: Schema, at: float, most_loss: float) -> float:
@@ -180,7 +195,7 @@ def _nearest(
 def gains_and_heaviest(
     splits: list[Split | None], shapes: list[Shape], graph: SplitGraph
 ) -> tuple[Floats, list[int]]:
-    """For the result of `splits_of`: each split's gain, and its branch with the most weight."""
+    """For the result of `SplitMaker.splits`: each split's gain and heaviest branch."""
     gains, heaviest, first = np.zeros(len(splits)), [0] * len(splits), 1
     for node in (node for node, split in enumerate(splits) if split):
         own, *below = (

@@ -158,7 +158,7 @@ class Search:
                 graph.features.add_directions(node.rows, graph.masses[node.rows, : graph.k], 2)
                 graph.work += 1.5e6
             if (room > 1 or not node.options) and (ideas := graph.ideas(node)):
-                graph.attempt(node, ideas.pop()[1], (), room + 2)
+                graph.attempt(node, Cut(*ideas.pop()[1:]), (), room + 2)
             for child in best_shape(node, room).children:
                 if child.cut and child.cut not in node.options:
                     graph.attempt(node, child.cut, (), room + 2)

@@ -4,6 +4,7 @@ import numpy as np
 
 from skewtree.auto.binning import N_CODES, Coding
 from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.runtime.jit import kernel
 
 _REACH = 4
 
@@ -67,15 +68,17 @@ class KernelMap:
         between = squared_distances(self._landmarks, self._landmarks)
         self._width = np.float32(between.mean() + 1e-6)
         spread, axes = np.linalg.eigh(np.exp(between / -self._width))
-        self._whitening = axes[:, spread > 1e-4] / np.sqrt(spread[spread > 1e-4])
+        #: The features are the result of a call, times this.
+        self.whitening = axes[:, spread > 1e-4] / np.sqrt(spread[spread > 1e-4])
 
     def __call__(self, points: Floats) -> Floats:
         distances = squared_distances(points * self.stretch, self._landmarks)
-        return np.exp(distances / -self._width) @ self._whitening
+        distances /= -self._width
+        return np.exp(distances, out=distances)
 
 
 #: Neighbours are sought among at most this many rows.
-_POOL = 1500
+_POOL = 1000
 _NEIGHBOURS = 5
 #: How often the partner has the row's own class.
 _OWN_CLASS = 0.85
@@ -90,6 +93,34 @@ def draw(weights: Floats, count: int, random: np.random.Generator) -> Array:
     return np.searchsorted(
         weights.cumsum() / weights.sum(), (np.arange(count) + random.random()) / count * (1 - 1e-12)
     )
+
+
+@kernel
+def _nearest(
+    products: Floats, lengths: Floats, rows: Array, pool: Array, labels: Array, pool_labels: Array,
+    best: Floats, found: Array,
+) -> None:  # fmt: skip
+    """Each row's nearest others in the pool: of any class, and then of its own if it has enough.
+
+    `products + lengths` is the squared distance, but for a constant of the row.
+    """
+    for i in range(len(rows)):
+        line, label = products[i], labels[rows[i]]
+        for kind in range(2):
+            nearest, places, far = best[kind], found[i, kind], np.float32(1e3 * kind)
+            for j in range(len(line)):
+                line[j] += far * (pool_labels[j] != label) if kind else lengths[j]
+            for j in range(len(nearest)):
+                nearest[j], places[j] = np.inf, pool[0]
+            worst = np.float32(np.inf)
+            for j in range(len(line)):
+                if line[j] < worst and pool[j] != rows[i]:
+                    at = len(nearest) - 1
+                    while at and nearest[at - 1] > line[j]:
+                        nearest[at], places[at] = nearest[at - 1], places[at - 1]
+                        at -= 1
+                    nearest[at], places[at] = line[j], pool[j]
+                    worst = nearest[len(nearest) - 1]
 
 
 def synthetic_rows(
@@ -111,15 +142,11 @@ def synthetic_rows(
     distinct, place = np.unique(seeds, return_inverse=True)
     near = min(_NEIGHBOURS, len(pool) - 1)
     neighbours = np.empty((len(distinct), 2, near), dtype=np.int64)
-    for start in range(0, len(distinct), 1000):
-        own = distinct[start : start + 1000]
-        distances = squared_distances(points[own], points[pool])
-        distances[own[:, None] == pool] = np.inf
-        for kind in range(2):  # of any class, and then of the row's own if it has enough
-            neighbours[start : start + 1000, kind] = pool[
-                np.argpartition(distances, near - 1, axis=1)[:, :near]
-            ]
-            distances += np.float32(1e3) * (labels[own, None] != labels[pool])
+    others, lengths = -2 * points[pool].T, (points[pool] ** 2).sum(axis=1)
+    scratch = np.empty((2, near), dtype=np.float32)
+    for start in range(0, len(distinct), 256):
+        own, found = distinct[start : start + 256], neighbours[start : start + 256]
+        _nearest(points[own] @ others, lengths, own, pool, labels, labels[pool], scratch, found)
     partners = neighbours[
         place, (random.random(count) < _OWN_CLASS) * 1, random.integers(0, near, count)
     ]

@@ -8,16 +8,17 @@ from scipy.optimize import minimize
 from scipy.special import ndtri
 
 from skewtree.auto.binning import Coding, coding_for
-from skewtree.auto.ensemble import Member, TeacherData, boosting, forest, logistic, softmax
+from skewtree.auto.ensemble import Member, TeacherData, boosting, chances_of, forest, logistic
+from skewtree.auto.randomized_trees import CodedRows
 from skewtree.auto.synthetic_rows import Geometry, KernelMap, synthetic_rows
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import Threads
 from skewtree.training.design_effect import Dependence
 from skewtree.training.folds import deal_groups, periods
 
-SYNTHETIC_ROWS = 20_000
+SYNTHETIC_ROWS = 8000
 _FOLDS = 4
-_LANDMARKS = 200
+_LANDMARKS = 128
 #: The chance that a table of pure noise is taken to hold a signal, before the stacking's optimism.
 _LEVEL = 0.002
 #: In rows, how firmly the members' weights are held to each other, and each class's offset to 0.
@@ -94,7 +95,7 @@ def teach(
     folds[np.argsort(labels + random.random(len(labels)))] = np.arange(len(labels)) % _FOLDS
     folds = blocks.folds if blocks else folds
     teacher_data = TeacherData(
-        codes, coding.nominal, labels, weights, k, folds, seed, bool(blocks), effect
+        CodedRows.of(codes), coding.nominal, labels, weights, k, folds, seed, bool(blocks), effect
     )
     geometry = Geometry(values, codes, coding, weights)
     points = geometry.points(values, codes)
@@ -107,41 +108,42 @@ def teach(
         # Distances count each column by how much the forest uses it.
         stretch = np.sqrt(importances / (importances.sum() or 1) + 1e-9)[geometry.columns]
         mapped = KernelMap(points[landmarks], stretch.astype(np.float32))
-        return trees, logistic(mapped(points), teacher_data, (3, 0.3, 0.03, 0.003)), mapped
+        ridges = (3, 0.3, 0.03, 0.003)
+        return trees, logistic(mapped(points), mapped.whitening, teacher_data, ridges), mapped
 
     (trees, kernel, mapped), (boosted, linear) = threads.both(
         forest_then_kernel,
-        lambda: (boosting(teacher_data), logistic(points, teacher_data, (100, 10, 1, 0.1, 0.01))),
+        lambda: (
+            boosting(teacher_data),
+            logistic(points, None, teacher_data, (100, 10, 1, 0.1, 0.01)),
+        ),
     )
     held_out = [member.held_out for member in (trees, kernel, boosted, linear)]
     stacked = _stacking(held_out, teacher_data)
     chances = stacked(held_out)
     if not _has_signal(chances, teacher_data, blocks.dependence if blocks else None):
         return None
-    loss = -weights @ np.log((chances * teacher_data.truth).sum(axis=1) + 1e-9) / len(weights)
-    skill = max(
-        1
-        - weights @ ((chances - teacher_data.truth) ** 2).sum(axis=1) / len(weights) / (1 - 1 / k),
-        0,
-    )
+    truth = labels == np.arange(k)[:, None]
+    loss = -weights @ np.log(chances[labels, np.arange(len(labels))] + 1e-9) / len(weights)
+    skill = max(1 - weights @ ((chances - truth) ** 2).sum(axis=0) / len(weights) / (1 - 1 / k), 0)
 
     continuous = np.array([len(table) >= _CONTINUOUS for table in coding.tables]) & ~stepped
     new = synthetic_rows(
         values, points * mapped.stretch, labels, weights, continuous, SYNTHETIC_ROWS, random
     )
     new_codes = coding.codes(new)
-    new_points = geometry.points(new, new_codes)
+    new_points, coded = geometry.points(new, new_codes), CodedRows.of(new_codes)
     first, second = threads.both(
-        lambda: [trees.predict(new_codes), kernel.predict(mapped(new_points))],
-        lambda: [boosted.predict(new_codes), linear.predict(new_points)],
+        lambda: [trees.predict(coded), kernel.predict(mapped(new_points))],
+        lambda: [boosted.predict(coded), linear.predict(new_points)],
     )
     return TeacherOutput(
         np.hstack([values, new]),
         np.hstack([codes, new_codes]),
         coding,
-        stacked(first + second),
-        skill,
-        loss,
+        stacked(first + second).T,
+        float(skill),
+        float(loss),
         np.vstack([points, new_points]),
     )
 
@@ -149,48 +151,56 @@ def teach(
 def _stacking(
     held_out: list[Floats], teacher_data: TeacherData
 ) -> Callable[[list[Floats]], Floats]:
-    """The weighted sum of the members' log-odds that best predicts the held-out rows."""
-    scores = np.array([each - each.mean(axis=1, keepdims=True) for each in held_out])
-    m, k, truth, counts = (
-        len(scores),
-        teacher_data.n_classes,
-        teacher_data.truth,
-        np.bincount(teacher_data.labels),
-    )
+    """The weighted sum of the members' log-odds that best predicts the held-out rows.
+
+    The result takes their log-odds, and gives a line of chances for each class.
+    """
+    labels, m, k = teacher_data.labels, len(held_out), teacher_data.n_classes
+    scores, truth, counts = _centred(held_out), labels == np.arange(k)[:, None], np.bincount(labels)
     # A class of a few rows cannot be predicted when they are held out, so it has less say.
-    weights = teacher_data.weights * (counts / (counts + 10))[teacher_data.labels]
+    weights = teacher_data.weights * (counts / (counts + 10))[labels]
     weights /= weights.sum()
-    prior = np.log(np.bincount(teacher_data.labels, weights))
+    prior, own = np.log(np.bincount(labels, weights)), np.flatnonzero(truth)
+    own_weights = weights[own % len(labels)]
     pulls = np.append(np.full(m, _PULL * (weights @ weights)), _OFFSET_PULL / (k * counts))
     pulls *= teacher_data.effect
 
+    def blend(x: Floats, scores: Floats, prior: Floats | float) -> Floats:
+        return chances_of((x[:m] @ scores).reshape(k, -1) + (x[m:] + prior)[:, None])
+
     def loss(x: Floats) -> tuple[float, Floats]:
-        chances = softmax(np.tensordot(x[:m], scores, 1) + x[m:] + prior)
-        gaps, strays = (chances - truth) * weights[:, None], np.append(x[:m] - x[:m].mean(), x[m:])
-        value = -weights @ np.log((chances * truth).sum(axis=1) + 1e-12) + pulls @ strays**2 / 2
-        return value, np.append(np.tensordot(scores, gaps, 2), gaps.sum(axis=0)) + pulls * strays
+        chances, strays = blend(x, scores, prior), np.append(x[:m] - x[:m].mean(), x[m:])
+        gaps = (chances - truth) * weights
+        value = -own_weights @ np.log(chances.take(own) + 1e-12) + pulls @ strays**2 / 2
+        return value, np.append(scores @ gaps.ravel(), gaps.sum(axis=1)) + pulls * strays
 
     start, bounds = np.append(np.full(m, 1 / m), np.zeros(k)), [(0, 3)] * m + [(None, None)] * k
-    found = minimize(
-        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 25}
-    ).x
-    return lambda members: softmax(np.tensordot(found[:m], np.array(members), 1) + found[m:])
+    options = {"maxiter": 25, "ftol": 1e-5}
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return lambda members: blend(found, _centred(members), 0.0)
+
+
+def _centred(members: list[Floats]) -> Floats:
+    """A line for each member, with the log-odds of every class in turn, less their mean."""
+    scores = np.array(members, dtype=np.float64)
+    if scores.shape[1] == 1:
+        return np.hstack([scores[:, 0] / -2, scores[:, 0] / 2])
+    return (scores - scores.mean(axis=1, keepdims=True)).reshape(len(members), -1)
 
 
 def _has_signal(chances: Floats, teacher_data: TeacherData, dependence: Dependence | None) -> bool:
     """Whether some class's rows get its held-out chance more than other rows do, beyond luck."""
     best = 0.0
-    for j, scores in enumerate(chances.T):
+    for j, scores in enumerate(chances[: 1 if teacher_data.n_classes == 2 else None]):
         own = teacher_data.labels == j
         shares = np.where(
             own,
             teacher_data.weights / teacher_data.weights[own].sum(),
             -teacher_data.weights / teacher_data.weights[~own].sum(),
         )
-        ranks = np.searchsorted(np.sort(scores), scores, side="right") + np.searchsorted(
-            np.sort(scores), scores
-        )
-        variance = shares @ shares * (dependence.of_scores(1.0 * ranks) if dependence else 1)
+        _, place, ties = np.unique(scores, return_inverse=True, return_counts=True)
+        ranks = (ties.cumsum() - ties / 2)[place]
+        variance = shares @ shares * (dependence.of_scores(ranks) if dependence else 1)
         best = max(best, shares @ ranks / (ranks.std() * np.sqrt(variance) + 1e-9))
     return bool(
         best > -ndtri(_LEVEL / (1 if teacher_data.n_classes == 2 else teacher_data.n_classes))

@@ -10,7 +10,7 @@ from skewtree.auto.finish import SoftLabels
 from skewtree.auto.objective import Objective
 from skewtree.auto.sample import TeacherSample, class_shares, relative_costs
 from skewtree.auto.sizes import leaf_price
-from skewtree.auto.split_graph import Limits, SplitGraph
+from skewtree.auto.split_graph import MOST_LEAVES, Limits, SplitGraph
 from skewtree.auto.student import Search
 from skewtree.auto.teacher import TeacherFolds, TeacherOutput, blocks_of, teach
 from skewtree.costs.decisions import MinCost
@@ -22,7 +22,6 @@ from skewtree.runtime.threads import Threads
 from skewtree.search.binning import NOMINAL
 from skewtree.training.training_set import TrainingSet
 
-MOST_LEAVES = 256
 _LEAST_ROWS = 8
 #: Where rows are alike within groups, a leaf needs the worth of about so many independent ones.
 _LEAST_INDEPENDENT = 2

@@ -31,6 +31,8 @@ class Costs:
     kind: CostKind
     #: With per-row costs, each class's average row.
     matrix: Floats
+    #: The matrix's columns, if they are actions and not the classes.
+    actions: tuple[Any, ...] = ()
 
     @property
     def regret(self) -> Floats:

@@ -9,7 +9,7 @@ import pandas as pd
 from skewtree.auto.fit import MOST_COLUMNS, learn_automatically
 from skewtree.auto.sample import sample_size
 from skewtree.auto.sizes import tradeoff_lines
-from skewtree.auto.teaching import MOST_LEAVES
+from skewtree.auto.split_graph import MOST_LEAVES
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
 from skewtree.data.encoding import ColumnKinds

@@ -29,6 +29,11 @@ class Targets(NamedTuple):
     #: Codes for the rows that a bootstrap must draw together.
     groups: Array | None = None
 
+    @property
+    def decisions(self) -> list[Any]:
+        """What a prediction can be, in the order of `prices`: the actions, or else the classes."""
+        return list(self.costs.actions) or self.classes
+
     def cases(self, rows: Array, counts: Array | None = None) -> tuple[Array, Floats]:
         """Each row's number of cases, or `counts` of them if given, and the weight of one case."""
         if self.sizes is None:

@@ -91,9 +91,14 @@ class FittedModel:
         return None if self.is_regression else self.classes.tolist()[risk_position(self)]
 
     @cached_property
+    def decisions(self) -> Array:
+        """What `predict` can return: the actions if it was fitted with any, or else the classes."""
+        return np.array(self.costs.actions, dtype=object) if self.costs.actions else self.classes
+
+    @cached_property
     def node_predictions(self) -> Array:
         """The predicted label or number of each node, indexed by the numbers that `apply` gives."""
-        return self.tree.values[:, 0] if self.is_regression else self.classes[self.tree.labels]
+        return self.tree.values[:, 0] if self.is_regression else self.decisions[self.tree.labels]
 
     def apply(self, X: Any, n_jobs: int | None = None) -> Integers:
         """The leaf that each row reaches.
