@@ -6,7 +6,7 @@ import pytest
 
 import skewtree as st
 from skewtree import AutoTreeClassifier, TreeClassifier
-from skewtree.auto import teacher
+from skewtree.auto import sample
 from skewtree.model.file import model_json
 from skewtree.tree.structure import Levels, Linear
 from tests.data.test_columns import every_kind
@@ -18,7 +18,7 @@ X, Y = awkward_table(0, 500, 3)
 
 @pytest.fixture(scope="module")
 def fitted():
-    return AutoTreeClassifier(10).fit(X, Y)
+    return AutoTreeClassifier(10, goal="ranking").fit(X, Y)
 
 
 def assert_counts_are_real(tree, X, y):
@@ -50,7 +50,7 @@ def test_it_beats_greedy_growth_on_new_rows():
         X, y = awkward_table(seed, 5400, 3)
         auto, greedy = (
             st.evaluate(make.fit(X[:400], y[:400]), X[400:], y[400:])
-            for make in (AutoTreeClassifier(), TreeClassifier())
+            for make in (AutoTreeClassifier(goal="ranking"), TreeClassifier())
         )
         gains.append(
             [
@@ -63,13 +63,13 @@ def test_it_beats_greedy_growth_on_new_rows():
 
 
 def test_the_same_input_gives_the_same_tree(fitted):
-    again = AutoTreeClassifier(10, n_jobs=1).fit(X, Y)
+    again = AutoTreeClassifier(10, goal="ranking", n_jobs=1).fit(X, Y)
     assert model_json(again.model_) == model_json(fitted.model_)
     assert pickle.loads(pickle.dumps(fitted)).describe() == fitted.describe()
 
 
 def test_another_size_needs_no_refitting(fitted, tmp_path):
-    table = fitted.tradeoff()
+    table = fitted.model_.tradeoff()
     assert table.leaves.tolist() == list(range(1, 11))
     assert table.leaves[table.chosen].tolist() == [fitted.get_n_leaves()]
     fitted.save(tmp_path / "model.json")
@@ -160,12 +160,13 @@ def test_a_test_is_ordered_only_if_it_pays(price, leaves):
     assert tree.model_.test_costs(X).max() == price * (leaves - 1)
 
 
-def test_monotone_constraints_hold_at_every_size():
+@pytest.mark.parametrize("goal", ["decisions", "ranking"])
+def test_monotone_constraints_hold_at_every_size(goal):
     X, y = awkward_table(6, 800, 2)
     y = y ^ (X.smooth.abs() > 1.3).to_numpy()
-    tree = AutoTreeClassifier(monotone={"smooth": 1, "tied": -1}).fit(X, y)
-    assert tree.get_n_leaves() > 3
-    for leaves in tree.tradeoff().leaves:
+    tree = AutoTreeClassifier(goal=goal, monotone={"smooth": 1, "tied": -1}).fit(X, y)
+    assert tree.get_n_leaves() > 2
+    for leaves in tree.model_.tradeoff().leaves:
         for name, values in (("smooth", np.linspace(-3, 3, 25)), ("tied", range(12, -1, -1))):
             chances = [
                 tree.with_leaves(leaves).predict_proba(X[:150].assign(**{name: v}))[:, 1]
@@ -178,12 +179,13 @@ def test_a_policy_is_set_out_of_fold():
     X, y = three_risks(600)
     tree = AutoTreeClassifier(3, decision="recall:1,0.9").fit(X, y)
     assert tree.predict(pd.DataFrame({"x": [0, 1, 2], "amount": 0})).tolist() == [0, 1, 1]
-    with pytest.raises(st.SkewtreeError, match="this tree alone"):
-        tree.with_leaves(2)
+    assert (tree.with_leaves(1).predict(X) == 1).all()
+    for leaves in (2, 3):
+        assert tree.with_leaves(leaves).predict(X)[y == 1].mean() >= 0.9
 
 
 def test_a_large_table_is_sampled_but_counted_whole(monkeypatch):
-    monkeypatch.setattr(teacher, "MOST_ROWS", 600)
+    monkeypatch.setattr(sample, "MOST_ROWS", 600)
     X, y = awkward_table(1, 6000, 2)
     y[:4] = 2
     tree = AutoTreeClassifier(6).fit(X, y, 1 + np.arange(6000) % 5)

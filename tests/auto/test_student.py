@@ -7,12 +7,12 @@ import pytest
 from scipy.special import entr
 from sklearn.tree import DecisionTreeRegressor
 
-from skewtree.auto.binning import coding_for
+from skewtree.auto.binning import coded, coding_for
 from skewtree.auto.features import Features
 from skewtree.auto.objective import Objective
-from skewtree.auto.randomized_trees import TreeParams, grow_rough_tree
+from skewtree.auto.randomized_trees import CodedRows, TreeGrower, TreeParams
 from skewtree.auto.split_graph import Limits, SplitGraph, shape_of
-from skewtree.auto.student import search
+from skewtree.auto.student import Search
 from skewtree.auto.teacher import TeacherOutput
 
 
@@ -22,7 +22,7 @@ def small_problem(seed, k):
     masses = random.dirichlet(np.full(k, 0.5), (3, 3, 3))[tuple(values.astype(int))]
     coding = coding_for(values, np.zeros(400, dtype=int), np.ones(400), np.zeros(3, dtype=int))
     taught = TeacherOutput(values, coding.codes(values), coding, None, 0, 0, None)
-    objective = Objective(masses.sum(axis=0), 1 - np.eye(k), np.ones(k), None)
+    objective = Objective(masses.sum(axis=0), 1 - np.eye(k), np.ones(k), None, 0.85)
     features = Features(taught, np.zeros(3, dtype=np.int64), np.arange(3), 1)
     return values, masses, SplitGraph(features, masses, 400, objective, Limits(6, 10, 1))
 
@@ -47,7 +47,7 @@ def test_the_search_comes_close_to_the_optimal_tree(k):
                 ]
             )
 
-        list(search(graph, np.inf))
+        list(Search(graph, np.inf).for_ranking())
         found = shape_of(graph.root, 6)
         leaves = [
             masses[shape.node.rows].sum(axis=0) for shape in found.walk() if shape.cut is None
@@ -67,21 +67,50 @@ def test_each_columns_idea_is_its_best_cut_by_entropy():
     def entropy(rows):
         return entr(masses[rows].sum(axis=0)).sum() - entr(masses[rows].sum())
 
-    for gain, cut in graph.ideas(graph.root):
-        line = values[cut.feature]
+    for gain, feature, _ in graph.ideas(graph.root):
+        line = values[feature]
         best = max(entropy(line >= 0) - entropy(line <= c) - entropy(line > c) for c in (0, 1))
         assert gain == pytest.approx(best / entropy(line >= 0))
 
 
-def test_a_rough_tree_with_every_column_is_a_regression_tree():
+def grown(codes, y, tree_params, chance=1.0, nominal=False):
+    rows, ones = CodedRows.of(codes), np.ones(len(y), dtype=np.float32)
+    grower = TreeGrower(rows, np.full(len(codes), nominal), y.shape[1], 1)
+    drawn = grower.draw(chance * ones, ones, np.ascontiguousarray(y.T, dtype=np.float32)).copy()
+    tree, predicted = grower.grow(tree_params, 1e9, 1.0), np.zeros(y.T.shape, dtype=np.float32)
+    tree.add_to(predicted, rows)
+    return tree, drawn, predicted.T
+
+
+@pytest.mark.parametrize(("depth", "n_targets"), [(4, 1), (4, 7), (9, 2)])
+def test_a_randomized_tree_with_every_column_is_a_regression_tree(depth, n_targets):
     random = np.random.default_rng(0)
-    codes, y = random.integers(1, 40, (4, 500)).astype(np.uint8), random.normal(size=(500, 2))
-    tree_params, targets = TreeParams(4, 4, 5, 1e-12, False), np.column_stack([y, np.ones(500)])
-    tree = grow_rough_tree(
-        codes, np.zeros(4, dtype=bool), targets, np.arange(500), tree_params, 1, np.zeros(4)
+    codes = random.integers(0, 64, (35, 1500)).astype(np.uint8)
+    y = random.normal(size=(1500, n_targets)) + np.sin(codes[:n_targets].T / 3)
+    tree, _, predicted = grown(codes, y, TreeParams(35, depth, 8, 1e-12, False))
+    reference = DecisionTreeRegressor(max_depth=depth, min_samples_leaf=8).fit(codes.T, y)
+    assert (len(tree.nodes) > 127) == (depth == 9)  # each way of applying a tree is used
+    assert predicted == pytest.approx(reference.predict(codes.T).reshape(y.shape), abs=1e-4)
+
+
+@pytest.mark.parametrize("nominal", [False, True])
+def test_a_tree_with_random_cuts_gives_each_leaf_the_mean_of_its_drawn_rows(nominal):
+    random = np.random.default_rng(1)
+    codes, y = random.integers(0, 64, (3, 4000)).astype(np.uint8), random.normal(size=(4000, 1))
+    tree, drawn, predicted = grown(codes, y, TreeParams(2, 5, 5, 1e-12, True), 0.25, nominal)
+    leaves = tree.leaves(CodedRows.of(codes))[drawn]
+    assert 900 < len(drawn) < 1100
+    assert len(set(leaves)) > 5
+    for leaf in set(leaves):
+        assert predicted[drawn[leaves == leaf]] == pytest.approx(
+            y[drawn[leaves == leaf]].mean(), abs=1e-5
+        )
+
+
+def test_codes_are_a_binary_search():
+    values = np.append(
+        np.random.default_rng(0).normal(size=500).round(1), [np.nan, np.inf, -np.inf]
     )
-    predicted = np.zeros((500, 2))
-    tree.add_to(predicted, np.ascontiguousarray(codes.T), tree.sums[:, :2] / tree.sums[:, 2:])
-    assert predicted == pytest.approx(
-        DecisionTreeRegressor(max_depth=4, min_samples_leaf=5).fit(codes.T, y).predict(codes.T)
-    )
+    for edges in (np.empty(0), np.array([0.0]), np.linspace(-3, 3.1, 62).round(1)):
+        expected = (np.searchsorted(edges, values) + 1) * ~np.isnan(values)
+        assert coded(values, False, edges).tolist() == expected.tolist()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
+from skewtree.auto.sample import TEACHERS_ROWS
 from skewtree.costs.decisions import MinCost
 from skewtree.data.table import Table
 from skewtree.growth.grower import Grower
@@ -19,8 +20,6 @@ from skewtree.training.training_set import TrainingSet
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import DecisionRule, Split, Tree
 
-#: The teacher's word on where a class goes is worth this many real rows of the class.
-_TEACHERS_ROWS = 3000
 #: A probability stays in the 90% likelihood interval of a node's counts, if it has so many rows.
 #: With fewer, the search's luck is in the counts, and the interval widens.
 _DEVIANCE, _WELL_FILLED = 2.7, 30
@@ -93,7 +92,7 @@ def _blended(tree: Tree, squares: Floats, soft: SoftLabels) -> Floats:
     leaves, weights = Router(tree).descend(soft.table), tree.weights
     taught = np.column_stack([np.bincount(leaves, each, len(tree)) for each in soft.shares.T])
     rows = weights[0] ** 2 / np.maximum(squares, 1e-300)
-    own = rows / (rows + _TEACHERS_ROWS)
+    own = rows / (rows + TEACHERS_ROWS)
     blended = own * weights + (1 - own) * tree.summed_up(taught) * weights[0]
     totals = blended.sum(axis=1, keepdims=True)
     return np.divide(blended, totals, out=tree.values.copy(), where=totals > 0)

@@ -13,7 +13,11 @@ MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 20_000, 4e6, 5000
 #: Chances are summed as whole numbers of this many to one, so that the sums are exact.
 _TICKS = 2**44
 #: The real labels' share of the say: the least, and what is added as they prove free of noise.
-_REAL_SAY, _MORE_SAY = 0.05, 0.3
+_REAL_SAY, _MORE_SAY = 0.03, 0.2
+#: The teacher's word on where a class goes is worth this many real rows of the class.
+TEACHERS_ROWS = 3000
+#: Row costs are averaged over bands of at least so many rows.
+_BAND_ROWS, _MOST_BANDS = 15, 20
 
 
 class TeacherSample(NamedTuple):
@@ -103,19 +107,21 @@ def _drawn(
     return drawn.labels, weights[positions], values, costs, drawn.groups, drawn.times
 
 
-def class_shares(taught: TeacherOutput, sample: TeacherSample) -> Floats:
+def class_shares(taught: TeacherOutput, sample: TeacherSample, effect: float) -> Floats:
     """Each real and synthetic row's share of each class. A column adds up to 1."""
-    real = np.eye(len(sample.classes))[sample.labels] * sample.weights[:, None]
+    shares = sample.weights / np.bincount(sample.labels, sample.weights)[sample.labels]
+    rows = len(sample.classes) / float(shares @ shares * effect)  # the classes' harmonic mean
     say = _REAL_SAY + _MORE_SAY * taught.skill**2
-    return np.vstack(
-        [say * real / real.sum(axis=0), (1 - say) * taught.chances / taught.chances.sum(axis=0)]
-    )
+    say += (1 - say) * rows / (rows + TEACHERS_ROWS)
+    real = np.eye(len(sample.classes))[sample.labels] * (say * shares)[:, None]
+    return np.vstack([real, taught.chances * ((1 - say) / taught.chances.sum(axis=0))])
 
 
 def relative_costs(taught: TeacherOutput, sample: TeacherSample) -> Floats:
     """With per-row costs: what each row would cost in each class, over the class's average.
 
-    A real row's own cost is known. The others are estimated by ridge regression within the class.
+    A real row's own cost is known. Another's is the mean cost of the real rows of the class that a
+    ridge regression ranks beside it.
     """
     relative = np.ones((len(taught.points), len(sample.classes)))
     for label, column in enumerate(relative.T):
@@ -127,6 +133,14 @@ def relative_costs(taught: TeacherOutput, sample: TeacherSample) -> Floats:
             points = taught.points[members] - centre
             normal = (points.T * weights) @ points + 20 * np.eye(len(centre))
             slopes = np.linalg.solve(normal, points.T @ (weights * (costs - 1)))
-            column[:] = np.clip(1 + (taught.points - centre) @ slopes, costs.min(), costs.max())
+            # The regression ranks the rows. Its shrunken values would overprice the cheapest.
+            scores = (taught.points - centre) @ slopes
+            order = np.argsort(scores[members], kind="stable")
+            bands = np.array_split(order, int(np.clip(len(order) // _BAND_ROWS, 1, _MOST_BANDS)))
+            means = [
+                [np.average(each[band], weights=weights[band]) for band in bands]
+                for each in (scores[members], costs)
+            ]
+            column[:] = np.interp(scores, *means) if bands[1:] else 1
             column[members] = costs
     return relative

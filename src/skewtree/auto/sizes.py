@@ -17,7 +17,8 @@ from skewtree.tree.structure import Tree
 #: For ranking, a leaf must lower the loss by this share of the root's.
 _RANKING_PRICE = 0.0005
 #: For decisions it must lower the cost by the first share, and by the second of its standard error.
-_DECISION_PRICE, _NOISE_PRICE = 0.001, 0.1
+_DECISION_PRICE, _NOISE_PRICE = 0.002, 0.1
+_MANY_CLASSES = 8
 #: Where tests have prices, a leaf is a bet that a test pays. It must also win so many rows' loss.
 _BET_ROWS = 2.0
 #: What choosing a split can gain by luck, in nats for each class beyond the first.
@@ -38,6 +39,8 @@ def leaf_price(sample: TeacherSample, effect: float, for_decisions: bool, has_te
     weights = _balanced_weights(sample)
     per_row = float(weights @ weights * effect)
     price = _DECISION_PRICE + _NOISE_PRICE * per_row**0.5 if for_decisions else _RANKING_PRICE
+    # Among many classes, even a leaf that gets a whole class right saves little.
+    price *= min(1, (_MANY_CLASSES / len(sample.classes)) ** 0.5)
     return price + _BET_ROWS * per_row * has_tests
 
 

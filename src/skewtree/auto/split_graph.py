@@ -32,7 +32,7 @@ MOST_LEAVES = 256
 #: A node remembers the best cuts of this many features.
 _IDEAS = 12
 #: Histograms are kept for reuse up to this many bytes.
-_KEPT_BYTES = 1 << 28
+_KEPT_BYTES = 1 << 27
 #: The shorter side of a nominal split lists so many levels free of charge, and at most so many.
 _FREE_LEVELS, _MOST_LEVELS = 3, 8
 
@@ -176,7 +176,7 @@ class SplitGraph:
         node.histogram = histogram
         return histogram
 
-    def forget_histograms(self) -> None:
+    def _forget_histograms(self) -> None:
         """Once they take too much room. They are counted again if they are needed."""
         pending = [self.root] if self._kept_bytes > _KEPT_BYTES else []
         for node in pending:
@@ -266,6 +266,7 @@ class SplitGraph:
             return node.options[cut]
         if node.path.depth == self.limits.depth or len(node.losses) == 1:
             return None
+        self._forget_histograms()
         histogram, features = self._histogram(node), self.features
         sums = np.empty((2, len(node.sums)))
         side_sums(histogram[cut.feature], cut.mask, node.sums, sums)

@@ -19,7 +19,9 @@ from skewtree.tree.thresholds import DAY, short_decimal
 from skewtree.tree.wording import SHORT_LIST
 
 #: Rounding a threshold may cost this share of the standard error of what it changes.
-_NOISE = 0.25
+_NOISE = 0.5
+#: A cut is sharp if so many real rows that lie nearest to it are all on their right side.
+_SHARP_ROWS = 12
 #: A threshold moves by at most this many bins.
 _REACH = 4
 #: In seconds, from the roundest: a week, a day, 6 hours, an hour, and so on.
@@ -78,16 +80,16 @@ def _rounded(shape: Shape, graph: SplitGraph, schema: Schema, at: float, most_lo
     extra, is_real = preferences(graph, shape, rows), rows < graph.n_real
     # The real rows hold only a part of the masses. By themselves they would hold all.
     own = extra * is_real / graph.real_share
+    nearest = np.argsort(np.where(own != 0, abs(values - at), np.inf))[:_SHARP_ROWS]
+    is_sharp = not ((own * np.where(values > at, -1, 1))[nearest] < 0).any()
 
     def loss(value: float) -> float:
         moved = (values > value) * 1 - (values > at)
         noise, on_real_rows = math.sqrt((own * moved) @ (own * moved)), own @ moved
-        # Where every real row that moves is on its right side now, the cut is sharp.
-        is_sharp = noise > 0 and on_real_rows > 0 and not (own * moved < 0).any()
         allowed = max(min(_NOISE * noise, most_loss), most_loss / 10)
         return (
             math.inf
-            if is_sharp or on_real_rows > 2 * noise or extra @ moved > allowed
+            if (is_sharp and noise) or on_real_rows > 2 * noise or extra @ moved > allowed
             else float(extra @ moved)
         )
 

@@ -147,7 +147,6 @@ class Search:
         for node, room in _top_down(graph.root, min(leaves, self._budget)):
             if graph.work > effort:
                 break
-            graph.forget_histograms()
             if (
                 graph.features.oblique
                 and room > 1

@@ -76,7 +76,8 @@ def taught(
     values, labels, seed = sample.values, sample.labels, settings.seed
     folds = blocks_of(values, labels, n_levels > 0, sample.groups, sample.times, seed)
     output = teach(values, labels, sample.weights, n_levels, stepped, seed, threads, folds)
-    return output and Teaching(output, sample, folds, class_shares(output, sample))
+    effect = folds.effect if folds else 1.0
+    return output and Teaching(output, sample, folds, class_shares(output, sample, effect))
 
 
 def price_of_a_leaf(teaching: Teaching, training: TrainingSet, settings: Settings) -> float:
