@@ -51,7 +51,7 @@ def section(docstring, title):
 
 def parameters(member):
     """The arguments that a user passes. Results, such as a `Model`, are not built by users."""
-    results = (st.Comparison, st.Evaluation, st.Inspection, st.Model, st.Tuning)
+    results = (st.Comparison, st.Evaluation, st.Inspection, st.Model, st.Monitoring, st.Tuning)
     is_exception = inspect.isclass(member) and issubclass(member, Exception)
     if not callable(member) or member in results or is_exception:
         return set()

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from skewtree.inspection import Inspection, inspect_table
     from skewtree.io.read import read_table
     from skewtree.io.write import write_table
+    from skewtree.monitoring.monitor import Monitoring, monitor
     from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 __version__ = "0.1.0"
@@ -38,6 +39,7 @@ __all__ = [
     "Guide",
     "Inspection",
     "Model",
+    "Monitoring",
     "SkewtreeError",
     "TestCosts",
     "TreeClassifier",
@@ -51,6 +53,7 @@ __all__ = [
     "evaluate",
     "inspect_table",
     "load",
+    "monitor",
     "presets",
     "pruning",
     "read_table",
@@ -80,6 +83,8 @@ _HOMES = {
     "Inspection": "inspection",
     "inspect_table": "inspection",
     "load": "estimators.model",
+    "Monitoring": "monitoring.monitor",
+    "monitor": "monitoring.monitor",
     "read_table": "io.read",
     "write_table": "io.write",
 }

@@ -7,7 +7,7 @@ from typing import Any
 from cyclopts import App, CycloptsError, Parameter
 
 import skewtree
-from skewtree.cli import evaluate_commands, model_commands, train_commands
+from skewtree.cli import evaluate_commands, model_commands, monitor_command, train_commands
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.extras import optional
 
@@ -59,6 +59,7 @@ _COMMANDS: tuple[Any, ...] = (
     model_commands.draw,
     model_commands.report,
     model_commands.export,
+    monitor_command.monitor,
     workbench,
 )
 for _place, _command in enumerate(_COMMANDS):

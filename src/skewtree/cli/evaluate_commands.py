@@ -18,6 +18,7 @@ from skewtree.cli.options import (
     cluster_for,
     nested,
 )
+from skewtree.cli.review_options import ReviewOptions
 from skewtree.cli.tables import ColumnOptions, TableOptions, check_output, read_rows
 from skewtree.export.documents import picture_format, save_figure
 from skewtree.runtime.errors import SkewtreeError
@@ -40,7 +41,9 @@ class ResultOptions:
     curves
         Where to draw the cost, ROC, precision-recall and calibration curves: PNG, SVG or PDF.
     positive
-        The class to draw them for; by default the class that matters.
+        The class of the curves and the gains; by default the class that matters.
+    gains
+        Print the gains table as well.
     json
         Print the metrics as JSON.
     """
@@ -48,19 +51,32 @@ class ResultOptions:
     cell_weight: Cells = None
     curves: Path | None = None
     positive: str | None = None
+    gains: Annotated[bool, Parameter(negative=())] = False
     json: Annotated[bool, Parameter(negative=())] = False
 
     def check(self, *inputs: Path | None) -> None:
         check_output(self.curves, *inputs)
-        if self.positive and not self.curves:
-            raise SkewtreeError("--positive chooses the class of the curves, so it needs --curves.")
+        if self.positive and not (self.curves or self.gains):
+            raise SkewtreeError("--positive chooses a class, so it needs --curves or --gains.")
         if self.curves and not picture_format(self.curves):
             raise SkewtreeError(f"--curves must end in .png, .svg or .pdf, not {self.curves}.")
 
     def report(self, evaluation: "BaseEvaluation") -> None:
+        from skewtree.evaluation.gains import gains_text
+        from skewtree.evaluation.results import plain_table
+
         if self.curves:
             save_figure(evaluation.plot(self.positive), self.curves)
-        print(json.dumps(evaluation.to_dict(), indent=1) if self.json else evaluation.summary())
+        gains = evaluation.gains(self.positive) if self.gains else None
+        if self.json:
+            more = (
+                {}
+                if gains is None
+                else {"gains": plain_table(gains), "ks": gains.ks, "gini": gains.gini}
+            )
+            print(json.dumps(evaluation.to_dict() | more, indent=1))
+        else:
+            print(evaluation.summary() + ("" if gains is None else f"\n\n{gains_text(gains)}"))
 
 
 def evaluate(
@@ -70,6 +86,7 @@ def evaluate(
     *,
     table: TableOptions | None = None,
     costs: CostOptions | None = None,
+    review: ReviewOptions | None = None,
     results: ResultOptions | None = None,
     cluster: ClusterOptions | None = None,
 ) -> None:
@@ -83,8 +100,8 @@ def evaluate(
     data
         The test table, or a folder of Parquet files.
     """
-    results = results or ResultOptions()
-    results.check(model, data, costs.cost_file if costs else None)
+    results, review = results or ResultOptions(), review or ReviewOptions()
+    results.check(model, data, review.model_file, costs.cost_file if costs else None)
     loaded = skewtree.load(model)
     cost, cell_weights = (
         (costs or CostOptions()).given(),
@@ -94,11 +111,11 @@ def evaluate(
         loaded = _without_row_costs(loaded)
     with cluster_for(data, cluster) as client:
         grouped = {"groups": None} if client is None else {}
-        rows = read_rows(
+        rows, asked = review.read(
             data, table or TableOptions(), None, loaded, grouped, lazily=client is not None
         )
         evaluation = skewtree.evaluate(
-            loaded, rows.X, rows.y, **rows.roles, cost=cost, cell_weights=cell_weights
+            loaded, rows.X, rows.y, **rows.roles, **asked, cost=cost, cell_weights=cell_weights
         )
     results.report(evaluation)
 
@@ -119,6 +136,7 @@ def cross_validate(
     costs: CostOptions | None = None,
     method: MethodOptions | None = None,
     folds: FoldOptions | None = None,
+    review: ReviewOptions | None = None,
     results: ResultOptions | None = None,
     cluster: ClusterOptions | None = None,
 ) -> None:
@@ -134,9 +152,10 @@ def cross_validate(
         folds or FoldOptions(),
         results or ResultOptions(),
     )
-    results.check(data, method.test_costs, costs.cost_file if costs else None)
+    review = review or ReviewOptions()
+    results.check(data, review.model_file, method.test_costs, costs.cost_file if costs else None)
     with cluster_for(data, cluster, method.jobs) as client:
-        rows = read_rows(
+        rows, asked = review.read(
             data, table or TableOptions(), columns, folds=folds.columns, lazily=data.is_dir()
         )
         evaluation = skewtree.cross_validate(
@@ -145,6 +164,7 @@ def cross_validate(
             rows.y,
             cv=folds.scheme,
             **rows.roles,
+            **asked,
             cell_weights=nested(results.cell_weight, "--cell-weight"),
             random_state=method.seed,
             progress=None,

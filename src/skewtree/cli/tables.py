@@ -5,7 +5,7 @@ import csv
 import dataclasses
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -152,6 +152,8 @@ class LabelledTable(NamedTuple):
     roles: dict[str, Any]
     #: For the estimator's `column_kinds`.
     kinds: dict[str, Any] | None
+    #: Further columns that were asked for, by name.
+    others: Mapping[str, Any] = {}
 
 
 def _read(path: Path, lazily: bool, doubts: list[str] | None = None, **options: Any) -> Any:
@@ -235,12 +237,13 @@ def read_rows(
     folds: Mapping[str, str | None] | None = None,
     refit: bool = False,
     lazily: bool = False,
+    also: Sequence[str] = (),
 ) -> LabelledTable:
     """A labelled table. Columns with another role, such as those in `folds`, are kept out of `X`.
 
     With a model, `X` has the columns that its tree uses, or for a `refit` all that it could have. A
     role that no option gives goes to the column that had it in the model's fit, if that is there.
-    Read `lazily`, the rows are Dask collections.
+    Read `lazily`, the rows are Dask collections. The columns in `also` are read in any case.
     """
     from skewtree.data.words import column_named, find_name
 
@@ -254,7 +257,7 @@ def read_rows(
     roles = model.recipe.roles.given if model else {}
     recorded = {role: roles[role] for role in named if roles.get(role) and named[role] is None}
     named = {role: name for role, name in named.items() if name is not None}
-    needed = [*([] if target is None else [target]), *_names(named.values())]
+    needed = [*([] if target is None else [target]), *_names(named.values()), *also]
     kinds: dict[str, Any] = {}
     if model:
         optional = _names(recorded.values())
@@ -283,7 +286,8 @@ def read_rows(
     roles = {role: take(name, _OPTION_OF[role]) for role, name in named.items()}
     kinds = {name: kind for name, kind in kinds.items() if name not in taken}
     X = table if model and model.schema.named else table.drop(columns=taken)
-    return LabelledTable(X, y, roles, kinds or None)
+    others = {name: table[column_named(name, list(table), "An option")] for name in also}
+    return LabelledTable(X, y, roles, kinds or None, others)
 
 
 def _names(roles: Iterable[Any]) -> list[str]:

@@ -1,6 +1,6 @@
 """Evaluating and cross-validating on a Dask table, which stays on the workers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -158,6 +158,15 @@ def _labelled(targets: Targets, partition: Partition) -> Targets:
     labels = label_positions(encode_labels(partition.y, len(targets.labels), np.inf), classes)
     costs = None if costs is None else encode_row_costs(costs, classes, labels)
     return targets._replace(classes=classes, labels=labels, row_costs=costs)
+
+
+def each_partition(
+    function: Callable[[Partition], Any], X: Any, others: dict[str, Any]
+) -> Iterator[Any]:
+    """`function` of each partition, on the workers. The `others` are fields of a `Partition`."""
+    partitions = partitions_of(X, **others)
+    with current_client() as client:
+        yield from mapped(client, function, partitions, "Counting", few=True)
 
 
 def tested_on_cluster(model: Any, data: Dataset, costs: Costs) -> tuple[Targets, Predictions]:

@@ -22,6 +22,8 @@ class Partition:
     groups: Any = None
     times: Any = None
     counts: Any = None
+    #: A column that divides the rows, for monitoring.
+    by: Any = None
 
     def place(self, number: int) -> str:
         """For messages. `X` may be a frame, an array or a piece of a `Folder`."""
@@ -82,5 +84,5 @@ def _joined(names: list[tuple[str, Any]], *pieces: Any) -> Partition:
         fields[name] = piece if label is None else fields.get(name, {}) | {label: piece}
     if getattr(y := fields.get("y"), "ndim", 1) == 2 and y.shape[1] == 1:  # type: ignore[union-attr]
         fields["y"] = y.iloc[:, 0] if hasattr(y, "iloc") else y[:, 0]  # type: ignore
-    Dataset(**{"y": None} | fields).aligned()
+    Dataset(*(fields.get(name) for name in Dataset._fields)).aligned()
     return Partition(**fields)

@@ -13,6 +13,7 @@ from skewtree.editing.automatic import AutomaticGrowth
 from skewtree.editing.gains import added_by
 from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
 from skewtree.estimators.model import Model
+from skewtree.fitting.reference import reference_for
 from skewtree.growth.fit import fit_decision, learn_with
 from skewtree.growth.grower import Grower
 from skewtree.growth.missing import complete_rows
@@ -51,6 +52,7 @@ class Builder:
         ) != settings.pruning:
             settings = dataclasses.replace(settings, pruning=pruning)
             self._recipe = self._recipe.changed(pruning=list(map(str, pruning)))
+        self._all_rows = training
         self.training = complete_rows(training) if settings.missing == "drop" else training
         self.settings, self.is_automatic = settings, is_automatic
         if is_automatic:  # its small leaves lean on the ensemble, which greedy growth does not
@@ -132,6 +134,9 @@ class Builder:
             other_sizes=(),
             locked=frozenset(n for n, mark in enumerate(marks) if mark.locked),
             overridden=frozenset(set_by_hand),
+            reference=reference_for(
+                self._all_rows, [tree], before.reference if same_rows else None
+            ),
         )
 
     def _filled(

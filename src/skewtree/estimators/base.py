@@ -13,6 +13,7 @@ from skewtree.estimators.model import Model, Views
 from skewtree.fitting.estimator import Estimator
 from skewtree.fitting.leaks import leak_notices
 from skewtree.fitting.prepare import Prepared
+from skewtree.fitting.reference import reference_for
 from skewtree.growth.fit import FitResult, learn
 from skewtree.growth.settings import Settings
 from skewtree.model.next_test import NextTest
@@ -81,6 +82,7 @@ class ModelEstimator(Views, Estimator):
             feature_costs=training.feature_costs,
             findings=fit.findings,
             other_sizes=fit.other_sizes,
+            reference=reference_for(training, [fit.tree, *(tree for tree, _ in fit.other_sizes)]),
         )
         if notices := leak_notices(training, model) + _weights_meant_as_counts(training, model):
             model = dataclasses.replace(model, notices=(*model.notices, *notices))

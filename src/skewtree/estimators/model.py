@@ -360,6 +360,8 @@ class Model(FittedModel, Views):
         What an `Editor` changed, in order.
     locked, overridden : frozenset of int
         The nodes that an `Editor` locked, and the leaves whose decision it set.
+    reference : Reference or None
+        The training rows' shares in a few bins of each used column, which `monitor` compares with.
 
     Examples
     --------

@@ -69,6 +69,12 @@ def named_risk(estimator: Any, classes: list[Any], risk: Any = None) -> int | No
     return None if flagged < 0 else flagged
 
 
+def is_fitted(model: Any) -> bool:
+    is_estimator = hasattr(model, "predict") and not isinstance(model, pd.Series | pd.DataFrame)
+    has_learnt = is_estimator and (hasattr(model, "classes_") or hasattr(model, "n_features_in_"))
+    return isinstance(model, FittedModel) or has_learnt
+
+
 def classes_of(model: Any) -> list[Any]:
     classes = model.classes if isinstance(model, FittedModel) else getattr(model, "classes_", ())
     return list(np.asarray(classes).tolist())

@@ -7,10 +7,11 @@ import pandas as pd
 
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
-from skewtree.evaluation.adapters import classes_of, named_risk, own_model, predict_with
+from skewtree.evaluation.adapters import classes_of, is_fitted, named_risk, own_model, predict_with
 from skewtree.evaluation.fold_runner import costs_for, count_rows, row_labels
 from skewtree.evaluation.metrics import Predictions, cases_of, times_held_out
 from skewtree.evaluation.results import BaseEvaluation, Evaluation, RegressionEvaluation
+from skewtree.evaluation.review import Review
 from skewtree.fitting.prepare import one_column
 from skewtree.fitting.targets import Targets, read_targets
 from skewtree.model.fitted_model import FittedModel, risk_position
@@ -31,6 +32,9 @@ def evaluate(
     cost: Any = None,
     risk: Any = None,
     cell_weights: Any = None,
+    against: Any = None,
+    by: Any = None,
+    reference: Any = None,
 ) -> BaseEvaluation:
     """Score a fitted model on a test table, as an `Evaluation`. It is never refitted.
 
@@ -48,6 +52,13 @@ def evaluate(
         The class that matters. By default it is the model's, or the dearest to miss.
     cell_weights : mapping, optional
         `cell_weights[truth][prediction]`, for the cell-weighted accuracy. Unlisted cells weigh 1.
+    against : one decision per row, the name of such a column of `X`, or a fitted model, optional
+        The present policy. The result then has `against` and `swaps`.
+    by : one value per row, a name of `X`, a list of those, or a table, optional
+        Columns that divide the rows into `segments`, each on its own. The model need not use them.
+        Dates go by month, and more than 12 different numbers by fifths.
+    reference : a segment, or a mapping from each column of `by` to one, optional
+        The segment that the others are compared with; the largest by default.
 
     Returns
     -------
@@ -62,9 +73,7 @@ def evaluate(
     >>> round(result["cost"], 2), round(result["constant_cost"], 2)
     (0.6, 0.69)
     """
-    if not isinstance(model, FittedModel) and not (
-        hasattr(model, "classes_") or hasattr(model, "n_features_in_")
-    ):
+    if not is_fitted(model):
         raise SkewtreeError(
             f"evaluate needs a fitted model, and {type(model).__name__} is not one."
         )
@@ -83,7 +92,9 @@ def evaluate(
             position = risk_position(own)  # balanced costs would go by the test table's classes
     else:
         costs = costs_for(cost, classes)
+    review = Review(against, by, reference)
     if is_lazy(X):
+        review.refuse_dask()
         targets, predictions = dask_backend().tested_on_cluster(model, data, costs)
     else:
         targets = read_targets(
@@ -97,11 +108,14 @@ def evaluate(
         notify(
             f"The model never saw the labels {listing(new)}, so their rows all count as mistakes."
         )
+    asked = review.read(data, targets)
     if not targets.weights.all():
         predictions = predictions.take(targets.weights > 0)
     unit = "row" if data.counts is None else "case"
     size = counted(int(cases_of(targets, [predictions])[0].sum()), unit)
-    return scored(targets, [predictions], f"a test on {size}", cell_weights, 0, position, index)
+    result = scored(targets, [predictions], f"a test on {size}", cell_weights, 0, position, index)
+    result._tree = own.tree if isinstance(own, FittedModel) else None
+    return asked.add_to(result)
 
 
 def scored(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from skewtree.tree.wording import quoted
 
@@ -89,6 +89,47 @@ def tradeoff_figure(sizes: "pd.DataFrame") -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _finish(axes, "Cost against size", "leaves", "cost per row")
     return figure
+
+
+def gains_figure(gains: "pd.DataFrame") -> Figure:
+    panels = 3 if "saving" in gains else 2
+    figure = Figure(figsize=(3.6 * panels, 3.6), layout="constrained")
+    for axes, draw in zip(figure.subplots(1, panels), GAINS_PANELS, strict=False):
+        draw(axes, gains)
+    return figure
+
+
+def _capture(axes: Axes, gains: "pd.DataFrame") -> None:
+    shares, found = (np.append(0, gains[name]) for name in ("cumulative_share", "capture"))
+    words = f"KS {gains.attrs['ks']:.2f}, Gini {gains.attrs['gini']:.2f}"
+    axes.plot(shares, found, ".-", color=_LINE, label=words)
+    axes.plot([0, 1], [0, 1], label="chance", **_GUIDE)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _finish_gains(axes, "Capture", "share of the events found")
+
+
+def _event_rate(axes: Axes, gains: "pd.DataFrame") -> None:
+    shares = np.append(0, gains["cumulative_share"])
+    axes.stairs(gains["event_rate"], shares, fill=True, color=_LINE, alpha=0.7)
+    axes.axhline(np.diff(shares) @ gains["event_rate"], label="all rows", **_GUIDE)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _finish_gains(axes, "Event rate", "event rate in the band")
+
+
+def _saving(axes: Axes, gains: "pd.DataFrame") -> None:
+    shares, saved = (np.append(0, gains[n]) for n in ("cumulative_share", "cumulative_saving"))
+    axes.plot(shares, saved, ".-", color=_LINE)
+    axes.axhline(0, label="flagging none", **_GUIDE)
+    _finish_gains(axes, "Saving", "saving of flagging them")
+
+
+def _finish_gains(axes: Axes, title: str, y: str) -> None:
+    axes.set_xlim(0, 1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _finish(axes, title, "share of the rows, riskiest first", y)
+
+
+GAINS_PANELS = (_capture, _event_rate, _saving)
 
 
 def _finish(axes: Axes, title: str, x: str, y: str) -> None:

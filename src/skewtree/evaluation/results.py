@@ -8,6 +8,8 @@ import pandas as pd
 
 from skewtree.costs.matrix import amount, class_position, labelled_matrix, risk_class
 from skewtree.evaluation import curves
+from skewtree.evaluation.against import Against, against_text
+from skewtree.evaluation.gains import Gains, gains_table
 from skewtree.evaluation.metrics import (
     MetricContext,
     Metrics,
@@ -18,12 +20,14 @@ from skewtree.evaluation.metrics import (
     measure,
     prediction_frame,
 )
+from skewtree.evaluation.segments import segments_text
 from skewtree.evaluation.text import evaluation_text, later_sentences
 from skewtree.fitting.targets import Targets
 from skewtree.runtime import options
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.output import aligned
+from skewtree.tree.structure import Tree
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -64,6 +68,10 @@ class BaseEvaluation:
         self.method, self.later = method, dict[str, BaseEvaluation | None]()
         #: From the folds of an automatic model: the figures of each line of its trade-off.
         self._sizes: list[dict[str, float]] = []
+        self._against: Against | None = None
+        self._segments: dict[str, pd.DataFrame] = {}
+        #: The one tree that made all the predictions, if one did.
+        self._tree: Tree | None = None
         by_fold = has_folds(parts)
         self.spread = "standard deviation over folds" if by_fold else "bootstrap standard error"
         self.title = f"{method[0].upper()}{method[1:]} (± {self.spread})"
@@ -75,12 +83,56 @@ class BaseEvaluation:
         There is one row for each time that a row was held out. It has the `fold`, the `truth`, the
         `prediction` and a `p_` column for each class, or a `score_` column if the model has no
         probabilities. With counts, `count` is how many of the row's cases the fold held out.
+        With `against`, `present` is the present policy's decision.
         """
         if self._index is None:
             raise SkewtreeError(
                 "The rows of a Dask table stay on the workers, and are only counted."
             )
-        return prediction_frame(self._targets, self._parts, self._index)
+        frame = prediction_frame(self._targets, self._parts, self._index)
+        if self._against is None:
+            return frame
+        order = np.argsort(np.concatenate([part.rows for part in self._parts]), kind="stable")
+        present, decisions = self._against.present[order], self._targets.decisions
+        return frame.assign(present=pd.Index(decisions)[present] if decisions else present)
+
+    @property
+    def against(self) -> pd.DataFrame:
+        """With `against=`: the model and the present policy on the same rows.
+
+        Its rows are `cost`, `present_cost`, the paired `saving` per row, the `total_saving` over
+        all held-out rows if there are prices, and the share of decisions `changed`. Each has a
+        `value`, and the ends of its 95% interval in `low` and `high`.
+        """
+        if self._against is None:
+            raise SkewtreeError("To compare with the present policy, give it as against=.")
+        return self._against.figures
+
+    @property
+    def swaps(self) -> pd.DataFrame:
+        """With `against=`: a row for each pair of a `present` and a `new` decision.
+
+        It has the pair's `rows` and their classes, its `event_rate` with a 95% interval, and its
+        part of the `saving` and `total_saving`. Those that are `changed` come first.
+        """
+        if self._against is None or self._against.swaps is None:
+            raise SkewtreeError("Swap sets need a classifier, and the present policy as against=.")
+        return self._against.swaps
+
+    @property
+    def segments(self) -> pd.DataFrame:
+        """With `by=`: a row for each segment. With several columns the index also names the column.
+
+        It has the `rows`; whether the segment is the `reference`, or `too_small` to judge; for each
+        decision a `rate_` and its `ratio_` to the reference's; the `false_positive_rate`,
+        `false_negative_rate`, `error_rate` and `cost`; and the `event_rate`, which less the
+        `expected_rate` is the `calibration_gap`. `_low` and `_high` are the ends of 95% intervals.
+        """
+        if not self._segments:
+            raise SkewtreeError("To divide the rows into segments, give a column as by=.")
+        if len(self._segments) == 1:
+            return next(iter(self._segments.values()))
+        return pd.concat(self._segments, names=["column", "segment"])
 
     @property
     def relative_saving(self) -> float:
@@ -89,11 +141,22 @@ class BaseEvaluation:
         return 1 - self["cost"] / self["constant_cost"] if has_a_zero else np.nan
 
     def _with_later(self, text: str) -> str:
-        return "\n\n".join([text, *("\n  ".join(each) for each in later_sentences(self))])
+        parts = [text, *("\n  ".join(each) for each in later_sentences(self))]
+        if self._against is not None:
+            is_balanced, event = self._targets.costs.kind == "balanced", vars(self).get("positive")
+            parts.append(against_text(self._against, is_balanced, event))
+        return "\n\n".join([*parts, *map(segments_text, self._segments.values())])
 
     def _about(self) -> dict[str, Any]:
         later = {name: own and plain_table(own.overall) for name, own in self.later.items()}
-        return {"method": self.method, "spread": self.spread} | ({"later": later} if later else {})
+        about: dict[str, Any] = {"method": self.method, "spread": self.spread}
+        if self._against is not None:
+            about["against"] = plain_table(self.against)
+            if self._against.swaps is not None:
+                about["swaps"] = list(plain_table(self.swaps.reset_index()).values())
+        if self._segments:
+            about["segments"] = {name: plain_table(own) for name, own in self._segments.items()}
+        return about | ({"later": later} if later else {})
 
     def _tabulate(
         self,
@@ -130,6 +193,10 @@ class BaseEvaluation:
     def plot(self, label: Any = None) -> "Figure":
         """A classifier's curves. A regressor has none."""
         raise NotImplementedError
+
+    def gains(self, label: Any = None, n_bands: int | None = None) -> Gains:
+        """A classifier's gains table. A regressor has none."""
+        raise SkewtreeError("Gains are counted for a class, and this model predicts a number.")
 
 
 def has_folds(parts: list[Predictions]) -> bool:
@@ -362,6 +429,36 @@ class Evaluation(BaseEvaluation):
         ['threshold', 'flagged', 'cost']
         """
         return curves.cost_by_threshold(self._pooled, self._class(label))
+
+    def gains(self, label: Any = None, n_bands: int | None = None) -> Gains:
+        """The gains table of a class, by leaf or band of scores, from the riskiest down.
+
+        Parameters
+        ----------
+        label : label, optional
+            The class to take against the rest; `positive` by default.
+        n_bands : int, optional
+            The most bands, which are of about equal weight and never divide equal scores. By
+            default a model with up to 32 different scores has a line for each, and others have 10.
+
+        Returns
+        -------
+        DataFrame
+            Each band's `rows`, `events`, `event_rate` and `lift`, and down to it the
+            `cumulative_share` of the rows and the `capture` of the events. With prices it has the
+            band's `cost`, and the `saving` and `cumulative_saving` of flagging rather than passing
+            its rows. The frame also has `ks`, `gini` and `plot()`.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X[:700], y[:700])
+        >>> gains = st.evaluate(tree, X[700:], y[700:]).gains()
+        >>> len(gains), int(gains["events"].sum()), round(gains.ks, 1)
+        (3, 93, 0.4)
+        """
+        count = options.limit({"n_bands": n_bands}, "n_bands", 1)
+        parts, event = self._parts, self._class(label)
+        return gains_table(self._targets, parts, event, count, self._tree, has_folds(parts))
 
     def plot(self, label: Any = None) -> "Figure":
         """Draw a class's cost, ROC, precision-recall and calibration curves.

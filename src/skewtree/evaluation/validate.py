@@ -17,6 +17,7 @@ from skewtree.evaluation.grid_search import GridSearch, grid_points
 from skewtree.evaluation.leaf_counts import counts_as_predictions
 from skewtree.evaluation.metrics import Predictions, times_held_out
 from skewtree.evaluation.results import BaseEvaluation
+from skewtree.evaluation.review import Review
 from skewtree.evaluation.size_costs import FoldSizes, held_out_lines, size_sums, trees_by_size
 from skewtree.evaluation.splitters import parse_scheme
 from skewtree.fitting.refit import estimator_of
@@ -53,6 +54,9 @@ def cross_validate(
     cost: Any = None,
     risk: Any = None,
     cell_weights: Any = None,
+    against: Any = None,
+    by: Any = None,
+    reference: Any = None,
     random_state: Any = "auto",
     n_jobs: int | None = None,
     progress: bool | None = False,
@@ -82,7 +86,9 @@ def cross_validate(
         How many cases the row stands for. The folds divide the cases.
     sample_weight, row_costs : as in `TreeClassifier.fit`
         These five reach the estimator's `fit` if it takes them, and always count in the metrics.
-    cost, risk, cell_weights : as in `evaluate`
+    cost, risk, cell_weights, by, reference : as in `evaluate`
+    against : as in `evaluate`, or an estimator that is not fitted, optional
+        That is fitted on the same folds. A column that is given by name is kept from the fits.
     random_state : int, default="auto"
         The seed of the folds. "auto" is 0, or for a `Model` that of its recipe.
     n_jobs : int, optional
@@ -108,7 +114,12 @@ def cross_validate(
         Dataset(X, y, sample_weight, row_costs, groups, times, counts),
         client_for(client, X),
     )
+    review, given = Review(against, by, reference), data
+    if is_lazy(X):
+        review.refuse_dask()
     model = estimator if isinstance(estimator, FittedModel) else None
+    if model is None:
+        data = data._replace(X=review.without_decisions(X))
     if model is not None:
         estimator, data = refittable(model, data)
     cv = ((model and model.recipe.cv) or 5) if cv is None else cv
@@ -133,7 +144,7 @@ def cross_validate(
             estimator, model, data, cv, cost, risk, cell_weights, seed(random_state), executor
         )
     validation = Validation.planned(estimator, model, data, cv, cost, random_state)
-    return validation.metrics(executor, risk, cell_weights)
+    return validation.reviewed(review, given, executor, risk, cell_weights)
 
 
 def refittable(model: FittedModel, data: Dataset) -> tuple[Any, Dataset]:
@@ -188,6 +199,14 @@ class Validation(NamedTuple):
             )
         unfitted = data.roles.keys() - model.recipe.roles.given.keys()
         return cls(estimator, model, FoldRunner(split_plan, sorted(unfitted & {"groups", "times"})))
+
+    def reviewed(
+        self, review: Review, given: Dataset, executor: Executor, risk: Any, cell_weights: Any
+    ) -> BaseEvaluation:
+        """`metrics`, and the answers to `review`. `given` is the table with all its columns."""
+        split_plan = self.runner.split_plan
+        asked = review.read(given, split_plan.targets, split_plan.present)
+        return asked.add_to(self.metrics(executor, risk, cell_weights), self.runner, executor)
 
     def metrics(
         self, executor: Executor, risk: Any = None, cell_weights: Any = None

@@ -72,6 +72,25 @@ def reader_for(
     return reader_of_values(column, options, marks, is_new=False)
 
 
+def reader_for_other(
+    column: Column, cells: Any, options: ReadOptions, marks: DecimalHints
+) -> ValueReader | LevelReader:
+    """The reader for a column that a model does not use, from some of its first `cells`.
+
+    One of the kind "ignore" is read as dates if those mostly are, and otherwise as text.
+    """
+    if column.kind == "ignore":
+        found = DistinctCells(cells)
+        reader = reader_of_values(replace(column, kind="date"), options, marks, is_new=True)
+        words = emptied(found.words, reader.missing)
+        shaped = flags(pc.match_substring_regex(words, text_dates.SHAPE))
+        if _mostly(shaped, flags(words.is_valid()), found.counts):
+            return reader
+    if column.kind == "numeric":
+        return reader_of_values(column, options, marks, is_new=True)
+    return reader_for(column, options, marks)
+
+
 @dataclasses.dataclass
 class ColumnReader:
     """Reads all of a column. It keeps its notices, so that columns can be read side by side."""

@@ -15,7 +15,13 @@ from skewtree.data.schema import Column, Schema
 from skewtree.data.sources import WRITTEN
 from skewtree.data.text_cells import emptied, trimmed
 from skewtree.data.words import Vocabulary, column_named, find_name
-from skewtree.io.column_types import ColumnReader, reader_for, series, without_missing
+from skewtree.io.column_types import (
+    ColumnReader,
+    reader_for,
+    reader_for_other,
+    series,
+    without_missing,
+)
 from skewtree.io.companions import data_file
 from skewtree.io.formats import TextTable
 from skewtree.io.grid import joined
@@ -152,12 +158,17 @@ def read_chunks(
     schema: Schema,
     used: Sequence[int],
     keep: Sequence[str] = (),
+    others: Sequence[Column] = (),
+    needed: Sequence[str] = (),
     **options: Any,
 ) -> Iterator[Chunk]:
     """The `used` columns of a schema, some rows at a time, and at least once.
 
     Text is read twice. The first pass settles each column's notation and meets any fault, so the
     chunks hold what `read_table` would give wherever they are cut.
+
+    Those of the `others` that the file has are typed and come with the kept columns. It must have
+    the `needed` ones.
     """
     given = ReadOptions(**options)
     with _opened(path, schema) as opened:
@@ -165,25 +176,40 @@ def read_chunks(
         names = _as_in_training(source.names, schema)
         columns = {_position(schema.names[i], names, "The model"): schema.columns[i] for i in used}
         kept = [_position(name, names, "--keep") for name in keep]
+        further = {
+            each: _position(each.name, names, "An option")
+            for each in others
+            if each.name in needed or find_name(each.name, names) is not None
+        }
 
-        def passed_on(others: list[Any], n_rows: int) -> pd.DataFrame:
-            arrays = map(pd.arrays.ArrowExtensionArray, others)
-            return _frame({names[i]: own for i, own in zip(kept, arrays, strict=True)}, n_rows, [])
+        def passed_on(texts: list[Any], typed: Any, n_rows: int) -> pd.DataFrame:
+            arrays = map(pd.arrays.ArrowExtensionArray, texts)
+            found = {names[i]: own for i, own in zip(kept, arrays, strict=True)}
+            return _frame(found | dict(typed.items()), n_rows, [])
 
         if not isinstance(source, TextTable):
-            for table in source.tables([source.names[i] for i in {*columns, *kept} or {0}]):
+            for table in source.tables(
+                [source.names[i] for i in {*columns, *kept, *further.values()} or {0}]
+            ):
                 features = {names[i]: table[source.names[i]] for i in columns}
-                others = [table[source.names[i]] for i in kept]
+                texts = [table[source.names[i]] for i in kept]
+                typed: Any = {each.name: table[source.names[i]] for each, i in further.items()}
+                typed = typed and _typed(typed, len(table), [*names, *typed], given)
                 yield Chunk(
-                    _typed(features, len(table), names, given), passed_on(others, len(table))
+                    _typed(features, len(table), names, given), passed_on(texts, typed, len(table))
                 )
             return
         own, marks = given.by_column(names), source.grid.marks_at
         readers = {i: reader_for(each, own(names[i]), marks(i)) for i, each in columns.items()}
+        more: dict[str, tuple[int, Any]] = {}
         for table, rows, _ in source.cells():
-            for i, reader in readers.items():
+            more = more or {
+                each.name: (i, reader_for_other(each, table.column(i), own(names[i]), marks(i)))
+                for each, i in further.items()
+            }
+            for i, reader in (*readers.items(), *more.values()):
                 reader.read(table.column(i), rows)
-        for reader in readers.values():
+        for _, reader in (*readers.items(), *more.values()):
             if notice := reader.settle():
                 notify(notice)
         written = [reader.written(None) for reader in readers.values()]
@@ -192,8 +218,12 @@ def read_chunks(
                 names[i]: series(reader.without_codes(reader.read(table.column(i), rows)))
                 for i, reader in readers.items()
             }
-            others = [emptied(trimmed(table[i]), [""]) for i in kept]
-            yield Chunk(_frame(features, len(rows), written), passed_on(others, len(rows)))
+            texts = [emptied(trimmed(table[i]), [""]) for i in kept]
+            typed = {
+                name: series(reader.without_codes(reader.read(table.column(i), rows)))
+                for name, (i, reader) in more.items()
+            }
+            yield Chunk(_frame(features, len(rows), written), passed_on(texts, typed, len(rows)))
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def model_json(model: FittedModel) -> bytes:
     for name in dict.fromkeys(["format", "version", "target", "classes", "recipe", *values]):
         value = values[name]
         text = msgspec.json.encode(value)
-        if name in ("edits", "other_rules") and not value:
+        if name in ("edits", "other_rules", "reference") and not value:
             continue
         if name in ("columns", "nodes", "other_sizes", "edits") and value:
             text = b"[\n  " + b",\n  ".join(map(msgspec.json.encode, value)) + b"\n ]"
@@ -101,6 +101,7 @@ def to_document(model: FittedModel) -> stored.Document:
         other_sizes=[_nodes(other, model.schema) for other, _ in others],
         other_rules=[_rule(rule) for _, rule in others] if model.rule.account else [],
         edits=list(model.edits),
+        reference=model.reference,
     )
 
 

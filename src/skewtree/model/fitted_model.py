@@ -16,7 +16,7 @@ from skewtree.data.dask_tables import is_lazy, map_rows, only_used
 from skewtree.data.encoding import encode_for_predicting
 from skewtree.data.schema import Level, Schema, spelling
 from skewtree.data.table import Table
-from skewtree.model.format import Edit
+from skewtree.model.format import Edit, Reference
 from skewtree.model.next_test import NextTest, next_tests, one_row
 from skewtree.model.recipe import Recipe
 from skewtree.runtime.arrays import Array, Floats, Integers
@@ -64,6 +64,8 @@ class FittedModel:
     edits: tuple[Edit, ...] = ()
     locked: frozenset[int] = frozenset()
     overridden: frozenset[int] = frozenset()
+    #: How the training rows were spread over the used columns. Files of format 1 lack it.
+    reference: Reference | None = None
 
     def __repr__(self) -> str:
         kind = "regression" if self.is_regression else f"classes {self.classes.tolist()}"

@@ -120,6 +120,32 @@ class Test(Part):
     group: Position | None = None
 
 
+#: A numeric column's reference distribution has at most one bin more than this.
+MOST_EDGES = 9
+
+
+class Distribution(Part):
+    """The training rows' shares of one column's cells, of which the last is for missing values.
+
+    Before it come the bins up to each of the `edges` and above the last. A column with levels has
+    a cell for each of `levels`, one for its other levels, and one for those not seen before.
+    """
+
+    column: str
+    shares: list[Annotated[float, Meta(ge=0, le=1)]]
+    edges: Annotated[list[float], Meta(max_length=MOST_EDGES)] = []
+    levels: list[Level] = []
+
+
+class Reference(Part):
+    """What monitoring compares new rows with."""
+
+    #: How many rows of equal weight the training rows were worth, and how many came in a group.
+    rows: Amount
+    clumping: Annotated[float, Meta(ge=1, le=1e300)]
+    columns: list[Distribution]
+
+
 class Contents(Part, kw_only=True):
     """The fields that every version has."""
 
@@ -147,6 +173,7 @@ class Document(Contents, kw_only=True):
     recipe: Recipe
     #: One for each of `other_sizes`, where each size has its own threshold.
     other_rules: list[Rule] = []
+    reference: Reference | None = None
 
 
 class Damage(Exception):

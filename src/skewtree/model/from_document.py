@@ -74,7 +74,24 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
         edits=tuple(document.edits),
         locked=frozenset(i for i, node in enumerate(document.nodes) if node.locked),
         overridden=frozenset(i for i, node in enumerate(document.nodes) if node.overridden),
+        reference=document.reference and _reference(document.reference, schema),
     )
+
+
+def _reference(reference: stored.Reference, schema: Schema) -> stored.Reference:
+    columns = {column.name: column for column in schema.columns}
+    for each in reference.columns:
+        _require(each.column in columns, f"the reference has the unknown column {each.column!r}")
+        has_levels = columns[each.column].has_levels
+        n_cells = len(each.levels) + 3 if has_levels else len(each.edges) + 2
+        _require(
+            len(each.shares) == n_cells
+            and abs(sum(each.shares) - 1) < 1e-3
+            and each.edges == sorted(each.edges)
+            and (columns[each.column].kind != "date" or all(abs(e) < 2**62 for e in each.edges)),
+            f"the reference of column {each.column!r} is not a distribution",
+        )
+    return reference
 
 
 def _recipe(document: stored.Document, schema: Schema) -> Recipe:
