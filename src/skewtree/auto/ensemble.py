@@ -87,7 +87,7 @@ def forest(teacher_data: TeacherData, importances: Floats) -> Member:
     # With two classes the target is 1 or -1, so that a pure node looks the same as with more.
     targets = (2 * truth - 1 if k == 2 else truth) * weights
     trees, votes, voters = [], np.zeros_like(truth), np.zeros(len(weights), dtype=np.float32)
-    for number in range(_FOREST_TREES):
+    for number in range(_FOREST_TREES // (1 if k < 100 else 2)):  # each node has k values
         give_up_if_abandoned()
         if teacher_data.blocked:
             held_out = ~trains[number // 2 % len(trains)]

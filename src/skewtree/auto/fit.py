@@ -32,8 +32,8 @@ from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import DecisionRule, Tree
 
 MOST_COLUMNS = 2000
-#: The steps of search for 16 leaves and up to 4,000 rows.
-_EFFORT = 4e7
+#: The steps of search for 16 leaves, for each real and synthetic row.
+_EFFORT = 4500
 
 
 class _Trees(NamedTuple):
@@ -115,7 +115,7 @@ def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress
         if teaching is not None:
             price = price_of_a_leaf(teaching, training, settings)
             graph = graph_for(teaching, training, settings, price)
-            effort = _EFFORT * max(1, len(sample.labels) / 4000) * max(1, graph.limits.leaves / 16)
+            effort = _EFFORT * len(graph.masses) * max(1, graph.limits.leaves / 16)
             yield from search_rounds(graph, settings, price, effort)
             found.append(_searched(graph, teaching, price, training, settings, threads))
 

@@ -16,11 +16,10 @@ from skewtree.runtime.threads import Threads
 from skewtree.training.design_effect import Dependence
 from skewtree.training.folds import deal_groups, periods
 
-SYNTHETIC_ROWS = 8000
 _FOLDS = 4
 _LANDMARKS = 128
 #: The chance that a table of pure noise is taken to hold a signal, before the stacking's optimism.
-_LEVEL = 0.002
+_LEVEL = 0.001
 #: In rows, how firmly the members' weights are held to each other, and each class's offset to 0.
 _PULL, _OFFSET_PULL = 20.0, 3.0
 #: A column with fewer edges than this takes only values that it really has.
@@ -77,6 +76,7 @@ def teach(
     weights: Floats,
     n_levels: Array,
     stepped: Flags,
+    n_synthetic: int,
     seed: int,
     threads: Threads,
     blocks: TeacherFolds | None = None,
@@ -129,7 +129,7 @@ def teach(
 
     continuous = np.array([len(table) >= _CONTINUOUS for table in coding.tables]) & ~stepped
     new = synthetic_rows(
-        values, points * mapped.stretch, labels, weights, continuous, SYNTHETIC_ROWS, random
+        values, points * mapped.stretch, labels, weights, continuous, n_synthetic, random
     )
     new_codes = coding.codes(new)
     new_points, coded = geometry.points(new, new_codes), CodedRows.of(new_codes)
@@ -156,7 +156,11 @@ def _stacking(
     The result takes their log-odds, and gives a line of chances for each class.
     """
     labels, m, k = teacher_data.labels, len(held_out), teacher_data.n_classes
-    scores, truth, counts = _centred(held_out), labels == np.arange(k)[:, None], np.bincount(labels)
+    scores, truth, counts = (
+        _by_member(held_out),
+        labels == np.arange(k)[:, None],
+        np.bincount(labels),
+    )
     # A class of a few rows cannot be predicted when they are held out, so it has less say.
     weights = teacher_data.weights * (counts / (counts + 10))[labels]
     weights /= weights.sum()
@@ -177,15 +181,14 @@ def _stacking(
     start, bounds = np.append(np.full(m, 1 / m), np.zeros(k)), [(0, 3)] * m + [(None, None)] * k
     options = {"maxiter": 25, "ftol": 1e-5}
     found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return lambda members: blend(found, _centred(members), 0.0)
+    return lambda members: blend(found, _by_member(members), 0.0)
 
 
-def _centred(members: list[Floats]) -> Floats:
-    """A line for each member, with the log-odds of every class in turn, less their mean."""
-    scores = np.array(members, dtype=np.float64)
-    if scores.shape[1] == 1:
-        return np.hstack([scores[:, 0] / -2, scores[:, 0] / 2])
-    return (scores - scores.mean(axis=1, keepdims=True)).reshape(len(members), -1)
+def _by_member(members: list[Floats]) -> Floats:
+    """A line for each member, with the log-odds of every class in turn."""
+    if len(members[0]) == 1:
+        members = [each * np.array([[-0.5], [0.5]]) for each in members]
+    return np.array(members, dtype=np.float64).reshape(len(members), -1)
 
 
 def _has_signal(chances: Floats, teacher_data: TeacherData, dependence: Dependence | None) -> bool:

@@ -23,6 +23,8 @@ from skewtree.search.binning import NOMINAL
 from skewtree.training.training_set import TrainingSet
 
 _LEAST_ROWS = 8
+#: Synthetic rows. Ranking needs the most, and very many classes get fewer, to save memory.
+_ROWS_A_CLASS, _MOST_SYNTHETIC, _MOST_CELLS = 4000, 32_000, 800_000
 #: Where rows are alike within groups, a leaf needs the worth of about so many independent ones.
 _LEAST_INDEPENDENT = 2
 #: The share of entropy in the loss, for ranking and at the start of a search for decisions. Tests
@@ -75,7 +77,10 @@ def taught(
     stepped = np.array([column.has_levels for column in training.schema.columns])
     values, labels, seed = sample.values, sample.labels, settings.seed
     folds = blocks_of(values, labels, n_levels > 0, sample.groups, sample.times, seed)
-    output = teach(values, labels, sample.weights, n_levels, stepped, seed, threads, folds)
+    count = min(_ROWS_A_CLASS * len(sample.classes), _MOST_SYNTHETIC)
+    count = _MOST_SYNTHETIC if settings.goal == "ranking" else count
+    count = min(count, max(_MOST_CELLS // len(sample.classes), 2 * _ROWS_A_CLASS))
+    output = teach(values, labels, sample.weights, n_levels, stepped, count, seed, threads, folds)
     effect = folds.effect if folds else 1.0
     return output and Teaching(output, sample, folds, class_shares(output, sample, effect))
 
