@@ -9,12 +9,12 @@ from cyclopts import Parameter
 
 import skewtree
 from skewtree.cli.options import ClusterOptions, FoldOptions, cluster_for
+from skewtree.cli.review_options import ReviewOptions
 from skewtree.cli.tables import (
     FileOptions,
     LabelledTable,
     TableOptions,
     check_output,
-    read_rows,
     rows_to_count,
     write_frames,
     write_scored,
@@ -229,8 +229,9 @@ def report(
     refits: int | None = None,
     table: TableOptions | None = None,
     folds: FoldOptions | None = None,
+    review: ReviewOptions | None = None,
 ) -> None:
-    """Write one HTML page on a model: its saving, tree, rules, errors and stability.
+    """Write one HTML page on a model: its policy, saving, limits, rules, errors and stability.
 
     Parameters
     ----------
@@ -248,12 +249,22 @@ def report(
     refits
         The number of bootstrap refits. By default it is 3 to 100, by the table's size.
     """
-    check_output(out, model, data, test)
+    review, asked = review or ReviewOptions(), dict[str, Any]()
+    check_output(out, model, data, test, review.model_file)
     Page.checked_suffix(out)
     loaded, table, folds = skewtree.load(model), table or TableOptions(), folds or FoldOptions()
-    train = read_rows(data, table, None, loaded, folds.columns, refit=True) if data else None
-    held = read_rows(test, table, None, loaded, {"groups": None}) if test else None
-    loaded.report(_given(train), _given(held), title=title, refits=refits, cv=folds.cv).save(out)
+    train = held = None
+    if review != ReviewOptions() and not (data or test):
+        raise SkewtreeError("--against and --by need a table.")
+    if data:  # the review is of the rows that are held out
+        own = ReviewOptions() if test else review
+        train, asked = own.read(data, table, None, loaded, folds.columns, refit=True)
+    if test:
+        held, asked = review.read(test, table, None, loaded, {"groups": None})
+    page = loaded.report(
+        _given(train), _given(held), title=title, refits=refits, cv=folds.cv, **asked
+    )
+    page.save(out)
 
 
 def _given(rows: LabelledTable | None) -> Any:

@@ -52,8 +52,9 @@ class Views:
         Returns
         -------
         DataFrame
-            One row per rule, with its prediction, probabilities, counts, and measures such as
-            confidence and lift.
+            One row per rule, with its prediction, the `event_rate` of the class that matters, the
+            `saving` over the best other decision and the `cost` if there is a cost matrix, its
+            probabilities and counts, and measures such as confidence and lift.
 
         Examples
         --------
@@ -151,6 +152,9 @@ class Views:
         groups: Any = None,
         times: Any = None,
         counts: Any = None,
+        against: Any = None,
+        by: Any = None,
+        reference: Any = None,
     ) -> "Page":
         """One self-contained HTML page, as text that shows itself and has a `save` method.
 
@@ -167,6 +171,8 @@ class Views:
             By default five folds, or those that `skewtree fit` was given.
         groups, times, counts : as in `fit`, optional
             Those of `train`.
+        against, by, reference : as in `evaluate`, optional
+            They belong to the rows of `test`, or without it to those of `train`.
 
         Returns
         -------
@@ -178,10 +184,13 @@ class Views:
         >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
         >>> tree.report((X, y), refits=3).save("report.html")
         """
+        from skewtree.evaluation.review import Review
         from skewtree.report.page import report_page
 
         roles = {"groups": groups, "times": times, "counts": counts}
-        return report_page(self._fitted, train, test, title, refits, cv, roles)
+        return report_page(
+            self._fitted, train, test, title, refits, cv, roles, Review(against, by, reference)
+        )
 
     def to_sql(
         self, table: str | Sequence[str] = "data", dialect: str = "sqlite", *, prefix: str = ""

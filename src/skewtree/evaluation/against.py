@@ -95,6 +95,12 @@ def _swaps(held: HeldOut, theirs: Array, savings: Array, event: int) -> pd.DataF
     return table.iloc[np.argsort(old == new, kind="stable")]
 
 
+def totals(figures: pd.DataFrame) -> list[str]:
+    """The total saving and the ends of its interval, with one number of decimals."""
+    own = figures.loc["total_saving"]
+    return list(map(digits_for(own.abs().max()), own))
+
+
 def against_sentences(against: Against, is_balanced: bool) -> list[str]:
     figures = against.figures
     ours, theirs = figures["value"][["cost", "present_cost"]]
@@ -108,7 +114,7 @@ def against_sentences(against: Against, is_balanced: bool) -> list[str]:
         f"of {show(saving)} (95% interval {show(low)} to {show(high)})."
     ]
     if "total_saving" in figures.index:
-        total, least, most = map(amount, figures.loc["total_saving"])
+        total, least, most = totals(figures)
         found.append(
             f"Over all {row_count(against.n_cases)} rows that is {total} ({least} to {most})."
         )

@@ -97,7 +97,7 @@ def gains_table(
         columns["saving"] = lines.total(prices[:, let_by] - prices[:, flag])
         columns["cumulative_saving"] = columns["saving"].cumsum()
 
-    ends = np.cumsum([len(part.rows) for part in parts])[:-1] if by_fold else []
+    ends: Any = np.cumsum([len(part.rows) for part in parts])[:-1] if by_fold else []
     arrays = (ranks, held.weights * is_event, held.weights * ~is_event)
     folds = zip(*(np.split(each, ends) for each in arrays), strict=True)
     ks, gini = pd.DataFrame([separation(*fold) for fold in folds]).mean()

@@ -96,6 +96,8 @@ def _check_order(X: Any, name: str, given: Any) -> None:
 def _predictions_of(model: Any, data: Dataset, targets: Targets, n_rows: int) -> Predictions:
     if bool(classes_of(model)) != (targets.values is None):
         raise SkewtreeError("against and the model must both predict classes, or both numbers.")
+    if (count := count_rows(data.X)) != n_rows:
+        raise SkewtreeError(f"The model given as against reads {count:,} rows, and not {n_rows:,}.")
     own = own_model(model)
     is_plain = isinstance(own, FittedModel) and own in (model, getattr(model, "model_", None))
     if (

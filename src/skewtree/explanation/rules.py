@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skewtree.costs.matrix import amount
 from skewtree.data.schema import spelling
 from skewtree.explanation.merging import groups
 from skewtree.explanation.node_counts import NodeCounts
-from skewtree.explanation.text import STAR_IN_A_RULE, footnotes, row_count
-from skewtree.model.fitted_model import FittedModel
-from skewtree.runtime.arrays import Floats
+from skewtree.explanation.text import STAR_IN_A_RULE, footnotes, percent, row_count
+from skewtree.model.fitted_model import FittedModel, shown_risk
+from skewtree.runtime.arrays import Floats, Integers
 from skewtree.tree.regions import paths
 from skewtree.tree.wording import OTHERWISE, STAR, clause_parts, path_words, quoted
+
+SAVING_OF_A_RULE = "A rule's saving is over the best other decision for its rows."
 
 
 def rule_frame(model: FittedModel, seen: NodeCounts, view: str) -> pd.DataFrame:
@@ -30,6 +33,8 @@ def rule_frame(model: FittedModel, seen: NodeCounts, view: str) -> pd.DataFrame:
     )
     columns["rule"] = [path_words(rule.path, model.schema, model.is_rule_set) for rule in rules]
     columns["prediction"] = model.node_predictions[first]
+    if seen.weights is not None and not model.is_regression:
+        columns |= outcome_columns(model, seen, [rule.leaves for rule in rules])
     names = [spelling(label) for label in model.classes.tolist()]
     # Merged leaves keep their own probabilities, so a merged rule has a range.
     for prefix, end in ({"min_p": np.min, "max_p": np.max} if merged else {"p": np.min}).items():
@@ -52,6 +57,33 @@ def rule_frame(model: FittedModel, seen: NodeCounts, view: str) -> pd.DataFrame:
                 columns["coverage"], right / weight, base, columns["rows"], len(names)
             )
     return pd.DataFrame(columns)
+
+
+def outcome_columns(
+    model: FittedModel, seen: NodeCounts, rules: list[list[int]]
+) -> dict[str, Floats]:
+    """For each rule, given as its leaves: the rate of the class that matters, and its money.
+
+    With a cost matrix, that is what its rows cost in all, and what its decision saves over the best
+    other one. Weights are scaled to average 1.
+    """
+    assert seen.weights is not None
+    weights = np.array([seen.weights[leaves].sum(axis=0) for leaves in rules])
+    totals, columns = np.array([seen.weight[leaves].sum() for leaves in rules]), {}
+    if (risk := shown_risk(model)) is not None:
+        columns["event_rate"] = weights[:, risk] / np.where(totals > 0, totals, np.nan)
+    if model.costs.kind == "matrix" and len(model.decisions) > 1:
+        costs = weights @ model.costs.matrix * (seen.rows[0] / (seen.weight[0] or 1))
+        labels = model.tree.labels[[leaves[0] for leaves in rules]]
+        columns["saving"] = saved_by(costs, labels)
+        columns["cost"] = costs[np.arange(len(rules)), labels]
+    return columns
+
+
+def saved_by(costs: Floats, labels: Integers) -> Floats:
+    """For each row of `costs`, the least of the other columns less that of its label."""
+    is_own = np.arange(costs.shape[1]) == labels[:, None]
+    return np.where(is_own, np.inf, costs).min(axis=1) - costs[is_own]
 
 
 def _whole(counts: Floats) -> Floats:
@@ -85,9 +117,15 @@ def rule_text(frame: pd.DataFrame, model: FittedModel) -> str:
         )
         measures = f"{row_count(rule['rows'])} rows ({rule['coverage']:.1%})"
         if rule["rows"] and "lift" in rule:
-            measures += f", {rule['confidence']:.1%} right, lift {rule['lift']:.2f}"
+            rate, label = rule.get("event_rate"), model.risk
+            rate, label = (
+                (rule["confidence"], rule["prediction"]) if rate is None else (rate, label)
+            )
+            saving = f"saves {amount(rule['saving'])}, " if "saving" in rule else ""
+            measures = f"{percent(rate)} {quoted(label)}, {saving}{measures}"
         words = f"if   {rule['rule']}\n  then" if rule["rule"] != OTHERWISE else "else"
         parts.append(f"{title}: {measures}\n  {words} {prediction}")
+    parts += [SAVING_OF_A_RULE] if "saving" in frame else []
     parts += rule_footnotes(model) if len(frame) else []
     return "\n\n".join(parts)
 

@@ -10,7 +10,7 @@ import numpy as np
 from skewtree.model.fitted_model import FittedModel, risk_position
 
 FONTS = "Helvetica, Arial, 'Liberation Sans', sans-serif"
-SIZE, SMALL, LINE = 12.5, 10.5, 15
+SIZE, SMALL, LINE = 12.5, 11, 15
 #: In ems, at or a little above Helvetica's widths.
 _WIDTHS = {
     **dict.fromkeys("ijl'|", 0.25),

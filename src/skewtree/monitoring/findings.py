@@ -90,7 +90,7 @@ class Findings:
         self._enough = beyond_chance(sum(signal.tests.size for signal in self.signals))
 
     def alarms(self, signal: Signal) -> Flags:
-        return (signal.tests > self._enough).any(axis=1)
+        return np.asarray((signal.tests > self._enough).any(axis=1))
 
     def _band_words(self) -> list[str]:
         one, several = ("rule", "rules") if self.model.is_rule_set else ("leaf", "leaves")

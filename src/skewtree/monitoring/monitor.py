@@ -163,7 +163,7 @@ class Monitoring:
     def __init__(self, found: Findings, limit: float, notices: list[str]) -> None:
         self._found, self._limit, self._notices = found, limit, notices
         self.table, self.columns, self.leaves = found.table(), found.columns(), found.leaves()
-        self.alarm, self.findings = bool(self.table["alarm"].any()), sentences(found)
+        self.alarm, self.findings = bool(self.table["alarm"].any()), sentences(found, self.table)
 
     def __repr__(self) -> str:
         return self.summary()

@@ -42,7 +42,7 @@ def evidence(share: Floats, size: Floats, usual: Floats, usual_size: Floats | fl
 def shift_evidence(
     shares: Floats, sizes: Floats, usual: Floats, usual_size: float, n_ordered: int
 ) -> Floats:
-    """By period, the `evidence` of each cell, and of each run from the first of the ordered ones."""
+    """By period, the `evidence` of each cell, and of each running total of the ordered ones."""
     runs = slice(1, max(n_ordered - 1, 1))
     new, old = (
         np.concatenate([each, each.cumsum(axis=-1)[..., runs]], axis=-1).clip(0, 1)

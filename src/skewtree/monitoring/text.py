@@ -21,15 +21,28 @@ def period_names(periods: Any) -> list[str]:
     return [printable(spelling(each)) for each in periods]
 
 
-def sentences(found: Findings) -> list[str]:
-    """One for each signal that has an alarm. Without any, one for the largest shift."""
+def sentences(found: Findings, table: pd.DataFrame) -> list[str]:
+    """One for each signal that has an alarm, and for the largest shift even if it has none."""
     raised = [each for each in found.signals if found.alarms(each).any()]
-    raised.sort(key=lambda each: (not each.is_shift, -each.size[found.alarms(each)].max()))
-    if raised:
-        return [_sentence(found, each) for each in raised]
+    shifts = [each for each in raised if each.is_shift]
+    shifts.sort(key=lambda each: -each.size[found.alarms(each)].max())
+    lines = [_sentence(found, each) for each in (*shifts, *(s for s in raised if not s.is_shift))]
+    if "constant_cost" in table:
+        is_dearer = table["alarm"] & (table["cost"] > table["constant_cost"] + 1e-9)
+        if names := period_names(table.index[is_dearer]):
+            when = "" if names == [WHOLE] else f" in {_periods(names)}"
+            lines.append(f"The best constant decision, in hindsight, did better{when}.")
+    return lines if shifts else lines + _largest_shift(found)
+
+
+def _periods(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= _MOST_NAMED else f"{len(names):,} periods"
+
+
+def _largest_shift(found: Findings) -> list[str]:
     most = max((each for each in found.signals if each.is_shift), key=lambda s: s.size.max())
     if not most.size.max() > 0:
-        return ["Nothing moved."]
+        return ["Nothing in the rows has shifted."]
     at = int(most.size.argmax())
     when = "" if list(found.index) == [WHOLE] else f" in {period_names(found.index)[at]}"
     return [
@@ -44,9 +57,7 @@ def _sentence(found: Findings, signal: Signal) -> str:
     at = alarms[strength[alarms].argmax()]
     when = "" if names == [WHOLE] else f" in {names[at]}"
     if len(alarms) > 1:
-        listed = ", ".join(names[i] for i in alarms)
-        periods = listed if len(alarms) <= _MOST_NAMED else f"{len(alarms):,} periods"
-        when = f" in {periods}, most in {names[at]}"
+        when = f" in {_periods([names[i] for i in alarms])}, most in {names[at]}"
     if signal.is_shift:
         return f"The {signal.name} shifted{when} (PSI {signal.size[at]:.2f}): {signal.words[at]}."
     return f"The {signal.name} were not as expected{when}: {signal.words[at]}."

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewtree.costs.matrix import digits_for
+from skewtree.evaluation.against import totals
 from skewtree.evaluation.evaluate import standard_errors
 from skewtree.explanation.text import percent
 from skewtree.model.fitted_model import FittedModel, shown_risk
@@ -52,14 +53,26 @@ def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
         words += " decision"
     else:
         show = digits_for(max(abs(cost), abs(constant)))
-        first = card("Saving per row", "saving", show)
+        first = card("Saving per row" + " over a constant" * bool(result._against), "saving", show)
         words = f"it costs {show(cost)} a row, against {show(constant)} for always deciding "
         words += f"“{quoted(result.constant)}”"
         if not np.isnan(result.relative_saving):
             words += f": {abs(result.relative_saving):.0%} {'less' if cost <= constant else 'more'}"
     if result["saving"] <= _Z * spreads["saving"] + 1e-12 * abs(constant):
         words += ". These rows do not show that it beats a constant decision"
-    return f"{words}.", [first, *_rates(result, model)]
+    cards = [first, *_rates(result, model)]
+    if result._against is not None:
+        cards.insert(0, _over_the_present_policy(result))
+    return f"{words}.", cards
+
+
+def _over_the_present_policy(result: Any) -> Card:
+    if "total_saving" in result.against.index:
+        name, (value, low, high) = "Saving over the present policy", totals(result.against)
+    else:
+        name = "Error less than the present policy's by"
+        value, low, high = map(_TENTHS, result.against.loc["saving"])
+    return Card(name, value, f"95% interval {low} to {high}")
 
 
 def _rates(result: Any, model: FittedModel) -> list[Card]:

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from skewtree.evaluation.executors import Executor
 from skewtree.evaluation.fold_runner import SplitPlan
 from skewtree.evaluation.metrics import bootstrap_sizes
 from skewtree.evaluation.results import BaseEvaluation
+from skewtree.evaluation.review import Review
 from skewtree.evaluation.validate import NotRepeatable, Validation, refittable
 from skewtree.explanation.node_counts import has_training_counts
 from skewtree.fitting.prepare import one_column
@@ -51,10 +53,18 @@ class Measurements(NamedTuple):
     leaves: Integers | None = None
     resampled: Resampled | None = None
     notices: tuple[str, ...] = ()
+    train: Dataset | None = None
+    test: Dataset | None = None
 
 
 def gather(
-    model: FittedModel, train: Any, test: Any, refits: int | None, cv: Any, roles: dict[str, Any]
+    model: FittedModel,
+    train: Any,
+    test: Any,
+    refits: int | None,
+    cv: Any,
+    roles: dict[str, Any],
+    review: Review,
 ) -> Measurements:
     """Measure a model for its report. `roles` holds further columns of `train`.
 
@@ -62,6 +72,8 @@ def gather(
     """
     given = {role: each for role, each in roles.items() if each is not None}
     train, test = _dataset(model, train, "train", given), _dataset(model, test, "test", {})
+    if review.is_asked and not (train or test):
+        raise SkewtreeError("against and by need a table, as train or test.")
     notices: list[str] = []
     with noting(notices):
         if test and model.get_n_leaves() > 1 and has_training_counts(model, test):
@@ -72,14 +84,15 @@ def gather(
             train, test = train or test._replace(**given), None
         measured = Measurements()
         if test:
-            result = evaluate(model, test.X, test.y, **test._replace(times=None).roles)
+            keywords = test._replace(times=None).roles | review._asdict()
+            result, review = evaluate(model, test.X, test.y, **keywords), Review()
             measured = Measurements(result, model.apply(test.X))
         if train:
-            measured = _with_refits(model, train, measured, refits, cv)
+            measured = _with_refits(model, train, measured, refits, cv, review)
     new = [notice for notice in notices if notice not in model.notices]
     for notice in new:
         notify(notice)
-    return measured._replace(notices=(*model.notices, *new))
+    return measured._replace(notices=(*model.notices, *new), train=train, test=test)
 
 
 def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) -> Dataset | None:
@@ -90,10 +103,15 @@ def _dataset(model: FittedModel, rows: Any, name: str, roles: dict[str, Any]) ->
 
 
 def _with_refits(
-    model: FittedModel, train: Dataset, measured: Measurements, refits: int | None, cv: Any
+    model: FittedModel,
+    train: Dataset,
+    measured: Measurements,
+    refits: int | None,
+    cv: Any,
+    review: Review,
 ) -> Measurements:
-    recipe = model.recipe
-    try:
+    recipe, validation = model.recipe, None
+    with _refitting(measured):
         estimator, data = refittable(model, train)
         if recipe.parameters.get("missing") != "drop" and not has_training_counts(
             model, data, True
@@ -104,8 +122,23 @@ def _with_refits(
             )
         cv = (recipe.cv or 5) if cv is None else cv
         validation = Validation.planned(estimator, model, data, cv, None, recipe.seed)
-        held_out = measured.held_out or validation.metrics(Executor("serial", None, progress=None))
+    if validation is None:
+        return measured
+    split_plan, executor = validation.runner.split_plan, Executor("serial", None, progress=None)
+    asked = review.read(train, split_plan.targets, split_plan.present)
+    with _refitting(measured):
+        held_out = measured.held_out or asked.add_to(
+            validation.metrics(executor), validation.runner, executor
+        )
         return measured._replace(held_out=held_out, resampled=resampled(validation, refits))
+    return measured
+
+
+@contextmanager
+def _refitting(measured: Measurements) -> Iterator[None]:
+    """A failure in the block is only a notice if the report can do without refits."""
+    try:
+        yield
     except SkewtreeError as error:
         if measured.held_out:
             notify(f"The tree is not refitted, so its stability is not measured. {error}")
@@ -115,7 +148,6 @@ def _with_refits(
             raise SkewtreeError(
                 f"Without a test table the tree must be refitted, and that failed: {error}"
             ) from error
-    return measured
 
 
 def resampled(validation: Validation, count: int | None) -> Resampled | None:

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import jinja2
-
-import skewtree
+from skewtree.evaluation.plots import tradeoff_panel
+from skewtree.evaluation.review import Review
 from skewtree.evaluation.size_costs import with_held_out_sizes
 from skewtree.evaluation.text import later_sentences
 from skewtree.evaluation.tradeoff import Tradeoff
-from skewtree.explanation.node_counts import node_counts
-from skewtree.explanation.rules import rule_footnotes
+from skewtree.explanation.rules import SAVING_OF_A_RULE, rule_footnotes
 from skewtree.explanation.summary import (
     constraint_lines,
     cost_lines,
@@ -22,20 +20,17 @@ from skewtree.explanation.summary import (
 )
 from skewtree.explanation.text import row_count
 from skewtree.export.documents import Page
-from skewtree.export.svg import tree_svg
-from skewtree.model.fitted_model import FittedModel, size_words
+from skewtree.model.fitted_model import FittedModel, shown_risk, size_words
 from skewtree.report import sections
 from skewtree.report.headline import headline
+from skewtree.report.html import plot, rendered
 from skewtree.report.measure import gather
+from skewtree.report.overview import limits, policy
+from skewtree.report.record import record
 from skewtree.runtime.options import limit
 from skewtree.tree.wording import printable, quoted
 
 _MOST_RULES = 200
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("skewtree", "report"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
 
 
 def report_page(
@@ -46,15 +41,17 @@ def report_page(
     refits: int | None,
     cv: Any,
     roles: dict[str, Any],
+    review: Review,
 ) -> Page:
-    measured = gather(model, train, test, limit({"refits": refits}, "refits", 0), cv, roles)
+    refits = limit({"refits": refits}, "refits", 0)
+    measured = gather(model, train, test, refits, cv, roles, review)
     result: Any = measured.held_out
     resampled = measured.resampled
-    settings = {"method": model.recipe.method} | model.recipe.as_saved().parameters
     sized = with_held_out_sizes(model, result._sizes if result else [])
     sizes = sized.findings.get("tradeoff", [])
     classified = result and not model.is_regression
-    page = _TEMPLATES.get_template("page.html").render(
+    return rendered(
+        "report/page.html",
         title=title
         or ("A rule set" if model.is_rule_set else "A decision tree")
         + (f" for “{quoted(model.target)}”" if model.target else ""),
@@ -68,14 +65,20 @@ def report_page(
         tested=measured.leaves is not None,
         by_group=result and result._targets.groups is not None,
         headline=result and headline(result, model),
-        later=[" ".join(each) for each in later_sentences(result)] if result else [],
+        later=[" ".join(each) for each in later_sentences(result)][1:] if result else [],
+        policy=policy(model),
+        limits=limits(model, measured),
+        against=result and sections.against(result),
+        gains=classified and sections.gains(result),
+        segments=sections.segments(result) if result else [],
+        risk=None if shown_risk(model) is None else quoted(model.risk),
         costs=cost_lines(model),
         decision=decision_lines(model),
         constraints=constraint_lines(model),
         roles=role_lines(model),
         edited=model.recipe.edited,
-        picture=tree_svg(model, node_counts(model), "leaves", 32, 0),
-        rules=sections.rule_rows(model, measured, _MOST_RULES),
+        picture=sections.picture(model),
+        table=sections.rule_table(model, measured, _MOST_RULES),
         confusion=classified and sections.confusion(result),
         curves=classified and sections.curves(result, result.positive),
         importances=sections.importances(model, resampled),
@@ -84,9 +87,8 @@ def report_page(
         notices=list(map(printable, measured.notices)),
         edits=edit_lines(model),
         stops=stop_lines(model) + origin_lines(model) + tradeoff_sentences(sized),
-        sizes=tradeoff_sentences(sized) and sizes[1:] and sections.image(Tradeoff(sizes).plot()),
+        sizes=tradeoff_sentences(sized) and sizes[1:] and [plot(tradeoff_panel, Tradeoff(sizes))],
         rule_notes=rule_footnotes(model),
-        settings={key: printable(str(value)) for key, value in settings.items()},
-        version=skewtree.__version__,
+        saving_note=SAVING_OF_A_RULE,
+        record=record(model, measured),
     )
-    return Page(page)

@@ -1,97 +1,165 @@
 """The text and numbers of each section of a report. The template escapes and arranges them."""
 
-import base64
-import io
+import math
+import re
 from collections import Counter
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
-from scipy.stats import binomtest
 
 from skewtree.costs.matrix import amount
-from skewtree.explanation.merging import groups
+from skewtree.evaluation.against import against_sentences, swap_lines
+from skewtree.evaluation.gains import gains_lines, gains_sentences
+from skewtree.evaluation.held_out import HeldOut, Parts
+from skewtree.evaluation.plots import CURVE_PANELS, GAINS_PANELS
+from skewtree.evaluation.segments import Figure, segment_lines, segment_notes
+from skewtree.explanation.merging import ends, groups
 from skewtree.explanation.node_counts import node_counts
-from skewtree.explanation.text import percent, row_count
+from skewtree.explanation.rules import outcome_columns, saved_by
+from skewtree.explanation.text import arrival, footnotes, percent, row_count
 from skewtree.export.drawing import BLUE, class_colours, tint
-from skewtree.model.fitted_model import FittedModel
+from skewtree.export.svg import tree_svg, unfolded
+from skewtree.model.fitted_model import FittedModel, shown_risk
 from skewtree.report.headline import Card, share
-from skewtree.report.measure import Measurements, Resampled, columns_at, mean_by_leaf
-from skewtree.runtime.arrays import cells_of
-from skewtree.runtime.errors import SkewtreeError
-from skewtree.tree.wording import clause_parts, quoted
+from skewtree.report.html import plot
+from skewtree.report.measure import Measurements, Resampled, columns_at
+from skewtree.runtime.errors import SkewtreeError, counted
+from skewtree.tree.wording import STAR, clause_parts, quoted
 
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20
+_MOST_DRAWN = 32
+#: The room for a picture, in CSS pixels, on both A4 and Letter paper.
+_PORTRAIT, _LANDSCAPE = (680, 860), (1000, 630)
 
 
-def rule_rows(model: FittedModel, measured: Measurements, most: int) -> list[dict[str, Any]]:
-    """The table of rules, in reading order. Beyond `most`, only those with the most rows."""
-    tree, own, colours = model.tree, node_counts(model), class_colours(model)
-    held, table = _held_out_by_leaf(model, measured), []
-    largest = set(tree.leaves[np.argsort(-own.rows[tree.leaves], kind="stable")[:most]].tolist())
-    for (leaf,), path in groups(model, "leaves"):
-        if leaf not in largest:
-            continue
-        label, prediction = tree.labels[leaf], model.node_predictions[leaf]
-        if own.weights is None:
-            prediction, colour, part = f"{prediction:.6g}", BLUE, own.weight[leaf] / own.weight[0]
-        else:
-            prediction, colour = quoted(prediction), colours[label]
-            part = own.weights[leaf, label] / (own.weight[leaf] or np.nan)
-        row = {
-            "leaf": leaf,
-            "clauses": [clause_parts(c, model.schema) for c in path.values()],
-            "prediction": prediction,
-            "colour": colour,
-            "fill": tint(colour, 0.16),
-            "training": [row_count(own.rows[leaf]), share(part)],
-            "held": held.get(leaf, []),
+def badge(model: FittedModel, decision: int) -> dict[str, str]:
+    colour = class_colours(model)[decision]
+    words = quoted(model.decisions.tolist()[decision])
+    return {"prediction": words, "colour": colour, "fill": tint(colour, 0.16)}
+
+
+def _leaf_badge(model: FittedModel, leaf: int) -> dict[str, str]:
+    if not model.is_regression:
+        return badge(model, model.tree.labels[leaf])
+    words = f"{model.node_predictions[leaf]:.6g}"
+    return {"prediction": words, "colour": BLUE, "fill": tint(BLUE, 0.16)}
+
+
+def picture(model: FittedModel) -> dict[str, Any]:
+    """The tree at its own size. Where paper is too small for that, it is printed as an outline."""
+    svg = tree_svg(model, node_counts(model), "leaves", _MOST_DRAWN, 0)
+    size = np.array(re.findall(r'viewBox="0 0 (\d+) (\d+)"', svg)[0], dtype=int)
+    papers = {"portrait": _PORTRAIT, "landscape": _LANDSCAPE}
+    paper = next((name for name, room in papers.items() if (size <= room).all()), None)
+    lines = [] if paper or model.is_rule_set else _outline(model)
+    notes = footnotes(model.tree, any(STAR in line["words"] for line in lines))
+    return {"svg": svg, "paper": paper, "outline": lines, "notes": notes}
+
+
+def _outline(model: FittedModel) -> list[dict[str, Any]]:
+    tree, rows, risk = model.tree, model.tree.counts.sum(axis=1), shown_risk(model)
+    shown = unfolded(tree, rows, ends(model, "leaves"), _MOST_DRAWN, 0)
+    sizes = tree.summed_up(1.0 * (tree.n_children == 0))
+    return [
+        {
+            "node": node,
+            "depth": min(int(tree.depth[node]), 20),
+            "words": arrival(tree, node, model.schema),
+            "rows": row_count(rows[node]),
+            "rate": ""
+            if risk is None
+            else share(tree.weights[node, risk] / (tree.weights[node].sum() or math.nan)),
+            "badge": None if tree.n_children[node] else _leaf_badge(model, node),
+            "folded": counted(int(sizes[node]), "leaf", "leaves")
+            if tree.n_children[node] and not shown[node]
+            else "",
         }
-        if measured.resampled and not model.is_regression:
-            row["kept"] = share(measured.resampled.kept[leaf])
-        table.append(row)
-    return table
+        for node in tree.preorder()
+        if node in shown
+    ]
 
 
-def _held_out_by_leaf(model: FittedModel, measured: Measurements) -> dict[int, list[str]]:
+def rule_table(model: FittedModel, measured: Measurements, most: int) -> dict[str, Any]:
+    """The rules in reading order, and groups of columns of figures by node.
+
+    Beyond `most`, only the rules with the most rows.
+    """
+    tree, rows = model.tree, model.tree.counts.sum(axis=1)
+    largest = set(tree.leaves[np.argsort(-rows[tree.leaves], kind="stable")[:most]].tolist())
+    rules = [
+        _leaf_badge(model, leaf)
+        | {"leaf": leaf, "clauses": [clause_parts(c, model.schema) for c in path.values()]}
+        for (leaf,), path in groups(model, "leaves")
+        if leaf in largest
+    ]
+    figures = {"Training": _in_training(model)}
+    if measured.held_out is not None and measured.leaves is not None:
+        figures["Held out"] = _held_out_by_leaf(model, measured)
+    if measured.resampled and not model.is_regression:
+        figures["Refits"] = {"kept": list(map(share, measured.resampled.kept))}
+    return {"rules": rules, "figures": figures}
+
+
+def rate_title(model: FittedModel) -> str:
+    return "of that class" if shown_risk(model) is None else f"rate of {quoted(model.risk)}"
+
+
+def _in_training(model: FittedModel) -> dict[str, list[Any]]:
+    own, nodes = node_counts(model), np.arange(len(model.tree))
+    rows = list(map(row_count, own.rows))
+    if own.weights is None:
+        return {"rows": rows, "share": list(map(share, own.weight / own.weight[0]))}
+    found = outcome_columns(model, own, nodes[:, None].tolist())
+    if (rates := found.get("event_rate")) is None:
+        rates = own.weights[nodes, model.tree.labels] / np.where(own.weight > 0, own.weight, np.nan)
+    money = {"saving": list(map(amount, found["saving"]))} if "saving" in found else {}
+    return {rate_title(model): list(map(share, rates))} | money | {"rows": rows}
+
+
+def _held_out_by_leaf(model: FittedModel, measured: Measurements) -> dict[str, list[Any]]:
     """How each rule does on test rows. Folds cannot say, since their rows helped to choose it."""
-    if measured.held_out is None or measured.leaves is None:
-        return {}
-    targets, [predictions] = measured.held_out._targets, measured.held_out._parts
-    rows, n_nodes = predictions.rows, len(model.tree)
-    leaves, (cases, each) = measured.leaves[rows], targets.cases(rows)
-    outcomes = (
-        predictions.predicted == targets.labels[rows]
-        if targets.values is None
-        else targets.values[rows]
-    )
-    means, sizes = (
-        mean_by_leaf(model, leaves, outcomes, cases * each),
-        np.bincount(leaves, cases, n_nodes),
-    )
-    # Unequal weights count as fewer rows, and the rows of a group as one heavy row.
-    squares = np.bincount(leaves, cases * each**2, n_nodes)
-    if targets.groups is not None:
-        cell, example = cells_of([leaves, targets.groups[rows]])
-        squares = np.bincount(leaves[example], np.bincount(cell, cases * each) ** 2, n_nodes)
-    effective = np.bincount(leaves, cases * each, n_nodes) ** 2 / np.maximum(squares, 1e-300)
-    found = {}
-    for leaf in model.tree.leaves.tolist():
-        if targets.values is not None:
-            found[leaf] = [row_count(sizes[leaf]), f"{means[leaf]:.6g}" if sizes[leaf] else "–"]
-        else:
-            interval = _wilson(means[leaf], effective[leaf])
-            found[leaf] = [row_count(sizes[leaf]), share(means[leaf]), interval]
-    return found
+    assert measured.held_out is not None and measured.leaves is not None
+    held, risk = HeldOut(measured.held_out._targets, measured.held_out._parts), shown_risk(model)
+    leaves, n_nodes = measured.leaves[held.rows], len(model.tree)
+    parts, found = Parts(held, leaves, n_nodes), dict[str, list[Any]]()
+    rows = list(map(row_count, np.bincount(leaves, held.cases, n_nodes)))
+    if (values := held.targets.values) is not None:
+        means = parts.mean(values[held.rows]).value
+        return {"rows": rows, "mean": ["–" if np.isnan(each) else f"{each:.6g}" for each in means]}
+    rates = parts.rate(held.labels == (held.predicted if risk is None else risk))
+    found[rate_title(model)] = [
+        "–" if np.isnan(rate) else Figure(share(rate), f"{percent(low)} to {percent(high)}")
+        for rate, low, high in zip(*rates, strict=True)
+    ]
+    if held.targets.costs.kind in ("matrix", "rows") and len(model.decisions) > 1:
+        costs = np.column_stack([parts.total(each) for each in held.prices.T])
+        found["saving"] = list(map(amount, saved_by(costs, model.tree.labels)))
+    return found | {"rows": rows}
 
 
-def _wilson(right: float, n_rows: float) -> str:
-    if np.isnan(right):
-        return ""
-    count = max(round(n_rows), 1)
-    low, high = binomtest(round(right * count), count).proportion_ci(method="wilson")
-    return f"{100 * low:.0f}–{high:.0%}"
+def against(result: Any) -> dict[str, Any] | None:
+    if (found := result._against) is None:
+        return None
+    swaps = found.swaps is not None and swap_lines(found.swaps, result.positive)
+    sentences = against_sentences(found, result._targets.costs.kind == "balanced")
+    return {"sentences": sentences, "swaps": swaps}
+
+
+def gains(result: Any) -> dict[str, Any] | None:
+    try:
+        table = result.gains()
+    except SkewtreeError:  # the rows have one class
+        return None
+    panels = GAINS_PANELS[: 3 if "saving" in table else 2]
+    plots = [plot(draw, table) for draw in panels]
+    return {"lines": gains_lines(table), "sentences": gains_sentences(table), "plots": plots}
+
+
+def segments(result: Any) -> list[dict[str, Any]]:
+    return [
+        {"name": quoted(name), "tables": segment_lines(table), "notes": segment_notes(table)}
+        for name, table in result._segments.items()
+    ]
 
 
 def confusion(result: Any) -> dict[str, Any]:
@@ -115,25 +183,14 @@ def confusion(result: Any) -> dict[str, Any]:
     return {"names": [] if wide else names, "rows": table}
 
 
-def curves(result: Any, label: Any) -> dict[str, str] | None:
-    """The curves as a separate base64 image, so that no text of the user's can act as markup."""
+def curves(result: Any, label: Any) -> dict[str, Any] | None:
     try:
-        figure = result.plot(label)
+        return {
+            "label": quoted(label),
+            "plots": [plot(draw, result, label) for draw in CURVE_PANELS],
+        }
     except SkewtreeError:  # the rows have one class
         return None
-    figure.suptitle("")
-    figure.set_size_inches(11, 6.8)
-    figure.get_layout_engine().set(hspace=0.08, wspace=0.06)
-    return {"label": quoted(label), "image": image(figure)}
-
-
-def image(figure: Figure) -> str:
-    """SVG in base64, the same every time."""
-    with matplotlib.rc_context({"svg.hashsalt": "skewtree"}):
-        figure.savefig(
-            stream := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None}
-        )
-    return base64.b64encode(stream.getvalue()).decode()
 
 
 def importances(model: FittedModel, resampled: Resampled | None) -> list[dict[str, Any]]:
