@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skewtree.editing.guide import Guide
     from skewtree.estimators.auto import AutoTreeClassifier
     from skewtree.estimators.model import Model, load
+    from skewtree.estimators.scorecard import ScorecardClassifier
     from skewtree.estimators.trees import TreeClassifier, TreeRegressor
     from skewtree.evaluation.evaluate import evaluate
     from skewtree.evaluation.results import Evaluation
@@ -38,6 +39,7 @@ __all__ = [
     "Guide",
     "Inspection",
     "Model",
+    "ScorecardClassifier",
     "SkewtreeError",
     "TestCosts",
     "TreeClassifier",
@@ -66,6 +68,7 @@ _HOMES = {
     "Guide": "editing.guide",
     "split_rows": "evaluation.splitters",
     "Model": "estimators.model",
+    "ScorecardClassifier": "estimators.scorecard",
     "SkewtreeError": "runtime.errors",
     "TreeClassifier": "estimators.trees",
     "Evaluation": "evaluation.results",

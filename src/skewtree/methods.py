@@ -15,8 +15,8 @@ import skewtree
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.runtime.options import typed
 
-#: A "tree" can be edited. It, "rules" and a "resampled" tree can be saved and exported.
-Kind = Literal["tree", "rules", "resampled", "baseline"]
+#: A "tree" or a "card" can be edited. Only a "baseline" cannot be saved and exported.
+Kind = Literal["tree", "card", "rules", "resampled", "baseline"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -54,6 +54,7 @@ class Method(NamedTuple):
 
 _TABLE = (
     Method("auto", "Automatic", "tree", "AutoTreeClassifier"),
+    Method("scorecard", "Scorecard", "card", "ScorecardClassifier"),
     Method("tree", "Greedy tree", "tree", "TreeClassifier"),
     Method("imbtree_entropy", "ImbTreeEntropy", "tree", "presets.imbtree_entropy"),
     Method("imbtree_auc", "ImbTreeAUC", "tree", "presets.imbtree_auc"),
@@ -84,9 +85,10 @@ _TABLE = (
 )
 METHODS = {method.name: method for method in _TABLE}
 EVERY_METHOD = tuple(method.name for method in _TABLE if method.general)
-#: What `compare` runs by default: two trees, two rule sets, two simple models and two ensembles.
+#: What `compare` runs by default: two trees, a card, and two each of rule sets, simple models and
+#: ensembles.
 SHORT_LIST = (
-    *("auto", "tree", "tree_rules", "one_r"),
+    *("auto", "scorecard", "tree", "tree_rules", "one_r"),
     *("naive_bayes", "logistic", "forest", "boosting"),
 )
 

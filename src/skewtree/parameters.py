@@ -47,6 +47,12 @@ def _depth(given: Mapping[str, Any], name: str) -> int | None:
     return depth
 
 
+def _within(least: float, most: float, check: Check, given: Mapping[str, Any], name: str) -> Any:
+    if (value := check(given, name)) is not None and not least <= value <= most:
+        raise refusal(given, name, f"from {least:,g} to {most:,.0f}")
+    return value
+
+
 _GOALS = ("decisions", "ranking")
 _COUNT = partial(whole, least=1)
 
@@ -173,6 +179,32 @@ _TABLE = (
         help="For auto: `decisions` gives the smallest good policy, and `ranking` graded leaves.",
         label="Goal", values=_GOALS, closed=True,
     ),
+    Parameter(
+        "max_questions", partial(_within, 1, 100, _COUNT), 15, int,
+        help="For scorecard: the most yes-or-no tests on the card.",
+        label="Most questions",
+    ),
+    Parameter(
+        "points_to_double", partial(_within, 1, 200, amount), 20.0, float,
+        help="For scorecard: the points that double the odds.",
+        label="Points to double the odds",
+    ),
+    Parameter(
+        "base_score", partial(_within, 0, 10**6, partial(limit, least=0)), None, int,
+        help="For scorecard: give a credit score, higher for safer, with this at the base odds.",
+        label="Base score", hint="Such as 600, for a score that is higher for safer",
+    ),
+    Parameter(
+        "base_odds", partial(_within, 1e-6, 1e6, amount), 50.0, float,
+        help="For scorecard: the odds against the class that matters, at the base score.",
+        label="Odds at the base score",
+    ),
+    Parameter(
+        "max_points", partial(_within, 1, 1000, partial(limit, least=1)), None, int,
+        help="For scorecard: keep to small numbers, with at most so many points on a line.",
+        label="Most points on a line", hint="Such as 5, for adding up by head",
+    ),
+    Parameter("questions", partial(limit, least=0)),
     Parameter("leaves", partial(limit, least=1)),
     Parameter("monotone", shapes_table=True),
     Parameter("cost", usual="balanced", shapes_table=True, recorded=False),

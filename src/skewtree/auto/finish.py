@@ -74,6 +74,11 @@ class Finisher:
         """The tree from whose probabilities a tuned threshold or a policy is set."""
         return self.decided(counted, MinCost().rule(self._training.costs), merge=False)
 
+    def final(self, counted: CountedTree, rule: DecisionRule | None) -> tuple[Tree, DecisionRule]:
+        """The tree as the settings' goal has it, and its rule."""
+        tree = self.decided(counted, rule, merge=self._settings.goal == "decisions")
+        return tree, rule or self._settings.decision.rule(self._training.costs)
+
     def decided(self, counted: CountedTree, rule: DecisionRule | None, merge: bool) -> Tree:
         """Under `rule`, or the settings' own. With `merge`, a branch of one decision is a leaf."""
         (tree, sums, layout), signs = counted, self._training.monotone_signs

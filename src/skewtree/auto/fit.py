@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
+from skewtree.auto.every_size import Sizes, fit_of_sizes
 from skewtree.auto.exact_rules import exact_rule
 from skewtree.auto.finish import CountedTree, Finisher
 from skewtree.auto.sample import draw_sample
@@ -23,32 +23,15 @@ from skewtree.auto.teaching import (
     seeks_decisions,
     taught,
 )
-from skewtree.costs.decisions import FittedDecision
-from skewtree.growth.fit import FitResult, fit_decision
+from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
 from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.training.training_set import TrainingSet
-from skewtree.tree.structure import DecisionRule, Tree
 
 MOST_COLUMNS = 2000
 #: The steps of search for 16 leaves, for each real and synthetic row.
 _EFFORT = 4500
-
-
-class _Trees(NamedTuple):
-    """The best tree of each size, each finished when it is first asked for."""
-
-    finisher: Finisher
-    sizes: list[int]
-    chosen: int
-    counted: Callable[[int], CountedTree]
-    #: Why the chosen one is no larger.
-    reason: str
-    teaching: Teaching | None = None
-
-    def within(self, size: int) -> CountedTree:
-        return self.counted(max(each for each in self.sizes if each <= size))
 
 
 def learn_automatically(
@@ -58,41 +41,32 @@ def learn_automatically(
     every_size: bool = False,
     progress: Shown = False,
 ) -> FitResult:
-    """With `every_size`, the best trees of the other sizes come along, and the teaching."""
-    found, by_fold = _trees(training, settings, threads, progress), list[_Trees]()
+    def search(part: TrainingSet, progress: Shown = False) -> Sizes:
+        return _trees(part, settings, threads, progress)
 
-    def finished(size: int) -> tuple[Tree, DecisionRule]:
-        """A rule that is set from predictions holds for one size. All sizes share its folds."""
-        turns = iter(range(2**31))
-
-        def refit(part: TrainingSet) -> Tree:
-            if (turn := next(turns)) == len(by_fold):
-                by_fold.append(_trees(part, settings, threads, False))
-            fold = by_fold[turn]
-            own = fold.counted(fold.chosen) if size == found.chosen else fold.within(size)
-            return fold.finisher.provisional(own)
-
-        counted, rule = found.counted(size), None
-        if isinstance(settings.decision, FittedDecision):
-            rule = fit_decision(training, settings, found.finisher.provisional(counted), refit)
-        tree = found.finisher.decided(counted, rule, merge=settings.goal == "decisions")
-        return tree, rule or settings.decision.rule(training.costs)
-
-    (tree, rule), reason = finished(found.chosen), found.reason
-    by_leaves = {len(tree.leaves): (tree, rule)}
-    for size in found.sizes if every_size or settings.leaves else ():
-        if size != found.chosen:  # merging can give several sizes one number of leaves
-            other = finished(size)
-            by_leaves.setdefault(len(other[0].leaves), other)
-    if settings.leaves is not None:
-        small_enough = [count for count in by_leaves if count <= settings.leaves]
-        (tree, rule), reason = by_leaves[max(small_enough)], "resized"
-    others = (by_leaves[count] for count in sorted(by_leaves) if count != len(tree.leaves))
-    fit = FitResult(tree, rule, training.costs, {reason: len(tree.leaves)}, {}, np.empty(0))
-    return fit._replace(other_sizes=tuple(others), teaching=found.teaching) if every_size else fit
+    return fit_of_sizes(search(training, progress), search, training, settings, every_size)
 
 
-def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress: Shown) -> _Trees:
+def _sizes(
+    finisher: Finisher,
+    sizes: list[int],
+    chosen: int,
+    counted: Callable[[int], CountedTree],
+    reason: str,
+    teaching: Teaching | None = None,
+) -> Sizes:
+    counted = cache(counted)
+    return Sizes(
+        sizes,
+        chosen,
+        reason,
+        lambda size: finisher.provisional(counted(size)),
+        lambda size, rule: finisher.final(counted(size), rule),
+        teaching,
+    )
+
+
+def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress: Shown) -> Sizes:
     sample = draw_sample(training, settings.seed)
     plain = Finisher(training, settings, None, threads)
     if (
@@ -106,8 +80,8 @@ def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress
             tree = exact[sizes.index(size)]
             return plain.counted(tree.splits, tree.gains, tree.heaviest_branch)
 
-        return _Trees(plain, sizes, sizes[-1], cache(recounted), "pure")
-    found: list[_Trees] = []
+        return _sizes(plain, sizes, sizes[-1], recounted, "pure")
+    found: list[Sizes] = []
 
     def steps() -> Iterator[None]:
         teaching = taught(training, settings, threads, sample)
@@ -123,7 +97,7 @@ def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress
     with one_blas_thread():
         for _ in tracked(steps(), 2 * ROUNDS, "Fitting", progress if long or progress else False):
             pass
-    leaf = _Trees(plain, [1], 1, lambda _: plain.counted([None], np.zeros(1), [0]), "no_signal")
+    leaf = _sizes(plain, [1], 1, lambda _: plain.counted([None], np.zeros(1), [0]), "no_signal")
     return found[0] if found else leaf
 
 
@@ -134,7 +108,7 @@ def _searched(
     training: TrainingSet,
     settings: Settings,
     threads: Threads,
-) -> _Trees:
+) -> Sizes:
     # Per-row costs may call for splits that say nothing about the class.
     to_match = teaching.output.held_out_loss if training.row_costs is None else -np.inf
     chosen = chosen_size(graph, teaching.sample, price, to_match, teaching.effect)
@@ -158,4 +132,4 @@ def _searched(
     reason = "no_saving" if seeks_decisions(settings) else "enough_leaves"
     if chosen == settings.max_leaves:
         reason = "max_leaves"
-    return _Trees(finisher, sizes_to_keep(graph, chosen), chosen, cache(counted), reason, teaching)
+    return _sizes(finisher, sizes_to_keep(graph, chosen), chosen, counted, reason, teaching)

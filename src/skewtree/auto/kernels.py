@@ -17,8 +17,12 @@ from skewtree.runtime.jit import inlined, kernel, merged
 
 def padded(*columns: Floats) -> Floats:
     """The columns side by side, with zeros to a multiple of the lanes."""
-    block = np.column_stack(columns)
-    return np.pad(block, ((0, 0), (0, -block.shape[1] % LANES)))
+    parts = [each[:, None] if each.ndim == 1 else each for each in columns]
+    ends = np.cumsum([each.shape[1] for each in parts]).tolist()
+    block = np.zeros((len(parts[0]), ends[-1] + -ends[-1] % LANES))
+    for each, end in zip(parts, ends, strict=True):
+        block[:, end - each.shape[1] : end] = each
+    return block
 
 
 def histogram_of(codes: Array, rows: Array, masses: Floats, by_position: bool = False) -> Floats:

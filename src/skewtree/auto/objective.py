@@ -22,7 +22,7 @@ class Objective:
         feature_costs: FeatureCosts | None,
         entropy_share: float,
     ) -> None:
-        self._total, self._regret = total, np.ascontiguousarray(regret)
+        self._total, self.regret = total, np.ascontiguousarray(regret)
         self.weight, self.feature_costs = weight, feature_costs
         # Doing nothing may cost nothing, if one label is never wrong.
         cost = float((total @ regret).min()) or float(total.sum())
@@ -30,24 +30,22 @@ class Objective:
         self._by_cost, self._by_entropy = (1 - entropy_share) / cost, entropy_share / self.entropy
 
     def with_entropy(self, share: float) -> "Objective":
-        return Objective(self._total, self._regret, self.weight, self.feature_costs, share)
+        return Objective(self._total, self.regret, self.weight, self.feature_costs, share)
 
     def leaf(self, masses: Floats, spent: float) -> float:
         """The loss of a leaf whose rows have each paid `spent` for tests."""
-        return leaf_loss(masses, self._regret, self.weight, spent, self._by_cost, self._by_entropy)
+        return leaf_loss(masses, self.regret, self.weight, spent, self._by_cost, self._by_entropy)
 
     def information(self, masses: Floats, children: list[Floats]) -> float:
         """A split's gain in entropy, as a share of the root's."""
         return (_entropy(masses) - sum(map(_entropy, children))) / self.entropy
 
     def mistakes(self, masses: Floats) -> float:
-        return float((masses @ self._regret).min())
+        return float((masses @ self.regret).min())
 
     def rates(self, leaves: Floats, spent: Floats) -> Floats:
         """For each leaf as it stands, the loss of one more unit of each class's mass."""
-        costs = self._regret.T[(leaves @ self._regret).argmin(axis=1)] + np.outer(
-            spent, self.weight
-        )
+        costs = self.regret.T[(leaves @ self.regret).argmin(axis=1)] + np.outer(spent, self.weight)
         return self._by_cost * costs - self._by_entropy * np.log(
             leaves / leaves.sum(axis=1, keepdims=True) + 1e-4
         )

@@ -137,10 +137,10 @@ def relative_costs(taught: TeacherOutput, sample: TeacherSample) -> Floats:
             scores = (taught.points - centre) @ slopes
             order = np.argsort(scores[members], kind="stable")
             bands = np.array_split(order, int(np.clip(len(order) // _BAND_ROWS, 1, _MOST_BANDS)))
-            means = [
+            at, means = (
                 [np.average(each[band], weights=weights[band]) for band in bands]
                 for each in (scores[members], costs)
-            ]
-            column[:] = np.interp(scores, *means) if bands[1:] else 1
+            )
+            column[:] = np.interp(scores, at, means) if bands[1:] else 1
             column[members] = costs
     return relative

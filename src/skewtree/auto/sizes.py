@@ -1,5 +1,7 @@
 """How many leaves to use, which other sizes to keep, and their cost on the training rows."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from skewtree.auto.entropy import entropy_mass
@@ -34,10 +36,15 @@ def _balanced_weights(sample: TeacherSample) -> Floats:
     return sample.weights / totals[sample.labels] / len(totals)
 
 
+def rows_worth(sample: TeacherSample, effect: float) -> float:
+    """How many independent rows in equal classes would hold as much evidence as the sample."""
+    weights = _balanced_weights(sample)
+    return float(1 / (weights @ weights * effect))
+
+
 def leaf_price(sample: TeacherSample, effect: float, for_decisions: bool, has_tests: bool) -> float:
     """What a leaf must lower the loss by. `effect` rows are worth one independent row."""
-    weights = _balanced_weights(sample)
-    per_row = float(weights @ weights * effect)
+    per_row = 1 / rows_worth(sample, effect)
     price = _DECISION_PRICE + _NOISE_PRICE * per_row**0.5 if for_decisions else _RANKING_PRICE
     # Among many classes, even a leaf that gets a whole class right saves little.
     price *= min(1, (_MANY_CLASSES / len(sample.classes)) ** 0.5)
@@ -61,7 +68,7 @@ def chosen_size(
     real rows flatters it, so each split is charged for its choice.
     """
     weights, most = _balanced_weights(sample), best_size(graph, price)
-    per_row = weights @ weights * effect
+    per_row = 1 / rows_worth(sample, effect)
     for size in _worthwhile(graph):
         if size >= most:
             break
@@ -86,7 +93,7 @@ def sizes_to_keep(graph: SplitGraph, chosen: int) -> list[int]:
 
 def tradeoff_lines(fit: FitResult, training: TrainingSet) -> list[dict[str, float]]:
     """A line for each of the fit's sizes, from the smallest."""
-    trees = sorted([fit.tree, *(tree for tree, _ in fit.other_sizes)], key=len)
+    trees = sorted([fit.tree, *(tree for tree, _ in fit.other_sizes)], key=attrgetter("size"))
     return [_tradeoff_line(tree, training) | {"chosen": tree is fit.tree} for tree in trees]
 
 
@@ -108,7 +115,7 @@ def _tradeoff_line(tree: Tree, training: TrainingSet) -> dict[str, float]:
     )
     wins = np.sign(tree.values[leaves, None] - tree.values[leaves]) / 2 + 0.5
     return {
-        "leaves": len(leaves),
+        tree.SIZE_NAME: tree.size,
         "training_cost": float(training.average_right_cost + (regret + tests) / weights.sum()),
         "training_auc": float(np.einsum("aj,abj,bj->", positives, wins, negatives)),
     }

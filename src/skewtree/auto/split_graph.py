@@ -34,7 +34,7 @@ _IDEAS = 12
 #: Histograms are kept for reuse up to this many bytes.
 _KEPT_BYTES = 1 << 27
 #: The shorter side of a nominal split lists so many levels free of charge, and at most so many.
-_FREE_LEVELS, _MOST_LEVELS = 3, 8
+FREE_LEVELS, MOST_LEVELS = 3, 8
 
 
 class NodePath(NamedTuple):
@@ -228,7 +228,7 @@ class SplitGraph:
         """The levels on a cut's shorter side among the node's real rows; 0 if surely few."""
         if (
             not self.features.nominal[cut.feature]
-            or len(self.features.tables[cut.feature]) <= 2 * _FREE_LEVELS + 2
+            or len(self.features.tables[cut.feature]) <= 2 * FREE_LEVELS + 2
         ):
             return 0
         present = self._histogram(node)[cut.feature, :, self.k] > 0.5
@@ -240,7 +240,7 @@ class SplitGraph:
 
         `extra` is what each code's rows would lose by going to the second child and not the first.
         """
-        if self._listed(node, cut) <= _FREE_LEVELS:
+        if self._listed(node, cut) <= FREE_LEVELS:
             return cut
         sums, sides = self._histogram(node)[cut.feature], cut.sides()
         if extra is None:
@@ -251,12 +251,12 @@ class SplitGraph:
         may_list = (sums[:, self.k] > 0.5) & (levels == 1)
         ways = []
         for listed_side, gains in ((True, -extra), (False, extra)):
-            best = np.argsort(-gains * may_list, kind="stable")[:_MOST_LEVELS]
-            prices = self.limits.level_price * (np.arange(len(best)) >= _FREE_LEVELS)
+            best = np.argsort(-gains * may_list, kind="stable")[:MOST_LEVELS]
+            prices = self.limits.level_price * (np.arange(len(best)) >= FREE_LEVELS)
             own = np.full(N_CODES, not listed_side)
             own[best[gains[best] * may_list[best] > prices]] = listed_side
             own[0] = extra[0] < 0
-            count = max((own[1:] == listed_side).sum() - _FREE_LEVELS, 0)
+            count = max((own[1:] == listed_side).sum() - FREE_LEVELS, 0)
             ways.append((extra @ own + self.limits.level_price * count, Cut.of(cut.feature, own)))
         return min(ways)[1]
 
@@ -275,7 +275,7 @@ class SplitGraph:
             or (paths := self._paths(node, cut, sums)) is None
         ):
             return None
-        if (listed := self._listed(node, cut)) > _MOST_LEVELS:
+        if (listed := self._listed(node, cut)) > MOST_LEVELS:
             return None
         rows = divided(features.codes[cut.feature], node.rows, cut.mask)
         if dependence := self.limits.dependence:
@@ -287,8 +287,8 @@ class SplitGraph:
         self._keep(large, histogram - self._histogram(small))
         self.work += 30_000 + 2 * len(node.rows)
         node.options[cut] = children[0], children[1]
-        if listed > _FREE_LEVELS:
-            node.charges[cut] = self.limits.level_price * (listed - _FREE_LEVELS)
+        if listed > FREE_LEVELS:
+            node.charges[cut] = self.limits.level_price * (listed - FREE_LEVELS)
         return node.options[cut]
 
     def _paths(self, node: SearchNode, cut: Cut, sums: Floats) -> tuple[NodePath, NodePath] | None:

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from skewtree.auto.student import preferences
 from skewtree.data.schema import Column, Schema
 from skewtree.data.units import TIMES
 from skewtree.growth.node_splits import ordered_split
-from skewtree.runtime.arrays import Floats
+from skewtree.runtime.arrays import Array, Floats
 from skewtree.tree.structure import IsMissing, Levels, Linear, Split, Threshold
 from skewtree.tree.thresholds import DAY, short_decimal
 from skewtree.tree.wording import SHORT_LIST
@@ -55,13 +56,24 @@ class SplitMaker:
         graph, schema, most_loss = self._graph, self._schema, self._most_loss
         split, children = as_split(shape, graph, schema) or (None, shape.children)
         if split and most_loss is not None and isinstance(split.condition, Threshold | Linear):
-            value = _rounded(shape, graph, schema, split.condition.value, most_loss)
+            extra = partial(preferences, graph, shape)
+            value = rounded(shape, extra, graph, schema, split.condition.value, most_loss)
             split = replace(split, condition=replace(split.condition, value=value))
         return split, 1 if children[0] is shape.children[0] else -1
 
 
-def _rounded(shape: Shape, graph: SplitGraph, schema: Schema, at: float, most_loss: float) -> float:
-    """The roundest threshold that neither the teacher nor the real rows can tell from `at`."""
+def rounded(
+    shape: Shape,
+    extra_loss: Callable[[Array], Floats],
+    graph: SplitGraph,
+    schema: Schema,
+    at: float,
+    most_loss: float,
+) -> float:
+    """The roundest threshold that neither the teacher nor the real rows can tell from `at`.
+
+    `extra_loss` gives how much more some rows would lose above the threshold than below it.
+    """
     assert shape.cut is not None
     features, direction = graph.features, graph.features.sums[shape.cut.feature]
     # A sharpened cut has a feature of its own, with a single edge. Its column has the bins.
@@ -77,7 +89,7 @@ def _rounded(shape: Shape, graph: SplitGraph, schema: Schema, at: float, most_lo
     if not near.any() or not math.isfinite(at):
         return at
     rows, values = shape.node.rows[near], values[near]
-    extra, is_real = preferences(graph, shape, rows), rows < graph.n_real
+    extra, is_real = extra_loss(rows), rows < graph.n_real
     # The real rows hold only a part of the masses. By themselves they would hold all.
     own = extra * is_real / graph.real_share
     nearest = np.argsort(np.where(own != 0, abs(values - at), np.inf))[:_SHARP_ROWS]

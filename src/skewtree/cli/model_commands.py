@@ -1,5 +1,6 @@
 """The commands that use a saved model: to predict, explain, show, resize or export."""
 
+import io
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -67,6 +68,9 @@ def explain(
     keep: list[str] | None = None,
     top: int | None = None,
     risk: str | None = None,
+    both_ways: Annotated[bool, Parameter(negative=())] = False,
+    codes: Path | None = None,
+    fixed: list[str] | None = None,
     file: FileOptions | None = None,
 ) -> None:
     """Write each row's rule, expected costs, ranked reasons, and what would change its decision.
@@ -85,16 +89,35 @@ def explain(
         The most reasons to give for a row; all by default.
     risk
         The class whose probability the effects measure.
+    both_ways
+        Also give what spoke against the decision.
+    codes
+        A table of your own reason codes, with the columns code, wording, and column or condition.
+    fixed
+        A column that a person cannot change, which `other_if` then avoids.
     """
-    check_output(out, model, data)
+    from skewtree.explanation.reason_lists import ReasonLists
+    from skewtree.explanation.reasons import reason_frame
+
+    check_output(out, model, data, codes)
     loaded = skewtree.load(model)
+    lists = ReasonLists(loaded, top, risk, both_ways, _codes_in(codes))
 
     def reasons(rows: Any) -> Any:
         """As plain text, since each part of a long table has its own categories."""
-        frame = loaded.explain(rows, top=top, risk=risk)
+        frame = reason_frame(lists, rows, fixed or ())
         return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "string"))
 
     write_scored(loaded, reasons, data, file, keep, out)
+
+
+def _codes_in(path: Path | None) -> Any:
+    """Every cell is text, so that a code such as 007 keeps its zeros."""
+    if path is None:
+        return None
+    as_written: dict[str, Any] = {"header": True, "keep_footer": True, "spellings": "keep"}
+    names = skewtree.read_table(path, **as_written).columns
+    return skewtree.read_table(path, column_kinds=dict.fromkeys(names, "nominal"), **as_written)
 
 
 def next_test(
@@ -130,10 +153,11 @@ def rules(
     *,
     out: Path | None = None,
     view: Literal["leaves", "decisions"] = "leaves",
+    points: Annotated[bool, Parameter(negative=())] = False,
     unlabelled: Annotated[bool, Parameter(negative=())] = False,
     table: TableOptions | None = None,
 ) -> None:
-    """List a tree's or a rule set's rules, with their counts and measures.
+    """List a model's rules, with their counts and measures.
 
     Parameters
     ----------
@@ -146,6 +170,8 @@ def rules(
         rules in words, and a pipe gets CSV.
     view
         `decisions` merges leaves that lead to the same action.
+    points
+        List a scorecard's points, in place of its ranges of the total.
     unlabelled
         The table has no target, so count only its rows.
     """
@@ -153,6 +179,11 @@ def rules(
 
     check_output(out, model, data)
     loaded = skewtree.load(model)
+    if points:
+        if data:
+            raise SkewtreeError("--points lists the training rows, and takes no table.")
+        write_frames([loaded.points()], out)
+        return
     X, y, weights, counts = rows_to_count(loaded, data, table, not unlabelled)
     frame = loaded.rules(X, y, weights, counts=counts, view=view)
     if out is None and sys.stdout.isatty():
@@ -170,10 +201,11 @@ def draw(
     view: Literal["leaves", "decisions"] = "leaves",
     max_leaves: int = 32,
     root: int = 0,
+    tradeoff: Annotated[bool, Parameter(negative=())] = False,
     unlabelled: Annotated[bool, Parameter(negative=())] = False,
     table: TableOptions | None = None,
 ) -> None:
-    """Draw a tree as SVG or PNG.
+    """Draw a model as SVG or PNG.
 
     Parameters
     ----------
@@ -189,6 +221,8 @@ def draw(
         Beyond this many (32 by default), the branches with the fewest rows are folded.
     root
         The node to start from, such as one that was folded.
+    tradeoff
+        Draw the cost of each size, as `fit` measured it, in place of the model.
     unlabelled
         The table has no target, so count only its rows.
     """
@@ -197,7 +231,13 @@ def draw(
         Picture.checked_suffix(out)
     loaded = skewtree.load(model)
     X, y, _, counts = rows_to_count(loaded, data, table, not unlabelled)
-    picture = loaded.to_svg(X, y, counts=counts, view=view, max_leaves=max_leaves, root=root)
+    if tradeoff:
+        loaded.tradeoff().plot().savefig(
+            drawn := io.StringIO(), format="svg", metadata={"Date": None}
+        )
+        picture = Picture(drawn.getvalue()[drawn.getvalue().index("<svg") :])
+    else:
+        picture = loaded.to_svg(X, y, counts=counts, view=view, max_leaves=max_leaves, root=root)
     if out:
         picture.save(out)
     else:
@@ -262,8 +302,15 @@ def _given(rows: LabelledTable | None) -> Any:
     return rows and Dataset(rows.X, rows.y, **rows.roles)
 
 
-def resize(model: Path, /, *, leaves: int, out: Path | None = None) -> None:
-    """Pick another size from an automatic model's trade-off, without refitting.
+def resize(
+    model: Path,
+    /,
+    *,
+    leaves: int | None = None,
+    questions: int | None = None,
+    out: Path | None = None,
+) -> None:
+    """Pick another size from an automatic tree's or a scorecard's trade-off, without refitting.
 
     Parameters
     ----------
@@ -271,11 +318,21 @@ def resize(model: Path, /, *, leaves: int, out: Path | None = None) -> None:
         A file that `fit --out` wrote.
     leaves
         The most leaves that the tree may have.
+    questions
+        The most questions that the scorecard may have.
     out
         Where to save the resized model.
     """
     check_output(out, model)
-    resized = skewtree.load(model).with_leaves(leaves)
+    loaded = skewtree.load(model)
+    if leaves is not None and questions is None:
+        resized = loaded.with_leaves(leaves)
+    elif questions is not None and leaves is None:
+        resized = loaded.with_questions(questions)
+    else:
+        raise SkewtreeError(
+            "Give the new size: --leaves for a tree, or --questions for a scorecard."
+        )
     if out:
         resized.save(out)
     print(resized.describe())
@@ -290,6 +347,8 @@ def export(
     dialect: str | None = None,
     table: str | None = None,
     prefix: str = "",
+    reasons: int = 0,
+    codes: Path | None = None,
     check: Path | None = None,
     connect: str | None = None,
     file: FileOptions | None = None,
@@ -311,6 +370,10 @@ def export(
         The table that the query reads, such as `risk.loans`; `data` by default.
     prefix
         Goes before the names of the query's new columns.
+    reasons
+        For SQL and Python: also give so many of each row's reasons.
+    codes
+        A table of your own reason codes, as for `explain`.
     check
         A file to run the export on, loaded as a user of the database would. If any row differs from
         `predict`, nothing is written and the exit status is 1.
@@ -321,7 +384,7 @@ def export(
     """
     from skewtree.export.connections import connected, database_file, dialect_of
 
-    check_output(out, model, check, database_file(connect) if connect else None)
+    check_output(out, model, check, codes, database_file(connect) if connect else None)
     form = to or (_FORMATS.get(out.suffix.lower()) if out else "sql")
     if form is None:
         raise SkewtreeError(f"Give --to, or end the name of {out} in one of {', '.join(_FORMATS)}.")
@@ -331,17 +394,20 @@ def export(
         raise SkewtreeError("--connect is only for checking SQL, on --table NAME or --check DATA.")
     dialect = dialect_of(connect, dialect) if connect else dialect or "sqlite"
     loaded = skewtree.load(model)
+    explained = {"reasons": reasons, "codes": _codes_in(codes)} if reasons or codes else {}
+    if explained and form not in ("sql", "python"):
+        raise SkewtreeError("--reasons and --codes are only for SQL and Python.")
     made = (
-        loaded.to_sql(table or "data", dialect, prefix=prefix)
+        loaded.to_sql(table or "data", dialect, prefix=prefix, **explained)
         if form == "sql"
-        else getattr(loaded, f"to_{form}")()
+        else getattr(loaded, f"to_{form}")(**explained)
     )
     if check or connect:
         options = (file or FileOptions()).given() if check else {"table": table}
         opened = closing(connected(connect, read_only=not check)) if connect else nullcontext()
         with opened as connection:
             result = loaded.check_export(
-                check, form, dialect, connection=connection, prefix=prefix, **options
+                check, form, dialect, connection=connection, prefix=prefix, **explained, **options
             )
         print(result, file=sys.stderr)
         if not result:

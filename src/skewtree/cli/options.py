@@ -20,9 +20,11 @@ _FOLD_GROUP = Group("Held-out rows", sort_key=4)
 _METHOD_GROUP = Group("Tree", sort_key=3)
 _OPTIONS = {name: each for name, each in PARAMETERS.items() if each.option}
 _METHOD_HELP = (
-    "A tree: {}. A rule set: {}. A tree on resampled rows: {}. A baseline, which cannot be saved: "
+    "A tree: {}. Points: {}. A rule set: {}. A tree on resampled rows: {}. A baseline, which "
+    "cannot be saved: "
     "{}. The options below change its settings, and others follow its name, as in "
-    "`rx:hidden_units=5`. The default is `auto`, or `tree` if an option is given that only it has, "
+    "`rx:hidden_units=5`. The default is `auto`, or `tree` or `scorecard` if an option is given "
+    "that only it has, "
     "such as `--criterion`."
 ).format(*(", ".join(methods.names_of(kind)) for kind in methods.KINDS))
 #: `--method`, and an option for each parameter that has one.
@@ -149,7 +151,8 @@ class MethodOptions(_Settings):
         }
         given |= {name: value for name, value in others.items() if value is not None}
         is_foreign = given.keys() - methods.METHODS[usual].parameters
-        name = self.method or ("tree" if is_foreign or self.exponent else usual)
+        other = "tree" if is_foreign <= methods.METHODS["tree"].parameters else "scorecard"
+        name = self.method or (other if is_foreign or self.exponent else usual)
         method = methods.method_named(name, "--method")
         given = method.routed(given)
         for key in sorted(given.keys() - method.parameters):

@@ -205,6 +205,8 @@ def compare(
     )
     if len(split_plan.targets.classes) < 2:
         raise SkewtreeError("Every row has the same class, so there is nothing to compare.")
+    if len(split_plan.targets.classes) > 2 and "scorecard" not in _asked_for(estimators):
+        classifiers.pop("scorecard", None)  # which is for two classes
     named_risk(None, split_plan.targets.classes, risk)  # a mistyped label is no method's failure
     tasks = [FoldTask(*entry, fold) for fold in split_plan.splits for entry in classifiers.items()]
     executor = Executor("processes", min(processes, len(tasks)), client, progress)
@@ -214,6 +216,12 @@ def compare(
     for notice in dict.fromkeys(n for own in outcomes.values() for o in own for n in o.notices):
         notify(printable(notice))
     return _ranked(split_plan, classifiers, outcomes, risk)
+
+
+def _asked_for(estimators: Any) -> list[Any]:
+    """The methods that the user listed, which a default or "all" adds to."""
+    listed = estimators if isinstance(estimators, list | tuple | Mapping) else [estimators]
+    return [each for each in listed if isinstance(each, str)]
 
 
 def named(estimators: Any) -> dict[str, Any]:
@@ -367,7 +375,7 @@ def _is_ours(estimator: Any) -> bool:
 def _kind(estimator: Any, unit: str) -> str:
     if not _is_ours(estimator) or isinstance(innermost(estimator)[0], Baseline):
         return "other"
-    return "rules" if unit == "rules" else "tree"
+    return {"rules": "rules", "questions": "scorecard"}.get(unit, "tree")
 
 
 def _notes(

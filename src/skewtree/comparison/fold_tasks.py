@@ -36,7 +36,9 @@ def size_of(fitted: Any) -> Size:
     """The size of a fitted model, in leaves, rules, trees, stored rows or weights."""
     own = fitted if isinstance(fitted, FitResult) else own_model(fitted)
     if isinstance(own, FitResult | FittedModel):
-        return Size(len(own.tree.leaves), "rules" if isinstance(own.tree, RuleList) else "leaves")
+        return Size(
+            own.tree.size, "rules" if isinstance(own.tree, RuleList) else own.tree.SIZE_NAME
+        )
     if own is not None and isinstance(own.probability_function, Frequencies):
         return Size(own.probability_function.n_parameters, "weights")
     inner = innermost(fitted)[0] if own is None else own.pipeline and own.pipeline[-1]

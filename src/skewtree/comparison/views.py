@@ -18,9 +18,19 @@ if TYPE_CHECKING:
 
 _HEADERS = ("above best", "95% interval", "AUC", "kappa", "size", "seconds")
 _MUTED, _LONGEST_NAME = "#5f6b78", 40
-_KINDS = {"tree": (BLUE, "o"), "rules": (VERMILION, "s"), "other": (_MUTED, "D")}
+_KINDS = {
+    "tree": (BLUE, "o"),
+    "rules": (VERMILION, "s"),
+    "scorecard": ("#009E73", "^"),
+    "other": (_MUTED, "D"),
+}
 _BLANK = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
-_KIND_WORDS = {"tree": "one tree", "rules": "a rule set", "other": "another model"}
+_KIND_WORDS = {
+    "scorecard": "scorecard",
+    "tree": "one tree",
+    "rules": "a rule set",
+    "other": "another model",
+}
 
 
 def measure_words(comparison: "Comparison") -> str:

@@ -12,6 +12,7 @@ from skewtree.data.encoding import column_position
 from skewtree.runtime.arrays import Flags, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.runtime.pickling import PickledByPublicName
+from skewtree.tree.card import Scorecard
 from skewtree.tree.structure import Tree
 
 #: The exponents among which CC-C4.5 holds its competition.
@@ -194,6 +195,8 @@ class FeatureCosts(NamedTuple):
 
     def path_costs(self, tree: Tree) -> Floats:
         """What a row has paid by the time that it reaches each node."""
+        if isinstance(tree, Scorecard):  # every row answers all of it
+            return self.added((), tree.used_columns) * (np.arange(len(tree)) > 0)
         costs, paid = np.zeros(len(tree)), {0: frozenset[int]()}
         for node in reversed(tree.bottom_up()):
             split = tree.splits[node]

@@ -24,11 +24,12 @@ from skewtree.search.binning import bin_table
 
 
 def fitted_for_editing(tree: Any, data: Dataset) -> Any:
-    """The model or estimator to edit, fitted first if need be. Only trees can be edited."""
+    """The tree or scorecard to edit, as a model or an estimator, fitted first if need be."""
     name = tree.recipe.method if isinstance(tree, Model) else getattr(tree, "_method", None)
-    if name not in METHODS or METHODS[name].kind != "tree":
+    if name not in METHODS or METHODS[name].kind not in ("tree", "card"):
         raise SkewtreeError(
-            "Only a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor can be edited, "
+            "Only a scorecard, or a tree of TreeClassifier, AutoTreeClassifier or TreeRegressor, "
+            "can be edited, "
             f"not {name if isinstance(tree, Model) else type(tree).__name__}."
         )
     is_fitted = isinstance(tree, Model) or hasattr(tree, "model_")

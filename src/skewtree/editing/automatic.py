@@ -20,7 +20,12 @@ class AutomaticGrowth:
     """`known` is the teaching of the fit, if it is still in memory. Otherwise it is made again."""
 
     def __init__(
-        self, training: TrainingSet, settings: Settings, n_jobs: int | None, known: Teaching | None
+        self,
+        training: TrainingSet,
+        settings: Settings,
+        n_jobs: int | None,
+        known: Teaching | None,
+        is_card: bool,
     ) -> None:
         self._training, self._settings, self._n_jobs, self._known = (
             training,
@@ -28,6 +33,7 @@ class AutomaticGrowth:
             n_jobs,
             known,
         )
+        self._is_card = is_card
         #: The model as it was fitted, if that was on these rows.
         self.fitted: Model | None = None
 
@@ -39,7 +45,7 @@ class AutomaticGrowth:
         if self._known and self._known.sample.equals(sample):
             return self._known
         with Threads(self._n_jobs) as threads, one_blas_thread():
-            if exact_rule(training, settings, threads):
+            if not self._is_card and exact_rule(training, settings, threads):
                 return None
             return taught(training, settings, threads, sample)
 

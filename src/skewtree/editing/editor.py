@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +16,7 @@ from skewtree.editing.alignment import fitted_for_editing, prepared_for
 from skewtree.editing.automatic import AutomaticGrowth
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.candidates import Proposer
+from skewtree.editing.card_edits import CardBuilder
 from skewtree.editing.cost_meter import CostMeter
 from skewtree.editing.distribution import distribution
 from skewtree.editing.guide import Guide, Question
@@ -28,10 +29,12 @@ from skewtree.model.fitted_model import route
 from skewtree.model.format import Edit
 from skewtree.model.recipe import Roles
 from skewtree.model.recorded_columns import with_recorded_roles
+from skewtree.rules.build import by_class
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify, noting
 from skewtree.runtime.options import flag, limit
 from skewtree.runtime.threads import Threads
+from skewtree.tree.card import Scorecard
 from skewtree.tree.structure import Tree
 from skewtree.tree.wording import quoted
 
@@ -104,9 +107,11 @@ class Editor:
             self._training = prepared.training
             automatic, rows = None, (prepared.training, prepared.settings)
             # Saved edits of a format 1 tree name nodes that greedy growth made.
-            if model.recipe.method == "auto" and "roles" not in model.recipe.gaps:
-                automatic = AutomaticGrowth(*rows, n_jobs, getattr(tree, "_teaching", None))
+            if model.recipe.method in ("auto", "scorecard") and "roles" not in model.recipe.gaps:
+                known = getattr(tree, "_teaching", None)
+                automatic = AutomaticGrowth(*rows, n_jobs, known, model.is_scorecard)
             self._builder = Builder(*rows, model, Roles.of(data), automatic)
+            self._cards = automatic and CardBuilder(*rows, Roles.of(data), automatic)
             self._models, self._place = [self._counted(model, threads)], 0
         if automatic and self.model is model and not model.recipe.edited:
             automatic.fitted = model
@@ -118,20 +123,28 @@ class Editor:
         self._reached: tuple[Model, Integers] | None = None
 
     def _counted(self, model: Model, threads: Threads) -> Model:
-        outline = Outline.of(model)
-        grower = self._builder.grower(outline, threads)
-        layout, sums, tree = grower.task.layout, grower.store.sums, model.tree
-        same = np.allclose(layout.counts.read(sums), tree.counts) and np.allclose(
-            layout.weights.read(sums), tree.weights, rtol=1e-6, atol=0
-        )
+        tree, training = model.tree, self._training
+        if isinstance(tree, Scorecard):
+            leaves = route(model, training.table).leaves
+            counts, weights = (
+                tree.summed_up(by_class(training, leaves, len(tree), each))
+                for each in (False, True)
+            )
+        else:
+            grower = self._builder.grower(Outline.of(model), threads)
+            layout, sums = grower.task.layout, grower.store.sums
+            counts, weights = layout.counts.read(sums), layout.weights.read(sums)
+        same = np.allclose(counts, tree.counts) and np.allclose(weights, tree.weights, 1e-6, 0)
         if same and model.is_regression:
             same = _are_smoothed(tree, grower)
-        if same and self._training.schema == model.schema:
+        if same and training.schema == model.schema:
             return model
         notify(
             "These are not the rows that the tree was fitted on, so it is counted again on them."
         )
-        return self._builder.built(model, outline, threads, same_rows=False)
+        if self._cards and isinstance(tree, Scorecard):
+            return self._cards.built(model, tree.items)
+        return self._builder.built(model, Outline.of(model), threads, same_rows=False)
 
     def __repr__(self) -> str:
         return f"<Editor after {counted(len(self.edits), 'edit')}>\n{self.model.to_text()}"
@@ -513,6 +526,59 @@ class Editor:
         )
         return self._advance(self._recorded(edited, "override", node, words, {"decision": label}))
 
+    def set_points(self, item: str | int, band: int, points: int) -> Model:
+        """Change the points of a scorecard's band. Its table of totals is then made again.
+
+        Parameters
+        ----------
+        item, band
+            As `points` lists them: the item's name or its place, and the band's number in it.
+        points : int
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.ScorecardClassifier(3), X, y)
+        >>> int(editor.set_points("checking_status", 1, 40).points()["points"][1])
+        40
+        """
+        edited, place, words = self._card_builder.with_points(self.model, item, band, points)
+        arguments = {"band": int(band), "points": int(points)}
+        return self._advance(self._recorded(edited, "set_points", place, words, arguments))
+
+    def move_cut(self, item: str | int, band: int, at: Any) -> Model:
+        """Move the upper cut of a scorecard's band, which is the lower cut of the next.
+
+        Parameters
+        ----------
+        item, band
+            As in `set_points`.
+        at : number or date
+            The band's new highest value.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> editor = st.Editor(st.ScorecardClassifier(1), X[["duration"]], y)
+        >>> editor.move_cut("duration", 0, 24).points()["condition"][0]
+        'duration <= 24'
+        """
+        edited, place, words = self._card_builder.with_cut(self.model, item, band, at)
+        arguments = {"band": int(band), "at": float(at) if isinstance(at, Real) else str(at)}
+        return self._advance(self._recorded(edited, "move_cut", place, words, arguments))
+
+    @property
+    def _card_builder(self) -> CardBuilder:
+        if not (self._cards and self.model.is_scorecard):
+            raise SkewtreeError("Only a scorecard has points and bands.")
+        return self._cards
+
     def undo(self) -> Model:
         """Take back the last edit.
 
@@ -616,6 +682,8 @@ class Editor:
         return self.model
 
     def _path(self, node: Any) -> Path:
+        if self.model.is_scorecard:
+            raise SkewtreeError("A scorecard has no splits. Edit it with set_points and move_cut.")
         count = len(self.model.tree)
         if not isinstance(node, Integral) or isinstance(node, bool) or not 0 <= int(node) < count:
             raise SkewtreeError(f"There is no node {node!r}. The tree's run from 0 to {count - 1}.")

@@ -92,6 +92,8 @@ class Guide:
         per_column: bool = True,
         steps: Any = (),
     ) -> None:
+        if editor.model.is_scorecard:
+            raise SkewtreeError("A scorecard has no growth to guide. Edit its points and cuts.")
         self._editor, given = editor, {"top": top, "per_column": per_column}
         self._top, self._per_column = whole(given, "top", 1), flag(given, "per_column")
         classes = editor.model.classes.tolist()

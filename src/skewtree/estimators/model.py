@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import skewtree
+from skewtree.explanation.reason_lists import ReasonLists
 from skewtree.explanation.summary import summary
 from skewtree.explanation.text import model_text
 from skewtree.model.file import model_from_json, model_json, read_model_file, save
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.options import whole
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,8 +73,36 @@ class Views:
             self._fitted, node_counts(self._fitted, X, y, sample_weight, counts), view
         )
 
-    def explain(self, X: Any, *, top: int | None = None, risk: Any = None) -> "pd.DataFrame":
-        """Explain the prediction for each row.
+    def points(self) -> "pd.DataFrame":
+        """A scorecard's points. Its table of totals is in `rules`.
+
+        Returns
+        -------
+        DataFrame
+            One row per band: its `item` and its number in that, its `condition`, its `points`, and
+            the training rows in it.
+
+        Examples
+        --------
+        >>> card = st.ScorecardClassifier(1).fit(X, y)
+        >>> card.points()["item"].unique().tolist()
+        ['checking_status']
+        """
+        from skewtree.explanation.card import points_frame
+
+        return points_frame(self._fitted)
+
+    def explain(
+        self,
+        X: Any,
+        *,
+        top: int | None = None,
+        risk: Any = None,
+        both_ways: bool = False,
+        codes: Any = None,
+        fixed: str | Sequence[str] = (),
+    ) -> "pd.DataFrame":
+        """Explain the prediction for each row, by the reasons that pushed towards its decision.
 
         Parameters
         ----------
@@ -83,12 +113,19 @@ class Views:
         risk : label, optional
             The class whose probability the effects measure. By default it is the model's `risk`.
             With more than two classes and none named or flagged, it is the one predicted.
+        both_ways : bool, default=False
+            Also give what spoke against the decision, all ranked by the size of their effects.
+        codes : DataFrame or mapping, optional
+            Your own `code` and `wording` for a `column`, or for a `condition` as a reason words it.
+            A mapping takes each column or condition to a code, or to a code and its wording.
+        fixed : str or sequence of str, optional
+            Columns that a person cannot change, which `other_if` then avoids.
 
         Returns
         -------
         DataFrame
             Each row's prediction, rule, probabilities and expected costs, its reasons with their
-            effects, and the nearest leaf with another decision.
+            effects, and what would give it another decision. A scorecard adds each item's points.
 
         Examples
         --------
@@ -98,7 +135,15 @@ class Views:
         """
         from skewtree.explanation.reasons import reason_frame
 
-        return reason_frame(self._fitted, X, top, risk)
+        return reason_frame(ReasonLists(self._fitted, top, risk, both_ways, codes), X, fixed)
+
+    def _reason_lists(self, reasons: int, codes: Any) -> ReasonLists | None:
+        """For an export."""
+        if not whole({"reasons": reasons}, "reasons", 0):
+            if codes is not None:
+                raise SkewtreeError("codes need reasons: say how many to give, such as reasons=3.")
+            return None
+        return ReasonLists(self._fitted, reasons, codes=codes)
 
     def to_svg(
         self,
@@ -184,7 +229,13 @@ class Views:
         return report_page(self._fitted, train, test, title, refits, cv, roles)
 
     def to_sql(
-        self, table: str | Sequence[str] = "data", dialect: str = "sqlite", *, prefix: str = ""
+        self,
+        table: str | Sequence[str] = "data",
+        dialect: str = "sqlite",
+        *,
+        prefix: str = "",
+        reasons: int = 0,
+        codes: Any = None,
     ) -> str:
         """A query for all of a table's columns, with the leaf, prediction and probabilities.
 
@@ -197,6 +248,10 @@ class Views:
             "spark".
         prefix : str, optional
             Goes before the names of the new columns.
+        reasons : int, default=0
+            Also give so many of each row's reasons, as `explain` does.
+        codes : optional
+            As in `explain`.
 
         Returns
         -------
@@ -210,10 +265,15 @@ class Views:
         """
         from skewtree.export.sql import tree_sql
 
-        return tree_sql(self._fitted, table, dialect, prefix)
+        return tree_sql(self._fitted, table, dialect, prefix, self._reason_lists(reasons, codes))
 
-    def to_python(self) -> str:
+    def to_python(self, *, reasons: int = 0, codes: Any = None) -> str:
         """The source of a module with `predict(row)` and `score(row)`, and no dependencies.
+
+        Parameters
+        ----------
+        reasons, codes : optional
+            As in `to_sql`.
 
         Returns
         -------
@@ -229,7 +289,7 @@ class Views:
         """
         from skewtree.export.python import tree_python
 
-        return tree_python(self._fitted)
+        return tree_python(self._fitted, self._reason_lists(reasons, codes))
 
     def to_onnx(self) -> bytes:
         """A serialised ONNX model, with an input for each column that the tree uses.
@@ -274,6 +334,8 @@ class Views:
         connection: Any = None,
         table: str | Sequence[str] | None = None,
         prefix: str = "",
+        reasons: int = 0,
+        codes: Any = None,
         **options: Any,
     ) -> "Check":
         """Run an export on a table and compare every row with `predict`. True if none differs.
@@ -288,8 +350,8 @@ class Views:
             Needed for the last two, and with `table`.
         table : str or sequence of str, optional
             In place of `X`, a table or view that the database has. It is only read.
-        prefix : str, optional
-            As in `to_sql`.
+        prefix, reasons, codes : optional
+            As in `to_sql`. The reasons are compared with `explain`'s.
         **options
             Those of `read_table`, if `X` is a path.
 
@@ -309,9 +371,11 @@ class Views:
 
         if (X is None) == (table is None):
             raise SkewtreeError("Give either X, or a `table` of the database with a `connection`.")
+        if (lists := self._reason_lists(reasons, codes)) and to not in ("sql", "python"):
+            raise SkewtreeError("Only the SQL and Python exports take reasons and codes.")
         if table is not None:
-            return check_table(self._fitted, to, dialect, connection, table, prefix)
-        return check_export(self._fitted, X, to, dialect, connection, prefix, options)
+            return check_table(self._fitted, to, dialect, connection, table, prefix, lists)
+        return check_export(self._fitted, X, to, dialect, connection, prefix, options, lists)
 
 
 class Model(FittedModel, Views):

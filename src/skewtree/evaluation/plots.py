@@ -78,16 +78,16 @@ def _cost(axes: Axes, evaluation: "Evaluation", label: Any) -> None:
 
 def tradeoff_figure(sizes: "pd.DataFrame") -> Figure:
     figure = Figure(figsize=(7, 4), layout="constrained")
-    axes, leaves, chosen = figure.subplots(), sizes["leaves"], sizes[sizes["chosen"]]
+    axes, leaves, chosen = figure.subplots(), sizes.iloc[:, 0], sizes[sizes["chosen"]]
     axes.plot(leaves, sizes["training_cost"], label="training rows", **_GUIDE)
     if "held_out_cost" in sizes:
         cost, error = sizes["held_out_cost"], sizes["standard_error"]
         axes.fill_between(leaves, cost - error, cost + error, color=_LINE, alpha=0.15, linewidth=0)
         axes.plot(leaves, cost, ".-", color=_LINE, label="held out, ± one standard error")
     own = chosen.get("held_out_cost", chosen["training_cost"])
-    axes.plot(chosen["leaves"], own, **_MARK)[0].set_label("this tree")
+    axes.plot(chosen.iloc[:, 0], own, **_MARK)[0].set_label("this model")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    _finish(axes, "Cost against size", "leaves", "cost per row")
+    _finish(axes, "Cost against size", str(leaves.name), "cost per row")
     return figure
 
 

@@ -38,11 +38,11 @@ def trees_by_size(fit: FitResult, model: FittedModel) -> list[Tree]:
     For the model's own line it is the tree that the fold chose for itself. Giving it the model's
     size, which the held-out rows helped to choose, would flatter that size.
     """
-    trees = sorted([fit.tree, *(tree for tree, _ in fit.other_sizes)], key=len)
+    trees = sorted([fit.tree, *(tree for tree, _ in fit.other_sizes)], key=lambda tree: tree.size)
     return [
         fit.tree
         if line["chosen"]
-        else [tree for tree in trees if len(tree.leaves) <= line["leaves"]][-1]
+        else [tree for tree in trees if tree.size <= line[tree.SIZE_NAME]][-1]
         for line in model.findings["tradeoff"]
     ]
 
@@ -136,8 +136,9 @@ def with_held_out_sizes(model: AnyModel, lines: list[dict[str, float]]) -> AnyMo
     """The model, with these figures in its trade-off. Without any, it is unchanged."""
     if not lines:
         return model
+    size = model.tree.SIZE_NAME
     joined = [
-        {"leaves": own["leaves"]} | new | {name: own[name] for name in own if name not in new}
+        {size: own[size]} | new | {name: own[name] for name in own if name not in new}
         for own, new in zip(model.findings["tradeoff"], lines, strict=True)
     ]
     return dataclasses.replace(model, findings=model.findings | {"tradeoff": joined})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
-from skewtree.tree.regions import Clause, Conjunction, is_everything, paths
+from skewtree.tree.regions import TOTAL, Clause, Conjunction, is_everything, paths
 
 VIEWS = ("leaves", "decisions")
 
@@ -37,6 +37,9 @@ def groups(model: FittedModel, view: str) -> list[MergedRule]:
     """The rules of a view, in reading order."""
     tree, final = model.tree, ends(model, view)
     below, found = leaves_below(model), paths(tree, model.schema)
+    if model.is_scorecard:
+        rules = [MergedRule([leaf], found[leaf]) for leaf in tree.leaves.tolist()]
+        return _ranges_merged(rules, model) if view == "decisions" else rules
     if model.is_rule_set:
         rules = [MergedRule([leaf], found[leaf]) for leaf in tree.leaves.tolist()]
         return _runs_merged(rules, model) if view == "decisions" else rules
@@ -46,6 +49,17 @@ def groups(model: FittedModel, view: str) -> list[MergedRule]:
         if final[node] and not (node and final[tree.parent[node]])
     ]
     return _merged(rules, model) if view == "decisions" else rules
+
+
+def _ranges_merged(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:
+    """Merge a scorecard's neighbouring ranges of the total that have one decision."""
+    runs = [list(run) for _, run in groupby(rules, lambda r: model.tree.labels[r.leaves[0]])]
+    merged = []
+    for run in runs:
+        ends = [rule.path[TOTAL].region for rule in (run[0], run[-1])] if runs[1:] else []
+        path = {TOTAL: Clause(ends[0]._replace(high=ends[1].high), False)} if ends else {}
+        merged.append(MergedRule([rule.leaves[0] for rule in run], path))
+    return merged
 
 
 def _runs_merged(rules: list[MergedRule], model: FittedModel) -> list[MergedRule]:

@@ -21,6 +21,8 @@ _REASONS = {
     "mdl": "a split would take more bits than it saves (mdl)",
     "total_cost": "further tests would cost more than they save (total_cost)",
     "enough_leaves": "more leaves would gain too little",
+    "max_questions": "the questions are spent (max_questions={max_questions})",
+    "enough_questions": "more questions would gain too little",
     "no_saving": "no larger tree would save enough for each added leaf to be told from noise on "
     "this many rows",
     "no_signal": "held-out rows show no link between the columns and the class",
@@ -65,7 +67,7 @@ class _Parameters(dict[str, object]):
 
 def summary(model: FittedModel) -> str:
     target = f" for {quoted(model.target)}" if model.target else ""
-    kind = "Rules" if model.is_rule_set else "Tree"
+    kind = "Rules" if model.is_rule_set else "Scorecard" if model.is_scorecard else "Tree"
     parts = [
         section("Costs", cost_lines(model)),
         section("Decision", decision_lines(model)),
@@ -151,9 +153,9 @@ def _prices(model: FittedModel) -> list[str]:
     weights = tree.weights[tree.leaves].sum(axis=1)
     paid = weights @ model.feature_costs.path_costs(tree)[tree.leaves] / (weights.sum() or 1)
     return (
-        [f"The tree's tests cost: {used}. A training row pays {amount(paid)} on average."]
+        [f"The model's tests cost: {used}. A training row pays {amount(paid)} on average."]
         if used
-        else ["The tree orders no test."]
+        else ["The model orders no test."]
     )
 
 
@@ -180,7 +182,7 @@ def _tradeoff(model: FittedModel) -> str:
         "standard_error": "±",
         "training_cost": "training cost",
     }
-    if model.recipe.parameters.get("goal") == "ranking":
+    if model.recipe.parameters.get("goal") == "ranking" or model.is_scorecard:
         names |= {"held_out_auc": "held-out AUC", "training_auc": "training AUC"}
     names = {name: title for name, title in names.items() if all(name in line for line in lines)}
     if "held_out_cost" in names:
@@ -188,14 +190,14 @@ def _tradeoff(model: FittedModel) -> str:
     show = digits_for(max(abs(line.get("training_cost", 0)) for line in lines))
     cells = [
         [
-            amount(line.get("leaves", 0)),
+            amount(line.get(model.tree.SIZE_NAME, 0)),
             *(f"{line[name]:.3f}" if name.endswith("auc") else show(line[name]) for name in names),
-            "<- this tree" * (place == own),
+            "<- this one" * (place == own),
         ]
         for place, line in enumerate(lines)
         if place in shown
     ]
-    table = aligned([["leaves", *names.values(), ""], *cells], {len(names) + 1})
+    table = aligned([[model.tree.SIZE_NAME, *names.values(), ""], *cells], {len(names) + 1})
     return "\n  ".join([f"Other sizes\n{table}", *tradeoff_sentences(model)])
 
 
@@ -208,7 +210,8 @@ def tradeoff_sentences(model: FittedModel) -> list[str]:
     best = min(lines, key=lambda line: line["held_out_cost"])
     if (gap := own["held_out_cost"] - best["held_out_cost"]) <= 0:
         return ["No other size costs less on held-out rows."]
-    size = counted(int(best["leaves"]), "leaf", "leaves")
+    name = model.tree.SIZE_NAME
+    size = counted(int(best.get(name, 0)), "question" if model.is_scorecard else "leaf", name)
     if gap <= own["standard_error"]:
         return [f"The cheapest size on held-out rows, {size}, is within one standard error of it."]
     return [f"With {size} the held-out cost is lower by more than one standard error."]

@@ -11,7 +11,7 @@ from skewtree.model.fitted_model import FittedModel, shown_risk
 from skewtree.runtime.errors import listing
 from skewtree.runtime.output import aligned
 from skewtree.tree.reach import as_reached
-from skewtree.tree.regions import RuleList
+from skewtree.tree.regions import OneLevel, RuleList
 from skewtree.tree.structure import TIE, IsMissing, Levels, Split, Tree
 from skewtree.tree.wording import STAR, branch_words, condition_words, path_words, quoted
 
@@ -108,7 +108,7 @@ def arrival(tree: Tree, node: int, schema: Schema) -> str:
     """The condition, in words, on the branch that leads to a node."""
     if node == 0:
         return "all rows"
-    if isinstance(tree, RuleList):
+    if isinstance(tree, OneLevel):
         return path_words(tree.conditions[node], schema, ordered=True)
     parent = int(tree.parent[node])
     split, position = tree.splits[parent], node - int(tree.first_child[parent])
@@ -144,6 +144,10 @@ def _outline(tree: Tree) -> Iterator[tuple[int, str, str]]:
 
 
 def model_text(model: FittedModel) -> str:
+    if model.is_scorecard:
+        from skewtree.explanation.card import card_text
+
+        return card_text(model)
     text = tree_text(model.tree, model.schema, model.classes.tolist(), shown_risk(model))
     return "\n".join([text, *against_the_counts(model)])
 
@@ -151,7 +155,12 @@ def model_text(model: FittedModel) -> str:
 def against_the_counts(model: FittedModel) -> list[str]:
     """A note on the leaves whose own rows would have had another decision, and why they do not."""
     tree, rule = model.tree, model.rule
-    if model.is_regression or model.is_rule_set or model.costs.kind == "rows" or rule.flagged >= 0:
+    if (
+        model.is_regression
+        or isinstance(tree, OneLevel)
+        or model.costs.kind == "rows"
+        or rule.flagged >= 0
+    ):
         return []
     losses = tree.weights @ rule.loss
     extra = losses[np.arange(len(tree)), tree.labels] - losses.min(axis=1)

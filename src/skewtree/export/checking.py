@@ -13,10 +13,13 @@ import pandas as pd
 from skewtree.data.changes import one_notice_of_changes
 from skewtree.data.schema import Column, spelling
 from skewtree.data.table import Table
+from skewtree.explanation.reason_lists import ReasonLists
+from skewtree.explanation.reasons import reason_columns
 from skewtree.export.connections import in_memory
 from skewtree.export.dialects import DIALECTS, dialect_name
 from skewtree.export.loading import TYPES, load
 from skewtree.export.onnx import graph_inputs, tree_onnx
+from skewtree.export.outputs import reason_names
 from skewtree.export.python import tree_python
 from skewtree.export.samples import CheckSample, sample_of
 from skewtree.export.spellings import notation_of
@@ -63,7 +66,14 @@ class Check:
 
 
 def check_export(
-    model: FittedModel, X: Any, to: str, dialect: str, connection: Any, prefix: str, options: Any
+    model: FittedModel,
+    X: Any,
+    to: str,
+    dialect: str,
+    connection: Any,
+    prefix: str,
+    options: Any,
+    lists: ReasonLists | None = None,
 ) -> Check:
     """Check an export on a table in memory, or on a file that is read with these `options`."""
     if to not in ("sql", "python", "onnx"):
@@ -73,15 +83,17 @@ def check_export(
     if not table.n_rows:
         raise SkewtreeError("The table has no rows to check.")
     if to == "sql":
-        found, checked = _run_sql(model, sample, _runnable(dialect), connection, prefix)
+        found, checked = _run_sql(model, sample, _runnable(dialect), connection, prefix, lists)
+    elif to == "python":
+        found, checked = _run_python(model, sample, table, lists)
     else:
-        found, checked = (_run_onnx if to == "onnx" else _run_python)(model, sample, table)
+        found, checked = _run_onnx(model, sample, table)
     if len(found) != table.n_rows:
         raise SkewtreeError(
             f"{checked} That gave {counted(len(found), 'row')}, where predict reads "
             f"{table.n_rows:,}. Remove what is no row of the table, such as titles and totals."
         )
-    return _compared(model, [(table, found)], checked)
+    return _compared(model, [(table, found)], checked, lists)
 
 
 def check_table(
@@ -91,13 +103,14 @@ def check_table(
     connection: Any,
     table: str | Sequence[str],
     prefix: str,
+    lists: ReasonLists | None = None,
 ) -> Check:
     """Check SQL on a table in the database. One SELECT gives each row's inputs and outputs."""
     if to != "sql" or connection is None:
         raise SkewtreeError("A `table` is for checking SQL, and needs an open `connection`.")
     syntax, schema = DIALECTS[dialect := _runnable(dialect)], model.schema
     columns = {i: schema.columns[i] for i in model.tree.used_columns}
-    outputs = [*map(syntax.name, output_columns(model, prefix))]
+    outputs = [*map(syntax.name, _compared_columns(model, prefix, lists))]
     wanted = ", ".join([*outputs, *(_fetched(each, dialect) for each in columns.values())])
 
     def parts(fetch: Callable[[int], Any]) -> Iterator[tuple[Table, list[Any]]]:
@@ -113,13 +126,13 @@ def check_table(
             )
             yield encode_table(model, frame), [row[: len(outputs)] for row in rows]
 
-    query, name = tree_sql(model, table, dialect, prefix), syntax.table(table)
+    query, name = tree_sql(model, table, dialect, prefix, lists), syntax.table(table)
     checked = f"Ran the query on {name} in {syntax.title}, and predict on that table's values."
     with _reported(syntax.title), closing(connection.cursor()) as cursor, one_notice_of_changes():
         # A cursor of DuckDB's is another session, which sees no temporary table or frame.
         session = connection if dialect == "duckdb" else cursor
         session.execute(f"SELECT {wanted} FROM ({query}) AS checked")
-        result = _compared(model, parts(session.fetchmany), checked)
+        result = _compared(model, parts(session.fetchmany), checked, lists)
     if not result.n_rows:
         raise SkewtreeError(f"The table {name} has no rows to check.")
     return result
@@ -146,10 +159,22 @@ def _series(values: Sequence[Any], column: Column, dialect: str) -> pd.Series:
     return pd.Series([*map(plain, values)], dtype=object)
 
 
-def _compared(model: FittedModel, parts: Iterable[tuple[Table, list[Any]]], checked: str) -> Check:
+def _compared_columns(model: FittedModel, prefix: str, lists: ReasonLists | None) -> list[str]:
+    """A query's outputs, without the key of its reasons."""
+    return output_columns(model, prefix, lists)[: -1 if reason_names(lists) else None]
+
+
+def _compared(
+    model: FittedModel,
+    parts: Iterable[tuple[Table, list[Any]]],
+    checked: str,
+    lists: ReasonLists | None = None,
+) -> Check:
     n_rows, n_unanswered, differing = 0, 0, []
     for table, found in parts:
-        outputs = prediction_columns(model, route(model, table)).values()
+        outputs = list(prediction_columns(model, reached := route(model, table)).values())
+        reasons = reason_columns(lists, table, reached.leaves) if lists else {}
+        outputs += (reasons[name].to_numpy(object, na_value=None) for name in reason_names(lists))
         expected = zip(*(each.tolist() for each in outputs), strict=True)
         pairs = enumerate(zip(expected, found, strict=True), n_rows)
         differing += [row for row, (ours, its) in pairs if ours != tuple(its)]
@@ -158,9 +183,11 @@ def _compared(model: FittedModel, parts: Iterable[tuple[Table, list[Any]]], chec
     return Check(n_rows, tuple(differing), checked, n_unanswered)
 
 
-def _run_python(model: FittedModel, sample: CheckSample, table: Table) -> tuple[list[Any], str]:
+def _run_python(
+    model: FittedModel, sample: CheckSample, table: Table, lists: ReasonLists | None
+) -> tuple[list[Any], str]:
     module: dict[str, Any] = {}
-    exec(tree_python(model), module)
+    exec(tree_python(model, lists), module)
     cells = sample.delimited.cells if sample.delimited else sample.cells
     named = {model.schema.names[i]: own.values for i, own in cells.items()}
 
@@ -169,7 +196,12 @@ def _run_python(model: FittedModel, sample: CheckSample, table: Table) -> tuple[
             score = module["score"]({name: values[row] for name, values in named.items()})
         except ValueError:
             return (None,)
-        return score["prediction"], score["leaf"], *score["probabilities"].values()
+        found = [score["prediction"], score["leaf"], *score["probabilities"].values()]
+        found += [score["total"]] if model.is_scorecard else []
+        for name in reason_names(lists):
+            field, rank = name.split("_")
+            found += score[f"{field}s"][int(rank) - 1 : int(rank)] or [None]
+        return tuple(found)
 
     given = "text, with None for an empty cell" if sample.delimited else "values"
     return [*map(scored, range(table.n_rows))], f"Ran the module on {sample.name}'s {given}."
@@ -191,17 +223,22 @@ def _run_onnx(model: FittedModel, sample: CheckSample, table: Table) -> tuple[li
             feed[name] = np.array([*column.levels, np.nan, new], dtype=float)[codes]
         else:
             feed[name] = np.array(table.columns[i], dtype=float)
-    predictions, leaves, *probabilities = session.run(None, feed)
-    columns = [predictions, leaves, *(probabilities[0].T if probabilities else ())]
+    columns = [column for each in session.run(None, feed) for column in np.atleast_2d(each.T)]
     found = list(zip(*(column.tolist() for column in columns), strict=True))
     return found, f"Ran the graph on {sample.name}'s values, as skewtree read them."
 
 
 def _run_sql(
-    model: FittedModel, sample: CheckSample, dialect: str, connection: Any, prefix: str
+    model: FittedModel,
+    sample: CheckSample,
+    dialect: str,
+    connection: Any,
+    prefix: str,
+    lists: ReasonLists | None,
 ) -> tuple[list[Any], str]:
     syntax, name = DIALECTS[dialect], f"skewtree_check_{uuid.uuid4().hex[:8]}"
-    query, outputs = tree_sql(model, name, dialect, prefix), output_columns(model, prefix)
+    query = tree_sql(model, name, dialect, prefix, lists)
+    outputs = _compared_columns(model, prefix, lists)
     order = f"{name}_row"
     columns = {i: model.schema.columns[i] for i in model.tree.used_columns}
     if connection is None and dialect not in ("sqlite", "duckdb"):

@@ -5,12 +5,15 @@ import textwrap
 from skewtree.explanation.text import arrival, footnotes, probability, row_count
 from skewtree.export.drawing import BLUE, class_colours, tint
 from skewtree.model.fitted_model import FittedModel
+from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.wording import STAR, quoted
 
 _WIDTH = 36
 
 
 def tree_dot(model: FittedModel) -> str:
+    if model.is_scorecard:
+        raise SkewtreeError("A scorecard has no branches for Graphviz to lay out. Draw it as SVG.")
     tree, colours = model.tree, class_colours(model)
     names, statements, marked = [quoted(label) for label in model.classes.tolist()], [], False
     for node in tree.preorder():

@@ -107,3 +107,15 @@ def tint(colour: str, strength: float) -> str:
     """The colour mixed with white, since transparency prints badly."""
     channels = (round(255 - strength * (255 - value)) for value in bytes.fromhex(colour[1:]))
     return f"#{bytes(channels).hex()}"
+
+
+def decision_colours(model: FittedModel) -> list[str]:
+    """A colour per decision. Of actions, the cheapest for the risk class is warm."""
+    if not model.costs.actions:
+        return class_colours(model)
+    ranks = np.argsort(np.argsort(-model.costs.regret[risk_position(model)], kind="stable"))
+    between = [colour for colour in _COLOURS if colour not in (BLUE, VERMILION)]
+    return [
+        BLUE if rank == 0 else VERMILION if rank == len(ranks) - 1 else between[(rank - 1) % 10]
+        for rank in ranks
+    ]

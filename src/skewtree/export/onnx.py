@@ -15,6 +15,7 @@ from skewtree.export.outputs import require_one_leaf_a_row, unique_names
 from skewtree.export.spellings import holds_text, level_spellings, missing_words, notation_of
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.extras import optional
+from skewtree.tree.card import Scorecard
 from skewtree.tree.regions import Clause, Region, RuleList, Subject, fork
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 2}, 8
@@ -42,18 +43,34 @@ def graph_inputs(model: FittedModel) -> dict[int, Input]:
 def tree_onnx(model: FittedModel) -> bytes:
     require_one_leaf_a_row(model.tree, "ONNX")
     graph, tree = _Graph(model), model.tree
-    reached = _first_rule(graph, tree) if isinstance(tree, RuleList) else _leaf(graph, model)
-    leaves = graph.add(
-        "Expand", reached, graph.add("Shape", next(iter(graph.inputs.values())).name)
+    shape = graph.add("Shape", next(iter(graph.inputs.values())).name)
+    totals = (
+        graph.add("Expand", _total(graph, tree), shape) if isinstance(tree, Scorecard) else None
     )
+    if totals and isinstance(tree, Scorecard):
+        reached = graph.constant(1)
+        for leaf, edge in enumerate(tree.edges, 2):
+            is_above = graph.add("Greater", totals, graph.constant(edge))
+            reached = graph.add("Where", is_above, graph.constant(leaf), reached)
+    else:
+        reached = _first_rule(graph, tree) if isinstance(tree, RuleList) else _leaf(graph, model)
+    leaves = graph.add("Expand", reached, shape)
     for i in tree.used_columns if model.strict else ():
         if model.schema.columns[i].has_levels:  # a leaf that does not exist makes the run fail
             new = graph.holds(Region(i, levels=frozenset({int(UNSEEN)})))
             leaves = graph.add("Where", new, graph.constant(len(tree)), leaves)
     outputs = {"prediction": model.node_predictions, "leaf": np.arange(len(tree), dtype=np.int64)}
     return graph.finished(
-        leaves, outputs | ({} if model.is_regression else {"probabilities": tree.values})
+        leaves, outputs | ({} if model.is_regression else {"probabilities": tree.values}), totals
     )
+
+
+def _total(graph: "_Graph", card: Scorecard) -> str:
+    total, zero = graph.constant(card.base), graph.constant(0)
+    for band in (band for item in card.items for band in item.bands):
+        met = reduce(partial(graph.add, "And"), map(graph.passes, band.conditions.values()))
+        total = graph.add("Add", total, graph.add("Where", met, graph.constant(band.points), zero))
+    return total
 
 
 def _leaf(graph: "_Graph", model: FittedModel) -> str:
@@ -162,7 +179,7 @@ class _Graph:
             return self.add("Or", inside, self.add("IsNaN", value))
         return self.add("Or", inside, self.add("Equal", value, self.constant(_MISSING)))
 
-    def finished(self, leaves: str, by_node: dict[str, Any]) -> bytes:
+    def finished(self, leaves: str, by_node: dict[str, Any], totals: str | None) -> bytes:
         helper = self._onnx.helper
 
         def declared(name: str, dtype: Any, *shape: int) -> Any:
@@ -170,10 +187,13 @@ class _Graph:
             return helper.make_tensor_value_info(name, kind, ["rows", *shape])
 
         inputs = [declared(n, float if m is None else object) for n, m in self.inputs.values()]
-        names, outputs = unique_names(by_node, (each.name for each in inputs)), []
+        *names, last = unique_names([*by_node, "total"], (each.name for each in inputs))
+        outputs = []
         for name, values in zip(names, by_node.values(), strict=True):
             self.add("Gather", self.constant(values), leaves, output=name)
             outputs.append(declared(name, values.dtype, *values.shape[1:]))
+        if totals:
+            outputs.append(declared(self.add("Identity", totals, output=last), np.int64))
         made = helper.make_model(
             helper.make_graph(self._nodes, "tree", inputs, outputs, self._constants),
             producer_name="skewtree",

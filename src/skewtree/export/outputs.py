@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
+from skewtree.explanation.reason_lists import ReasonLists
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.tree.structure import Tree
@@ -26,6 +27,14 @@ def unique_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
         names.append(next(each for each in tries if each.casefold() not in used))
         used.add(names[-1].casefold())
     return names
+
+
+def reason_names(lists: ReasonLists | None) -> list[str]:
+    """As `explain` names the codes and the reasons."""
+    fields = ("code", "reason") if lists and lists.codes else ("reason",)
+    return [
+        f"{field}_{rank + 1}" for rank in range(lists.width if lists else 0) for field in fields
+    ]
 
 
 def require_one_leaf_a_row(tree: Tree, target: str) -> None:

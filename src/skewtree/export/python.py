@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from importlib import resources
 from typing import Any
 
 from skewtree.data.schema import Column
 from skewtree.data.words import folded
+from skewtree.explanation.reason_lists import ReasonLists
 from skewtree.explanation.text import model_text
 from skewtree.export.spellings import (
     date_layouts,
@@ -17,13 +19,14 @@ from skewtree.export.spellings import (
     takes_truths,
 )
 from skewtree.model.fitted_model import FittedModel
-from skewtree.tree.regions import Region, RuleList, fork
+from skewtree.tree.card import Scorecard
+from skewtree.tree.regions import Clause, OneLevel, Region, RuleList, fork
 from skewtree.tree.structure import TIE
 from skewtree.tree.wording import printable
 
 
-def tree_python(model: FittedModel) -> str:
-    tables = _tables(model)
+def tree_python(model: FittedModel, lists: ReasonLists | None = None) -> str:
+    tables = _tables(model, lists)
 
     def filled(line: re.Match[str]) -> str:
         table = tables[line[2]]
@@ -63,7 +66,7 @@ def _written(column: Column) -> dict[str, Any]:
     return {name: fact for name, fact in facts.items() if fact}
 
 
-def _tables(model: FittedModel) -> dict[str, Any]:
+def _tables(model: FittedModel, lists: ReasonLists | None) -> dict[str, Any]:
     tree, names, rule = model.tree, model.schema.names, model.rule
 
     def case(region: Region, outcome: int) -> tuple[Any, ...]:
@@ -71,9 +74,13 @@ def _tables(model: FittedModel) -> dict[str, Any]:
         read = names[subject] if isinstance(subject, int) else [(f, names[i]) for f, i in subject]
         return read, low, high, levels and set(levels), outcome
 
-    splits, shares = {}, {}
+    def conditions(clauses: Iterable[Clause]) -> list[tuple[Any, ...]]:
+        return [case(clause.region, clause.missing) for clause in clauses]
+
+    splits, shares, card = {}, {}, tree if isinstance(tree, Scorecard) else None
+    groups = lists.groups(tree.leaves.tolist()) if lists and lists.width else ()
     rules = tree.conditions[1:] if isinstance(tree, RuleList) else ()
-    for node in [] if rules else tree.bottom_up()[::-1]:
+    for node in [] if isinstance(tree, OneLevel) else tree.bottom_up()[::-1]:
         ways, children = fork(tree, node, model.schema), tree.children(node)
         cases = [case(region, children[branch]) for region, branch in ways.cases]
         splits[node] = cases, None if ways.missing is None else children[ways.missing]
@@ -92,10 +99,18 @@ def _tables(model: FittedModel) -> dict[str, Any]:
         },
         "WRITTEN": {column.name: own for column in used if (own := _written(column))},
         "SPLITS": splits,
-        "CONDITIONS": {
-            leaf: [case(clause.region, clause.missing) for clause in path.values()]
-            for leaf, path in enumerate(rules, 1)
+        "CONDITIONS": {leaf: conditions(path.values()) for leaf, path in enumerate(rules, 1)},
+        "POINTS": {
+            (number, place): (conditions(band.conditions.values()), band.points)
+            for number, item in enumerate(card.items if card else ())
+            for place, band in enumerate(item.bands)
         },
+        "TOTALS": {"base": card.base, "edges": list(card.edges)} if card else {},
+        "REASONS": {
+            tuple(leaves): [(conditions(each.tests), each.code, each.words) for each in own]
+            for leaves, own in groups
+        },
+        "N_REASONS": lists.width if lists else 0,
         "LEAVES": {leaf: (predictions[leaf], probabilities[leaf]) for leaf in tree.leaves.tolist()},
         "CLASSES": model.classes.tolist(),
         "STRICT": model.strict,

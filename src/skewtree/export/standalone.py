@@ -1,4 +1,4 @@
-"""A decision tree or rule set exported by skewtree. It needs nothing but Python 3.11 or later.
+"""A tree, scorecard or rule set exported by skewtree. It needs only Python 3.11 or later.
 
     predict({"age": 31, "purpose": "car"})    # the decision, or a regression tree's number
     score({"age": 31, "purpose": "car"})      # the same with the leaf and the probabilities
@@ -21,6 +21,13 @@ SPLITS: dict[int, Any] = {}
 #: For a rule set, by leaf: the conditions of each rule. A row takes the first that it meets.
 #: A condition is as a case, and ends in whether a missing value passes.
 CONDITIONS: dict[int, Any] = {}
+#: For a scorecard, by item and band: its conditions and its points.
+POINTS: dict[Any, Any] = {}
+#: The points that every total starts from, and the highest total of each leaf but the last.
+TOTALS: dict[str, Any] = {}
+#: By leaves: the conditions, code and words of each reason, strongest first; and how many to give.
+REASONS: dict[Any, Any] = {}
+N_REASONS: int = 0
 #: By leaf: the prediction and the probabilities.
 LEAVES: dict[int, Any] = {}
 CLASSES: list[Any] = []
@@ -46,9 +53,15 @@ def predict(row: Any) -> Any:
 
 
 def score(row: Any) -> dict[str, Any]:
-    """A row's `prediction`, its `leaf`, and its `probabilities` by class."""
+    """A row's `prediction`, its `leaf`, and its `probabilities` by class.
+
+    A scorecard adds its `total`. If it was exported with them, there are `reasons` and `codes`.
+    """
     values = {name: _read(row[name], name, *column) for name, column in COLUMNS.items()}
-    parts, pending = [], [(0, 1.0)]
+    parts, pending, more = [], [(0, 1.0)], dict[str, Any]()
+    if TOTALS:
+        total = TOTALS["base"] + sum(n for tests, n in POINTS.values() if _meets(values, tests))
+        pending, more = [(1 + sum(total > edge for edge in TOTALS["edges"]), 1.0)], {"total": total}
     for start, share in pending:
         if (node := _descend(start, values)) in LEAVES:
             parts.append((node, share))
@@ -57,12 +70,19 @@ def score(row: Any) -> dict[str, Any]:
     leaf = min(parts, key=lambda part: (-round(part[1] * 1e12), part[0]))[0]
     prediction, by_class = _blend(parts) if parts[1:] else LEAVES[leaf]
     probabilities = dict(zip(CLASSES, by_class, strict=False))
-    return {"prediction": prediction, "leaf": leaf, "probabilities": probabilities}
+    for listed in (own for leaves, own in REASONS.items() if leaf in leaves):
+        found = [each for each in listed if _meets(values, each[0])][:N_REASONS]
+        more |= {"reasons": [each[2] for each in found], "codes": [each[1] for each in found]}
+    return {"prediction": prediction, "leaf": leaf, "probabilities": probabilities} | more
+
+
+def _meets(values: dict[str, float], conditions: Any) -> bool:
+    return all(_holds(values, *condition) for condition in conditions)
 
 
 def _descend(node: int, values: dict[str, float]) -> int:
     for leaf, conditions in CONDITIONS.items():
-        if all(_holds(values, *condition) for condition in conditions):
+        if _meets(values, conditions):
             return leaf
     while node in SPLITS:
         cases, otherwise = SPLITS[node]

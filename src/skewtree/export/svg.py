@@ -16,6 +16,7 @@ import numpy as np
 from skewtree.explanation.merging import ends, leaves_below
 from skewtree.explanation.node_counts import NodeCounts
 from skewtree.explanation.text import against_the_counts, arrival, footnotes, percent, row_count
+from skewtree.export.card_svg import card_svg
 from skewtree.export.documents import Picture
 from skewtree.export.drawing import (
     BLUE,
@@ -84,6 +85,10 @@ def tree_svg(
     model: FittedModel, seen: NodeCounts, view: str, max_leaves: int | None, root: int
 ) -> Picture:
     tree, given = model.tree, {"max_leaves": max_leaves, "root": root}
+    if model.is_scorecard:
+        if root or view != "leaves":
+            raise SkewtreeError("A scorecard has no branches to fold or to start from.")
+        return card_svg(model, seen)
     if (root := whole(given, "root", 0)) >= len(tree):
         raise SkewtreeError(f"root must be a node from 0 to {len(tree) - 1}, not {root}.")
     most = limit(given, "max_leaves", 2) or math.inf

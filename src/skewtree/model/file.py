@@ -15,6 +15,7 @@ from skewtree.model.from_document import Loaded, from_document
 from skewtree.model.migration import document_in
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.output import replacing
+from skewtree.tree.card import Band, Scorecard
 from skewtree.tree.regions import Clause, RuleList
 from skewtree.tree.structure import Condition, DecisionRule, IsMissing, Levels, Linear, Tree
 
@@ -124,9 +125,21 @@ def _nodes(
             n in locked,
             n in overridden,
             _clauses(tree, n, schema),
+            _card(tree, schema) if n == 0 and isinstance(tree, Scorecard) else None,
         )
         for n, (counts, weights, values, label) in enumerate(rows)
     ]
+
+
+def _card(card: Scorecard, schema: Schema) -> stored.Card:
+    def band(own: Band) -> stored.Band:
+        return stored.Band([_clause(c, [], schema) for c in own.conditions.values()], own.points)
+
+    items = [
+        stored.Item([*map(band, item.bands)], item.counts.tolist(), item.weights.tolist())
+        for item in card.items
+    ]
+    return stored.Card(card.n_questions, card.base, items, list(card.edges))
 
 
 def _clauses(tree: Tree, node: int, schema: Schema) -> list[stored.Clause] | None:

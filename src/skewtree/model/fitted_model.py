@@ -22,7 +22,8 @@ from skewtree.model.recipe import Recipe
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.runtime.options import whole
-from skewtree.tree.regions import RuleList, columns_of
+from skewtree.tree.card import Scorecard
+from skewtree.tree.regions import OneLevel, RuleList, columns_of
 from skewtree.tree.structure import DecisionRule, Tree
 
 if TYPE_CHECKING:
@@ -84,6 +85,18 @@ class FittedModel:
     def is_rule_set(self) -> bool:
         """Whether it is an ordered list of rules, which has no splits, rather than a tree."""
         return isinstance(self.tree, RuleList)
+
+    @property
+    def is_scorecard(self) -> bool:
+        """Whether it adds up points. Its leaves are then ranges of the total, from the lowest."""
+        return isinstance(self.tree, Scorecard)
+
+    @property
+    def n_questions(self) -> int:
+        """Its size in tests: a card's questions, a tree's splits or a rule set's conditions."""
+        if isinstance(self.tree, RuleList):
+            return self.tree.n_conditions
+        return self.tree.size if self.is_scorecard else len(self.tree.bottom_up())
 
     @property
     def risk(self) -> Level | None:
@@ -293,9 +306,9 @@ class FittedModel:
         >>> model.next_tests(X[["age"]].head(2))["test"].tolist()
         ['checking_status', 'checking_status']
         """
-        if self.is_rule_set:
+        if isinstance(self.tree, OneLevel):
             raise SkewtreeError(
-                "A rule set puts its columns in no order. Only a tree has a next test."
+                "A rule set or scorecard puts its columns in no order. Only a tree has a next test."
             )
         return next_tests(self, X, [unavailable] if isinstance(unavailable, str) else unavailable)
 
@@ -348,24 +361,45 @@ class FittedModel:
         >>> st.AutoTreeClassifier().fit(X, y).model_.with_leaves(2).get_n_leaves()
         2
         """
+        return self._with_size("leaves", whole({"leaves": leaves}, "leaves", 1))
+
+    def with_questions(self, questions: int) -> Self:
+        """For a scorecard: the best card with at most so many questions, without a refit.
+
+        Parameters
+        ----------
+        questions : int
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> st.ScorecardClassifier().fit(X, y).model_.with_questions(2).n_questions
+        2
+        """
+        return self._with_size("questions", whole({"questions": questions}, "questions", 0))
+
+    def _with_size(self, name: str, size: int) -> Self:
+        if name != self.tree.SIZE_NAME:
+            raise SkewtreeError(f"This model is sized by its {self.tree.SIZE_NAME}, not by {name}.")
         if self.edits:
-            raise SkewtreeError("Another size would lose this tree's edits. Resize before editing.")
+            raise SkewtreeError("Another size would lose the model's edits. Resize before editing.")
         self._finding("tradeoff", "the automatic method")
-        trees = sorted(((self.tree, self.rule), *self.other_sizes), key=lambda each: len(each[0]))
-        leaves = whole({"leaves": leaves}, "leaves", 1)
-        small_enough = [each for each in trees if len(each[0].leaves) <= leaves]
+        trees = sorted(((self.tree, self.rule), *self.other_sizes), key=lambda each: each[0].size)
+        small_enough = [each for each in trees if each[0].size <= size]
         if not small_enough:
             raise SkewtreeError("The model's file has no smaller tree. Fit it again.")
         tree, rule = small_enough[-1]
         lines = [
-            line | {"chosen": line.get("leaves") == len(tree.leaves)}
-            for line in self.findings["tradeoff"]
+            line | {"chosen": line.get(name) == tree.size} for line in self.findings["tradeoff"]
         ]
         return dataclasses.replace(
             self,
             tree=tree,
             rule=rule,
-            recipe=self.recipe.changed(leaves=leaves),
+            recipe=self.recipe.changed(**{name: size}),
             other_sizes=tuple(other for other in trees if other[0] is not tree),
             stops={"resized": len(tree.leaves)},
             findings=self.findings | {"tradeoff": lines},
@@ -398,7 +432,7 @@ class FittedModel:
         (['bad'], ['good'])
         """
         masses = self.tree.weights[self.tree.children(node)] * self.costs.class_costs
-        if len(masses) != 2 or self.is_rule_set:
+        if len(masses) != 2 or isinstance(self.tree, OneLevel):
             raise SkewtreeError(f"Node {node} is not a two-way split.")
         left, right = masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300)
         return self.classes[(left >= right) & (left > 0)].tolist(), self.classes[
@@ -442,6 +476,7 @@ class FittedModel:
         """Each column's share of the criterion's total gain; all 0 for a single leaf.
 
         A rule's gain is the information in its rows' classes, which its conditions share equally.
+        On a scorecard, a column's gain is the variance of its points.
         """
         totals = np.zeros(len(self.schema.columns))
         if isinstance(self.tree, RuleList):
@@ -449,6 +484,10 @@ class FittedModel:
             for path, gain in zip(self.tree.conditions, gains, strict=True):
                 for columns in map(columns_of, path):
                     totals[columns] += gain / len(path) / len(columns)
+        for item in self.tree.items if isinstance(self.tree, Scorecard) else ():
+            masses = item.weights @ self.costs.class_costs
+            spread = masses @ (item.points - item.points @ masses / (masses.sum() or 1)) ** 2
+            totals[item.columns] += spread / len(item.columns)
         for split, gain in zip(self.tree.splits, self.tree.gains.tolist(), strict=True):
             if split is not None:
                 totals[list(split.columns)] += gain / len(split.columns)
@@ -475,6 +514,9 @@ def shown_risk(model: FittedModel) -> int | None:
 
 
 def size_words(model: FittedModel) -> str:
+    if model.is_scorecard:
+        columns = counted(len(model.tree.used_columns), "column")
+        return f"{counted(model.n_questions, 'question')} on {columns}"
     if isinstance(model.tree, RuleList):
         rules = counted(model.get_n_leaves(), "rule")
         return f"{rules}, {counted(model.tree.n_conditions, 'condition')}"
@@ -501,13 +543,15 @@ def route(model: FittedModel, table: Table, n_jobs: int | None = None) -> "Reach
 
 
 def output_names(model: FittedModel) -> list[str]:
-    return ["prediction", "leaf", *(f"p_{spelling(label)}" for label in model.classes.tolist())]
+    probabilities = (f"p_{spelling(label)}" for label in model.classes.tolist())
+    return ["prediction", "leaf", *probabilities, *["total"] * model.is_scorecard]
 
 
 def prediction_columns(model: FittedModel, reached: "Reach") -> dict[str, Any]:
     """The columns of `predict_frame`."""
     probabilities = map(reached.mean_of, model.tree.values.T[: len(model.classes)])
     columns = [model._predictions(reached), reached.leaves, *probabilities]
+    columns += [] if reached.totals is None else [reached.totals]
     return dict(zip(output_names(model), columns, strict=True))
 
 

@@ -73,8 +73,32 @@ class Clause(Part, kw_only=True):
     #: Whether levels that training never saw pass, and whether a missing value does.
     unseen: bool = False
     missing: bool = False
-    #: By class, the training weight that meets this condition and the rule's earlier ones.
-    weights: list[Amount]
+    #: In a rule, by class, the training weight that meets this condition and the earlier ones.
+    weights: list[Amount] = []
+
+
+Points = Annotated[int, Meta(ge=-(10**9), le=10**9)]
+
+
+class Band(Part):
+    conditions: Annotated[list[Clause], Meta(min_length=1, max_length=2)]
+    points: Points
+
+
+class Item(Part):
+    bands: Annotated[list[Band], Meta(min_length=1)]
+    #: The training rows and their weight by band, and last those in no band, and by class.
+    counts: list[list[Amount]]
+    weights: list[list[Amount]]
+
+
+class Card(Part):
+    """A scorecard. Node `i + 1` takes the totals up to `edges[i]`, and the last node the rest."""
+
+    questions: Position
+    base: Points
+    items: list[Item]
+    edges: list[Points]
 
 
 class Node(Part):
@@ -90,12 +114,16 @@ class Node(Part):
     overridden: bool = False
     #: In a rule set, every node after the first is a rule. The last has an empty list.
     conditions: list[Clause] | None = None
+    #: In a scorecard's first node.
+    card: Card | None = None
 
 
 class Edit(Part):
     """One call of an `Editor`. `node` is its number in the tree before that edit."""
 
-    action: Literal["split", "collapse", "regrow", "lock", "unlock", "override"]
+    action: Literal[
+        "split", "collapse", "regrow", "lock", "unlock", "override", "set_points", "move_cut"
+    ]
     node: Position
     words: str
     arguments: dict[str, Any] = {}

@@ -16,6 +16,7 @@ from skewtree.model.fitted_model import FittedModel
 from skewtree.model.recipe import Recipe
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Array, Floats
+from skewtree.tree.card import Band, Item, Scorecard, are_apart_and_whole
 from skewtree.tree.regions import Clause, Conjunction, Region, RuleList, Subject, nothing
 from skewtree.tree.structure import (
     DecisionRule,
@@ -54,8 +55,9 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
     _require(not (is_rule_set and of_trees), "a rule set has parts that only a tree can have")
     rules = document.other_rules or [document.rule] * len(document.other_sizes)
     _require(len(rules) == len(document.other_sizes), "the other sizes do not have a rule each")
+    read = _rule_list if is_rule_set else _card if document.nodes[0].card else _tree
     return kind(
-        tree=(_rule_list if is_rule_set else _tree)(document.nodes, schema, k),
+        tree=read(document.nodes, schema, k),
         schema=schema,
         classes=classes,
         target=document.target,
@@ -68,7 +70,7 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
         feature_costs=None if document.tests is None else _feature_costs(document.tests, schema),
         findings=document.findings,
         other_sizes=tuple(
-            (_tree(nodes, schema, k), _rule(rule, k))
+            (read(nodes, schema, k), _rule(rule, k))
             for nodes, rule in zip(document.other_sizes, rules, strict=True)
         ),
         edits=tuple(document.edits),
@@ -124,6 +126,7 @@ def _tree(nodes: list[stored.Node], schema: Schema, k: int) -> Tree:
     for number, node in enumerate(nodes):
         _require(number < expected, f"node {number} is not the child of any node")
         _require(node.conditions is None, f"node {number} of a tree has a rule's conditions")
+        _require(node.card is None, f"node {number} of a tree has a scorecard")
         _require(not (node.overridden and node.split), f"node {number} is overridden but no leaf")
         splits.append(split := reader.split(node.split) if node.split else None)
         if node.split and split:
@@ -152,6 +155,32 @@ def _rule_list(nodes: list[stored.Node], schema: Schema, k: int) -> RuleList:
         narrowing=tuple(
             _matrix([clause.weights for clause in each], len(each), k, "weights") for each in saved
         ),
+    )
+
+
+def _card(nodes: list[stored.Node], schema: Schema, k: int) -> Scorecard:
+    reader, saved = _ConditionReader(schema), nodes[0].card
+    _require(saved and k == 2, "a scorecard needs its points and two classes")
+    assert saved is not None
+    _require(
+        not any(node.split or node.locked or node.overridden or node.conditions for node in nodes),
+        "a scorecard has parts that only a tree can have",
+    )
+    edges = tuple(saved.edges)
+    fits = len(edges) == len(nodes) - 2 and saved.edges == sorted(set(edges))
+    _require(fits, "a scorecard's edges do not ascend from each range to the next")
+    items = []
+    for own in saved.items:
+        bands = tuple(Band(reader.path(band.conditions), band.points) for band in own.bands)
+        subjects = {tuple(band.conditions) for band in bands}
+        is_plain = len(subjects) == 1 and all(isinstance(s, int) for s in subjects.pop())
+        _require(is_plain, "the bands of a scorecard's item are not on the same columns")
+        _require(are_apart_and_whole(bands, schema), "an item's bands overlap, or leave a gap")
+        sums = (_matrix(each, len(bands) + 1, k, "counts") for each in (own.counts, own.weights))
+        items.append(Item(bands, *sums))
+    arrays = _node_arrays(nodes, k)
+    return Scorecard(
+        (None,) * len(nodes), *arrays, saved.base, tuple(items), edges, saved.questions
     )
 
 

@@ -31,6 +31,8 @@ class Reach(NamedTuple):
     #: The rows that are spread over several leaves.
     spread: Integers
     batches: Callable[[], Iterable[_Batch]]
+    #: On a scorecard, each row's total.
+    totals: Integers | None = None
 
     def mean_of(self, by_node: Floats) -> Floats:
         """For each row, `by_node` at its leaf, or the weighted mean over its leaves."""
@@ -80,6 +82,9 @@ def cheapest(losses: Floats, shares: Floats) -> Integers:
 
 
 def reach(router: Router, table: Table, n_jobs: int | None = 1, rows: Array | None = None) -> Reach:
+    if router.scorer is not None:
+        totals = router.scorer.totals(table, rows, n_jobs)
+        return Reach(router.leaves_of(totals), totals[:0], tuple, totals)
     tree, nodes = router.tree, router.descend(table, n_jobs, rows)
     spread = np.flatnonzero(tree.n_children[nodes]) if tree.spreads else nodes[:0]
     if not len(spread):

@@ -16,6 +16,8 @@ from skewtree.tree.structure import TIE, Condition, IsMissing, Levels, Linear, S
 Terms = tuple[tuple[float, int], ...]
 #: What a condition reads: a column, or a weighted sum.
 Subject = int | Terms
+#: A scorecard's total, which is the subject of its leaves' conditions.
+TOTAL: Subject = ()
 
 
 class Region(NamedTuple):
@@ -211,8 +213,18 @@ def are_disjoint(first: Conjunction, second: Conjunction) -> bool:
     return any(clause.is_impossible for clause in shared)
 
 
+class OneLevel(Tree):
+    """A root and its leaves, which are reached by their own `conditions` and not by a split."""
+
+    conditions: tuple["Conjunction", ...]
+
+    @cached_property
+    def n_children(self) -> Integers:
+        return (np.arange(len(self)) == 0) * (len(self) - 1)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
-class RuleList(Tree):
+class RuleList(OneLevel):
     """Node 0 is all rows, and leaf `i` is rule `i`. A row goes to the first rule that it meets.
 
     The last rule has no conditions, so it is the default. A rule's counts are those of the rows
@@ -229,10 +241,6 @@ class RuleList(Tree):
         super().__post_init__()
         if len(self.conditions) != len(self) or self.conditions[0] or self.conditions[-1]:
             raise ValueError("the root and the default rule must have no conditions")
-
-    @cached_property
-    def n_children(self) -> Integers:
-        return (np.arange(len(self)) == 0) * (len(self) - 1)
 
     @cached_property
     def used_columns(self) -> tuple[int, ...]:
@@ -252,7 +260,7 @@ class RuleList(Tree):
 
 def paths(tree: Tree, schema: Schema) -> list[Conjunction]:
     """A path for each node. In a rule list, a row takes the first of them that holds."""
-    if isinstance(tree, RuleList):
+    if isinstance(tree, OneLevel):
         return list(tree.conditions)
     found: list[Conjunction] = [{}]
     for node in np.flatnonzero(tree.n_children).tolist():

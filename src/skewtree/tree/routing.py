@@ -11,8 +11,10 @@ from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.runtime.jit import cell, inlined, kernel, step
 from skewtree.runtime.threads import Threads
-from skewtree.tree.regions import RuleList
+from skewtree.tree.card import Scorecard
+from skewtree.tree.regions import OneLevel, RuleList
 from skewtree.tree.rule_matching import Matcher
+from skewtree.tree.scoring import Scorer
 from skewtree.tree.structure import Condition, IsMissing, Levels, Split, Threshold, Tree
 
 LEAF, THRESHOLD, LEVELS, IS_MISSING, LINEAR = range(5)
@@ -206,12 +208,13 @@ class SplitRouter:
 
 
 class Router:
-    """Routes rows through a tree or a rule list."""
+    """Routes rows through a tree, a rule list or a scorecard."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self._matcher = Matcher(tree.conditions[1:-1]) if isinstance(tree, RuleList) else None
-        if self._matcher is None:
+        self.scorer = Scorer(tree.base, tree.items) if isinstance(tree, Scorecard) else None
+        if not isinstance(tree, OneLevel):
             children, heaviest = tree.first_child.tolist(), tree.heaviest_branch.tolist()
             self._routes = pack(tree.splits, children, heaviest)
 
@@ -221,6 +224,11 @@ class Router:
             type(split.condition) is Threshold and not split.surrogates
             for split in filter(None, self.tree.splits)
         )
+
+    def leaves_of(self, totals: Integers) -> Integers:
+        """For a scorecard."""
+        assert isinstance(self.tree, Scorecard)
+        return 1 + np.searchsorted(self.tree.edges, totals)
 
     def descend(
         self,
@@ -232,6 +240,8 @@ class Router:
         """The leaf that each row reaches from `start`, or the node that spreads it."""
         if self._matcher is not None:
             return 1 + self._matcher.first_met(table, rows, n_jobs)
+        if self.scorer is not None:
+            return self.leaves_of(self.scorer.totals(table, rows, n_jobs))
         listed = _ALL_ROWS if rows is None else rows.astype(np.int64)
         nodes = np.full(table.n_rows if rows is None else len(rows), start, dtype=np.int64)
         if len(nodes) <= _FEW_ROWS:

@@ -62,7 +62,7 @@ class Matcher:
 
     def first_met(self, table: Table, rows: Array | None, n_jobs: int | None = 1) -> Integers:
         """Each row's rule, counting from 0."""
-        rows = np.arange(table.n_rows) if rows is None else rows.astype(np.int64)
+        rows = np.arange(table.n_rows) if rows is None else rows.astype(np.int64, copy=False)
         found, subjects = np.empty(len(rows), dtype=np.int64), self._read(table)
 
         def task(_: int, start: int, stop: int) -> None:

@@ -108,6 +108,9 @@ class Tree:
     #: What each split adds to the whole tree's score under its criterion; 0 for a leaf.
     gains: Floats
 
+    #: What `size` counts.
+    SIZE_NAME = "leaves"
+
     def __post_init__(self) -> None:
         for array in (self.counts, self.weights, self.values, self.labels, self.gains):
             if len(array) != len(self.splits):
@@ -119,6 +122,10 @@ class Tree:
 
     def __len__(self) -> int:
         return len(self.splits)
+
+    @property
+    def size(self) -> int:
+        return len(self.leaves)
 
     @cached_property
     def n_children(self) -> Integers:

@@ -10,6 +10,7 @@ from skewtree.data.schema import CLOCK, UNSEEN, Column, Schema, spelling
 from skewtree.data.units import TIMES
 from skewtree.runtime.errors import counted
 from skewtree.tree.regions import (
+    TOTAL,
     Clause,
     Conjunction,
     Region,
@@ -77,6 +78,8 @@ def _time_words(seconds: float, is_clock: bool) -> str:
 def subject_words(subject: Subject, schema: Schema) -> str:
     if isinstance(subject, int):
         return quoted(schema.columns[subject].name)
+    if subject == TOTAL:
+        return "total"
     terms = (_term(factor, schema.columns[column].name) for factor, column in subject)
     return " ".join(terms).removeprefix("+ ")
 
@@ -178,6 +181,8 @@ def clause_parts(clause: Clause, schema: Schema) -> tuple[str, str]:
     if region.is_empty or is_everything(region, schema) or clause.surrogate_rules or clause.in_part:
         return main, words[len(main) :]
     unseen = clause.missing if region.levels is None else UNSEEN in region.levels
+    if region.subject == TOTAL:
+        return words, ""
     if any(schema.columns[column].missing_share != 0 for column in columns_of(region.subject)):
         return main, " or missing" * clause.missing + STAR * bool(unseen and region.levels)
     return main, STAR * unseen if unseen == clause.missing else words[len(main) :]

@@ -1,0 +1,69 @@
+"""From a search's models of each size to a fit: their decision rules, and the size to show."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.auto.teaching import Teaching
+from skewtree.costs.decisions import FittedDecision
+from skewtree.growth.fit import FitResult, fit_decision
+from skewtree.growth.settings import Settings
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import DecisionRule, Tree
+
+
+class Sizes(NamedTuple):
+    """The best model of each size. Each is finished when it is asked for."""
+
+    sizes: list[int]
+    chosen: int
+    #: Why the chosen one is no larger.
+    reason: str
+    #: The model of a size from whose probabilities a threshold can be set.
+    provisional: Callable[[int], Tree]
+    #: The model of a size under such a rule, or else under the settings' own, with that rule.
+    decided: Callable[[int, DecisionRule | None], tuple[Tree, DecisionRule]]
+    teaching: Teaching | None = None
+
+
+def fit_of_sizes(
+    found: Sizes,
+    search: Callable[[TrainingSet], Sizes],
+    training: TrainingSet,
+    settings: Settings,
+    every_size: bool,
+) -> FitResult:
+    """`search` repeats on a fold what gave `found`.
+
+    With `every_size`, the models of the other sizes come along, and the teaching.
+    """
+    by_fold: list[Sizes] = []
+
+    def finished(size: int) -> tuple[Tree, DecisionRule]:
+        """A rule that is set from predictions holds for one size. All sizes share its folds."""
+        turns, rule = iter(range(2**31)), None
+
+        def refit(part: TrainingSet) -> Tree:
+            if (turn := next(turns)) == len(by_fold):
+                by_fold.append(search(part))
+            fold = by_fold[turn]
+            within = max(each for each in fold.sizes if each <= size)
+            return fold.provisional(fold.chosen if size == found.chosen else within)
+
+        if isinstance(settings.decision, FittedDecision):
+            rule = fit_decision(training, settings, found.provisional(size), refit)
+        return found.decided(size, rule)
+
+    (tree, rule), reason = finished(found.chosen), found.reason
+    by_size = {tree.size: (tree, rule)}
+    for size in found.sizes if every_size or settings.leaves is not None else ():
+        if size != found.chosen:  # finishing can bring several sizes down to one
+            other = finished(size)
+            by_size.setdefault(other[0].size, other)
+    if settings.leaves is not None:
+        small_enough = [size for size in by_size if size <= settings.leaves]
+        (tree, rule), reason = by_size[max(small_enough)], "resized"
+    others = (by_size[size] for size in sorted(by_size) if size != tree.size)
+    fit = FitResult(tree, rule, training.costs, {reason: len(tree.leaves)}, {}, np.empty(0))
+    return fit._replace(other_sizes=tuple(others), teaching=found.teaching) if every_size else fit

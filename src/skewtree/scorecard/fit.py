@@ -1,0 +1,138 @@
+"""A scorecard from end to end: the best card of each size, and the choice among them."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from skewtree.auto.every_size import Sizes, fit_of_sizes
+from skewtree.auto.sample import draw_sample
+from skewtree.auto.sizes import rows_worth
+from skewtree.auto.split_graph import SplitGraph
+from skewtree.auto.teaching import graph_for, taught
+from skewtree.costs.decisions import MinCost
+from skewtree.growth.fit import FitResult
+from skewtree.growth.settings import Settings
+from skewtree.runtime.arrays import Integers
+from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.scorecard.points import ItemMaker, Scale
+from skewtree.scorecard.search import Model, Regression, Search
+from skewtree.scorecard.table import Totals, totals_of
+from skewtree.training.training_set import TrainingSet
+from skewtree.tree.card import Scorecard
+from skewtree.tree.prediction import decide
+from skewtree.tree.structure import DecisionRule
+
+#: A question must lower the log loss by this share of a constant's, and by so many rows' worth.
+_PRICE, _PRICE_IN_ROWS = 0.0003, 0.25
+#: With priced tests, the share of the log loss beside the cost, and a question's price in rows.
+_ENTROPY_WITH_TESTS, _BET_ROWS = 0.1, 1.0
+
+
+def learn_card(
+    training: TrainingSet,
+    settings: Settings,
+    scale: Scale,
+    sign: int,
+    threads: Threads,
+    every_size: bool = False,
+) -> FitResult:
+    """Points rise with the probability of the second class, or fall if `sign` is -1."""
+
+    def search(part: TrainingSet) -> Sizes:
+        with one_blas_thread():
+            return _cards(part, settings, scale, sign, threads)
+
+    with one_blas_thread():
+        return fit_of_sizes(search(training), search, training, settings, every_size)
+
+
+def _cards(
+    training: TrainingSet, settings: Settings, scale: Scale, sign: int, threads: Threads
+) -> Sizes:
+    assert settings.max_leaves is not None
+    most, sample = settings.max_leaves - 1, draw_sample(training, settings.seed)
+    teaching = taught(training, settings, threads, sample)
+    soft, sizes, chosen, reason = None, [0], 0, "no_signal"
+    if teaching is not None:
+        rows, soft = rows_worth(sample, teaching.effect), teaching.soft_labels(2)
+        price = _PRICE + _PRICE_IN_ROWS / rows
+        graph = graph_for(teaching, training, settings, price)
+        regression = Regression(graph, rows)
+        models = list(Search(graph, regression).models(most))
+        maker = ItemMaker(graph, regression, training.schema, price)
+        losses = np.array([_loss(model, graph) for model in models])
+        price += _BET_ROWS / rows * (training.feature_costs is not None)
+        sizes = list(range(len(models)))
+        chosen = int(np.argmin(losses + price * np.arange(len(models))))
+        reason = "max_questions" if chosen == most else "enough_questions"
+
+    @cache
+    def totals(size: int) -> Totals:
+        items, count = maker.items(models[size], scale, sign) if size else ((), 0)
+        return with_base_score(totals_of(0, items, count, training, soft, sign), scale, sign)
+
+    return Sizes(
+        sizes,
+        chosen,
+        reason,
+        lambda size: provisional(totals(size), training),
+        lambda size, rule: decided(totals(size), rule, training, settings, sign),
+        teaching,
+    )
+
+
+def _loss(model: Model, graph: SplitGraph) -> float:
+    """The log loss, or with priced tests mostly the cost, as a share of a constant's."""
+    objective = graph.objective
+    if (prices := objective.feature_costs) is None:
+        return model.loss
+    chances = np.tanh(model.scores / 2)[:, None] * [-0.5, 0.5] + 0.5
+    regrets = graph.masses[:, :2] @ objective.regret
+    mistakes = regrets[np.arange(len(regrets)), (chances @ objective.regret).argmin(axis=1)].sum()
+    paid = prices.added((), sorted({each.cut.feature for each in model.questions}))
+    cost = (mistakes + paid * graph.root.sums[:2] @ objective.weight) / objective.cost
+    return float((1 - _ENTROPY_WITH_TESTS) * cost + _ENTROPY_WITH_TESTS * model.loss)
+
+
+def with_base_score(totals: Totals, scale: Scale, sign: int) -> Totals:
+    """With the base that puts the base score at the base odds, if the scale has one."""
+    if scale.base_score is None:
+        return totals
+    odds = sign * np.log(totals.values[:, 1] / totals.values[:, 0])
+    places, target = np.arange(len(odds)), math.log(scale.base_odds)
+    near = min(max(target, odds[0]), odds[-1])  # beyond the totals, the scale goes on
+    at = np.interp(near, odds, places) + (target - near) * scale.points_to_double / math.log(2)
+    base = scale.base_score - round(at) - totals.lowest
+    return totals._replace(base=totals.base + base, lowest=totals.lowest + base)
+
+
+def provisional(totals: Totals, training: TrainingSet) -> Scorecard:
+    """The card with a leaf for every total, so that a threshold can fall between any two."""
+    return totals.card(decide(totals.values, MinCost().rule(training.costs)), every_total=True)
+
+
+def decided(
+    totals: Totals, rule: DecisionRule | None, training: TrainingSet, settings: Settings, sign: int
+) -> tuple[Scorecard, DecisionRule]:
+    """The card under a rule that was set from predictions, or else under the settings' own."""
+    by_row_costs = (
+        rule is None and training.row_costs is not None and settings.decision == MinCost()
+    )
+    rule = rule or settings.decision.rule(training.costs)
+    labels = _cut_off(totals, sign) if by_row_costs else decide(totals.values, rule)
+    return totals.card(labels), rule
+
+
+def _cut_off(totals: Totals, sign: int) -> Integers:
+    """The cheapest decisions for the training rows that change once, in the middle of any tie."""
+    extra = np.append(0, (totals.regrets[::sign] @ [1, -1]).cumsum())
+    best = np.flatnonzero(extra <= extra.min() + 1e-9 * abs(totals.regrets).sum())
+    at = (
+        best[0]
+        if best[0] == 0
+        else best[-1]
+        if best[-1] == len(extra) - 1
+        else best[len(best) // 2]
+    )
+    return (np.arange(len(extra) - 1) >= at).astype(np.int64)[::sign]

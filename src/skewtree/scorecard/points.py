@@ -1,0 +1,214 @@
+"""From the search's questions to a card's items: round cuts, whole points, and bands."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skewtree.auto.features import Cut
+from skewtree.auto.split_graph import Shape, SplitGraph
+from skewtree.auto.splits import as_split, rounded
+from skewtree.data.schema import Schema
+from skewtree.data.table import Table
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.scorecard.search import Model, Question, Regression
+from skewtree.tree.card import Band, Item
+from skewtree.tree.regions import Clause, Region, condition_regions, everything, nothing
+from skewtree.tree.structure import IsMissing, Levels, Threshold
+
+
+class Scale(NamedTuple):
+    """How log-odds become points. See `ScorecardClassifier`."""
+
+    points_to_double: float
+    base_score: int | None
+    base_odds: float
+    max_points: int | None
+
+
+class Sides(NamedTuple):
+    """A cut as exact conditions: the clause for no, and that for yes."""
+
+    no: Clause
+    yes: Clause
+
+
+class ItemMaker:
+    """A cut is rounded once, so that it is the same on the card of every size."""
+
+    def __init__(
+        self, graph: SplitGraph, regression: Regression, schema: Schema, most_loss: float
+    ) -> None:
+        self._graph, self._regression, self._schema = graph, regression, schema
+        self._most_loss, self._sides = most_loss, dict[Cut, Sides]()
+        self._table = Table(graph.features.values, len(graph.masses))
+        self._holds: dict[Clause, Floats] = {}
+
+    def items(self, model: Model, scale: Scale, sign: int) -> tuple[tuple[Item, ...], int]:
+        """The items, not yet counted, and their number of questions.
+
+        Points rise with the log-odds of the second class, or fall if `sign` is -1.
+        """
+        questions = list(dict.fromkeys(self._exact(model, each) for each in model.questions))
+        answers = np.array([model.answers[0], *map(self._answers, questions)])
+        start = model.coefficients if len(answers) == len(model.answers) else np.zeros(len(answers))
+        refitted = self._regression.fitted(model.questions, answers, start)
+        curvature = self._regression.slopes(refitted.scores)[1]
+        hessian = self._regression.hessian(answers, curvature)
+        hessian = hessian[1:, 1:] - np.outer(hessian[0, 1:], hessian[0, 1:]) / hessian[0, 0]
+        columns = [_column_of((question[-1], 0)) for question in questions]
+        signs = self._graph.features.monotone_signs[columns]
+        odds = refitted.coefficients[1:] * (refitted.coefficients[1:] * signs >= 0)
+
+        def items_of(points: Integers) -> tuple[Item, ...]:
+            return self._items(
+                [(q, sign * p) for q, p in zip(questions, points.tolist(), strict=True) if p]
+            )
+
+        points = np.rint(odds * scale.points_to_double / math.log(2)).astype(np.int64)
+        if scale.max_points is not None and len(odds):
+            # Of all the scales that keep every item within the limit, that which rounding hurts
+            # least.
+            steps = np.linspace(0.51, scale.max_points + 0.49, 16 * min(scale.max_points, 10))
+            tried = np.unique(np.rint(np.outer(steps / (abs(odds).max() or 1), odds)), axis=0)
+            merits = (tried @ hessian @ odds) ** 2 / (((tried @ hessian) * tried).sum(1) + 1e-12)
+            options = (tried[place].astype(np.int64) for place in np.argsort(-merits))
+            fitting = (p for p in options if _widest(items_of(p)) <= scale.max_points)
+            points = next(
+                fitting, (np.sign(odds) * (abs(odds) == abs(odds).max())).astype(np.int64)
+            )
+        return items_of(points), _n_questions(
+            [q for q, p in zip(questions, points, strict=True) if p]
+        )
+
+    def _exact(self, model: Model, question: Question) -> tuple[Sides, ...]:
+        """The sides of its one or two cuts."""
+        if not question.within:
+            return (self._sides_of(model, question),)
+        cut = question.within
+        if is_flipped := Question(cut) not in model.questions:
+            cut = Cut(cut.feature, ~cut.mask)
+        first = self._sides_of(model, Question(cut))
+        return Sides(*first[:: -1 if is_flipped else 1]), self._sides_of(model, question)
+
+    def _sides_of(self, model: Model, question: Question) -> Sides:
+        if (cut := question.cut) not in self._sides:
+            self._sides[cut] = self._made(model, question)
+        return self._sides[cut]
+
+    def _made(self, model: Model, question: Question) -> Sides:
+        graph, schema, cut = self._graph, self._schema, question.cut
+        shape = Shape(graph.root, cut, (no := Shape(graph.root), Shape(graph.root)))
+        made = as_split(shape, graph, schema)
+        assert made is not None
+        split, column, step = made[0], cut.feature, 1 if made[1][0] is no else -1
+        if isinstance(condition := split.condition, Threshold):
+            at = self._rounded(model, question, condition.value)
+            condition = Threshold(column, at)
+        regions = condition_regions(condition, schema)
+        if isinstance(condition, Levels):  # the longer list also takes the levels that none names
+            rest = int(len(condition.groups[1]) > len(condition.groups[0]))
+            if (
+                schema.columns[column].kind == "ordinal"
+                or len(set(map(len, condition.groups))) == 1
+            ):
+                rest = int(
+                    np.average(
+                        cut.sides().take(graph.features.codes[column]), weights=self._weights
+                    )
+                    > 0.5
+                )
+            others = (everything(column, schema).levels or frozenset()) - set(
+                condition.groups[1 - rest]
+            )
+            regions[rest] = Region(column, levels=others)
+        missing = 1 if isinstance(condition, IsMissing) else split.missing
+        clauses = [Clause(region, missing == side) for side, region in enumerate(regions)]
+        return Sides(*clauses[::step])
+
+    @property
+    def _weights(self) -> Floats:
+        return self._graph.masses[:, :2] @ self._graph.objective.weight
+
+    def _rounded(self, model: Model, question: Question, at: float) -> float:
+        place, (cut, within) = model.questions.index(question) + 1, question
+        step, losses = model.coefficients[place], self._regression.losses
+        codes, is_upper = self._graph.features.codes, cut.sides()[-1]
+
+        def extra_loss(rows: Array) -> Floats:
+            without = model.scores[rows] - step * model.answers[place, rows]
+            extra = (losses(without + step, rows) - losses(without, rows)) * (1 if is_upper else -1)
+            return extra * within.sides()[codes[within.feature, rows]] if within else extra
+
+        upward = cut if is_upper else Cut(cut.feature, ~cut.mask)
+        shape = Shape(self._graph.root, upward)
+        return rounded(shape, extra_loss, self._graph, self._schema, at, self._most_loss)
+
+    def _answers(self, question: tuple[Sides, ...]) -> Floats:
+        for _, yes in question:
+            if yes not in self._holds:
+                self._holds[yes] = yes.holds(self._table).astype(np.float32)
+        return math.prod(self._holds[yes] for _, yes in question)  # type: ignore[return-value]
+
+    def _items(self, scored: list[tuple[tuple[Sides, ...], int]]) -> tuple[Item, ...]:
+        """The columns in the order of the table, and then the pairs."""
+        singles = sorted(((q[0], p) for q, p in scored if len(q) == 1), key=_column_of)
+        items = [
+            self._bands(column, list(own)) for column, own in itertools.groupby(singles, _column_of)
+        ]
+        for question, points in scored:
+            if len(question) > 1:
+                items.append([Band({yes.region.subject: yes for _, yes in question}, points)])
+        return tuple(Item(tuple(bands), np.empty(0), np.empty(0)) for bands in items)
+
+    def _bands(self, column: int, questions: list[tuple[Sides, int]]) -> list[Band]:
+        """One column's bands in their own order, with 0 for the lowest, and last missing values."""
+        cells = [(everything(column, self._schema), 0)]
+        for sides, points in questions:
+            parts = (
+                (region.within(clause.region), own + points * side)
+                for region, own in cells
+                for side, clause in enumerate(sides)
+            )
+            cells = [(region, own) for region, own in parts if not region.is_empty]
+        bands: list[tuple[Region, int]] = []
+        is_nominal = self._schema.columns[column].kind == "nominal"
+        for region, points in sorted(
+            cells, key=lambda cell: cell[1] if is_nominal else _start(cell[0])
+        ):
+            if bands and bands[-1][1] == points and (union := bands[-1][0].joined(region)):
+                bands[-1] = union, points
+            else:
+                bands.append((region, points))
+        if any(side.missing for sides, _ in questions for side in sides):
+            missing = sum(points for sides, points in questions if sides.yes.missing)
+        else:  # training had none, so they get the points of an average row
+            shares = [self._answers((sides,)) @ self._weights for sides, _ in questions]
+            missing = round(np.dot(shares, [p for _, p in questions]) / self._weights.sum())
+        least = min(missing, *(points for _, points in bands))
+        clauses = [(Clause(region, False), points) for region, points in bands]
+        clauses.append((Clause(nothing(column, self._schema), True), missing))
+        return [Band({column: clause}, points - least) for clause, points in clauses]
+
+
+def _column_of(scored: tuple[Sides, int]) -> int:
+    column = scored[0].yes.region.subject
+    assert isinstance(column, int)
+    return column
+
+
+def _start(region: Region) -> float:
+    if region.levels is not None:
+        return min((level for level in region.levels if level >= 0), default=math.inf)
+    return -math.inf if region.low is None else region.low
+
+
+def _widest(items: tuple[Item, ...]) -> int:
+    return max((int(abs(item.points).max()) for item in items), default=0)
+
+
+def _n_questions(questions: list[tuple[Sides, ...]]) -> int:
+    """A pair counts once if its first test is on the card anyway."""
+    tests = {frozenset(each[0]) for each in questions}
+    return len(tests) + sum(len(each) > 1 for each in questions)
