@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skewtree.editing.guide import Guide
     from skewtree.estimators.auto import AutoTreeClassifier
     from skewtree.estimators.model import Model, load
+    from skewtree.estimators.scorecard import ScorecardClassifier
     from skewtree.estimators.trees import TreeClassifier, TreeRegressor
     from skewtree.evaluation.evaluate import evaluate
     from skewtree.evaluation.results import Evaluation
@@ -40,6 +41,7 @@ __all__ = [
     "Inspection",
     "Model",
     "Monitoring",
+    "ScorecardClassifier",
     "SkewtreeError",
     "TestCosts",
     "TreeClassifier",
@@ -69,6 +71,7 @@ _HOMES = {
     "Guide": "editing.guide",
     "split_rows": "evaluation.splitters",
     "Model": "estimators.model",
+    "ScorecardClassifier": "estimators.scorecard",
     "SkewtreeError": "runtime.errors",
     "TreeClassifier": "estimators.trees",
     "Evaluation": "evaluation.results",
