@@ -92,7 +92,7 @@ def test_several_columns_in_every_form(tested):
     names = ["personal_status", "age"]
     expected = st.evaluate(tree, table, y, by=names).segments
     assert expected["rows"].groupby("column").sum().tolist() == [500, 500]
-    assert expected.loc["age"].index[0] == "20 to 25" and len(expected.loc["age"]) == 5
+    assert expected.loc["age"].index[0] == "19 to 25" and len(expected.loc["age"]) == 5
     frame = table[names]
     for by in (frame, [status, "age"], dict(frame.items()), pl.DataFrame(frame.to_dict("list"))):
         pd.testing.assert_frame_equal(st.evaluate(tree, X, y, by=by).segments, expected)

@@ -33,7 +33,7 @@ def test_the_index_is_the_textbooks_over_leaves_and_levels(tree):
     for name, of in (("psi", tree.apply), ("psi_home", lambda rows: rows["home"])):
         shares = (pd.Series(of(each)).value_counts(normalize=True) for each in (X, training))
         assert found[name] == pytest.approx(psi(*shares), rel=1e-4)
-    edges = [-np.inf, *tree.model_.reference.columns[0].edges, np.inf]
+    edges = np.nextafter([-np.inf, *tree.model_.reference.columns[0].edges, np.inf], np.inf)
     new, old = (np.histogram(each["income"], edges)[0] / len(each) for each in (X, training))
     assert old == pytest.approx(0.1, abs=0.01)
     assert found["psi_income"] == pytest.approx(psi(new, old), rel=1e-4)
@@ -47,11 +47,12 @@ def test_the_index_is_the_textbooks_over_leaves_and_levels(tree):
         st.TreeClassifier(missing="fractional"),
         st.presets.cart(),
         st.AutoTreeClassifier(max_leaves=4),
+        st.ScorecardClassifier(4),
         st.TreeRegressor(),
         st.baselines.TreeRules(),
         st.baselines.ResampledTree(),
     ],
-    ids=repr,
+    ids=lambda each: type(each).__name__,
 )
 def test_the_training_rows_have_not_moved(estimator, tmp_path):
     X, y = awkward_table(3, 500, 2)

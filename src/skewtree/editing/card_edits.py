@@ -11,6 +11,7 @@ from skewtree.editing.automatic import AutomaticGrowth
 from skewtree.editing.user_splits import split_stated
 from skewtree.estimators.model import Model
 from skewtree.explanation.card import band_words, card_of, item_names
+from skewtree.fitting.reference import reference_for
 from skewtree.growth.fit import fit_decision
 from skewtree.growth.settings import Settings
 from skewtree.model.recipe import Roles
@@ -60,6 +61,7 @@ class CardBuilder:
             stops={"edited": len(tree.leaves)},
             findings={},
             other_sizes=(),
+            reference=reference_for(training, [tree]),
         )
 
     def _check_order(self, items: tuple[Item, ...], sign: int) -> None:

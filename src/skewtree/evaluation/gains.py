@@ -9,11 +9,13 @@ from skewtree.costs.matrix import amount
 from skewtree.data.segments import bands_of
 from skewtree.evaluation.held_out import HeldOut, Parts, sure_decisions, whole_if_possible
 from skewtree.evaluation.metrics import Predictions
+from skewtree.explanation.card import total_words
 from skewtree.explanation.text import percent, probability, row_count
 from skewtree.fitting.targets import Targets
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.output import aligned
+from skewtree.tree.card import Scorecard
 from skewtree.tree.structure import Tree
 from skewtree.tree.wording import quoted
 
@@ -82,7 +84,14 @@ def gains_table(
     if tree is not None and count == len(scores) and not tree.spreads:
         own = (tree.leaves[tree.values[tree.leaves, event] == score] for score in scores)
         columns["leaves"] = [", ".join(map(str, leaves)) for leaves in own]
-    columns |= {"lowest": scores[starts[1:] - 1], "highest": scores[starts[:-1]]}
+    lowest, highest = scores[starts[1:] - 1], scores[starts[:-1]]
+    if isinstance(tree, Scorecard):
+        values = tree.values[tree.leaves, event]
+        own = (
+            tree.leaves[(a <= values) & (values <= b)] for a, b in zip(lowest, highest, strict=True)
+        )
+        columns["totals"] = [total_words(tree, leaves.min(), leaves.max()) for leaves in own]
+    columns |= {"lowest": lowest, "highest": highest}
     columns["rows"] = whole_if_possible(np.bincount(codes, held.cases))
     columns["events"] = whole_if_possible(np.bincount(codes, held.cases * is_event))
     columns |= rate.columns("event_rate") | {"lift": rate.value / base}
@@ -122,6 +131,7 @@ def gains_lines(gains: Gains) -> list[list[str]]:
     show = probability if calibrated else amount
     ranges = zip(gains["lowest"], gains["highest"], strict=True)
     columns = {"leaf": gains["leaves"]} if "leaves" in gains else {"band": map(str, gains.index)}
+    columns = {"total": gains["totals"]} if "totals" in gains else columns
     columns |= {
         f"P({event})" if calibrated else "score": [
             " to ".join(dict.fromkeys(map(show, ends))) for ends in ranges

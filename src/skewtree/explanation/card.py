@@ -69,8 +69,10 @@ def shown_bands(item: Item) -> tuple[tuple[Band, ...], str]:
     return item.bands, ""
 
 
-def total_words(card: Scorecard, leaf: int) -> str:
-    low, high = [None, *card.edges, None][leaf - 1 : leaf + 1]
+def total_words(card: Scorecard, leaf: int, last: int | None = None) -> str:
+    """The totals of a leaf, or of those from it to the `last`."""
+    ends = [None, *card.edges, None]
+    low, high = ends[leaf - 1], ends[last or leaf]
     if low is None:
         return "any" if high is None else f"{high} or less"
     if high is None:

@@ -11,6 +11,7 @@ from skewtree.data.schema import spelling
 from skewtree.data.segments import bands_of
 from skewtree.evaluation.gains import separation
 from skewtree.evaluation.held_out import whole_if_possible
+from skewtree.explanation.card import total_words
 from skewtree.explanation.text import percent
 from skewtree.model.fitted_model import FittedModel, risk_position
 from skewtree.monitoring.cells import Watched, watched_columns
@@ -18,6 +19,8 @@ from skewtree.monitoring.shifts import beyond_chance, evidence, shift_evidence, 
 from skewtree.monitoring.tally import Tally
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.errors import listing
+from skewtree.tree.card import Scorecard
+from skewtree.tree.regions import TOTAL, columns_of, paths
 from skewtree.tree.wording import quoted
 
 #: With more leaves than this, they are joined into `_BANDS` bands by their prediction.
@@ -25,7 +28,8 @@ _MOST_LEAVES, _BANDS = 32, 10
 #: An alarm needs odds of the event this many times those expected, or as many times less.
 _ODDS_OVERALL, _ODDS_IN_A_LEAF = 1.25, 2.0
 #: The search chose the leaves for their training rows, which so count as this many times fewer.
-_CHOSEN_SHARES, _CHOSEN_RATES = 2, 4
+#: That grows by as much again with every `_FREEDOM` choices that it had in making a leaf.
+_CHOSEN_SHARES, _CHOSEN_RATES, _FREEDOM = 2, 4, 32
 NO_PERIOD = "(missing)"
 
 
@@ -40,6 +44,12 @@ class Signal(NamedTuple):
     #: For each period, what moved.
     words: list[str]
     is_shift: bool = True
+
+
+def leaf_nouns(model: FittedModel) -> tuple[str, str]:
+    if model.is_scorecard:
+        return "total", "totals"
+    return ("rule", "rules") if model.is_rule_set else ("leaf", "leaves")
 
 
 def _ratio(above: Any, below: Any) -> Floats:
@@ -83,6 +93,8 @@ class Findings:
         #: 1 where a leaf, in the rows, is in a band.
         self._bands = np.eye(bands[-1] + 1)[bands]
 
+        self._chosen = 1 + (self._bands.T * _freedom(model)[self._leaves]).max(axis=1) / _FREEDOM
+
         self.watched = watched_columns(model)
         self.leaf_signal = self._leaf_shift()
         self.column_signals = {c.column.name: self._shift(c) for c in self.watched if c.reference}
@@ -93,8 +105,10 @@ class Findings:
         return np.asarray((signal.tests > self._enough).any(axis=1))
 
     def _band_words(self) -> list[str]:
-        one, several = ("rule", "rules") if self.model.is_rule_set else ("leaf", "leaves")
+        one, several = leaf_nouns(self.model)
         members = (self._leaves[each > 0].tolist() for each in self._bands.T)
+        if isinstance(card := self.model.tree, Scorecard):
+            return [f"the totals {total_words(card, min(own), max(own))}" for own in members]
         return [f"{several if own[1:] else one} {listing(own, 3)}" for own in members]
 
     def _signal(
@@ -106,17 +120,19 @@ class Findings:
             terms.sum(axis=1),
             shift_evidence(shares, self._effective, usual, trained, ordered),
         )
+        # The cell to name is the one that moved most, by Hellinger's measure, or else that grew.
+        moves = (np.sqrt(shares) - np.sqrt(usual)) ** 2 * np.where(shares > usual, 1.5, 1)
         moved = [
             f"the share of rows {words[cell]} went from {percent(usual[cell])} to "
             f"{percent(own[cell])}"
-            for cell, own in zip(terms.argmax(axis=1), shares, strict=True)
+            for cell, own in zip(moves.argmax(axis=1), shares, strict=True)
         ]
         return Signal(name, psi, tests * (psi >= self._limit)[:, None], moved)
 
     def _leaf_shift(self) -> Signal:
         weights, usual = (w.sum(axis=-1) @ self._bands for w in (self._by_leaf, self._usual))
-        name, words = "rules" if self.model.is_rule_set else "leaves", self._band_words()
-        trained = self._trained / _CHOSEN_SHARES * counts_all_rows(self.model)
+        name, words = leaf_nouns(self.model)[1], self._band_words()
+        trained = self._trained * counts_all_rows(self.model) / _CHOSEN_SHARES / self._chosen.max()
         return self._signal(name, weights, usual, trained, len(usual), [f"in {w}" for w in words])
 
     def _shift(self, watched: Watched) -> Signal:
@@ -165,9 +181,10 @@ class Findings:
         whole = np.ones((len(usual), 1))
         yield signal("outcomes", whole, then, trained / _CHOSEN_SHARES, _ODDS_OVERALL, [""])
         shares, members = usual @ self._bands, self._bands.sum(axis=0)
-        worth = trained * shares / (_CHOSEN_RATES + members - 1)
+        joined = 0 if model.is_scorecard else members - 1  # each was put there for its own rate
+        worth = trained * shares / (_CHOSEN_RATES * self._chosen + joined)
         then, places = _ratio(usual_events @ self._bands, shares), self._band_words()
-        name = f"outcomes by {'rule' if model.is_rule_set else 'leaf'}"
+        name = f"outcomes by {leaf_nouns(model)[0]}"
         yield signal(name, self._bands, then, worth, _ODDS_IN_A_LEAF, [f"in {p} " for p in places])
 
     def table(self) -> pd.DataFrame:
@@ -260,6 +277,20 @@ class Findings:
         """Levels in their own order, since periods may mix numbers with text."""
         codes = np.indices((len(self.index), len(inner))).reshape(2, -1)
         return pd.MultiIndex([self.index, inner], codes, names=["period", name])
+
+
+def _freedom(model: FittedModel) -> Floats:
+    """By node, the choices in its conditions: two for a range, and one for each nominal level."""
+    tree, columns = model.tree, model.schema.columns
+    read = [
+        [i for s in path if s != TOTAL for i in columns_of(s)] for path in paths(tree, model.schema)
+    ]
+    return np.array(
+        [
+            sum(len(columns[i].levels) if columns[i].kind == "nominal" else 2 for i in own)
+            for own in ([tree.used_columns] * len(tree) if model.is_scorecard else read)
+        ]
+    )
 
 
 def counts_all_rows(model: FittedModel) -> bool:

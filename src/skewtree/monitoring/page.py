@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from skewtree.costs.matrix import amount
+from skewtree.explanation.card import total_words
 from skewtree.explanation.text import percent, row_count
 from skewtree.export.documents import Page
 from skewtree.model.fitted_model import size_words
-from skewtree.monitoring.findings import Findings
+from skewtree.monitoring.findings import Findings, leaf_nouns
 from skewtree.monitoring.plots import panels
 from skewtree.monitoring.text import period_lines, period_names, shown, verdict
 from skewtree.report.html import plot, rendered
+from skewtree.tree.card import Scorecard
 from skewtree.tree.wording import quoted
 
 if TYPE_CHECKING:
@@ -78,8 +80,10 @@ def _sections(result: "Monitoring") -> list[dict[str, Any]]:
             "unseen", "Levels that training never saw", "In the columns that have any.", percent
         )
 
-    leaves, noun = result.leaves, "rule" if found.model.is_rule_set else "leaf"
+    leaves, noun = result.leaves, leaf_nouns(found.model)[0]
     usual, numbers = grid(leaves, "training_share")[:, 0], leaves.index.levels[1]
+    if isinstance(card := found.model.tree, Scorecard):
+        numbers, noun = [total_words(card, leaf) for leaf in numbers], "range of the total"
     kept = np.sort(np.argsort(-usual, kind="stable")[:_MOST_LEAVES])
     some = f" These are the {_MOST_LEAVES} largest of {len(usual):,}." * (len(kept) < len(usual))
     shares = grid(leaves, "share")
