@@ -307,7 +307,7 @@ class SplitGraph:
         sign = int(self.features.monotone_signs[cut.feature])
         if not keeps_order(sums[0], node.sums, sign, path.low, path.high):
             return None
-        middle = float(sum(each[1] / (each[0] + each[1]) for each in sums) / 2)
+        middle = float(sum(each[1] / (each[0] + each[1] or 1) for each in sums) / 2)
         lower, upper = path._replace(high=middle), path._replace(low=middle)
         return (path, path) if sign == 0 else (lower, upper) if sign > 0 else (upper, lower)
 

@@ -99,10 +99,12 @@ class ItemMaker:
 
     def _made(self, model: Model, question: Question) -> Sides:
         graph, schema, cut = self._graph, self._schema, question.cut
+        is_upper = graph.features.nominal[cut.feature] or cut.sides()[-1]
+        cut = cut if is_upper else Cut(cut.feature, ~cut.mask)
         shape = Shape(graph.root, cut, (no := Shape(graph.root), Shape(graph.root)))
         made = as_split(shape, graph, schema)
         assert made is not None
-        split, column, step = made[0], cut.feature, 1 if made[1][0] is no else -1
+        split, column, step = made[0], cut.feature, 1 if (made[1][0] is no) == is_upper else -1
         if isinstance(condition := split.condition, Threshold):
             at = self._rounded(model, question, condition.value)
             condition = Threshold(column, at)
