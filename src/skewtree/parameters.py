@@ -206,6 +206,8 @@ _TABLE = (
     ),
     Parameter("questions", partial(limit, least=0)),
     Parameter("leaves", partial(limit, least=1)),
+    Parameter("actions", shapes_table=True, recorded=False),
+    Parameter("capacity"),
     Parameter("monotone", shapes_table=True),
     Parameter("cost", usual="balanced", shapes_table=True, recorded=False),
     Parameter("test_costs", shapes_table=True, recorded=False),

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skewtree.auto.policies import least_costly
 from skewtree.auto.teaching import Teaching
-from skewtree.costs.decisions import FittedDecision
+from skewtree.costs.decisions import AlertBudget, FittedDecision, RecallFloor
 from skewtree.growth.fit import FitResult, fit_decision
 from skewtree.growth.settings import Settings
 from skewtree.training.training_set import TrainingSet
@@ -38,7 +39,7 @@ def fit_of_sizes(
 
     With `every_size`, the models of the other sizes come along, and the teaching.
     """
-    by_fold: list[Sizes] = []
+    by_fold, decision = list[Sizes](), settings.decision
 
     def finished(size: int) -> tuple[Tree, DecisionRule]:
         """A rule that is set from predictions holds for one size. All sizes share its folds."""
@@ -51,19 +52,29 @@ def fit_of_sizes(
             within = max(each for each in fold.sizes if each <= size)
             return fold.provisional(fold.chosen if size == found.chosen else within)
 
-        if isinstance(settings.decision, FittedDecision):
+        if isinstance(decision, FittedDecision) and not isinstance(decision, AlertBudget):
             rule = fit_decision(training, settings, found.provisional(size), refit)
         return found.decided(size, rule)
 
     (tree, rule), reason = finished(found.chosen), found.reason
     by_size = {tree.size: (tree, rule)}
-    for size in found.sizes if every_size or settings.leaves is not None else ():
-        if size != found.chosen:  # finishing can bring several sizes down to one
-            other = finished(size)
-            by_size.setdefault(other[0].size, other)
+    # A size was chosen by the search's loss, which knows only roughly what a floor or limit costs.
+    is_floor, has_tests = isinstance(decision, RecallFloor), training.feature_costs is not None
+    rivals = found.sizes if is_floor and has_tests else found.sizes[: is_floor or has_tests]
+    rivals = [] if isinstance(decision, AlertBudget) else [s for s in rivals if s < found.chosen]
+    others = found.sizes if every_size or settings.leaves is not None else ()
+    for size in [*rivals, *(size for size in others if size not in (*rivals, found.chosen))]:
+        other = finished(size)  # finishing can bring several sizes down to one
+        by_size.setdefault(other[0].size, other)
+        if rivals and size == rivals[-1]:
+            best = least_costly((by_size[each][0] for each in sorted(by_size)), training)
+            reason = reason if best is tree else "no_saving" if best.used_columns else "constant"
+            tree, rule = by_size[best.size]
     if settings.leaves is not None:
         small_enough = [size for size in by_size if size <= settings.leaves]
         (tree, rule), reason = by_size[max(small_enough)], "resized"
-    others = (by_size[size] for size in sorted(by_size) if size != tree.size)
-    fit = FitResult(tree, rule, training.costs, {reason: len(tree.leaves)}, {}, np.empty(0))
-    return fit._replace(other_sizes=tuple(others), teaching=found.teaching) if every_size else fit
+    rest = (by_size[size] for size in sorted(by_size) if size != tree.size)
+    fit = FitResult(
+        tree, rule, training.decision_costs, {reason: len(tree.leaves)}, {}, np.empty(0)
+    )
+    return fit._replace(other_sizes=tuple(rest), teaching=found.teaching) if every_size else fit

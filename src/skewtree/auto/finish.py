@@ -45,19 +45,19 @@ class Finisher:
         self, training: TrainingSet, settings: Settings, soft: SoftLabels | None, threads: Threads
     ) -> None:
         """Without `soft` labels, the probabilities are smoothed as a greedy tree's are."""
-        self._training, self._soft, self._threads = training, soft, threads
-        self._settings = dataclasses.replace(settings, guard=False, max_split_columns=1)
+        self.training, self._soft, self._threads = training, soft, threads
+        self.settings = dataclasses.replace(settings, guard=False, max_split_columns=1)
 
     def counted(
         self, splits: Sequence[Split | None], gains: Floats, heaviest: Sequence[int] | Integers
     ) -> CountedTree:
-        settings, training = self._settings.before_deciding(), self._training
+        settings, training = self.settings.before_deciding(), self.training
         grower = Grower.from_splits(splits, gains, heaviest, training, settings, self._threads)
         return self.read(grower)
 
     def read(self, grower: Grower) -> CountedTree:
         """The tree of a grower that has followed its splits."""
-        settings, training = self._settings.before_deciding(), self._training
+        settings, training = self.settings.before_deciding(), self.training
         tree = grower.unpruned_tree(grower.children, settings).tree
         layout, sums = grower.task.layout, grower.store.sums[: len(tree)].copy()
         if self._soft is not None:
@@ -72,18 +72,13 @@ class Finisher:
 
     def provisional(self, counted: CountedTree) -> Tree:
         """The tree from whose probabilities a tuned threshold or a policy is set."""
-        return self.decided(counted, MinCost().rule(self._training.costs), merge=False)
-
-    def final(self, counted: CountedTree, rule: DecisionRule | None) -> tuple[Tree, DecisionRule]:
-        """The tree as the settings' goal has it, and its rule."""
-        tree = self.decided(counted, rule, merge=self._settings.goal == "decisions")
-        return tree, rule or self._settings.decision.rule(self._training.costs)
+        return self.decided(counted, MinCost().rule(self.training.costs), merge=False)
 
     def decided(self, counted: CountedTree, rule: DecisionRule | None, merge: bool) -> Tree:
         """Under `rule`, or the settings' own. With `merge`, a branch of one decision is a leaf."""
-        (tree, sums, layout), signs = counted, self._training.monotone_signs
-        by_cost = rule is None and self._settings.decision == MinCost()
-        rule = rule or self._settings.decision.rule(self._training.costs)
+        (tree, sums, layout), signs = counted, self.training.monotone_signs
+        by_cost = rule is None and self.settings.decision == MinCost()
+        rule = rule or self.settings.decision.rule(self.training.costs)
         labelling = labelling_for(layout, rule, by_cost)
         values, labels = label_estimates(labelling, sums, tree.values, signs is not None)
         if signs is not None and by_cost and layout.regrets:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from skewtree.auto.every_size import Sizes, fit_of_sizes
 from skewtree.auto.exact_rules import exact_rule
 from skewtree.auto.finish import CountedTree, Finisher
+from skewtree.auto.policies import real_evidence, under_plan
 from skewtree.auto.sample import draw_sample
 from skewtree.auto.sizes import chosen_size, sizes_to_keep
 from skewtree.auto.split_graph import SplitGraph, shape_of
@@ -25,9 +27,13 @@ from skewtree.auto.teaching import (
 )
 from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
+from skewtree.policy.filling import Evidence
+from skewtree.policy.leaves import rule_of, with_decisions
+from skewtree.policy.plan import plan_for
 from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import DecisionRule, Tree
 
 MOST_COLUMNS = 2000
 #: The steps of search for 16 leaves, for each real and synthetic row.
@@ -55,14 +61,28 @@ def _sizes(
     reason: str,
     teaching: Teaching | None = None,
 ) -> Sizes:
-    counted = cache(counted)
+    training, settings, counted = finisher.training, finisher.settings, cache(counted)
+    merge, plan = settings.goal == "decisions", plan_for(training, settings)
+
+    @cache
+    def evidence() -> Evidence:
+        return teaching.evidence(training) if teaching else real_evidence(training, settings.seed)
+
+    def decided(size: int, rule: DecisionRule | None) -> tuple[Tree, DecisionRule]:
+        if plan is None:
+            tree = finisher.decided(counted(size), rule, merge)
+            return tree, rule or settings.decision.rule(training.costs)
+        tree = finisher.provisional(counted(size))
+        if size == 1:  # which must stay a single leaf
+            tree = with_decisions(tree, plan, training)[0]
+            return tree, rule_of(tree, plan, training)
+        return under_plan(tree, plan, evidence(), recount, training, settings, merge)
+
+    def recount(*shape: Any) -> Tree:
+        return finisher.provisional(finisher.counted(*shape))
+
     return Sizes(
-        sizes,
-        chosen,
-        reason,
-        lambda size: finisher.provisional(counted(size)),
-        lambda size, rule: finisher.final(counted(size), rule),
-        teaching,
+        sizes, chosen, reason, lambda size: finisher.provisional(counted(size)), decided, teaching
     )
 
 

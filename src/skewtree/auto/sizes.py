@@ -97,30 +97,32 @@ def tradeoff_lines(fit: FitResult, training: TrainingSet) -> list[dict[str, floa
     return [_tradeoff_line(tree, training) | {"chosen": tree is fit.tree} for tree in trees]
 
 
+def training_cost(tree: Tree, training: TrainingSet) -> float:
+    """The average cost of a training row, with its tests."""
+    leaves, weights = tree.leaves, tree.weights[tree.leaves]
+    if training.row_costs is None:
+        total = (weights * training.decision_costs.regret.T[tree.labels[leaves]]).sum()
+    else:
+        total = training.summed(_regret, tree)
+    if training.feature_costs is not None:
+        total += weights.sum(axis=1) @ training.feature_costs.path_costs(tree)[leaves]
+    return float(training.average_right_cost + total / weights.sum())
+
+
 def _tradeoff_line(tree: Tree, training: TrainingSet) -> dict[str, float]:
     """Its cost per row and its AUC on the training rows, which flatter a larger tree the more."""
-    leaves, costs = tree.leaves, training.costs
-    weights = tree.weights[leaves]
-    if training.row_costs is None:
-        regret = (weights * costs.regret.T[tree.labels[leaves]]).sum()
-    else:
-        regret = training.summed(_regret, tree)
-    tests = (
-        0
-        if training.feature_costs is None
-        else weights.sum(axis=1) @ training.feature_costs.path_costs(tree)[leaves]
-    )
+    leaves, costs, weights = tree.leaves, training.costs, tree.weights[tree.leaves]
     positives, negatives = positives_and_negatives(
         weights, GlobalAUC().rates(costs, weights.sum(axis=0))
     )
     wins = np.sign(tree.values[leaves, None] - tree.values[leaves]) / 2 + 0.5
     return {
         tree.SIZE_NAME: tree.size,
-        "training_cost": float(training.average_right_cost + (regret + tests) / weights.sum()),
+        "training_cost": training_cost(tree, training),
         "training_auc": float(np.einsum("aj,abj,bj->", positives, wins, negatives)),
     }
 
 
 def _regret(part: TrainingSet, tree: Tree) -> float:
     nodes = reach(Router(tree), part.table, rows=part.rows).leaves
-    return float(part.losses(tree, np.arange(len(nodes)), nodes).sum())
+    return float(part.decision_regrets()[np.arange(len(nodes)), tree.labels[nodes]].sum())

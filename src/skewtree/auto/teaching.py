@@ -13,10 +13,12 @@ from skewtree.auto.sizes import leaf_price
 from skewtree.auto.split_graph import MOST_LEAVES, Limits, SplitGraph
 from skewtree.auto.student import Search
 from skewtree.auto.teacher import TeacherFolds, TeacherOutput, blocks_of, teach
-from skewtree.costs.decisions import MinCost
+from skewtree.costs.decisions import MinCost, Policy
 from skewtree.data.table import Table
 from skewtree.growth.oblique import combinable_columns
 from skewtree.growth.settings import Settings
+from skewtree.policy.filling import Evidence
+from skewtree.policy.plan import shadow_regret
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import NOMINAL
@@ -52,10 +54,18 @@ class Teaching(NamedTuple):
         shares[:, self.sample.classes] = self.shares
         return SoftLabels(Table(self.output.values, len(shares)), shares)
 
+    def evidence(self, training: TrainingSet) -> Evidence:
+        table, shares = self.soft_labels(len(training.classes))
+        if training.row_costs is None:
+            return Evidence(table, shares * training.class_weights)
+        dearness = np.ones_like(shares)
+        dearness[:, self.sample.classes] = relative_costs(self.output, self.sample)
+        return Evidence(table, shares * training.class_weights, dearness)
+
 
 def seeks_decisions(settings: Settings) -> bool:
     """A rule that is set afterwards may fall anywhere, so it needs leaves that rank the rows."""
-    return settings.goal == "decisions" and settings.decision == MinCost()
+    return settings.goal == "decisions" and settings.decision == MinCost() and not settings.capacity
 
 
 def can_split(sample: TeacherSample, training: TrainingSet, settings: Settings) -> bool:
@@ -78,7 +88,7 @@ def taught(
     values, labels, seed = sample.values, sample.labels, settings.seed
     folds = blocks_of(values, labels, n_levels > 0, sample.groups, sample.times, seed)
     count = min(_ROWS_A_CLASS * len(sample.classes), _MOST_SYNTHETIC)
-    count = _MOST_SYNTHETIC if settings.goal == "ranking" else count
+    count = _MOST_SYNTHETIC if not seeks_decisions(settings) else count
     count = min(count, max(_MOST_CELLS // len(sample.classes), 2 * _ROWS_A_CLASS))
     output = teach(values, labels, sample.weights, n_levels, stepped, count, seed, threads, folds)
     effect = folds.effect if folds else 1.0
@@ -95,8 +105,12 @@ def graph_for(
 ) -> SplitGraph:
     """A search that has tried nothing yet."""
     (output, sample, folds, shares), costs = teaching, training.costs
-    classes = sample.classes
-    class_costs = np.maximum(costs.class_costs[classes], 1e-6 * costs.class_costs.max())
+    classes, regret, class_costs = sample.classes, costs.regret, costs.class_costs
+    if settings.actions or settings.capacity or isinstance(settings.decision, Policy):
+        joint = teaching.soft_labels(len(regret)).shares[len(sample.labels) :]
+        regret = shadow_regret(joint * training.class_weights, training, settings)
+        class_costs = regret.max(axis=1) + 1e-12 * costs.class_costs.max()
+    class_costs = np.maximum(class_costs[classes], 1e-6 * class_costs.max())
     totals = training.class_weights[classes] * class_costs
     masses = shares * (len(shares) * totals / totals.sum())
     if training.row_costs is not None:
@@ -104,7 +118,7 @@ def graph_for(
     entropy = _DECISION_ENTROPY if seeks_decisions(settings) else _RANKING_ENTROPY
     objective = Objective(
         masses.sum(axis=0),
-        costs.regret[classes] / class_costs[:, None],
+        regret[classes] / class_costs[:, None],
         1 / class_costs,
         training.feature_costs,
         entropy if training.feature_costs is None else _ENTROPY_WITH_TESTS,

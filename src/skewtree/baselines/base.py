@@ -40,7 +40,7 @@ class OnATree(Classifier, ModelEstimator):
             )
         if unknown := given.keys() - METHODS[name].parameters:
             raise SkewtreeError(f"tree names {listing(sorted(unknown))}, which a tree lacks.")
-        for option in ("test_costs", "monotone"):
+        for option in ("test_costs", "monotone", "actions", "capacity"):
             if given.get(option) is not None:
                 raise SkewtreeError(f"{type(self).__name__} cannot use a tree with {option}.")
         own = {key: value for key, value in given.items() if key not in _OF_THE_METHOD}

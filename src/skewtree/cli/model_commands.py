@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 import skewtree
 from skewtree.cli.options import ClusterOptions, FoldOptions, cluster_for
+from skewtree.cli.queue import QueueOptions, queued
 from skewtree.cli.review_options import ReviewOptions
 from skewtree.cli.tables import (
     FileOptions,
@@ -36,6 +37,7 @@ def predict(
     *,
     out: Path | None = None,
     keep: list[str] | None = None,
+    queue: QueueOptions | None = None,
     file: FileOptions | None = None,
     cluster: ClusterOptions | None = None,
 ) -> None:
@@ -55,6 +57,9 @@ def predict(
     """
     check_output(out, model, data)
     loaded = skewtree.load(model)
+    if queue and queue != QueueOptions():
+        write_frames([queued(loaded, data, file, keep or [], queue)], out)
+        return
     with cluster_for(data, cluster) as client:
         write_scored(loaded, loaded.predict_frame, data, file, keep, out, client)
 

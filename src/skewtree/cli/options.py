@@ -118,6 +118,11 @@ class MethodOptions(_Settings):
         A column with which the prediction, or the probability of the `--risk` class, may only rise.
     falling
         A column with which it may only fall.
+    action
+        Something to decide that is no class, such as `refer`. Repeat it for each action, and price
+        every one for every class.
+    capacity
+        `ACTION SHARE`: the largest share of the rows that may get an action, or a class.
     test_costs
         A table of what each column costs to measure, with the columns feature and cost, and
         perhaps group and discounted_cost.
@@ -132,6 +137,8 @@ class MethodOptions(_Settings):
 
     rising: list[str] | None = None
     falling: list[str] | None = None
+    action: list[str] | None = None
+    capacity: list[tuple[str, float]] | None = None
     test_costs: Path | None = None
     exponent: list[float] | None = None
     jobs: int | None = None
@@ -144,6 +151,8 @@ class MethodOptions(_Settings):
             "risk": self.risk,  # a label, however much it looks like a number or a keyword
             "cost": cost,
             "column_kinds": kinds,
+            "actions": self.action,
+            "capacity": dict(self.capacity or ()) or None,
             "monotone": self._monotone(),
             "test_costs": self._tests(),
             "n_jobs": self.jobs,
@@ -156,7 +165,8 @@ class MethodOptions(_Settings):
         method = methods.method_named(name, "--method")
         given = method.routed(given)
         for key in sorted(given.keys() - method.parameters):
-            raise SkewtreeError(f"--{key.replace('_', '-')} cannot be used with --method {name}.")
+            option = "action" if key == "actions" else key.replace("_", "-")
+            raise SkewtreeError(f"--{option} cannot be used with --method {name}.")
         return methods.built(name, given, "--method")
 
     def _monotone(self) -> dict[str, int] | None:
@@ -227,6 +237,7 @@ def _listed_costs(path: Path) -> list[tuple[str, str, float]]:
             f"{error}\nOptions apply to the table, not to --cost-file: correct the file itself."
         ) from error
     names = [name.casefold() for name in table]
+    names = ["prediction" if name == "action" and "truth" in names else name for name in names]
     if sorted(names) == ["cost", "prediction", "truth"]:
         table = table.set_axis(names, axis=1)[["truth", "prediction", "cost"]]
     elif len(names) < 2 or names[0].startswith(("pred", "decision")):

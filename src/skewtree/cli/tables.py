@@ -313,14 +313,21 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
 
 
 def feature_chunks(
-    model: "skewtree.Model", data: Path, file: FileOptions | None, keep: Iterable[str] = ()
+    model: "skewtree.Model",
+    data: Path,
+    file: FileOptions | None,
+    keep: Iterable[str] = (),
+    numbers: Sequence[str] = (),
 ) -> Iterator[Any]:
-    """The columns that a model reads and those to `keep`, some rows at a time."""
+    """The columns that a model reads, and those to `keep` with any `numbers`, in parts."""
+    from skewtree.data.schema import Column
     from skewtree.io.read import read_chunks
 
     schema, options = model.schema, (file or FileOptions()).given()
     used = list(model.tree.used_columns if schema.named else range(len(schema.columns)))
-    return read_chunks(data, schema, used, list(keep), **options)
+    known = {column.name: column for column in schema.columns if column.kind == "numeric"}
+    others = [known.get(name, Column(name, "numeric")) for name in numbers]
+    return read_chunks(data, schema, used, list(keep), others, numbers, **options)
 
 
 def write_scored(

@@ -1,5 +1,6 @@
 """Evaluating and cross-validating on a Dask table, which stays on the workers."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
@@ -18,7 +19,7 @@ from skewtree.data.dataset import Dataset
 from skewtree.data.sources import open_source
 from skewtree.data.target import Labels, encode_labels, encode_numbers, open_rows, some_weights
 from skewtree.estimators.model import Model
-from skewtree.evaluation.adapters import classes_of, predict_with
+from skewtree.evaluation.adapters import actions_of, classes_of, predict_with
 from skewtree.evaluation.fold_runner import predictions_of
 from skewtree.evaluation.leaf_counts import counts_as_predictions, grouped_counts, merged_counts
 from skewtree.evaluation.metrics import Predictions
@@ -80,7 +81,9 @@ def counts_by_fold(
             fit = learn(training.subset(train), settings, threads)
             if sized:
                 trees, fit = trees_by_size(fit, sized), fit._replace(other_sizes=(), teaching=None)
-                sums = priced.summed(_size_sums, trees, test, training.costs, combine=added_sums)
+                sums = priced.summed(
+                    _size_sums, trees, test, training.decision_costs, combine=added_sums
+                )
                 sizes.append(FoldSizes.of(trees, sums))
             summaries.append(priced.summed(_fold_counts, fit, test, combine=merged_counts))
         return training.classes, summaries, sizes
@@ -142,7 +145,8 @@ def _partition_counts(model: Any, partition: Partition) -> tuple[pd.DataFrame, C
     given, none = partition.sample_weight, np.zeros(n_rows, dtype=np.int64)
     weights = np.ones(n_rows) if given is None else some_weights(given, n_rows)
     values = None if classes else encode_numbers(partition.y, n_rows)
-    targets = Targets(classes, none, weights, NO_COSTS, None, values)
+    costs = dataclasses.replace(NO_COSTS, actions=actions_of(model))
+    targets = Targets(classes, none, weights, costs, None, values)
     with changes_gathered() as changes:
         predictions = predict_with(model, partition.X, np.arange(n_rows), targets)
     return grouped_counts(
@@ -153,10 +157,15 @@ def _partition_counts(model: Any, partition: Partition) -> tuple[pd.DataFrame, C
 def _labelled(targets: Targets, partition: Partition) -> Targets:
     """With the model's classes first, and then any that only the test rows have."""
     classes, costs = list(targets.classes), partition.row_costs
-    if costs is not None and len(names := open_source(costs).names or ()) > len(classes):
+    actions = targets.costs.actions
+    if (
+        costs is not None
+        and not actions
+        and len(names := open_source(costs).names or ()) > len(classes)
+    ):
         label_positions(Labels(np.array(names, dtype=object), targets.labels), classes)
     labels = label_positions(encode_labels(partition.y, len(targets.labels), np.inf), classes)
-    costs = None if costs is None else encode_row_costs(costs, classes, labels)
+    costs = None if costs is None else encode_row_costs(costs, classes, labels, actions)
     return targets._replace(classes=classes, labels=labels, row_costs=costs)
 
 

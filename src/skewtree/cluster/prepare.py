@@ -106,6 +106,9 @@ def _prepare(
     y, sample_weight, row_costs = data.y, data.sample_weight, data.row_costs
     check_for_cluster(settings)
     check_roles(data)
+    if settings.actions and row_costs is not None:
+        cure = "Give the actions one cost matrix, or compute the table first"
+        raise _refusal("row_costs with actions", "it needs all the rows in one place", cure)
     require_target(y)
     partitions = partitions_of(X, y=y, sample_weight=sample_weight, row_costs=row_costs)
     declared = open_source(make_meta(X)).names if is_frame(X) else None

@@ -1,6 +1,7 @@
 """Turning probabilities into a label: least cost, tuned thresholds, a recall floor, a budget."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from skewtree.costs.matrix import Costs, class_position
 from skewtree.runtime.arrays import Array, Flags, Floats
+from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.options import Strategy
 from skewtree.tree.structure import TIE, DecisionRule
 from skewtree.tree.thresholds import short_decimal
@@ -45,6 +47,8 @@ class OutOfFoldPredictions(NamedTuple):
     held_out: list[ScoredRows]
     #: Those of each fold's model for its own training rows, if the folds can test the rule.
     fitted_by_fold: list[ScoredRows]
+    #: For each class, how many independent rows of equal weight its rows are worth.
+    class_rows: Floats
 
 
 @dataclasses.dataclass(frozen=True)
@@ -163,6 +167,18 @@ class Policy(FittedDecision):
     def promise(self) -> str:
         raise NotImplementedError
 
+    def aimed(self, n_rows: float) -> Self:
+        """The policy that so many rows of the class must meet, for this one to hold."""
+        return self
+
+    def cheapest(self, threshold: float, rows: ScoredRows, flagged: int, costs: Costs) -> float:
+        """Of the thresholds that keep the promise as `threshold` does, the one to use."""
+        return threshold
+
+    def sureness(self, recall: float, n_rows: float) -> str:
+        """What a held-out recall on so many rows says about the promise."""
+        return ""
+
     def flagged(self, classes: Sequence[Any]) -> int:
         return class_position(self.label, classes, "decision")
 
@@ -174,15 +190,15 @@ class Policy(FittedDecision):
         self, predictions: OutOfFoldPredictions, costs: Costs, classes: Sequence[Any], seed: int
     ) -> DecisionRule:
         flagged, name = classes.index(self.label), quoted(self.label)
+        fitted, held_out, fitted_by_fold, class_rows = predictions
+        aim = self.aimed(class_rows[flagged])
 
         def set_on(held_out: list[ScoredRows], fitted: ScoredRows) -> float:
             first, second = (
-                self.threshold(
-                    rows.scores[:, flagged], rows.weights, 1.0 * (rows.labels == flagged)
-                )
+                aim.threshold(rows.scores[:, flagged], rows.weights, 1.0 * (rows.labels == flagged))
                 for rows in (ScoredRows.joined(held_out or [fitted]), fitted)
             )
-            return self.stricter(first, second)
+            return self.cheapest(self.stricter(first, second), fitted, flagged, costs)
 
         def reached(alerts: Flags, rows: ScoredRows) -> str:
             own = rows.weights * (rows.labels == flagged)
@@ -192,7 +208,6 @@ class Policy(FittedDecision):
             )
             return f"that flags {share:.1%} of all rows and finds {recall:.1%} of {name}"
 
-        fitted, held_out, fitted_by_fold = predictions
         threshold = set_on(held_out, fitted)
         alerts = fitted.scores[:, flagged] >= threshold
         account = [
@@ -206,14 +221,18 @@ class Policy(FittedDecision):
                 held_out[i].scores[:, flagged] >= set_on(held_out[:i] + held_out[i + 1 :], own)
                 for i, own in enumerate(fitted_by_fold)
             ]
-            words = reached(np.concatenate(by_fold), ScoredRows.joined(held_out))
-            account.append(f"Cross-validated, on held-out rows, {words}.")
+            alerts, rows = np.concatenate(by_fold), ScoredRows.joined(held_out)
+            account.append(f"Cross-validated, on held-out rows, {reached(alerts, rows)}.")
+            own = rows.weights * (rows.labels == flagged)
+            account += filter(
+                None, [self.sureness(own @ alerts / (own.sum() or 1), class_rows[flagged])]
+            )
         return DecisionRule(costs.regret, flagged, threshold, tuple(account))
 
 
 @dataclasses.dataclass(frozen=True)
 class RecallFloor(Policy):
-    """Flag as few rows as will find this share of the class `label`.
+    """The cheapest decisions that find this share of the class `label`.
 
     Parameters
     ----------
@@ -234,11 +253,68 @@ class RecallFloor(Policy):
     name = "recall"
     recall: float
     on: str = "folds"
+    confidence: float = 0.0
+
+    @classmethod
+    def arguments_in(cls, text: str) -> list[str]:
+        rest, named, confidence = text.rpartition(",confidence=")
+        if not named:
+            return super().arguments_in(text)
+        return [*[*super().arguments_in(rest), "folds"][:3], confidence]
+
+    def __str__(self) -> str:
+        plain = Strategy.__str__(
+            dataclasses.replace(self, confidence=0.0) if 0 < self.confidence < 1 else self
+        )
+        return plain + f",confidence={self.confidence}" * (0 < self.confidence < 1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_numbers(self.recall)
         self.require(0 < self.recall <= 1, "the recall must be above 0 and at most 1")
+        self.require_numbers(self.confidence)
+        self.require(0 <= self.confidence < 1, "the confidence must be a share below 1")
+        self.require(not self.confidence or self.out_of_fold, "a confidence needs held-out rows")
+
+    def aimed(self, n_rows: float) -> Self:
+        """If the true recall were just at the floor, so many would be found only that rarely."""
+        if not self.confidence:
+            return self
+        from scipy.stats import binom
+
+        count = max(round(n_rows), 1)
+        needed = (binom.ppf(self.confidence, count, self.recall) + 1) / count
+        if needed > 1:
+            least = math.ceil(math.log1p(-self.confidence) / math.log(min(self.recall, 1 - 1e-9)))
+            raise SkewtreeError(
+                f"No threshold can be {self.confidence:.4g} sure of a recall of {self.recall:.4g} "
+                f"from {count:,} rows of {quoted(self.label)}: that takes {least:,}."
+            )
+        return dataclasses.replace(self, recall=float(needed))
+
+    def cheapest(self, threshold: float, rows: ScoredRows, flagged: int, costs: Costs) -> float:
+        """Flagging more rows keeps the floor too, and may cost less."""
+        expected = (
+            rows.costs
+            if costs.kind == "rows"
+            else rows.scores @ costs.regret * rows.weights[:, None]
+        )
+        others = np.delete(rows.scores @ costs.regret, flagged, axis=1).argmin(axis=1)
+        passed = np.delete(expected, flagged, axis=1)[np.arange(len(others)), others]
+        scores, savings = rows.scores[:, flagged], passed - expected[:, flagged]
+        distinct, saved = _running_sums(scores, savings * (scores < threshold))
+        best = int(saved.argmax())
+        return _below(distinct, best) if saved[best] > TIE * abs(expected).sum() else threshold
+
+    def sureness(self, recall: float, n_rows: float) -> str:
+        from scipy.special import betainc, betaincinv
+
+        shape = recall * n_rows + 0.5, (1 - recall) * n_rows + 0.5  # Jeffreys' posterior
+        return (
+            f"From {n_rows:,.0f} rows of {quoted(self.label)}, that makes it "
+            f"{min(1 - betainc(*shape, self.recall), 0.99):.0%} sure that the floor holds on new "
+            f"rows, and 95% sure of a recall of {betaincinv(*shape, 0.05):.1%}."
+        )
 
     def threshold(self, scores: Floats, weights: Floats, is_label: Floats) -> float:
         distinct, recalls = _running_shares(scores, weights * is_label)
@@ -248,7 +324,8 @@ class RecallFloor(Policy):
         return min(first, second)
 
     def promise(self) -> str:
-        return f"A recall of at least {self.recall:.4g}"
+        sure = f", with a confidence of {self.confidence:.4g}" * bool(self.confidence)
+        return f"A recall of at least {self.recall:.4g}{sure}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -329,12 +406,16 @@ class Tuned(FittedDecision):
         return DecisionRule(-np.diag(1 / thresholds), account=(account,))
 
 
-def _running_shares(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct scores from the highest down, and the share of weight at or above each."""
+def _running_sums(scores: Floats, amounts: Floats) -> tuple[Floats, Floats]:
+    """The distinct scores from the highest down, and the amount at or above each."""
     distinct, place = np.unique(-scores, return_inverse=True)
     last_of_tie = np.append(np.diff(distinct) > TIE * -distinct[:-1], True)
-    shares = np.bincount(place, weights).cumsum() / (weights.sum() or 1)
-    return -distinct[last_of_tie], shares[last_of_tie]
+    return -distinct[last_of_tie], np.bincount(place, amounts).cumsum()[last_of_tie]
+
+
+def _running_shares(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    distinct, sums = _running_sums(scores, weights)
+    return distinct, sums / (weights.sum() or 1)
 
 
 def _below(distinct: Floats, last: int) -> float:

@@ -35,14 +35,26 @@ class Costs:
     actions: tuple[Any, ...] = ()
 
     @property
+    def best(self) -> Floats:
+        """For each class, the cost of the right answer, or of its cheapest action."""
+        return self.matrix.min(axis=1) if self.actions else self.matrix.diagonal()
+
+    @property
     def regret(self) -> Floats:
-        """What each prediction costs beyond the right one."""
-        return self.matrix - self.matrix.diagonal()[:, None]
+        """What each decision costs beyond the best one."""
+        return self.matrix - self.best[:, None]
 
     @property
     def class_costs(self) -> Floats:
         """The mass of one unit of weight in each class."""
-        return self.regret.sum(axis=1)
+        return self.regret.max(axis=1) if self.actions else self.regret.sum(axis=1)
+
+    def by_classes(self) -> "Costs":
+        """Prices for predicting classes, under which each class matters as much as under these."""
+        if not self.actions:
+            return self
+        others = 1 - np.eye(len(self.matrix))
+        return Costs(self.kind, self.class_costs[:, None] * others / max(len(others) - 1, 1))
 
     def for_weights(self, class_weights: Floats) -> "Costs":
         """The same prices for other rows. Only balanced costs depend on the rows."""
@@ -61,8 +73,12 @@ def balanced(class_weights: Floats) -> Costs:
     return Costs("balanced", each[:, None] * (1 - np.eye(len(each))))
 
 
-def resolve_costs(cost: Any, classes: Sequence[Any], class_weights: Floats) -> Costs:
-    """The matrix that a `cost` parameter means for these classes."""
+def resolve_costs(
+    cost: Any, classes: Sequence[Any], class_weights: Floats, actions: Sequence[Any] = ()
+) -> Costs:
+    """The matrix that a `cost` parameter means for these classes, and any actions."""
+    if actions:
+        return _priced_actions(cost, classes, tuple(actions))
     if isinstance(cost, str) and cost == "balanced":
         return balanced(class_weights)
     matrix = 1 - np.eye(len(classes))
@@ -81,7 +97,39 @@ def resolve_costs(cost: Any, classes: Sequence[Any], class_weights: Floats) -> C
     return costs
 
 
-def labelled_matrix(given: Any, classes: Sequence[Any], unlisted: Floats, option: str) -> Floats:
+def _priced_actions(cost: Any, classes: Sequence[Any], actions: tuple[Any, ...]) -> Costs:
+    """Without prices the matrix is of NaN, which only per-row costs can make good."""
+    matrix = np.full((len(classes), len(actions)), np.nan)
+    if cost is None or isinstance(cost, str):
+        return Costs("rows", matrix, actions)
+    matrix = labelled_matrix(cost, classes, matrix, "cost", actions)
+    if lacking := [(classes[i], actions[j]) for i, j in np.argwhere(np.isnan(matrix))]:
+        raise SkewtreeError(
+            "With actions, cost must price every action for every class. It lacks "
+            f"{listing(lacking)}, each a truth and an action."
+        )
+    if not np.ptp(matrix, axis=1).any():
+        raise SkewtreeError("Under these costs no action costs more than another.")
+    return Costs("matrix", matrix, actions)
+
+
+def require_prices(costs: Costs, row_costs: Any) -> None:
+    if row_costs is None and np.isnan(costs.matrix).any():
+        raise SkewtreeError("Actions need prices: give cost[truth][action], or row_costs.")
+
+
+def decision_position(
+    label: object, classes: Sequence[Any], actions: Sequence[Any], option: str
+) -> int:
+    """As `class_position`, but among the actions if there are any."""
+    if actions:
+        return class_position(label, actions, option, "actions")
+    return class_position(label, classes, option)
+
+
+def labelled_matrix(
+    given: Any, classes: Sequence[Any], unlisted: Floats, option: str, actions: Sequence[Any] = ()
+) -> Floats:
     """A nested mapping or a frame, `given[truth][prediction]`, in the order of the classes."""
     matrix, seen = unlisted.copy(), set()
     for truth, numbers in _nested(given, option).items():
@@ -92,7 +140,7 @@ def labelled_matrix(given: Any, classes: Sequence[Any], unlisted: Floats, option
             )
         row = class_position(truth, classes, option)
         for prediction, number in numbers.items():
-            at = row, class_position(prediction, classes, option)
+            at = row, decision_position(prediction, classes, actions, option)
             what = f"{option} for predicting {prediction!r} when the truth is {truth!r}"
             if not isinstance(number, Real) or not abs(float(number)) <= _LARGEST:
                 raise SkewtreeError(f"{what} must be a finite number, not {number!r}.")
@@ -123,7 +171,9 @@ def _nested(given: Any, option: str) -> Mapping[Any, Any]:
     raise SkewtreeError(f"{option}={given!r} is not known. Give {words}{forms}.")
 
 
-def class_position(label: object, classes: Sequence[Any], option: str) -> int:
+def class_position(
+    label: object, classes: Sequence[Any], option: str, noun: str = "classes"
+) -> int:
     """The class that a user means: the same value, or else the only one spelled like it."""
     label = label.item() if isinstance(label, np.generic) else label
     if label in classes:
@@ -132,7 +182,7 @@ def class_position(label: object, classes: Sequence[Any], option: str) -> int:
     if len(alike) == 1:
         return alike[0]
     raise UnknownLabel(
-        f"{option} names the label {label!r}, but the classes are {listing(classes)}."
+        f"{option} names the label {label!r}, but the {noun} are {listing(classes)}."
         f"{suggestion(label, classes)}"
     )
 
@@ -141,22 +191,25 @@ def _folded(label: object) -> str:
     return spelling(label).strip().casefold().removesuffix(".0")
 
 
-def encode_row_costs(row_costs: Any, classes: Sequence[Any], labels: Array) -> Floats:
-    """A frame or mapping with a column per class, or an array with them in sorted order."""
-    source = _cost_source(row_costs, len(labels))
-    names = source.names or [str(label) for label in classes]
-    positions = [class_position(name, classes, "row_costs") for name in names]
-    if source.shape[1] != len(classes) or len(set(positions)) != len(classes):
+def encode_row_costs(
+    row_costs: Any, classes: Sequence[Any], labels: Array, actions: Sequence[Any] = ()
+) -> Floats:
+    """A frame or mapping with a column per class or action, or an array with them in order."""
+    source, decisions = _cost_source(row_costs, len(labels)), actions or classes
+    names = source.names or [str(label) for label in decisions]
+    positions = [decision_position(name, classes, actions, "row_costs") for name in names]
+    if source.shape[1] != len(decisions) or len(set(positions)) != len(decisions):
         raise SkewtreeError(
-            f"row_costs needs one column for each class ({listing(classes)}), holding the cost of "
-            f"predicting it, but has {source.shape[1]} columns."
+            f"row_costs needs one column for each {'action' if actions else 'class'} "
+            f"({listing(decisions)}), holding the cost of predicting it, but has "
+            f"{source.shape[1]} columns."
         )
-    costs = np.empty((len(labels), len(classes)))
+    costs = np.empty((len(labels), len(decisions)))
     for i, position in enumerate(positions):
         name = f"row_costs[{names[i]!r}]"
         values = convert(source.column(i), Column(name, "numeric"))
         costs[:, position] = finite_numbers(values, name, len(labels))
-    if (cheaper := (row_regret(costs, labels) < 0).any(axis=1)).any():
+    if not actions and (cheaper := (row_regret(costs, labels) < 0).any(axis=1)).any():
         raise SkewtreeError(
             "In row_costs a wrong answer is cheaper than the right one in "
             f"{rows_named(np.flatnonzero(cheaper))}. Each column is the cost of predicting that "
@@ -186,20 +239,21 @@ def row_regret(row_costs: Floats, labels: Array) -> Floats:
     return row_costs - row_costs[np.arange(len(labels)), labels][:, None]
 
 
-def average_costs(row_costs: Floats, labels: Array, weights: Floats) -> Costs:
+def average_costs(
+    row_costs: Floats, labels: Array, weights: Floats, n_classes: int, actions: tuple[Any, ...] = ()
+) -> Costs:
     """The matrix that charges each class what its rows cost on average."""
-    class_weights = np.bincount(labels, weights, row_costs.shape[1])
-    return averaged(total_costs(row_costs, labels, weights), class_weights)
+    totals = total_costs(row_costs, labels, weights, n_classes)
+    return averaged(totals, np.bincount(labels, weights, n_classes), actions)
 
 
-def total_costs(row_costs: Floats, labels: Array, weights: Floats) -> Floats:
-    """By truth and prediction."""
-    n_classes = row_costs.shape[1]
+def total_costs(row_costs: Floats, labels: Array, weights: Floats, n_classes: int) -> Floats:
+    """By truth and decision."""
     return np.array([np.bincount(labels, weights * costs, n_classes) for costs in row_costs.T]).T
 
 
-def averaged(totals: Floats, class_weights: Floats) -> Costs:
-    return Costs("rows", totals / np.where(class_weights > 0, class_weights, 1)[:, None])
+def averaged(totals: Floats, class_weights: Floats, actions: tuple[Any, ...] = ()) -> Costs:
+    return Costs("rows", totals / np.where(class_weights > 0, class_weights, 1)[:, None], actions)
 
 
 def risk_class(costs: Costs, class_weights: Floats, named: int | None, flagged: int = -1) -> int:

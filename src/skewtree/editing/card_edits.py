@@ -49,12 +49,12 @@ class CardBuilder:
         rule = fit_decision(
             training, self._settings, provisional(totals, training), on_part, refits_afresh=False
         )
-        tree, rule = decided(totals, rule, training, self._settings, sign)
+        tree, rule = decided(totals, rule, training, self._settings)
         return dataclasses.replace(
             before,
             tree=tree,
             schema=training.schema,
-            costs=training.costs,
+            costs=training.decision_costs,
             rule=rule,
             recipe=msgspec.structs.replace(before.recipe, roles=self._roles, edited=True),
             stops={"edited": len(tree.leaves)},

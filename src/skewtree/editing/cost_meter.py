@@ -28,7 +28,9 @@ class CostMeter:
 
     @classmethod
     def of_training(cls, t: TrainingSet) -> Self:
-        targets = Targets(t.classes, t.labels, t.row_weights, t.costs, t.row_costs, t.targets)
+        targets = Targets(
+            t.classes, t.labels, t.row_weights, t.decision_costs, t.row_costs, t.targets
+        )
         return cls(t.table, targets)
 
     @classmethod

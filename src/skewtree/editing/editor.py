@@ -511,7 +511,7 @@ class Editor:
         ['good']
         """
         self._require_unlocked(node)
-        classes = self.model.classes.tolist()
+        classes = self.model.decisions.tolist()
         if not classes:
             raise SkewtreeError("A regression tree predicts means, and has no decisions to set.")
         if self.model.tree.splits[node] is not None:

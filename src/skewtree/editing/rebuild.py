@@ -19,6 +19,8 @@ from skewtree.growth.grower import Grower
 from skewtree.growth.missing import complete_rows
 from skewtree.growth.settings import Settings
 from skewtree.model.recipe import Roles
+from skewtree.policy.leaves import rule_of, with_decisions
+from skewtree.policy.plan import plan_for
 from skewtree.pruning import CostComplexity, Pruning
 from skewtree.pruning.rules import out_of_order
 from skewtree.runtime.arrays import Floats
@@ -58,6 +60,8 @@ class Builder:
         if is_automatic:  # its small leaves lean on the ensemble, which greedy growth does not
             least = max(settings.min_samples_leaf, _LEAST_GREEDY_ROWS)
             settings = dataclasses.replace(settings, min_samples_leaf=least)
+        # A greedy tree's budget is a threshold that is set on folds, like its other fitted rules.
+        self._follows_plan = bool(settings.actions or settings.capacity or automatic)
         self._growing = settings.before_deciding()  # a threshold is set once the shape is known
 
     def grower(self, outline: Outline, threads: Threads, frontier: Collection[Path] = ()) -> Grower:
@@ -98,7 +102,7 @@ class Builder:
         untouched = _untouched(Outline.of(dataclasses.replace(before, tree=tree)), old)
         reshaped = not len(untouched) == len(paths) == len(old.paths)
 
-        rule = self._rule(tree, threads) if reshaped else before.rule
+        rule = self._rule(tree, threads) if reshaped or before.costs.actions else before.rule
         kept = {p: before.tree.values[old.numbers[p]] for p in untouched if self.is_automatic}
         if finisher:
             if self.training.monotone_signs is None:  # or else all are put in order together
@@ -108,6 +112,9 @@ class Builder:
         elif isinstance(self.settings.decision, FittedDecision) or self.is_automatic:
             grown = grower if len(tree) == len(outline.paths) else None
             tree = self._decided(tree, rule, kept, grown, threads)
+        if plan := plan_for(self.training, self.settings) if self._follows_plan else None:
+            tree = with_decisions(tree, plan, self.training)[0]
+            rule = rule_of(tree, plan, self.training)
         marks = [outline.marks.get(path, Mark()) for path in paths]
         set_by_hand = {n: m.decision for n, m in enumerate(marks) if m.decision is not None}
         for node, path in enumerate(paths):  # a new rule must not turn a locked leaf
@@ -126,7 +133,7 @@ class Builder:
             before,
             tree=tree,
             schema=self.training.schema,
-            costs=self.training.costs,
+            costs=self.training.decision_costs,
             rule=rule._replace(account=account),
             recipe=self._recipe,
             stops={"edited": len(tree.leaves)} if reshaped else before.stops,
@@ -169,8 +176,10 @@ class Builder:
             return counted
         grown = automatic.grown(outline, counted.tree, frontier, max_leaves)
         counted = finisher.read(self._filled(grown, (), grower.store.threads)[1])
-        if self.settings.goal == "decisions" and self.settings.decision == MinCost():
+        plan = plan_for(self.training, self.settings)
+        if self.settings.goal == "decisions" and (plan or self.settings.decision == MinCost()):
             decided = finisher.decided(counted, None, merge=False)
+            decided = with_decisions(decided, plan, self.training)[0] if plan else decided
             is_new = [any(is_within(p, top) for top in frontier) for p in paths_of(decided)]
             tree, kept = merged(decided, self.training.monotone_signs is not None, np.array(is_new))
             counted = counted._replace(tree=tree, sums=counted.sums[kept])

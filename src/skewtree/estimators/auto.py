@@ -1,6 +1,6 @@
 """The best small tree, with nothing to tune."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from skewtree.auto.fit import learn_automatically
@@ -36,7 +36,7 @@ class AutoTreeClassifier(TaughtClassifier, method="auto"):
         it would choose. `with_leaves` sets this, so that a refit gives the same tree.
     cost, decision, risk, max_depth, max_split_columns, test_costs, monotone
         As in `TreeClassifier`.
-    column_kinds, unseen, n_jobs
+    actions, capacity, column_kinds, unseen, n_jobs
         As in `TreeClassifier`.
     min_samples_leaf : int, default=1
         The fewest real rows in a leaf.
@@ -66,6 +66,8 @@ class AutoTreeClassifier(TaughtClassifier, method="auto"):
         cost: Any = "balanced",
         decision: Any = "min_cost",
         risk: Any = None,
+        actions: Sequence[str] | None = None,
+        capacity: Mapping[Any, float] | None = None,
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
         max_split_columns: int = 1,
@@ -84,6 +86,8 @@ class AutoTreeClassifier(TaughtClassifier, method="auto"):
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.max_split_columns = max_split_columns
+        self.actions = actions
+        self.capacity = capacity
         self.test_costs = test_costs
         self.monotone = monotone
         self.progress = progress

@@ -7,8 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skewtree.auto.policies import with_policy
+from skewtree.auto.sizes import training_cost
+from skewtree.costs import parse_decision
+from skewtree.costs.decisions import RecallFloor
+from skewtree.costs.matrix import amount
 from skewtree.criteria import Custom
 from skewtree.data.dataset import Dataset
+from skewtree.data.schema import spelling
 from skewtree.estimators.model import Model, Views
 from skewtree.fitting.estimator import Estimator
 from skewtree.fitting.leaks import leak_notices
@@ -23,6 +29,7 @@ from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.errors import counted, notify
 from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
+from skewtree.tree.structure import TIE
 
 #: With fewer rows than this, the rows alone are too few to show much.
 _FEW_ROWS = 200
@@ -32,7 +39,7 @@ class ModelEstimator(Views, Estimator):
     """An estimator with a `model_`. It grows one greedy tree unless `_learn` is overridden."""
 
     def _learn(self, training: TrainingSet, settings: Settings, threads: Threads) -> FitResult:
-        return learn(training, settings, threads)
+        return with_policy(learn(training, settings, threads), training, settings, threads)
 
     def _work(self, training: TrainingSet, settings: Settings) -> float:
         """A rough count of the operations in `_learn`, to budget refits without using a clock."""
@@ -50,6 +57,7 @@ class ModelEstimator(Views, Estimator):
             "nominal": str(settings.nominal),
             "max_leaves": "auto" if settings.max_leaves == 0 else settings.max_leaves,
             "random_state": settings.seed,
+            "capacity": {spelling(name): share for name, share in settings.capacity} or None,
         }
         own = (name for name in PARAMETERS if name in self._parameter_names)
         return {name: values[name] for name in own if PARAMETERS[name].recorded}
@@ -84,7 +92,8 @@ class ModelEstimator(Views, Estimator):
             other_sizes=fit.other_sizes,
             reference=reference_for(training, [fit.tree, *(tree for tree, _ in fit.other_sizes)]),
         )
-        if notices := leak_notices(training, model) + _weights_meant_as_counts(training, model):
+        notices = leak_notices(training, model) + _weights_meant_as_counts(training, model)
+        if notices := notices + _tests_that_do_not_pay(training, model):
             model = dataclasses.replace(model, notices=(*model.notices, *notices))
         self.model_ = model
         self._note_table(training.schema, prepared.classes)
@@ -252,6 +261,26 @@ def _weights_meant_as_counts(training: TrainingSet, model: Model) -> list[str]:
         f"The weights are whole numbers that add up to {weight:,.0f}, but a weight is no evidence: "
         f"the fit had only {counted(rows, 'row')} to go by. If each row stands for that many "
         "cases, give them as counts (--count)."
+    ]
+
+
+def _tests_that_do_not_pay(training: TrainingSet, model: Model) -> list[str]:
+    """A notice if the model costs more than no model, even on its own training rows."""
+    if training.feature_costs is None or not model.tree.used_columns:
+        return []
+    costs, weights, flagged = training.decision_costs, training.class_weights, model.rule.flagged
+    constants = weights @ costs.matrix / weights.sum()
+    # Under a floor or a budget, only the constant that keeps to it would do.
+    decision = parse_decision(model.recipe.parameters.get("decision", "min_cost"))
+    constant = constants[flagged] if isinstance(decision, RecallFloor) else constants.min()
+    if model.recipe.parameters.get("capacity") or (
+        cost := training_cost(model.tree, training)
+    ) <= constant * (1 + TIE * np.sign(constant)):
+        return []
+    return [
+        f"With its tests the model costs {amount(cost)} a training row, and one decision for every "
+        f"row costs only {amount(constant)}. These settings keep tests that do not pay, as the "
+        "automatic method and pruning='total_cost' would not."
     ]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import skewtree
+from skewtree.data.dask_tables import is_lazy
 from skewtree.explanation.reason_lists import ReasonLists
 from skewtree.explanation.summary import summary
 from skewtree.explanation.text import model_text
@@ -73,6 +74,49 @@ class Views:
         return rule_frame(
             self._fitted, node_counts(self._fitted, X, y, sample_weight, counts), view
         )
+
+    def queue(
+        self, X: Any, n: int, *, action: Any = None, amount: Any = None, prices: Any = None
+    ) -> "pd.DataFrame":
+        """A work queue: the `n` rows on which an action is expected to save most.
+
+        Ties go to the row that is likelier to be of the `risk` class, then to the riskier total on
+        a scorecard, and then to the earlier row.
+
+        Parameters
+        ----------
+        X : table
+        n : int
+        action : optional
+            By default the one with a capacity, or else the best for the `risk` class.
+        amount : one number per row, optional
+            What is at stake if the row is of the `risk` class. That class's prices are multiplied
+            by it.
+        prices : mapping, optional
+            `prices[truth][decision]` has one price for each row, in place of the model's.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `predict_frame`, the `saving` over the row's next best decision, its
+            `row` in the table counting from 1, and its `rank`.
+
+        Examples
+        --------
+        >>> tree = st.TreeClassifier(cost={"bad": {"good": 5}}).fit(X, y)
+        >>> tree.queue(X, 3, amount=X["credit_amount"])["rank"].tolist()
+        [1, 2, 3]
+        """
+        from skewtree.model.queue import queued_action, top_rows, with_savings
+
+        model = self._fitted
+        if is_lazy(X):
+            raise SkewtreeError(
+                "queue takes a table in memory. For files of any size, use `skewtree predict "
+                "--top`."
+            )
+        saved = with_savings(model, X, queued_action(model, action), amount, prices)
+        return top_rows(model, [saved], n)
 
     def points(self) -> "pd.DataFrame":
         """A scorecard's points. Its table of totals is in `rules`.
@@ -406,6 +450,11 @@ class Model(FittedModel, Views):
         The `names` of the training columns, and in `columns` the kind and levels of each.
     tree : Tree
         Arrays indexed by node number, such as `counts`, `values` and `labels`, and the `splits`.
+    decisions : ndarray
+        What `predict` can return: the actions, or else the classes.
+    is_scorecard : bool
+    n_questions : int
+        Its size in tests: a card's questions, a tree's splits or a rule set's conditions.
     node_predictions : ndarray
         The predicted label or number of each node.
     feature_importances : ndarray

@@ -1,7 +1,7 @@
 """`ScorecardClassifier`: a few questions, whose points add up to a decision."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from sklearn.utils import Tags
@@ -45,7 +45,9 @@ class ScorecardClassifier(TaughtClassifier, method="scorecard"):
     max_points : int or None, default=None
         Gives small numbers, for adding up by head: the most points of any line. It replaces
         `points_to_double`.
-    cost, decision, risk, test_costs, monotone, column_kinds, unseen, n_jobs, random_state
+    column_kinds, unseen, n_jobs, random_state
+        As in `TreeClassifier`.
+    cost, decision, risk, actions, capacity, test_costs, monotone
         As in `TreeClassifier`. Every row pays for all the columns on the card.
 
     Attributes
@@ -74,6 +76,8 @@ class ScorecardClassifier(TaughtClassifier, method="scorecard"):
         cost: Any = "balanced",
         decision: Any = "min_cost",
         risk: Any = None,
+        actions: Sequence[str] | None = None,
+        capacity: Mapping[Any, float] | None = None,
         test_costs: Any = None,
         monotone: Mapping[Any, int] | None = None,
         column_kinds: ColumnKinds | None = None,
@@ -88,6 +92,8 @@ class ScorecardClassifier(TaughtClassifier, method="scorecard"):
         self.base_score = base_score
         self.base_odds = base_odds
         self.max_points = max_points
+        self.actions = actions
+        self.capacity = capacity
         self.test_costs = test_costs
         self.monotone = monotone
 

@@ -1,6 +1,6 @@
 """The greedy trees: `TreeClassifier` and `TreeRegressor`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from skewtree.data.dask_tables import is_lazy
@@ -37,6 +37,11 @@ class TreeClassifier(Classifier, ModelEstimator, method="tree"):
     risk : label or None, default=None
         The class that matters: the one that the text, the picture, reasons, curves and `monotone`
         are about. None is the class that the decision flags, or else the dearest to miss.
+    actions : sequence of str or None, default=None
+        What to decide among, if not the classes. `cost[truth][action]` or `row_costs` must then
+        price every one, and `predict` returns an action.
+    capacity : mapping or None, default=None
+        By action or class, the largest share of the rows that may get it.
     max_leaves : int, "auto" or None, default="auto"
         "auto" is 16, or the number of classes if that is more.
     guard : bool, default=True
@@ -51,7 +56,8 @@ class TreeClassifier(Classifier, ModelEstimator, method="tree"):
     pruning : str, Pruning, a sequence of them, or None, default=None
         "leafcut", "avoid", "pessimistic:cf", "error_based:cf", "cost_complexity" or
         "cost_complexity:alpha", "reduced_error", "chi_square:alpha", "mdl" or "total_cost".
-        "chi_square:alpha,stop" and "mdl:stop" stop growth instead.
+        "chi_square:alpha,stop" and "mdl:stop" stop growth instead. With `test_costs`, None is
+        "total_cost", which drops the tests that do not pay.
     smoothing : float or "auto", default="auto"
         How strongly, in rows, probabilities are shrunk towards a node's ancestors.
     nominal : str or Grouping, default="ordered"
@@ -104,6 +110,8 @@ class TreeClassifier(Classifier, ModelEstimator, method="tree"):
         cost: Any = "balanced",
         decision: Any = "min_cost",
         risk: Any = None,
+        actions: Sequence[str] | None = None,
+        capacity: Mapping[Any, float] | None = None,
         max_leaves: int | str | None = "auto",
         guard: bool = True,
         max_depth: int | None = None,
@@ -124,6 +132,8 @@ class TreeClassifier(Classifier, ModelEstimator, method="tree"):
     ) -> None:
         super().__init__(cost, decision, risk, column_kinds, unseen, n_jobs, random_state)
         self.criterion = criterion
+        self.actions = actions
+        self.capacity = capacity
         self.gain_ratio = gain_ratio
         self.max_leaves = max_leaves
         self.guard = guard

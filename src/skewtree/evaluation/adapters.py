@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skewtree.costs import parse_decision
+from skewtree.costs.actions import parse_actions
 from skewtree.costs.matrix import class_position, resolve_costs
 from skewtree.data.changes import changes_gathered
 from skewtree.data.dataset import Dataset
@@ -75,6 +76,14 @@ def is_fitted(model: Any) -> bool:
     return isinstance(model, FittedModel) or has_learnt
 
 
+def actions_of(model: Any) -> tuple[str, ...]:
+    """Of a model or an estimator. There are none if it predicts classes."""
+    inner = innermost(model)[0]
+    if isinstance(inner, FittedModel):
+        return inner.costs.actions
+    return parse_actions(getattr(inner, "actions", None)) if isinstance(inner, Classifier) else ()
+
+
 def classes_of(model: Any) -> list[Any]:
     classes = model.classes if isinstance(model, FittedModel) else getattr(model, "classes_", ())
     return list(np.asarray(classes).tolist())
@@ -95,7 +104,7 @@ def predict_with(model: Any, X: Any, rows: Integers, targets: Targets) -> Predic
         if given.shape[1] != len(classes_of(model)):
             raise SkewtreeError("The model's decision_function must give one score for each class.")
         scores = np.full((len(rows), len(targets.classes)), 0.0 if calibrated else given.min() - 1)
-        scores[:, targets.positions(classes_of(model))] = given
+        scores[:, targets.positions(classes_of(model), targets.classes)] = given
     own, paid = own_model(model), None
     if isinstance(own, FittedModel) and own.feature_costs is not None:
         with changes_gathered():
@@ -143,6 +152,8 @@ def _adapt_to_fold(ours: Classifier, targets: Targets, present: Integers) -> Non
     if ours.risk is not None and class_position(ours.risk, targets.classes, "risk") not in present:
         ours.risk = None
     if not isinstance(ours.cost, str):
-        matrix = resolve_costs(ours.cost, targets.classes, targets.weights).matrix
-        classes = [targets.classes[i] for i in present]
-        ours.cost = pd.DataFrame(matrix[np.ix_(present, present)], classes, classes)
+        actions, classes = actions_of(ours), [targets.classes[i] for i in present]
+        matrix = resolve_costs(ours.cost, targets.classes, targets.weights, actions).matrix[present]
+        ours.cost = pd.DataFrame(
+            matrix if actions else matrix[:, present], classes, actions or classes
+        )

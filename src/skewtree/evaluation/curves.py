@@ -59,9 +59,11 @@ def cost_by_threshold(pooled: PooledPredictions, label: int) -> pd.DataFrame:
     scores, weights = _scores(pooled, label, True), pooled.weights / pooled.weights.sum()
     assert pooled.scores is not None
     expected = pooled.scores @ pooled.costs.matrix
+    ranks = pooled.ranks[label]
+    if pooled.costs.actions:  # rows at or above it get the action that suits the class best
+        label = int(pooled.costs.matrix[label].argmin())
     expected[:, label] = np.inf
     passed = pooled.prices[np.arange(len(scores)), expected.argmin(axis=1)]
-    ranks = pooled.ranks[label]
     change = np.bincount(ranks, weights * (pooled.prices[:, label] - passed))
     return pd.DataFrame(
         {

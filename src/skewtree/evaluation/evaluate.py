@@ -7,7 +7,14 @@ import pandas as pd
 
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
-from skewtree.evaluation.adapters import classes_of, is_fitted, named_risk, own_model, predict_with
+from skewtree.evaluation.adapters import (
+    actions_of,
+    classes_of,
+    is_fitted,
+    named_risk,
+    own_model,
+    predict_with,
+)
 from skewtree.evaluation.fold_runner import costs_for, count_rows, row_labels
 from skewtree.evaluation.metrics import Predictions, cases_of, times_held_out
 from skewtree.evaluation.results import BaseEvaluation, Evaluation, RegressionEvaluation
@@ -91,7 +98,7 @@ def evaluate(
         if position is None and classes and isinstance(own, FittedModel):
             position = risk_position(own)  # balanced costs would go by the test table's classes
     else:
-        costs = costs_for(cost, classes)
+        costs = costs_for(cost, classes, actions_of(model))
     review = Review(against, by, reference)
     if is_lazy(X):
         review.refuse_dask()

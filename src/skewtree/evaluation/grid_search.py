@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from skewtree.costs.decisions import FittedDecision
+from skewtree.costs.decisions import FittedDecision, Policy
 from skewtree.costs.matrix import balanced
 from skewtree.criteria.auc import WholeTreeAUC
 from skewtree.evaluation.adapters import named_risk
@@ -212,7 +212,8 @@ def _tested(runner: FoldRunner, item: tuple[Any, Fold], threads: Threads) -> Pre
 def is_summable(settings: Settings, training: TrainingSet) -> bool:
     """Whether the tree is a rooted subtree of its grower's, and its cost a sum over its leaves."""
     whole_rows = settings.missing in ("learn", "most_common") and training.feature_costs is None
-    return whole_rows and all(rule.only_cuts for rule in settings.pruning)
+    by_leaf = not (settings.actions or settings.capacity or isinstance(settings.decision, Policy))
+    return whole_rows and by_leaf and all(rule.only_cuts for rule in settings.pruning)
 
 
 def families(grid: Sequence[Settings], training: TrainingSet) -> list[list[int]]:

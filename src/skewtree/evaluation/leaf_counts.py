@@ -40,7 +40,7 @@ def grouped_counts(targets: Targets, predictions: Predictions) -> pd.DataFrame:
         columns["tests"] = predictions.test_costs
     if targets.row_costs is not None:
         columns["price"] = _magnitude(np.abs(targets.row_costs).sum(axis=1))
-        prices = zip(targets.classes, targets.row_costs.T, strict=True)
+        prices = zip(targets.decisions, targets.row_costs.T, strict=True)
         columns |= {f"{_PRICE}{label}": weights * own for label, own in prices}
     groups = merged_counts([pd.DataFrame(columns, copy=False)])
     groups = groups[groups["+weight"] > 0].assign(

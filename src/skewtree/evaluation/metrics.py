@@ -117,8 +117,10 @@ def prediction_frame(targets: Targets, parts: list[Predictions], index: pd.Index
     if targets.values is not None:
         columns |= {"truth": targets.values[rows], "prediction": predicted}
     else:
-        classes = pd.Index(targets.classes).to_numpy()
-        columns |= {"truth": classes[targets.labels[rows]], "prediction": classes[predicted]}
+        classes, decisions = (
+            pd.Index(each).to_numpy() for each in (targets.classes, targets.decisions)
+        )
+        columns |= {"truth": classes[targets.labels[rows]], "prediction": decisions[predicted]}
     if (scores := _joined([part.scores for part in parts])) is not None:
         prefix = "p" if all(part.calibrated for part in parts) else "score"
         columns |= {
@@ -150,12 +152,14 @@ class Metrics(NamedTuple):
 
 def measure(pooled: PooledPredictions, weights: Floats, context: MetricContext) -> Metrics:
     """Compute every classification metric, with these weights for the cells."""
-    k = pooled.n_classes
-    confusion = np.bincount(pooled.labels * k + pooled.predicted, weights, k * k).reshape(k, k)
+    k, n = pooled.n_classes, pooled.prices.shape[1]
+    confusion = np.bincount(pooled.labels * n + pooled.predicted, weights, k * n).reshape(k, n)
     with np.errstate(invalid="ignore", divide="ignore"):
         shares = confusion / confusion.sum()
-        per_class = _per_class(shares)
-        overall = _costs(pooled, weights, shares, context) | _agreement(shares, context)
+        # An action is neither right nor wrong, so the metrics of labels are undefined for it.
+        of_labels = np.full((k, k), np.nan) if pooled.costs.actions else shares
+        per_class = _per_class(of_labels) | {"prevalence": shares.sum(axis=1)}
+        overall = _costs(pooled, weights, shares, context) | _agreement(of_labels, context)
         overall |= _ranking(pooled, weights, per_class, context)
     overall["classes_predicted"] = float(np.count_nonzero(confusion.sum(axis=0)))
     return Metrics({name: float(value) for name, value in overall.items()}, per_class, confusion)
@@ -227,7 +231,7 @@ def _ranking(
             brier = weights @ errors / weights.sum() / (2 if k == 2 else 1)
     per_class["average_precision"] = precision
     np.fill_diagonal(wins, np.nan)
-    defined, stakes = ~np.isnan(wins), class_weights[:, None] * pooled.costs.regret
+    defined, stakes = ~np.isnan(wins), class_weights[:, None] * pooled.costs.by_classes().regret
 
     def auc(pair_weights: Floats) -> float:
         return float(wins[defined] @ pair_weights[defined] / pair_weights[defined].sum())

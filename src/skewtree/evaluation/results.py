@@ -272,7 +272,8 @@ class Evaluation(BaseEvaluation):
         self.has_cell_weights = cell_weights is not None
         self._pooled = pooled = PooledPredictions(targets, parts)
         context = metric_context(pooled, targets.classes, risk, cell_weights)
-        self.constant, self.positive = (targets.classes[i] for i in context[:2])
+        self.constant = targets.decisions[context.constant]
+        self.positive = targets.classes[context.positive]
         whole = measure(pooled, pooled.weights, context)
 
         if has_folds(parts):
@@ -290,7 +291,7 @@ class Evaluation(BaseEvaluation):
 
         index, names = pd.Index(targets.classes, name="class"), list(whole.per_class)
         self.confusion = pd.DataFrame(
-            whole.confusion, index.rename("truth"), index.rename("prediction")
+            whole.confusion, index.rename("truth"), pd.Index(targets.decisions, name="prediction")
         )
         self.per_class = pd.DataFrame(whole.per_class, index)
         # A frame's statistics pass over the folds that lack a class.
@@ -503,7 +504,8 @@ def metric_context(
         matrix = labelled_matrix(cell_weights, classes, matrix, "cell_weights")
         if (matrix < 0).any():
             raise SkewtreeError("cell_weights cannot be negative. Give benefits as costs instead.")
-    return MetricContext(int(np.argmax(cheapest * (1 + class_weights))), positive, matrix)
+    constant = np.argmax(cheapest if pooled.costs.actions else cheapest * (1 + class_weights))
+    return MetricContext(int(constant), positive, matrix)
 
 
 def _resampled(pooled: PooledPredictions, context: MetricContext, seed: int) -> list[Metrics]:

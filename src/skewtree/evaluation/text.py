@@ -39,7 +39,10 @@ _PER_CLASS = {
 
 def evaluation_text(result: "Evaluation", brief: bool) -> str:
     lines = _cost_lines(result)
-    if brief:
+    if actions := result.costs.actions:
+        taken = result.confusion.sum() / result.confusion.to_numpy().sum()
+        lines += [[f"share of {quoted(name)}", f"{taken[name]:.3f}", ""] for name in actions]
+    elif brief:
         at = result.classes.index(result.positive)
         lines += [
             [
@@ -57,7 +60,9 @@ def evaluation_text(result: "Evaluation", brief: bool) -> str:
             "\n  AUC and average precision rank rows across models here, which understates them. "
             "Use folds."
         )
-    if not brief:
+    if actions:
+        parts.append(f"Truth against action\n{_confusion(result)}")
+    elif not brief:
         parts += [f"Per class\n{_per_class(result)}", f"Confusion matrix\n{_confusion(result)}"]
     return "\n\n".join(parts)
 
@@ -96,6 +101,7 @@ def later_sentences(result: "BaseEvaluation") -> list[list[str]]:
 def _shown(result: "Evaluation", brief: bool) -> list[str]:
     hidden = set() if result.has_cell_weights else {"weighted_accuracy"}
     hidden |= {"auc_by_size", "auc_by_cost"} if len(result.classes) <= 2 else set()
+    hidden |= {"classes_predicted"} if result.costs.actions else set()
     names = ["auc"] if brief else _OVERALL
     return [name for name in names if name not in hidden and not np.isnan(result[name])]
 
@@ -133,7 +139,12 @@ def _cost_lines(result: "Evaluation") -> list[list[str]]:
     saving = "saving" if np.isnan(share := result.relative_saving) else f"saving ({share:.1%})"
     return [
         *lines,
-        _line(result, "constant_cost", f"best constant decision ({always})", form),
+        _line(
+            result,
+            "constant_cost",
+            f"best {'single action' if result.costs.actions else 'constant decision'} ({always})",
+            form,
+        ),
         _line(result, "saving", saving, form),
     ]
 
@@ -149,10 +160,10 @@ def _per_class(result: "Evaluation") -> str:
 
 def _confusion(result: "Evaluation") -> str:
     names = [quoted(label) for label in result.classes]
-    headers = names
-    if sum(map(len, names)) > 60:  # too wide to spell twice
+    headers, actions = [quoted(each) for each in result.confusion.columns], result.costs.actions
+    if sum(map(len, names)) > 60 and not actions:  # too wide to spell twice
         headers = [f"({number})" for number in range(1, len(names) + 1)]
         names = [f"{header} {name}" for header, name in zip(headers, names, strict=True)]
     cells = result.confusion.to_numpy().tolist()
     lines = [[name, *map(amount, line)] for name, line in zip(names, cells, strict=True)]
-    return aligned([["truth \\ prediction", *headers], *lines])
+    return aligned([[f"truth \\ {'action' if actions else 'prediction'}", *headers], *lines])

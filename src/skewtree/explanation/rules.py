@@ -49,7 +49,7 @@ def rule_frame(model: FittedModel, seen: NodeCounts, view: str) -> pd.DataFrame:
         columns["coverage"] = weight / seen.weight[0]
         if seen.weights is not None and model.is_regression:
             columns["mean"] = each(seen.weights)[:, 0] / weight
-        elif seen.weights is not None:
+        elif seen.weights is not None and not model.costs.actions:
             labels = tree.labels[first]
             right = each(seen.weights)[np.arange(len(rules)), labels]
             base = seen.weights[0, labels] / seen.weight[0]

@@ -1,8 +1,9 @@
 """A model in words: its costs, its tree, and why the tree is no larger."""
 
+from skewtree.costs.actions import action_lines
 from skewtree.costs.matrix import amount, cost_sentences, digits_for
 from skewtree.explanation.text import model_text
-from skewtree.model.fitted_model import FittedModel, size_words
+from skewtree.model.fitted_model import FittedModel, risk_position, size_words
 from skewtree.runtime.errors import counted
 from skewtree.runtime.output import aligned
 from skewtree.tree.wording import printable, quoted
@@ -23,6 +24,8 @@ _REASONS = {
     "enough_leaves": "more leaves would gain too little",
     "max_questions": "the questions are spent (max_questions={max_questions})",
     "enough_questions": "more questions would gain too little",
+    "capacity": "it was grown, and then split further only to fill its capacity or budget",
+    "constant": "no model is expected to cost less than one decision for every row",
     "no_saving": "no larger tree would save enough for each added leaf to be told from noise on "
     "this many rows",
     "no_signal": "held-out rows show no link between the columns and the class",
@@ -91,6 +94,10 @@ def summary(model: FittedModel) -> str:
 def cost_lines(model: FittedModel) -> list[str]:
     if model.is_regression:
         return []
+    if model.costs.actions:
+        return action_lines(model.costs, model.classes.tolist(), risk_position(model)) + _prices(
+            model
+        )
     return cost_sentences(model.costs, model.classes.tolist()) + _prices(model)
 
 

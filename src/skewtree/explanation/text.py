@@ -39,9 +39,16 @@ def row_count(value: float) -> str:
     return f"{value:,.0f}" if abs(value - round(value)) < 1e-6 else f"{value:,.1f}"
 
 
-def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | None) -> str:
+def tree_text(
+    tree: Tree,
+    schema: Schema,
+    classes: Sequence[Any],
+    risk: int | None,
+    actions: Sequence[Any] = (),
+) -> str:
     """With no classes, the tree is a regression tree. `risk` is a class that must be shown."""
     names = [quoted(label) for label in classes]
+    decisions = [*map(quoted, actions)] or names
     wide = len(classes) > _MOST_CLASS_COLUMNS
     with_counts = [] if wide else list(range(len(classes)))
     with_probability = [risk] if risk is not None and (wide or len(classes) == 2) else with_counts
@@ -59,7 +66,7 @@ def tree_text(tree: Tree, schema: Schema, classes: Sequence[Any], risk: int | No
         words = arrival(tree, node, schema)
         marked = marked or STAR in words
         prediction = (
-            f"{probabilities[0]:.6g}" if not classes else names[tree.labels[node]] * is_leaf
+            f"{probabilities[0]:.6g}" if not classes else decisions[tree.labels[node]] * is_leaf
         )
         numbers = [
             *(row_count(counts[j]) for j in with_counts),
@@ -148,7 +155,9 @@ def model_text(model: FittedModel) -> str:
         from skewtree.explanation.card import card_text
 
         return card_text(model)
-    text = tree_text(model.tree, model.schema, model.classes.tolist(), shown_risk(model))
+    text = tree_text(
+        model.tree, model.schema, model.classes.tolist(), shown_risk(model), model.costs.actions
+    )
     return "\n".join([text, *against_the_counts(model)])
 
 
@@ -161,6 +170,8 @@ def against_the_counts(model: FittedModel) -> list[str]:
         or model.costs.kind == "rows"
         or rule.flagged >= 0
     ):
+        return []
+    if model.recipe.parameters.get("capacity"):
         return []
     losses = tree.weights @ rule.loss
     extra = losses[np.arange(len(tree)), tree.labels] - losses.min(axis=1)

@@ -3,7 +3,7 @@
 import textwrap
 
 from skewtree.explanation.text import arrival, footnotes, probability, row_count
-from skewtree.export.drawing import BLUE, class_colours, tint
+from skewtree.export.drawing import BLUE, decision_colours, tint
 from skewtree.model.fitted_model import FittedModel
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.tree.wording import STAR, quoted
@@ -14,7 +14,7 @@ _WIDTH = 36
 def tree_dot(model: FittedModel) -> str:
     if model.is_scorecard:
         raise SkewtreeError("A scorecard has no branches for Graphviz to lay out. Draw it as SVG.")
-    tree, colours = model.tree, class_colours(model)
+    tree, colours = model.tree, decision_colours(model)
     names, statements, marked = [quoted(label) for label in model.classes.tolist()], [], False
     for node in tree.preorder():
         counts, values, label = tree.counts[node], tree.values[node], tree.labels[node]
@@ -27,7 +27,10 @@ def tree_dot(model: FittedModel) -> str:
         fill = "white"
         if not tree.n_children[node]:
             lines.insert(
-                0, f"decision: {names[label]}" if names else f"prediction: {values[0]:.6g}"
+                0,
+                f"decision: {quoted(model.node_predictions[node])}"
+                if names
+                else f"prediction: {values[0]:.6g}",
             )
             fill = tint(colours[label] if names else BLUE, 0.25)
         statements.append(f'{node} [label={_label(lines)}, fillcolor="{fill}"]')

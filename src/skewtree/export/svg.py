@@ -29,6 +29,7 @@ from skewtree.export.drawing import (
     SMALL,
     box,
     class_colours,
+    decision_colours,
     note,
     shortened,
     tag,
@@ -248,13 +249,20 @@ class LeafTable:
         labels = map(quoted, model.classes.tolist())
         self.names = [shortened(label, SIZE, _LONGEST_NAME, True) for label in labels]
         self.colours, self.risk = class_colours(model), risk_position(model)
+        decisions = map(quoted, model.decisions.tolist())
+        self._decisions = [shortened(each, SIZE, _LONGEST_NAME, True) for each in decisions]
+        self._decision_colours = decision_colours(model)
+        #: For each node, the class whose probability is shown if none stands out.
+        self._own_class = model.tree.values.argmax(1) if model.costs.actions else model.tree.labels
         self._shows_risk = shown_risk(model) is not None
 
     def colour(self, node: int) -> str:
         """The colour of the node's decision, or grey if the leaves below it differ."""
         if not self._uniform[node]:
             return GREY
-        return self.colours[self._tree.labels[self._below[node][0]]] if self.names else BLUE
+        return (
+            self._decision_colours[self._tree.labels[self._below[node][0]]] if self.names else BLUE
+        )
 
     def columns(self) -> Iterator[TableColumn]:
         names, nodes, counts = self.names, self._nodes, self._seen.counts
@@ -300,12 +308,14 @@ class LeafTable:
         leaf, tree = self._below[node][0], self._tree
         if not self._uniform[node]:
             return "(varies)"
-        return self.names[tree.labels[leaf]] if self.names else f"{tree.values[leaf, 0]:.6g}"
+        return self._decisions[tree.labels[leaf]] if self.names else f"{tree.values[leaf, 0]:.6g}"
 
     def _probability(self, node: int) -> str:
         """A folded node's leaves keep their own probabilities, so it has a range."""
         leaves, tree = self._below[node], self._tree
-        probabilities = tree.values[leaves, self.risk if self._shows_risk else tree.labels[leaves]]
+        probabilities = tree.values[
+            leaves, self.risk if self._shows_risk else self._own_class[leaves]
+        ]
         return "–".join(dict.fromkeys(map(percent, (probabilities.min(), probabilities.max()))))
 
     def _number(self, node: int) -> str:

@@ -278,7 +278,7 @@ class Classifier(ClassifierMixin, Estimator):
         if is_lazy(X):
             targets, predictions = dask_backend().tested_on_cluster(self, data, model.costs)
             return cost_weighted_accuracy(
-                targets, model.classes[predictions.predicted], predictions.test_costs
+                targets, np.array(targets.decisions)[predictions.predicted], predictions.test_costs
             )
         predicted, data = self.predict(X), data.aligned()._replace(y=one_column(y))
         targets = read_targets(data, len(predicted), model.classes.tolist(), model.costs)

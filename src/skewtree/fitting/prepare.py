@@ -9,12 +9,14 @@ import numpy as np
 from msgspec.structs import replace
 from sklearn.utils import column_or_1d
 
+from skewtree.costs.actions import capacities, idle_action_notices
 from skewtree.costs.feature_costs import parse_test_costs
 from skewtree.costs.matrix import (
     NO_COSTS,
     UnknownLabel,
     class_position,
     encode_row_costs,
+    require_prices,
     resolve_costs,
 )
 from skewtree.data.dask_tables import is_lazy
@@ -102,10 +104,15 @@ def prepare(
     )
     roles = RowRoles.of(data, n_rows)
     if row_costs is not None:
-        row_costs = encode_row_costs(row_costs, labels.classes.tolist(), labels.codes)
+        row_costs = encode_row_costs(
+            row_costs, labels.classes.tolist(), labels.codes, settings.actions
+        )
     if (kept := roles.present()) is not None:
         if row_costs is not None:
-            row_costs = row_costs[kept][:, np.unique(labels.codes[kept])]
+            row_costs = row_costs[kept]
+            row_costs = (
+                row_costs if settings.actions else row_costs[:, np.unique(labels.codes[kept])]
+            )
         labels = labels.take(kept) if targets is None else labels._replace(codes=labels.codes[kept])
         targets = None if targets is None else targets[kept]
     roles = roles.take(kept)
@@ -154,11 +161,16 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
     training = dataclasses.replace(
         training,
         schema=_with_missing_shares(training),
-        prices=resolve_costs(given["cost"], classes, np.ones(len(classes)))
+        prices=resolve_costs(given["cost"], classes, np.ones(len(classes)), settings.actions)
         if classes
         else NO_COSTS,
         feature_costs=tests.by_position(schema.names) if tests else None,
     )
+    require_prices(training.prices, training.row_costs)
+    if settings.capacity:
+        capacities(settings.capacity, classes, settings.actions)  # for its errors
+    if settings.actions:
+        notices += idle_action_notices(training.decision_costs, bool(settings.capacity))
     risk = None if given["risk"] is None else class_position(given["risk"], classes, "risk")
     if (signs := monotone_signs(given["monotone"], schema, classes)) is not None:
         risk = constrained_class(training, settings.decision, risk) if classes else None

@@ -25,9 +25,10 @@ def estimator_of(model: FittedModel, columns: list[str] | None = None) -> Estima
         )
     is_priced = model.costs.kind in ("matrix", "rows")
     given = {
-        "cost": pd.DataFrame(model.costs.matrix, classes, classes)
+        "cost": pd.DataFrame(model.costs.matrix, classes, model.decisions.tolist())
         if is_priced
         else model.costs.kind,
+        "actions": list(model.costs.actions) or None,
         "unseen": "error" if model.strict else "default",
         "test_costs": _test_costs(model, columns),
         "column_kinds": {each.name: each for each in model.schema.columns if each.name in columns},

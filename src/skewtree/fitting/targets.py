@@ -1,10 +1,11 @@
 """`Targets`: the true labels or values that predictions are scored against."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skewtree.costs.matrix import Costs, average_costs, balanced, encode_row_costs
+from skewtree.costs.matrix import Costs, average_costs, balanced, encode_row_costs, require_prices
 from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.schema import spelling
 from skewtree.data.target import Labels, encode_labels, encode_numbers
@@ -54,20 +55,22 @@ class Targets(NamedTuple):
         if self.values is not None:
             return taken
         present, labels = np.unique(taken.labels, return_inverse=True)
+        decided = slice(None) if self.costs.actions else present
         return taken._replace(
             classes=[self.classes[i] for i in present],
             labels=labels,
-            costs=Costs(self.costs.kind, self.costs.matrix[np.ix_(present, present)]),
-            row_costs=None if taken.row_costs is None else taken.row_costs[:, present],
+            costs=dataclasses.replace(self.costs, matrix=self.costs.matrix[present][:, decided]),
+            row_costs=None if taken.row_costs is None else taken.row_costs[:, decided],
         )
 
-    def positions(self, predicted: Any) -> Array:
-        """Predicted labels as positions in `classes`."""
-        classes = list(self.classes)
-        positions = label_positions(encode_labels(predicted, len(predicted), np.inf), classes)
-        if len(classes) > len(self.classes):
+    def positions(self, predicted: Any, among: list[Any] | None = None) -> Array:
+        """Predicted labels as positions in `decisions`, or `among` the classes."""
+        listed = list(known := among or self.decisions)
+        positions = label_positions(encode_labels(predicted, len(predicted), np.inf), listed)
+        if len(listed) > len(known):
+            noun = "action" if self.costs.actions else "class"
             raise SkewtreeError(
-                f"The model predicts {listing(classes[len(self.classes) :])}, which is no class."
+                f"The model predicts {listing(listed[len(known) :])}, which is no {noun}."
             )
         return positions
 
@@ -108,9 +111,14 @@ def read_targets(data: Dataset, n_rows: int, model_classes: list[Any], costs: Co
             f"None of the labels {listing(classes[known:])} is a class of the model, which knows "
             f"{listing(classes[:known])}."
         )
+    require_prices(costs, row_costs)
     if row_costs is not None:
-        row_costs = encode_row_costs(row_costs, classes, labels)
-        costs = average_costs(row_costs, labels, weights)
+        row_costs = encode_row_costs(row_costs, classes, labels, costs.actions)
+        costs = average_costs(row_costs, labels, weights, len(classes), costs.actions)
+    elif costs.actions:
+        if new := classes[known:]:
+            raise SkewtreeError(f"The actions have no prices for the class {listing(new)}.")
+        costs = dataclasses.replace(costs, kind="matrix")
     elif costs.kind == "balanced":
         costs = balanced(np.bincount(labels, weights, len(classes)))
     else:
@@ -125,7 +133,7 @@ def read_targets(data: Dataset, n_rows: int, model_classes: list[Any], costs: Co
 def cost_weighted_accuracy(targets: Targets, predicted: Array, test_costs: Floats | None) -> float:
     """One minus the cost incurred over the worst possible, each less that of correct labels."""
     prices, rows = targets.prices(), np.arange(len(predicted))
-    right = prices[rows, targets.labels]
+    right = prices.min(axis=1)
     incurred = targets.weights @ (prices[rows, targets.positions(predicted)] - right)
     incurred += 0 if test_costs is None else targets.weights @ test_costs
     worst = targets.weights @ (prices.max(axis=1) - right)

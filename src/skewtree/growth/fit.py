@@ -262,9 +262,14 @@ def fit_decision(
         held_out.append(scored(predictor, test))
         if refits_afresh:
             by_fold.append(scored(predictor, train))
-    own = scored(fitted, None)
-    predictions = OutOfFoldPredictions(own, held_out or [own], by_fold)
+    own, squares = scored(fitted, None), training.summed(_squared_weights)
+    class_rows = training.class_weights**2 / np.maximum(squares, 1e-300) / training.design_effect
+    predictions = OutOfFoldPredictions(own, held_out or [own], by_fold, class_rows)
     return decision.fit(predictions, training.costs, training.classes, settings.seed)
+
+
+def _squared_weights(part: TrainingSet) -> Floats:
+    return np.bincount(part.labels, part.row_weights**2 / part.row_counts, len(part.classes))
 
 
 def _scored(part: TrainingSet, predictor: Predictor, rows: Selection | None) -> ScoredRows:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from skewtree.costs import Decision, MinCost, parse_decision
+from skewtree.costs.actions import parse_actions, parse_capacity
 from skewtree.costs.decisions import FittedDecision
 from skewtree.costs.feature_costs import parse_test_costs
 from skewtree.criteria import (
@@ -54,6 +55,9 @@ class Settings:
     leaves: int | None = None
     #: What the automatic method's tree is for: "decisions" or "ranking".
     goal: str = "decisions"
+    #: What is decided, if not the classes, and the largest share of the rows for some decisions.
+    actions: tuple[str, ...] = ()
+    capacity: tuple[tuple[Any, float], ...] = ()
 
     @property
     def classifies(self) -> bool:
@@ -132,7 +136,10 @@ def parse_settings(given: Mapping[str, Any], classifies: bool = True) -> Setting
         cp=given["cp"],
         min_gain=given["min_gain"],
         guard=given["guard"],
-        pruning=parse_pruning(given["pruning"]),
+        # Unless the user prunes in another way, a test that does not pay is dropped.
+        pruning=(TotalCost(),)
+        if tests and given["pruning"] is None
+        else parse_pruning(given["pruning"]),
         smoothing=AUTO_SMOOTHING if given["smoothing"] == "auto" else given["smoothing"],
         nominal=parse(given["nominal"], GROUPINGS, "nominal"),
         missing=given["missing"],
@@ -141,6 +148,8 @@ def parse_settings(given: Mapping[str, Any], classifies: bool = True) -> Setting
         seed=given["random_state"],
         leaves=given["leaves"],
         goal=given["goal"],
+        actions=parse_actions(given["actions"]),
+        capacity=parse_capacity(given["capacity"]),
     )
 
 
@@ -165,6 +174,10 @@ def _rules(
     priced, monotone = given["test_costs"] is not None, bool(given["monotone"])
     impurity = isinstance(kind, Impurity | SymmetricGini)
 
+    for name in (name for name in ("actions", "capacity") if getattr(settings, name)):
+        decision = f"decision='{settings.decision}'"
+        yield settings.decision != MinCost(), name, decision, "it decides by the least cost"
+        yield fractional, name, missing, "each row must reach one leaf"
     yield settings.gain_ratio and not impurity, "gain_ratio", criterion, "it needs an impurity"
     yield (
         quinlan and kind != Entropy(),

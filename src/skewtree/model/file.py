@@ -88,7 +88,9 @@ def to_document(model: FittedModel) -> stored.Document:
         version=stored.VERSION,
         target=model.target,
         classes=model.classes.tolist(),
-        costs=stored.Costs(model.costs.kind, model.costs.matrix.tolist()),
+        costs=stored.Costs(
+            model.costs.kind, model.costs.matrix.tolist(), list(model.costs.actions)
+        ),
         rule=_rule(model.rule),
         unseen="error" if model.strict else "default",
         recipe=model.recipe.as_saved(),

@@ -132,6 +132,8 @@ class Edit(Part):
 class Costs(Part):
     kind: CostKind
     matrix: list[list[float]]
+    #: The matrix's columns, if they are not the classes. A node's `decision` is then one of these.
+    actions: list[str] = []
 
 
 class Rule(Part):

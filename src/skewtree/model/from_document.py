@@ -49,7 +49,13 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
     for column in schema.columns:
         _require(_all_differ(column.levels), f"column {column.name!r} repeats a level")
     classes = _classes(document.classes)
-    k = len(classes)
+    k, actions = len(classes), tuple(document.costs.actions)
+    _require(_all_differ(actions) and (k or not actions), "the actions repeat, or have no classes")
+    n = len(actions) or k
+    for nodes in (document.nodes, *document.other_sizes):
+        for number, node in enumerate(nodes):
+            _require(node.decision < (n or 1), f"the decision of node {number} is not a class")
+            _require(not (actions and node.split and node.split.spread), "a row is spread")
     is_rule_set = document.nodes[-1].conditions is not None
     of_trees = document.other_sizes or document.edits or document.tests
     _require(not (is_rule_set and of_trees), "a rule set has parts that only a tree can have")
@@ -61,8 +67,8 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
         schema=schema,
         classes=classes,
         target=document.target,
-        costs=Costs(document.costs.kind, _matrix(document.costs.matrix, k, k, "costs")),
-        rule=_rule(document.rule, k),
+        costs=Costs(document.costs.kind, _matrix(document.costs.matrix, k, n, "costs"), actions),
+        rule=_rule(document.rule, k, n),
         strict=document.unseen == "error",
         recipe=_recipe(document, schema),
         stops=document.stops,
@@ -70,7 +76,7 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
         feature_costs=None if document.tests is None else _feature_costs(document.tests, schema),
         findings=document.findings,
         other_sizes=tuple(
-            (read(nodes, schema, k), _rule(rule, k))
+            (read(nodes, schema, k), _rule(rule, k, n))
             for nodes, rule in zip(document.other_sizes, rules, strict=True)
         ),
         edits=tuple(document.edits),
@@ -122,11 +128,11 @@ def _feature_costs(tests: list[stored.Test], schema: Schema) -> FeatureCosts:
     return FeatureCosts(*map(np.array, zip(*rows, strict=True)))
 
 
-def _rule(saved: stored.Rule, k: int) -> DecisionRule:
+def _rule(saved: stored.Rule, k: int, n: int) -> DecisionRule:
     flagged = -1 if saved.flagged is None else saved.flagged
-    _require(flagged < k, "the decision rule flags a class that is not there")
+    _require(flagged < min(k, n), "the decision rule flags a class that is not there")
     return DecisionRule(
-        _matrix(saved.loss, k, k, "losses"), flagged, saved.threshold, tuple(saved.account)
+        _matrix(saved.loss, k, n, "losses"), flagged, saved.threshold, tuple(saved.account)
     )
 
 
@@ -204,8 +210,6 @@ def _card(nodes: list[stored.Node], schema: Schema, k: int) -> Scorecard:
 def _node_arrays(nodes: list[stored.Node], k: int) -> tuple[Array, Array, Array, Array, Array]:
     """The counts, weights, values, labels and gains of a `Tree`."""
     regression, k = k == 0, max(k, 1)
-    for number, node in enumerate(nodes):
-        _require(node.decision < k, f"the decision of node {number} is not a class")
     values = _matrix([node.values for node in nodes], len(nodes), k, "probabilities")
     sound = ((values >= 0) & (values <= 1 + 1e-9)).all() and np.allclose(values.sum(axis=1), 1)
     _require(sound or regression, "a node's probabilities are not shares of 1")

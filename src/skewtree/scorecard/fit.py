@@ -13,7 +13,9 @@ from skewtree.auto.teaching import graph_for, taught
 from skewtree.costs.decisions import MinCost
 from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
-from skewtree.runtime.arrays import Integers
+from skewtree.policy.assignment import assigned
+from skewtree.policy.leaves import rule_of
+from skewtree.policy.plan import Plan, plan_for
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.scorecard.points import ItemMaker, Scale
 from skewtree.scorecard.search import Model, Regression, Search
@@ -77,7 +79,7 @@ def _cards(
         chosen,
         reason,
         lambda size: provisional(totals(size), training),
-        lambda size, rule: decided(totals(size), rule, training, settings, sign),
+        lambda size, rule: decided(totals(size), rule, training, settings),
         teaching,
     )
 
@@ -113,26 +115,19 @@ def provisional(totals: Totals, training: TrainingSet) -> Scorecard:
 
 
 def decided(
-    totals: Totals, rule: DecisionRule | None, training: TrainingSet, settings: Settings, sign: int
+    totals: Totals, rule: DecisionRule | None, training: TrainingSet, settings: Settings
 ) -> tuple[Scorecard, DecisionRule]:
     """The card under a rule that was set from predictions, or else under the settings' own."""
-    by_row_costs = (
-        rule is None and training.row_costs is not None and settings.decision == MinCost()
-    )
-    rule = rule or settings.decision.rule(training.costs)
-    labels = _cut_off(totals, sign) if by_row_costs else decide(totals.values, rule)
-    return totals.card(labels), rule
-
-
-def _cut_off(totals: Totals, sign: int) -> Integers:
-    """The cheapest decisions for the training rows that change once, in the middle of any tie."""
-    extra = np.append(0, (totals.regrets[::sign] @ [1, -1]).cumsum())
-    best = np.flatnonzero(extra <= extra.min() + 1e-9 * abs(totals.regrets).sum())
-    at = (
-        best[0]
-        if best[0] == 0
-        else best[-1]
-        if best[-1] == len(extra) - 1
-        else best[len(best) // 2]
-    )
-    return (np.arange(len(extra) - 1) >= at).astype(np.int64)[::sign]
+    plan, regret = plan_for(training, settings), training.costs.regret
+    by_row_costs = training.row_costs is not None and settings.decision == MinCost()
+    if plan is None and not by_row_costs:
+        rule = rule or settings.decision.rule(training.costs)
+        return totals.card(decide(totals.values, rule)), rule
+    own, weights = plan or Plan(regret, np.ones(2), True), totals.weights.sum(axis=1)
+    # A total that no row has still needs a sensible decision, so it counts a little.
+    rows = weights + 1e-9 * weights.sum()
+    regrets = totals.values @ own.regret * (rows - weights * own.by_row_costs)[:, None]
+    regrets += totals.regrets * own.by_row_costs
+    labels = assigned(own, totals.values, regrets, weights / weights.sum(), ordered=True)
+    card = totals.card(labels)
+    return card, rule_of(card, own, training)

@@ -126,9 +126,9 @@ def _sums(
 
     totals = scorer.added(bands, part.n_rows) - lowest
     by_total = by_class(totals, n_totals)
-    regrets = by_total[:, 2:4] @ part.costs.regret
+    regrets = by_total[:, 2:4] @ part.decision_costs.regret
     if part.row_costs is not None and part.n_rows:
-        own = summed_by_cell(totals, part.weighted_regrets())
+        own = summed_by_cell(totals, part.decision_regrets())
         regrets = np.pad(own, ((0, n_totals - len(own)), (0, 0)))
     by_item = [by_class(own, len(item.points)) for own, item in zip(bands, items, strict=True)]
     padding = ((0, 0), (0, regrets.shape[1]))

@@ -174,25 +174,42 @@ class TrainingSet:
         return each if self.counts is None else each * self.counts
 
     @cached_property
-    def costs(self) -> Costs:
+    def decision_costs(self) -> Costs:
+        """What the model's decisions cost on these rows: its actions, or else the classes."""
         if self.row_costs is not None:
-            return averaged(self.summed(_total_costs), self.class_weights)
+            return averaged(self.summed(_total_costs), self.class_weights, self.prices.actions)
         if self.prices.kind != "balanced":
             return self.prices
         return self.prices.for_weights(self.class_weights)
 
+    @cached_property
+    def costs(self) -> Costs:
+        """The costs by which growth weighs the classes. It knows nothing of actions."""
+        return self.decision_costs.by_classes()
+
     @property
     def average_right_cost(self) -> float:
-        """What a row costs when it is predicted rightly. Regrets are counted from here."""
+        """What a row costs when it is decided rightly. Regrets are counted from here."""
         if self.targets is not None:
             return 0.0
-        return float(self.costs.matrix.diagonal() @ self.class_weights / self.class_weights.sum())
+        return float(self.decision_costs.best @ self.class_weights / self.class_weights.sum())
 
     def regrets(self) -> Floats:
-        """What each label would cost each row, unweighted, beyond the right one."""
-        if self.row_costs is not None:
-            return row_regret(self.row_costs, self.labels)
-        return self.costs.regret[self.labels]
+        """What each class would cost each row as its label, unweighted, beyond the right one."""
+        if self.row_costs is None:
+            return self.costs.regret[self.labels]
+        if self.prices.actions:
+            others = (1 - np.eye(k := len(self.classes)))[self.labels] / max(k - 1, 1)
+            return np.ptp(self.row_costs, axis=1)[:, None] * others
+        return row_regret(self.row_costs, self.labels)
+
+    def decision_regrets(self) -> Floats:
+        """The same for each of the model's decisions, and weighted."""
+        costs = self.decision_costs
+        if not costs.actions:
+            return self.weighted_regrets()
+        own = costs.matrix[self.labels] if self.row_costs is None else self.row_costs
+        return (own - costs.best[self.labels, None]) * self.row_weights[:, None]
 
     def weighted_regrets(self) -> Floats:
         return self.regrets() * self.row_weights[:, None]
@@ -209,6 +226,8 @@ class TrainingSet:
             each = (self.targets[positions] - tree.values[nodes, 0]) ** 2
         elif self.row_costs is None:
             each = self.costs.regret[self.labels[positions], tree.labels[nodes]]
+        elif self.prices.actions:
+            each = self.regrets()[positions, tree.labels[nodes]]
         else:
             each = (
                 self.row_costs[positions, tree.labels[nodes]]
@@ -259,7 +278,9 @@ class TrainingSet:
 
     def with_fixed_costs(self) -> "TrainingSet":
         """The same rows, with a cost matrix that a subset of them will not balance anew."""
-        return dataclasses.replace(self, prices=Costs("matrix", self.costs.matrix))
+        return dataclasses.replace(
+            self, prices=dataclasses.replace(self.decision_costs, kind="matrix")
+        )
 
     def folds(self, n_folds: int, seed: int) -> list[Fold]:
         """A fit's inner folds. Their selections are results of `per_part`.
@@ -314,7 +335,7 @@ def _weigh_in_units(part: TrainingSet, units: Floats) -> Integers:
 
 def _total_costs(part: TrainingSet) -> Floats:
     assert part.row_costs is not None
-    return total_costs(part.row_costs, part.labels, part.row_weights)
+    return total_costs(part.row_costs, part.labels, part.row_weights, len(part.classes))
 
 
 def _deal(part: TrainingSet, n_folds: int, seed: int, before: Integers, sizes: Integers) -> Array:
