@@ -27,6 +27,7 @@ from skewtree.runtime.output import replacing
 from skewtree.tree.wording import printable
 
 _FORMATS = {".sql": "sql", ".py": "python", ".onnx": "onnx", ".dot": "dot", ".gv": "dot"}
+_FORMATS |= {".xlsx": "excel", ".pmml": "pmml"}
 DIFFERS = 1
 
 
@@ -358,18 +359,19 @@ def export(
     model: Path,
     /,
     *,
-    to: Literal["sql", "python", "onnx", "dot"] | None = None,
+    to: Literal["sql", "python", "onnx", "excel", "pmml", "dot"] | None = None,
     out: Path | None = None,
     dialect: str | None = None,
     table: str | None = None,
     prefix: str = "",
+    rows: int | None = None,
     reasons: int = 0,
     codes: Path | None = None,
     check: Path | None = None,
     connect: str | None = None,
     file: FileOptions | None = None,
 ) -> int:
-    """Write a model as SQL, Python, ONNX or Graphviz DOT: exactly, or not at all.
+    """Write a model as SQL, Python, ONNX, Excel, PMML or Graphviz DOT: exactly, or not at all.
 
     Parameters
     ----------
@@ -386,8 +388,10 @@ def export(
         The table that the query reads, such as `risk.loans`; `data` by default.
     prefix
         Goes before the names of the query's new columns.
+    rows
+        For Excel: how many rows it has formulas for; 1,000 by default.
     reasons
-        For SQL and Python: also give so many of each row's reasons.
+        For SQL, Python and a scorecard's PMML: give so many of each row's reasons.
     codes
         A table of your own reason codes, as for `explain`.
     check
@@ -404,19 +408,21 @@ def export(
     form = to or (_FORMATS.get(out.suffix.lower()) if out else "sql")
     if form is None:
         raise SkewtreeError(f"Give --to, or end the name of {out} in one of {', '.join(_FORMATS)}.")
-    if form == "onnx" and out is None and sys.stdout.isatty():
-        raise SkewtreeError("ONNX is not text. Give --out a file to write it to.")
+    if rows is not None and form != "excel":
+        raise SkewtreeError("--rows is only for an Excel workbook.")
+    if form in ("onnx", "excel") and out is None and sys.stdout.isatty():
+        raise SkewtreeError("That format is not text. Give --out a file to write it to.")
     if connect and not (form == "sql" and (check or table)):
         raise SkewtreeError("--connect is only for checking SQL, on --table NAME or --check DATA.")
     dialect = dialect_of(connect, dialect) if connect else dialect or "sqlite"
     loaded = skewtree.load(model)
     explained = {"reasons": reasons, "codes": _codes_in(codes)} if reasons or codes else {}
-    if explained and form not in ("sql", "python"):
-        raise SkewtreeError("--reasons and --codes are only for SQL and Python.")
+    if explained and form not in ("sql", "python", "pmml"):
+        raise SkewtreeError("--reasons and --codes are only for SQL, Python and PMML.")
     made = (
         loaded.to_sql(table or "data", dialect, prefix=prefix, **explained)
         if form == "sql"
-        else getattr(loaded, f"to_{form}")(**explained)
+        else getattr(loaded, f"to_{form}")(**explained, **({} if rows is None else {"rows": rows}))
     )
     if check or connect:
         options = (file or FileOptions()).given() if check else {"table": table}

@@ -361,6 +361,53 @@ class Views:
 
         return tree_onnx(self._fitted)
 
+    def to_excel(self, rows: int = 1000) -> bytes:
+        """An Excel workbook with the rules or the card, and formulas that score pasted rows.
+
+        Parameters
+        ----------
+        rows : int, default=1000
+            How many rows it has formulas for. Its user can fill them further down.
+
+        Returns
+        -------
+        bytes
+            The content of an .xlsx file.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> tree = st.TreeClassifier(max_leaves=3).fit(X, y)
+        >>> size = Path("model.xlsx").write_bytes(tree.to_excel(rows=50))
+        """
+        from skewtree.export.excel import workbook
+
+        return workbook(self._fitted, rows)
+
+    def to_pmml(self, *, reasons: int = 0, codes: Any = None) -> str:
+        """PMML 4.4: a TreeModel, a RuleSetModel, or a Scorecard with reason codes.
+
+        Parameters
+        ----------
+        reasons : int, optional
+            For a scorecard: how many reason codes to give; four by default.
+        codes : optional
+            As in `explain`. Without them a reason's code is its condition in words.
+
+        Returns
+        -------
+        str
+            XML, to be saved as UTF-8.
+
+        Examples
+        --------
+        >>> "<TreeModel" in st.TreeClassifier(max_leaves=3).fit(X, y).to_pmml()
+        True
+        """
+        from skewtree.export.pmml import tree_pmml
+
+        return tree_pmml(self._fitted, self._reason_lists(reasons, codes))
+
     def to_dot(self) -> str:
         """The tree in Graphviz's DOT language.
 
@@ -397,7 +444,8 @@ class Views:
         ----------
         X : table or path, optional
             For SQL it is loaded into a temporary table, as a user of that database would load it.
-        to : "sql", "python" or "onnx"
+        to : "sql", "python", "onnx", "excel" or "pmml"
+            A workbook needs LibreOffice, and PMML needs Java and the extra `pmml`.
         dialect : "sqlite", "duckdb", "postgresql" or "mysql"
         connection : an open DB-API connection, optional
             Needed for the last two, and with `table`.
@@ -424,8 +472,8 @@ class Views:
 
         if (X is None) == (table is None):
             raise SkewtreeError("Give either X, or a `table` of the database with a `connection`.")
-        if (lists := self._reason_lists(reasons, codes)) and to not in ("sql", "python"):
-            raise SkewtreeError("Only the SQL and Python exports take reasons and codes.")
+        if (lists := self._reason_lists(reasons, codes)) and to not in ("sql", "python", "pmml"):
+            raise SkewtreeError("Only the SQL, Python and PMML exports take reasons and codes.")
         if table is not None:
             return check_table(self._fitted, to, dialect, connection, table, prefix, lists)
         return check_export(self._fitted, X, to, dialect, connection, prefix, options, lists)

@@ -12,7 +12,7 @@ from skewtree.explanation.reason_codes import ReasonCodes
 from skewtree.model.fitted_model import FittedModel, risk_position, shown_risk
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.options import flag, limit
-from skewtree.tree.card import Scorecard
+from skewtree.tree.card import Item, Scorecard
 from skewtree.tree.regions import (
     Clause,
     Region,
@@ -89,6 +89,10 @@ class ReasonLists:
             by_side.setdefault(0 if self._all else float(np.sign(towards)), []).append(leaf)
         yield from ((own, self._coded(self._of_card(tree, side))) for side, own in by_side.items())
 
+    def of_item(self, item: Item) -> list[Reason]:
+        """Every reason that a scorecard's item can give, on either side, in the card's order."""
+        return self._coded(list(_of_item(item, self.model.schema)))
+
     def _worded(self, leaves: list[int]) -> Iterator[tuple[str, list[int]]]:
         tree = self.model.tree
         if isinstance(tree, Scorecard):
@@ -137,16 +141,18 @@ class ReasonLists:
 
     def _of_card(self, card: Scorecard, side: float) -> list[Reason]:
         """The bands on one `side` of their item's average points, or with 0 on either."""
-        found, schema = [], self.model.schema
-        for item in card.items:
-            for band in item.bands:
-                effect, [clause, *others] = band.points - item.mean_points, band.conditions.values()
-                if others:
-                    found.append(Reason((clause, *others), band_words(band, schema), effect))
-                else:
-                    found += [Reason(*case, effect) for case in _cases(clause, schema, exact=True)]
+        found = (reason for item in card.items for reason in _of_item(item, self.model.schema))
         pushing = (reason for reason in found if not side or reason.effect * side > 1e-9)
         return sorted(pushing, key=lambda reason: -abs(reason.effect))
+
+
+def _of_item(item: Item, schema: Schema) -> Iterator[Reason]:
+    for band in item.bands:
+        effect, [clause, *others] = band.points - item.mean_points, band.conditions.values()
+        if others:
+            yield Reason((clause, *others), band_words(band, schema), effect)
+        else:
+            yield from (Reason(*case, effect) for case in _cases(clause, schema, exact=True))
 
 
 def _columns(reason: Reason) -> list[int]:

@@ -17,25 +17,28 @@ from skewtree.explanation.reason_lists import ReasonLists
 from skewtree.explanation.reasons import reason_columns
 from skewtree.export.connections import in_memory
 from skewtree.export.dialects import DIALECTS, dialect_name
+from skewtree.export.excel_check import run_workbook
 from skewtree.export.loading import TYPES, load
 from skewtree.export.onnx import graph_inputs, tree_onnx
 from skewtree.export.outputs import reason_names
+from skewtree.export.pmml_check import run_pmml
 from skewtree.export.python import tree_python
 from skewtree.export.samples import CheckSample, sample_of
 from skewtree.export.spellings import notation_of
 from skewtree.export.sql import output_columns, tree_sql
 from skewtree.model.fitted_model import FittedModel, encode_table, prediction_columns, route
-from skewtree.runtime.errors import SkewtreeError, counted, rows_named
+from skewtree.runtime.errors import SkewtreeError, counted, listing, rows_named
 from skewtree.runtime.extras import optional
 
 _ROWS_AT_A_TIME = 100_000
+_RUNNABLE = ("sql", "python", "onnx", "excel", "pmml")
 
 
 @dataclasses.dataclass(frozen=True)
 class Check:
     """The result of `check_export`. True if no row differs in prediction, leaf or probability.
 
-    Probabilities must agree to the bit.
+    Probabilities must agree to the bit, or in a workbook to its 15 digits.
     """
 
     n_rows: int
@@ -76,8 +79,8 @@ def check_export(
     lists: ReasonLists | None = None,
 ) -> Check:
     """Check an export on a table in memory, or on a file that is read with these `options`."""
-    if to not in ("sql", "python", "onnx"):
-        raise SkewtreeError(f"Only 'sql', 'python' and 'onnx' exports can be run, not {to!r}.")
+    if to not in _RUNNABLE:
+        raise SkewtreeError(f"Only {listing(_RUNNABLE)} exports can be run, not {to!r}.")
     sample = sample_of(model, X, options)
     table = encode_table(model, sample.X)
     if not table.n_rows:
@@ -86,6 +89,10 @@ def check_export(
         found, checked = _run_sql(model, sample, _runnable(dialect), connection, prefix, lists)
     elif to == "python":
         found, checked = _run_python(model, sample, table, lists)
+    elif to == "excel":
+        found, checked = run_workbook(model, sample, table)
+    elif to == "pmml":  # its reasons are ranked in PMML's own way, and compared as it is run
+        (found, checked), lists = run_pmml(model, sample, table, lists), None
     else:
         found, checked = _run_onnx(model, sample, table)
     if len(found) != table.n_rows:

@@ -120,7 +120,7 @@ def _write_xlsx(frames: Frames, stream: IO[bytes]) -> None:
                     )
                 for line in lines if row else itertools.chain([frame.columns], lines):
                     for column, value in enumerate(line):
-                        _write_cell(sheet, row, column, value)
+                        write_cell(sheet, row, column, value)
                     row += 1
             try:
                 book.close()
@@ -131,28 +131,28 @@ def _write_xlsx(frames: Frames, stream: IO[bytes]) -> None:
     stream.write(packed.getbuffer())
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
+def write_cell(sheet: Any, row: int, column: int, value: Any, *style: Any) -> None:
     """What a cell cannot hold exactly as a number or a date is written as text."""
     value = value.item() if isinstance(value, np.number | np.bool_) else value
     if pd.isna(value) is True:
         return
     if isinstance(value, bool):
-        sheet.write_boolean(row, column, value)
+        sheet.write_boolean(row, column, value, *style)
     elif (isinstance(value, float) and math.isfinite(value)) or (
         isinstance(value, int) and abs(value) < 10**15
     ):
-        sheet.write_number(row, column, value)
+        sheet.write_number(row, column, value, *style)
     elif isinstance(value, datetime.date) and value.year > 1900 and not getattr(value, "tzinfo", 0):
-        sheet.write_datetime(row, column, value)
+        sheet.write_datetime(row, column, value, *style)
     elif len(text := str(value)) > _CELL_LENGTH:
         raise SkewtreeError(
             f"Row {row + 1} has text longer than the {_CELL_LENGTH:,} characters that a cell "
             "holds. Write the table as CSV or Parquet."
         )
     elif text.startswith("<r>") and text.endswith("</r>"):  # the writer takes this for markup
-        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *style)
     else:
-        sheet.write_string(row, column, text)
+        sheet.write_string(row, column, text, *style)
 
 
 _WRITERS: dict[str, Callable[[Frames, IO[bytes]], None]] = {

@@ -264,13 +264,18 @@ def paths(tree: Tree, schema: Schema) -> list[Conjunction]:
         return list(tree.conditions)
     found: list[Conjunction] = [{}]
     for node in np.flatnonzero(tree.n_children).tolist():
-        regions, stand_ins, missing = fork(tree, node, schema)
-        for branch, region in enumerate(regions):
-            clause = Clause(region, missing in (branch, None), in_part=missing is None)
-            if stand_ins:
-                cases = tuple((where, taken == branch) for where, taken in stand_ins)
-                clause = clause._replace(
-                    missing=True, surrogate_rules=(SurrogateRule(cases, clause.missing),)
-                )
-            found.append(narrowed(found[node], clause))
+        found += [narrowed(found[node], each) for each in branch_clauses(tree, node, schema)]
     return found
+
+
+def branch_clauses(tree: Tree, node: int, schema: Schema) -> Iterator[Clause]:
+    """For each branch of a split, which of the node's rows take it."""
+    regions, stand_ins, missing = fork(tree, node, schema)
+    for branch, region in enumerate(regions):
+        clause = Clause(region, missing in (branch, None), in_part=missing is None)
+        if stand_ins:
+            cases = tuple((where, taken == branch) for where, taken in stand_ins)
+            clause = clause._replace(
+                missing=True, surrogate_rules=(SurrogateRule(cases, clause.missing),)
+            )
+        yield clause
