@@ -13,7 +13,7 @@ from skewtree.auto.sizes import leaf_price
 from skewtree.auto.split_graph import MOST_LEAVES, Limits, SplitGraph
 from skewtree.auto.student import Search
 from skewtree.auto.teacher import TeacherFolds, TeacherOutput, blocks_of, teach
-from skewtree.costs.decisions import MinCost, Policy
+from skewtree.costs.decisions import AlertBudget, MinCost, Policy
 from skewtree.data.table import Table
 from skewtree.growth.oblique import combinable_columns
 from skewtree.growth.settings import Settings
@@ -65,7 +65,8 @@ class Teaching(NamedTuple):
 
 def seeks_decisions(settings: Settings) -> bool:
     """A rule that is set afterwards may fall anywhere, so it needs leaves that rank the rows."""
-    return settings.goal == "decisions" and settings.decision == MinCost() and not settings.capacity
+    is_known = settings.decision == MinCost() or isinstance(settings.decision, AlertBudget)
+    return settings.goal == "decisions" and is_known
 
 
 def can_split(sample: TeacherSample, training: TrainingSet, settings: Settings) -> bool:
@@ -88,7 +89,9 @@ def taught(
     values, labels, seed = sample.values, sample.labels, settings.seed
     folds = blocks_of(values, labels, n_levels > 0, sample.groups, sample.times, seed)
     count = min(_ROWS_A_CLASS * len(sample.classes), _MOST_SYNTHETIC)
-    count = _MOST_SYNTHETIC if not seeks_decisions(settings) else count
+    # A limit or a floor is decided among few rows, and ranking everywhere.
+    count *= 2 if settings.capacity or isinstance(settings.decision, Policy) else 1
+    count = _MOST_SYNTHETIC if settings.goal == "ranking" else min(count, _MOST_SYNTHETIC)
     count = min(count, max(_MOST_CELLS // len(sample.classes), 2 * _ROWS_A_CLASS))
     output = teach(values, labels, sample.weights, n_levels, stepped, count, seed, threads, folds)
     effect = folds.effect if folds else 1.0

@@ -33,6 +33,18 @@ class Costs:
     matrix: Floats
     #: The matrix's columns, if they are actions and not the classes.
     actions: tuple[Any, ...] = ()
+    #: The decisions that have a capacity, and so cannot be the one decision for every row.
+    limited: tuple[int, ...] = ()
+
+    def within(self, capacity: Mapping[Any, float] | None, classes: Sequence[Any]) -> "Costs":
+        """With the decisions that a `capacity` limits."""
+        names = (name for name, share in (capacity or {}).items() if share < 1)
+        limited = (decision_position(name, classes, self.actions, "capacity") for name in names)
+        return dataclasses.replace(self, limited=tuple(limited))
+
+    def open_totals(self, totals: Floats) -> Floats:
+        """The costs of giving every row each decision, with infinity for those that are limited."""
+        return np.where(np.isin(np.arange(totals.shape[-1]), self.limited), np.inf, totals)
 
     @property
     def best(self) -> Floats:

@@ -56,4 +56,4 @@ class CostMeter:
         values = self._targets.values
         if values is not None:
             return float(self._shares @ (values - self._shares @ values) ** 2)
-        return float(self._prices.sum(axis=0).min())
+        return float(self._targets.costs.open_totals(self._prices.sum(axis=0)).min())

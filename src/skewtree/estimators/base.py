@@ -10,6 +10,7 @@ import pandas as pd
 from skewtree.auto.policies import with_policy
 from skewtree.auto.sizes import training_cost
 from skewtree.costs import parse_decision
+from skewtree.costs.actions import capacities
 from skewtree.costs.decisions import RecallFloor
 from skewtree.costs.matrix import amount
 from skewtree.criteria import Custom
@@ -57,7 +58,6 @@ class ModelEstimator(Views, Estimator):
             "nominal": str(settings.nominal),
             "max_leaves": "auto" if settings.max_leaves == 0 else settings.max_leaves,
             "random_state": settings.seed,
-            "capacity": {spelling(name): share for name, share in settings.capacity} or None,
         }
         own = (name for name in PARAMETERS if name in self._parameter_names)
         return {name: values[name] for name in own if PARAMETERS[name].recorded}
@@ -67,6 +67,12 @@ class ModelEstimator(Views, Estimator):
         parameters = self._recorded(settings)
         if "risk" in parameters:
             parameters["risk"] = None if risk is None else training.classes[risk]
+        if "capacity" in parameters:
+            names = settings.actions or training.classes
+            shares = capacities(settings.capacity, training.classes, settings.actions).tolist()
+            parameters["capacity"] = {
+                spelling(n): s for n, s in zip(names, shares, strict=True) if s < 1
+            } or None
         if "monotone" in parameters:
             signs = () if training.monotone_signs is None else training.monotone_signs.tolist()
             pairs = zip(training.schema.names, signs, strict=False)
@@ -269,13 +275,11 @@ def _tests_that_do_not_pay(training: TrainingSet, model: Model) -> list[str]:
     if training.feature_costs is None or not model.tree.used_columns:
         return []
     costs, weights, flagged = training.decision_costs, training.class_weights, model.rule.flagged
-    constants = weights @ costs.matrix / weights.sum()
+    constants = costs.open_totals(weights @ costs.matrix / weights.sum())
     # Under a floor or a budget, only the constant that keeps to it would do.
     decision = parse_decision(model.recipe.parameters.get("decision", "min_cost"))
     constant = constants[flagged] if isinstance(decision, RecallFloor) else constants.min()
-    if model.recipe.parameters.get("capacity") or (
-        cost := training_cost(model.tree, training)
-    ) <= constant * (1 + TIE * np.sign(constant)):
+    if (cost := training_cost(model.tree, training)) <= constant + TIE * abs(constant):
         return []
     return [
         f"With its tests the model costs {amount(cost)} a training row, and one decision for every "

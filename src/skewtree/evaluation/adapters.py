@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skewtree.costs import parse_decision
-from skewtree.costs.actions import parse_actions
+from skewtree.costs.actions import parse_actions, parse_capacity
 from skewtree.costs.matrix import class_position, resolve_costs
 from skewtree.data.changes import changes_gathered
 from skewtree.data.dataset import Dataset
@@ -82,6 +82,15 @@ def actions_of(model: Any) -> tuple[str, ...]:
     if isinstance(inner, FittedModel):
         return inner.costs.actions
     return parse_actions(getattr(inner, "actions", None)) if isinstance(inner, Classifier) else ()
+
+
+def capacity_of(model: Any) -> dict[Any, float]:
+    inner = innermost(model)[0]
+    if isinstance(inner, FittedModel):
+        return dict(inner.recipe.parameters.get("capacity") or {})
+    return dict(
+        parse_capacity(getattr(inner, "capacity", None) if isinstance(inner, Classifier) else None)
+    )
 
 
 def classes_of(model: Any) -> list[Any]:

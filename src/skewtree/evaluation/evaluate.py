@@ -8,7 +8,6 @@ import pandas as pd
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
 from skewtree.evaluation.adapters import (
-    actions_of,
     classes_of,
     is_fitted,
     named_risk,
@@ -98,7 +97,7 @@ def evaluate(
         if position is None and classes and isinstance(own, FittedModel):
             position = risk_position(own)  # balanced costs would go by the test table's classes
     else:
-        costs = costs_for(cost, classes, actions_of(model))
+        costs = costs_for(cost, classes, model)
     review = Review(against, by, reference)
     if is_lazy(X):
         review.refuse_dask()

@@ -20,7 +20,14 @@ from skewtree.costs.matrix import NO_COSTS, Costs, resolve_costs
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.target import encode_labels
-from skewtree.evaluation.adapters import actions_of, fitted_on, innermost, predict_with, take_rows
+from skewtree.evaluation.adapters import (
+    actions_of,
+    capacity_of,
+    fitted_on,
+    innermost,
+    predict_with,
+    take_rows,
+)
 from skewtree.evaluation.metrics import Predictions
 from skewtree.evaluation.splitters import Scheme, SplittableRows, make_splits, parse_scheme
 from skewtree.fitting.estimator import Classifier, Estimator, Fit, Regressor
@@ -39,11 +46,12 @@ from skewtree.training.training_set import TrainingSet
 _SHAPING = [name for name, parameter in PARAMETERS.items() if parameter.shapes_table]
 
 
-def costs_for(cost: Any, classes: list[Any], actions: tuple[str, ...] = ()) -> Costs:
+def costs_for(cost: Any, classes: list[Any], model: Any = None) -> Costs:
+    """With the actions and the capacity of a model or an estimator."""
     if classes:
-        return resolve_costs(
-            "balanced" if cost is None else cost, classes, np.ones(len(classes)), actions
-        )
+        given, ones = "balanced" if cost is None else cost, np.ones(len(classes))
+        costs = resolve_costs(given, classes, ones, actions_of(model))
+        return costs.within(capacity_of(model), classes)
     if cost is not None:
         raise SkewtreeError("cost cannot be used with a numeric target.")
     return NO_COSTS
@@ -87,9 +95,7 @@ def plan(estimator: Any, data: Dataset, cv: Any, cost: Any, random_state: Any) -
     X, n_rows, y, inner = data.X, count_rows(data.X), one_column(data.y), innermost(estimator)[0]
     classes = encode_labels(y, n_rows).classes.tolist() if is_classifier(estimator) else []
     cost = inner.cost if cost is None and isinstance(inner, Classifier) else cost
-    targets = read_targets(
-        data._replace(y=y), n_rows, classes, costs_for(cost, classes, actions_of(inner))
-    )
+    targets = read_targets(data._replace(y=y), n_rows, classes, costs_for(cost, classes, inner))
     roles, present, labels = RowRoles.of(data, n_rows), targets.weights > 0, row_labels(X)
     if (kept := roles.present()) is not None:
         targets, X, y = targets.take(kept), take_rows(X, kept), take_rows(y, kept)

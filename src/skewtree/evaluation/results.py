@@ -496,7 +496,7 @@ def metric_context(
 ) -> MetricContext:
     """Choose the constant decision, the positive class and the cell weights from all the rows."""
     class_weights = np.bincount(pooled.labels, pooled.weights, pooled.n_classes)
-    totals = pooled.weights @ pooled.prices
+    totals = pooled.costs.open_totals(pooled.weights @ pooled.prices)
     cheapest = np.isclose(totals, totals.min(), rtol=1e-9, atol=0)
     positive = risk_class(pooled.costs, class_weights, risk)
     matrix = np.ones((len(classes), len(classes)))

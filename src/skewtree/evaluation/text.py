@@ -122,7 +122,7 @@ def _line(result: "Evaluation", name: str, shown: str, form: str = ".3f") -> lis
 
 
 def _cost_lines(result: "Evaluation") -> list[list[str]]:
-    always = f"always {quoted(result.constant)}"
+    always = f"always {quoted(result.constant)}" + ", within capacity" * bool(result.costs.limited)
     if result.costs.kind == "balanced":
         return [
             _line(result, "cost", "balanced error"),

@@ -9,7 +9,7 @@ from skewtree.data.dask_tables import is_lazy, only_used
 from skewtree.data.dataset import Dataset
 from skewtree.data.schema import Schema
 from skewtree.data.sources import open_source
-from skewtree.evaluation.adapters import actions_of, named_risk
+from skewtree.evaluation.adapters import named_risk
 from skewtree.evaluation.evaluate import scored
 from skewtree.evaluation.executors import Executor, client_for
 from skewtree.evaluation.fold_runner import FoldRunner, costs_for, is_ours, plan
@@ -335,7 +335,7 @@ def _on_cluster(
             estimator, data, scheme, seed, threads, executor.progress, _with_sizes(model)
         )
     costs = costs_for(
-        getattr(estimator, "cost", None) if cost is None else cost, classes, actions_of(estimator)
+        getattr(estimator, "cost", None) if cost is None else cost, classes, estimator
     )
     position = named_risk(estimator, classes, risk)
     counts = counts_as_predictions(summaries, classes, costs)

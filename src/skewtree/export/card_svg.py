@@ -2,6 +2,7 @@
 
 import math
 
+from skewtree.data.schema import Schema
 from skewtree.explanation.card import (
     adding_words,
     card_of,
@@ -31,6 +32,7 @@ from skewtree.export.drawing import (
     wrapped,
 )
 from skewtree.model.fitted_model import FittedModel, risk_position, size_words
+from skewtree.tree.card import Band
 from skewtree.tree.wording import printable, quoted
 
 _LINE, _BASELINE, _MARGIN, _GAP, _BAR = 19, 4.5, 16, 14, 80
@@ -67,6 +69,12 @@ def card_svg(model: FittedModel, seen: NodeCounts) -> Picture:
     )
 
 
+def _words(band: Band, schema: Schema) -> str:
+    has_levels = any(clause.region.levels for clause in band.conditions.values())
+    words = short_band_words(band, schema)
+    return words if has_levels else words.replace("<= ", "≤ ")
+
+
 def _points(model: FittedModel) -> tuple[list[str], float, float]:
     """The elements, and how far right and down they go."""
     card, schema = card_of(model), model.schema
@@ -79,10 +87,7 @@ def _points(model: FittedModel) -> tuple[list[str], float, float]:
         for item in card.items
     ]
     words = [
-        [
-            wrapped(short_band_words(band, schema).replace("<=", "≤"), SIZE, _BAND_ROOM, 12)
-            for band in shown_bands(item)[0]
-        ]
+        [wrapped(_words(band, schema), SIZE, _BAND_ROOM, 12) for band in shown_bands(item)[0]]
         for item in card.items
     ]
     at_band = max(90, *(text_width(name, SIZE, True) for name in names)) + _GAP

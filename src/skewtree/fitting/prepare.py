@@ -169,6 +169,8 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
     require_prices(training.prices, training.row_costs)
     if settings.capacity:
         capacities(settings.capacity, classes, settings.actions)  # for its errors
+        prices = training.prices.within(dict(settings.capacity), classes)
+        training = dataclasses.replace(training, prices=prices)
     if settings.actions:
         notices += idle_action_notices(training.decision_costs, bool(settings.capacity))
     risk = None if given["risk"] is None else class_position(given["risk"], classes, "risk")

@@ -112,6 +112,7 @@ def read_targets(data: Dataset, n_rows: int, model_classes: list[Any], costs: Co
             f"{listing(classes[:known])}."
         )
     require_prices(costs, row_costs)
+    limited = costs.limited
     if row_costs is not None:
         row_costs = encode_row_costs(row_costs, classes, labels, costs.actions)
         costs = average_costs(row_costs, labels, weights, len(classes), costs.actions)
@@ -125,6 +126,7 @@ def read_targets(data: Dataset, n_rows: int, model_classes: list[Any], costs: Co
         matrix = 1 - np.eye(len(classes))
         matrix[:known, :known] = costs.matrix
         costs = Costs("equal" if costs.kind == "equal" else "matrix", matrix)
+    costs = dataclasses.replace(costs, limited=limited)
     return Targets(
         classes, labels, weights, costs, row_costs, None, roles.counts, None, roles.groups
     )

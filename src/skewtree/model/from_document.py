@@ -67,7 +67,9 @@ def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
         schema=schema,
         classes=classes,
         target=document.target,
-        costs=Costs(document.costs.kind, _matrix(document.costs.matrix, k, n, "costs"), actions),
+        costs=Costs(
+            document.costs.kind, _matrix(document.costs.matrix, k, n, "costs"), actions
+        ).within(_capacity(document), document.classes),
         rule=_rule(document.rule, k, n),
         strict=document.unseen == "error",
         recipe=_recipe(document, schema),
@@ -114,6 +116,20 @@ def _recipe(document: stored.Document, schema: Schema) -> Recipe:
         "a monotone constraint is not a column with a sign",
     )
     return document.recipe
+
+
+def _capacity(document: stored.Document) -> dict[str, float]:
+    given, names = (
+        document.recipe.parameters.get("capacity") or {},
+        document.costs.actions or document.classes,
+    )
+    _require(isinstance(given, dict), "the capacity is not a share for some decisions")
+    is_share = all(isinstance(share, float | int) for share in given.values())
+    _require(
+        is_share and given.keys() <= set(map(spelling, names)),
+        "a capacity is not a decision's share",
+    )
+    return given
 
 
 def _classes(labels: list[Any]) -> Array:

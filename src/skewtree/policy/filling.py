@@ -11,6 +11,7 @@ from skewtree.policy.leaves import used_shares, with_decisions
 from skewtree.policy.plan import Plan
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.training.training_set import TrainingSet
+from skewtree.tree.card import Scorecard
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import Levels, Split, Tree, breadth_first
 
@@ -53,33 +54,36 @@ def filled(
     """The tree with its decisions, and then with each further split that makes it cheaper."""
     tree, regrets = with_decisions(tree, plan, training)
     yield tree
-    for _ in range(_MOST_SPLITS if plan.is_limited else 0):
-        cost, spare = _cost(tree, regrets), plan.capacity - used_shares(tree, len(plan.capacity))
-        wanting = np.flatnonzero((spare > _SPARE * plan.capacity) & (plan.capacity < 1)).tolist()
-        reached = Router(tree).descend(evidence.table) if wanting else np.empty(0)
-        options = [
-            (part, action)
-            for action in wanting
-            for part in _parts(
-                tree, regrets, action, spare[action], plan, evidence, reached, training
-            )
-        ]
-        for part, action in sorted(options, key=lambda option: -option[0].gain)[:_CUTS_TRIED]:
-            slack = _SPARE / 2 * plan.capacity[action]
-            if (split := _split(tree, part, spare[action], slack, training)) is None:
-                continue
-            larger = recount(*_with_split(tree, part.leaf, split))
+    for _ in range(_MOST_SPLITS):
+        for leaf, split, _, action in filling_splits(tree, regrets, plan, evidence, training):
+            larger = recount(*_with_split(tree, leaf, split))
             if larger.counts.sum(axis=1).min() >= least_rows:
                 larger, own = with_decisions(larger, plan, training)
-                is_fuller = (
-                    used_shares(larger, len(spare))[action] > plan.capacity[action] - spare[action]
-                )
-                if is_fuller and _cost(larger, own) < cost:
+                before, after = (used_shares(t, len(plan.capacity))[action] for t in (tree, larger))
+                if after > before and _cost(larger, own) < _cost(tree, regrets):
                     tree, regrets = larger, own
                     yield tree
                     break
         else:
             return
+
+
+def filling_splits(
+    tree: Tree, regrets: Floats, plan: Plan, evidence: Evidence, training: TrainingSet
+) -> Iterator[tuple[int, Split, int, int]]:
+    """The best ways to use spare capacity: a leaf, its split, a branch, and its action."""
+    spare = plan.capacity - used_shares(tree, len(plan.capacity))
+    wanting = np.flatnonzero((spare > _SPARE * plan.capacity) & (plan.capacity < 1)).tolist()
+    reached = Router(tree).descend(evidence.table) if wanting else np.empty(0)
+    options = [
+        (part, action)
+        for action in wanting
+        for part in _parts(tree, regrets, action, spare[action], plan, evidence, reached, training)
+    ]
+    for part, action in sorted(options, key=lambda option: -option[0].gain)[:_CUTS_TRIED]:
+        slack = _SPARE / 2 * plan.capacity[action]
+        if split := _split(tree, part, spare[action], slack, training):
+            yield part.leaf, split, int(part.step < 0), action
 
 
 def _cost(tree: Tree, regrets: Floats) -> float:
@@ -122,13 +126,13 @@ def _parts(
 
 def _free_columns(tree: Tree, leaf: int, training: TrainingSet) -> list[int]:
     """Those that a row of the leaf need not pay for, and that no constraint orders."""
-    paid, node = set[int](), leaf
+    paid, node = set(tree.used_columns if isinstance(tree, Scorecard) else ()), leaf
     while (node := int(tree.parent[node])) >= 0:
         paid.update(split.columns if (split := tree.splits[node]) else ())
     prices, signs = training.feature_costs, training.monotone_signs
     own = None if prices is None else prices.after(paid)
     usable = (c for c in training.schema.usable if own is None or not own[c])
-    return [c for c in usable if signs is None or not signs[c] or len(training.schema.usable) == 1]
+    return [c for c in usable if signs is None or not signs[c]]
 
 
 def _split(

@@ -14,10 +14,12 @@ from skewtree.costs.decisions import MinCost
 from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
 from skewtree.policy.assignment import assigned
-from skewtree.policy.leaves import rule_of
+from skewtree.policy.filling import Evidence, filling_splits
+from skewtree.policy.leaves import node_regrets, rule_of, used_shares
 from skewtree.policy.plan import Plan, plan_for
+from skewtree.runtime.arrays import Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
-from skewtree.scorecard.points import ItemMaker, Scale
+from skewtree.scorecard.points import ItemMaker, Scale, Scored, n_questions, sides_of
 from skewtree.scorecard.search import Model, Regression, Search
 from skewtree.scorecard.table import Totals, totals_of
 from skewtree.training.training_set import TrainingSet
@@ -26,9 +28,11 @@ from skewtree.tree.prediction import decide
 from skewtree.tree.structure import DecisionRule
 
 #: A question must lower the log loss by this share of a constant's, and by so many rows' worth.
-_PRICE, _PRICE_IN_ROWS = 0.0003, 0.25
+_PRICE, _PRICE_IN_ROWS = 0.0003, 0.05
 #: With priced tests, the share of the log loss beside the cost, and a question's price in rows.
 _ENTROPY_WITH_TESTS, _BET_ROWS = 0.1, 1.0
+#: Below this share of a capacity in use, up to so many questions are spent on filling it.
+_ENOUGH_USED, _MOST_TIE_BREAKS = 0.92, 2
 
 
 def learn_card(
@@ -69,19 +73,64 @@ def _cards(
         chosen = int(np.argmin(losses + price * np.arange(len(models))))
         reason = "max_questions" if chosen == most else "enough_questions"
 
-    @cache
-    def totals(size: int) -> Totals:
-        items, count = maker.items(models[size], scale, sign) if size else ((), 0)
-        return with_base_score(totals_of(0, items, count, training, soft, sign), scale, sign)
+    plan = plan_for(training, settings)
 
-    return Sizes(
-        sizes,
-        chosen,
-        reason,
-        lambda size: provisional(totals(size), training),
-        lambda size, rule: decided(totals(size), rule, training, settings),
-        teaching,
+    @cache
+    def scored(size: int) -> list[Scored]:
+        return maker.scored(models[size], scale, sign) if size else []
+
+    def totals(own: list[Scored]) -> Totals:
+        items = maker.items(own) if own else ()
+        return with_base_score(totals_of(0, items, n_questions(own), training, soft, sign), scale)
+
+    def finished(size: int, rule: DecisionRule | None) -> tuple[Scorecard, DecisionRule]:
+        """Where tied totals leave a capacity unused, a question or two go to breaking the tie."""
+        best = decided(totals(scored(size)), rule, training, settings)
+        if not (plan and teaching and plan.is_limited and scale.max_points is None):
+            return best
+        for spent in range(1, min(size, _MOST_TIE_BREAKS + 1)):
+            if not _is_underused(best[0], plan):
+                break
+            own = scored(size - spent)
+            for _ in range(spent):
+                own = own + _tie_break(totals(own), plan, teaching.evidence(training), training)
+            other = decided(totals(own), rule, training, settings)
+            best = other if _use(other[0], plan) > _use(best[0], plan) else best
+        return best
+
+    @cache
+    def undecided(size: int) -> Scorecard:
+        return provisional(totals(scored(size)), training)
+
+    return Sizes(sizes, chosen, reason, undecided, finished, teaching)
+
+
+def _use(card: Scorecard, plan: Plan) -> float:
+    """The share of the capacities that is used."""
+    limited = plan.capacity < 1
+    return float(
+        used_shares(card, len(limited))[limited].sum() / (plan.capacity[limited].sum() or 1)
     )
+
+
+def _is_underused(card: Scorecard, plan: Plan) -> bool:
+    """Whether much capacity is left, though some rows would rather have it."""
+    wanted = (card.values[card.leaves] @ plan.regret).argmin(axis=1)
+    is_denied = (plan.capacity[wanted] < 1) & (wanted != card.labels[card.leaves])
+    return bool(is_denied.any()) and _use(card, plan) < _ENOUGH_USED
+
+
+def _tie_break(
+    totals: Totals, plan: Plan, evidence: Evidence, training: TrainingSet
+) -> list[Scored]:
+    """A question worth one point that moves the best of a tied total over the cut-off, if any."""
+    card = totals.card(_assigned(totals, plan), every_total=True)
+    regrets = node_regrets(card, plan, training)
+    for leaf, split, branch, action in filling_splits(card, regrets, plan, evidence, training):
+        having = np.flatnonzero(card.labels[1:] == action) + 1
+        towards = having[0] - leaf if len(having) else (leaf - len(card) / 2)
+        return [((sides_of(split, branch, 1 - branch, training.schema),), 1 if towards > 0 else -1)]
+    return []
 
 
 def _loss(model: Model, graph: SplitGraph) -> float:
@@ -97,11 +146,11 @@ def _loss(model: Model, graph: SplitGraph) -> float:
     return float((1 - _ENTROPY_WITH_TESTS) * cost + _ENTROPY_WITH_TESTS * model.loss)
 
 
-def with_base_score(totals: Totals, scale: Scale, sign: int) -> Totals:
+def with_base_score(totals: Totals, scale: Scale) -> Totals:
     """With the base that puts the base score at the base odds, if the scale has one."""
     if scale.base_score is None:
         return totals
-    odds = sign * np.log(totals.values[:, 1] / totals.values[:, 0])
+    odds = np.log(totals.values[:, 1] / totals.values[:, 0]) * totals.sign
     places, target = np.arange(len(odds)), math.log(scale.base_odds)
     near = min(max(target, odds[0]), odds[-1])  # beyond the totals, the scale goes on
     at = np.interp(near, odds, places) + (target - near) * scale.points_to_double / math.log(2)
@@ -123,11 +172,14 @@ def decided(
     if plan is None and not by_row_costs:
         rule = rule or settings.decision.rule(training.costs)
         return totals.card(decide(totals.values, rule)), rule
-    own, weights = plan or Plan(regret, np.ones(2), True), totals.weights.sum(axis=1)
-    # A total that no row has still needs a sensible decision, so it counts a little.
-    rows = weights + 1e-9 * weights.sum()
-    regrets = totals.values @ own.regret * (rows - weights * own.by_row_costs)[:, None]
-    regrets += totals.regrets * own.by_row_costs
-    labels = assigned(own, totals.values, regrets, weights / weights.sum(), ordered=True)
-    card = totals.card(labels)
-    return card, rule_of(card, own, training)
+    plan = plan or Plan(regret, np.ones(2), True)
+    card = totals.card(_assigned(totals, plan))
+    return card, rule_of(card, plan, training)
+
+
+def _assigned(totals: Totals, plan: Plan) -> Integers:
+    """A decision for each total. One that no row has counts a little, to get a sensible one."""
+    weights = totals.weights.sum(axis=1)
+    rows = weights * (not plan.by_row_costs) + 1e-9 * weights.sum()
+    regrets = totals.values @ plan.regret * rows[:, None] + totals.regrets * plan.by_row_costs
+    return assigned(plan, totals.values, regrets, weights / weights.sum(), ordered=True)

@@ -15,7 +15,8 @@ from skewtree.runtime.arrays import Array, Floats, Integers
 from skewtree.scorecard.search import Model, Question, Regression
 from skewtree.tree.card import Band, Item
 from skewtree.tree.regions import Clause, Region, condition_regions, everything, nothing
-from skewtree.tree.structure import IsMissing, Levels, Threshold
+from skewtree.tree.structure import IsMissing, Levels, Split, Threshold
+from skewtree.tree.wording import SHORT_LIST
 
 
 class Scale(NamedTuple):
@@ -34,6 +35,10 @@ class Sides(NamedTuple):
     yes: Clause
 
 
+#: A question's one or two tests, and the points for a yes to them all.
+Scored = tuple[tuple[Sides, ...], int]
+
+
 class ItemMaker:
     """A cut is rounded once, so that it is the same on the card of every size."""
 
@@ -45,8 +50,8 @@ class ItemMaker:
         self._table = Table(graph.features.values, len(graph.masses))
         self._holds: dict[Clause, Floats] = {}
 
-    def items(self, model: Model, scale: Scale, sign: int) -> tuple[tuple[Item, ...], int]:
-        """The items, not yet counted, and their number of questions.
+    def scored(self, model: Model, scale: Scale, sign: int) -> list[Scored]:
+        """The questions that have any points, as exact conditions.
 
         Points rise with the log-odds of the second class, or fall if `sign` is -1.
         """
@@ -61,10 +66,8 @@ class ItemMaker:
         signs = self._graph.features.monotone_signs[columns]
         odds = refitted.coefficients[1:] * (refitted.coefficients[1:] * signs >= 0)
 
-        def items_of(points: Integers) -> tuple[Item, ...]:
-            return self._items(
-                [(q, sign * p) for q, p in zip(questions, points.tolist(), strict=True) if p]
-            )
+        def with_points(points: Integers) -> list[Scored]:
+            return [(q, sign * p) for q, p in zip(questions, points.tolist(), strict=True) if p]
 
         points = np.rint(odds * scale.points_to_double / math.log(2)).astype(np.int64)
         if scale.max_points is not None and len(odds):
@@ -74,13 +77,13 @@ class ItemMaker:
             tried = np.unique(np.rint(np.outer(steps / (abs(odds).max() or 1), odds)), axis=0)
             merits = (tried @ hessian @ odds) ** 2 / (((tried @ hessian) * tried).sum(1) + 1e-12)
             options = (tried[place].astype(np.int64) for place in np.argsort(-merits))
-            fitting = (p for p in options if _widest(items_of(p)) <= scale.max_points)
+            fitting = (
+                p for p in options if _widest(self.items(with_points(p))) <= scale.max_points
+            )
             points = next(
                 fitting, (np.sign(odds) * (abs(odds) == abs(odds).max())).astype(np.int64)
             )
-        return items_of(points), _n_questions(
-            [q for q, p in zip(questions, points, strict=True) if p]
-        )
+        return with_points(points)
 
     def _exact(self, model: Model, question: Question) -> tuple[Sides, ...]:
         """The sides of its one or two cuts."""
@@ -104,30 +107,17 @@ class ItemMaker:
         shape = Shape(graph.root, cut, (no := Shape(graph.root), Shape(graph.root)))
         made = as_split(shape, graph, schema)
         assert made is not None
-        split, column, step = made[0], cut.feature, 1 if (made[1][0] is no) == is_upper else -1
+        (split, children), column = made, cut.feature
         if isinstance(condition := split.condition, Threshold):
-            at = self._rounded(model, question, condition.value)
-            condition = Threshold(column, at)
-        regions = condition_regions(condition, schema)
-        if isinstance(condition, Levels):  # the longer list also takes the levels that none names
-            rest = int(len(condition.groups[1]) > len(condition.groups[0]))
-            if (
-                schema.columns[column].kind == "ordinal"
-                or len(set(map(len, condition.groups))) == 1
-            ):
-                rest = int(
-                    np.average(
-                        cut.sides().take(graph.features.codes[column]), weights=self._weights
-                    )
-                    > 0.5
-                )
-            others = (everything(column, schema).levels or frozenset()) - set(
-                condition.groups[1 - rest]
+            split = Split(
+                Threshold(column, self._rounded(model, question, condition.value)), split.missing
             )
-            regions[rest] = Region(column, levels=others)
-        missing = 1 if isinstance(condition, IsMissing) else split.missing
-        clauses = [Clause(region, missing == side) for side, region in enumerate(regions)]
-        return Sides(*clauses[::step])
+        answers = cut.sides().take(graph.features.codes[column])
+        rest = int(np.average(answers, weights=self._weights) > 0.5)
+        if isinstance(condition, Levels) and schema.columns[column].kind == "nominal":
+            first, second = map(len, condition.groups)
+            rest = rest if max(first, second) <= SHORT_LIST else int(second > first)
+        return sides_of(split, int((children[0] is no) == is_upper), rest, schema)
 
     @property
     def _weights(self) -> Floats:
@@ -153,8 +143,8 @@ class ItemMaker:
                 self._holds[yes] = yes.holds(self._table).astype(np.float32)
         return math.prod(self._holds[yes] for _, yes in question)  # type: ignore[return-value]
 
-    def _items(self, scored: list[tuple[tuple[Sides, ...], int]]) -> tuple[Item, ...]:
-        """The columns in the order of the table, and then the pairs."""
+    def items(self, scored: list[Scored]) -> tuple[Item, ...]:
+        """Not yet counted: the columns in the order of the table, and then the pairs."""
         singles = sorted(((q[0], p) for q, p in scored if len(q) == 1), key=_column_of)
         items = [
             self._bands(column, list(own)) for column, own in itertools.groupby(singles, _column_of)
@@ -210,7 +200,20 @@ def _widest(items: tuple[Item, ...]) -> int:
     return max((int(abs(item.points).max()) for item in items), default=0)
 
 
-def _n_questions(questions: list[tuple[Sides, ...]]) -> int:
+def n_questions(scored: list[Scored]) -> int:
     """A pair counts once if its first test is on the card anyway."""
-    tests = {frozenset(each[0]) for each in questions}
-    return len(tests) + sum(len(each) > 1 for each in questions)
+    tests = {frozenset(question[0]) for question, _ in scored}
+    return len(tests) + sum(len(question) > 1 for question, _ in scored)
+
+
+def sides_of(split: Split, yes: int, rest: int, schema: Schema) -> Sides:
+    """With yes for that branch. The branch `rest` also takes the levels that no branch names."""
+    regions, [column] = condition_regions(split.condition, schema), split.columns
+    if isinstance(split.condition, Levels):
+        others = (everything(column, schema).levels or frozenset()) - set(
+            split.condition.groups[1 - rest]
+        )
+        regions[rest] = Region(column, levels=others)
+    missing = 1 if isinstance(split.condition, IsMissing) else split.missing
+    clauses = [Clause(region, missing == side) for side, region in enumerate(regions)]
+    return Sides(clauses[1 - yes], clauses[yes])

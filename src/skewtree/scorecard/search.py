@@ -24,7 +24,7 @@ _MOST_PAIRS = 0.3
 _PARENTS = 5
 _SWAPS, _LAST_SWAPS = 2, 8
 #: The ridge on each question's log-odds, in real rows.
-_RIDGE = 0.3
+_RIDGE = 0.1
 #: Only so many columns, those with the best cuts, are looked at in full at each step.
 _MOST_COLUMNS = 24
 
@@ -159,11 +159,13 @@ class Search:
         shared = found.sums[:, 2 : 3 + count]
         through = shared @ inverse
         unexplained = np.maximum(shared[:, 0] - (through * shared).sum(axis=1), 0)
+        # A cut that the questions already make would only share out their ridge.
+        is_new = unexplained > 1.5 * regression.ridge + 1e-4 * shared[:, 0]
         unexplained += regression.ridge
         ridged = regression.ridge * np.append(0, model.coefficients[1:])
         slope = found.sums[:, 0] - through @ (model.answers @ gradient - ridged)
         signs = self._features.monotone_signs[found.features]
-        worth = np.where(np.arange(len(slope)) >= first_pair, _PAIR_DISCOUNT, 1)
+        worth = np.where(np.arange(len(slope)) >= first_pair, _PAIR_DISCOUNT, 1) * is_new
         bills = self._bills(model)[found.features]
 
         def added() -> Iterator[Model]:

@@ -37,6 +37,8 @@ class Totals(NamedTuple):
     blended: Floats
     #: By total and decision, the regret of the rows.
     regrets: Floats
+    #: 1 if the second class grows likelier with the total, or else -1.
+    sign: int
 
     def card(self, labels: Integers, every_total: bool = False) -> Scorecard:
         """With these decisions for the totals. Each range of its table has one decision.
@@ -106,7 +108,7 @@ def totals_of(
         blended = own * weights + (1 - own) * taught * whole
     second = _probabilities(blended[::sign], float(rows.min()))[::sign]
     values = np.column_stack([1 - second, second])
-    return Totals(base, items, n_questions, lowest, counts, weights, values, blended, regrets)
+    return Totals(base, items, n_questions, lowest, counts, weights, values, blended, regrets, sign)
 
 
 def _sums(

@@ -177,10 +177,12 @@ class TrainingSet:
     def decision_costs(self) -> Costs:
         """What the model's decisions cost on these rows: its actions, or else the classes."""
         if self.row_costs is not None:
-            return averaged(self.summed(_total_costs), self.class_weights, self.prices.actions)
-        if self.prices.kind != "balanced":
+            costs = averaged(self.summed(_total_costs), self.class_weights, self.prices.actions)
+        elif self.prices.kind == "balanced":
+            costs = self.prices.for_weights(self.class_weights)
+        else:
             return self.prices
-        return self.prices.for_weights(self.class_weights)
+        return dataclasses.replace(costs, limited=self.prices.limited)
 
     @cached_property
     def costs(self) -> Costs:
