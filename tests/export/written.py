@@ -6,6 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+import numpy as np
+import pandas as pd
+
 import skewtree as st
 from tests.tables import plain
 
@@ -76,3 +80,22 @@ def fitted(name):
     model = plain().fit(X[["x"]], own.classes * 3).model_
     assert model.predict(X).tolist() == own.classes * 3
     return model
+
+
+@cache
+def all_in_one(without=()):
+    """A tree that splits on every one of these columns, and a table that it was fitted on."""
+    names, blocks, kinds = [name for name in WRITTEN if name not in without], [], {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in names:
+            path, schema = write(Path(folder, "x.csv"), WRITTEN[name].cells), fitted(name).schema
+            blocks.append(st.read_table(path, schema=schema)["x"].rename(name))
+            kinds[name] = msgspec.structs.replace(schema.columns[0], name=name)
+    y = np.concatenate([WRITTEN[name].classes for name in names])
+    owner = np.repeat(np.arange(len(names)), list(map(len, blocks)))
+    place = np.concatenate([np.arange(len(block)) for block in blocks])
+    columns = (block.take(place * (owner == i)) for i, block in enumerate(blocks))
+    X = pd.concat([column.reset_index(drop=True) for column in columns], axis=1)
+    model = plain(max_leaves=None, column_kinds=kinds).fit(X, y).model_
+    assert len(model.tree.used_columns) == len(names)
+    return model, X

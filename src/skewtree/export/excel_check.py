@@ -79,7 +79,7 @@ def calculated(content: bytes) -> dict[str, list[list[Any]]]:
         if not (result := folder / "out" / path.name).exists():
             said = run.stderr.decode(errors="replace").strip()
             raise SkewtreeError(f"LibreOffice could not calculate the workbook. {said}")
-        with CalamineWorkbook.from_path(result) as book:
+        with CalamineWorkbook.from_path(result, load_merged_cells=False) as book:
             return {
                 sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
                 for sheet in book.sheet_names

@@ -388,8 +388,10 @@ class _Writer:
             found.append(by_leaf(prediction, kind, model.node_predictions))
         else:
             found.append(field(prediction, kind, "predictedValue"))
+        # An engine may divide a node's probabilities by their sum, which would move the last bit.
+        add_up = (tree.values[tree.leaves].cumsum(axis=1)[:, -1] == 1).all()
+        is_tree = add_up and not (model.is_scorecard or model.is_rule_set)
         for name, label, values in zip(names, model.classes.tolist(), tree.values.T, strict=False):
-            is_tree = not (model.is_scorecard or model.is_rule_set)
             found.append(
                 field(name, "double", "probability", value=label)
                 if is_tree
