@@ -4,10 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skewtree import AutoTreeClassifier, TreeClassifier, TreeRegressor, presets
-from skewtree.auto import teacher
+from skewtree import (
+    AutoTreeClassifier,
+    ScorecardClassifier,
+    TreeClassifier,
+    TreeRegressor,
+    cross_validate,
+    evaluate,
+    presets,
+)
+from skewtree.auto import sample
 from skewtree.cluster import refine, row_store
-from tests.cluster.frames import both, same_model, uneven
+from tests.cluster.frames import both, cut, same_model, uneven
 from tests.tables import awkward_table, plain
 
 pytestmark = pytest.mark.usefixtures("client", "as_if_large")
@@ -160,11 +168,25 @@ def test_more_columns_than_a_block_and_more_levels_than_bins():
 
 
 def test_the_automatic_method_samples_but_counts_every_row(monkeypatch):
-    monkeypatch.setattr(teacher, "_LEAST_ROWS", 600)
-    monkeypatch.setattr(teacher, "MOST_ROWS", 600)
+    monkeypatch.setattr(sample, "_LEAST_ROWS", 600)
+    monkeypatch.setattr(sample, "MOST_ROWS", 600)
     X, y = awkward_table(2, 6000, 2)
     y = np.where((X.smooth > 2.2) & (y == 1), "rare", np.where(y == 1, "one", "none"))
     tree = same_model(AutoTreeClassifier(max_leaves=4), X, y, sample_weight=weights_for(y))
     counts = pd.crosstab(tree.apply(X), y)
     assert np.array_equal(tree.model_.tree.counts[counts.index], counts)
     assert "rare" in tree.predict(X)
+
+
+@pytest.mark.parametrize("method", [ScorecardClassifier, AutoTreeClassifier])
+def test_a_card_and_a_capacity(method):
+    X, y = awkward_table(2, 1500, 2)
+    prices = {0: {"pass": 0, "look": 1, "stop": 3}, 1: {"pass": 5, "look": 1, "stop": 0}}
+    here, there = both(method(4, cost=prices, actions=[*prices[0]], capacity={"look": 0.1}), X, y)
+    assert there.to_text() == here.to_text()
+    lazy = cut(X, [0, 700, 1500]), cut(y, [0, 700, 1500])
+    assert evaluate(there, *lazy)["cost"] == pytest.approx(evaluate(here, X, y)["cost"])
+    sizes = there.tradeoff(*lazy, cv=2)
+    assert sizes["held_out_cost"][sizes["chosen"]].item() == pytest.approx(
+        cross_validate(there, *lazy, cv=2)["cost"]
+    )

@@ -153,7 +153,7 @@ def test_moving_a_threshold_keeps_the_splits_below_that_still_divide_rows():
     editor.split(0, "x", 20), editor.split(1, "x", 10), editor.split(3, "z", 0.5)
     assert editor.split(0, "x", 15, regrow=False).get_n_leaves() == 4
     rules = editor.split(0, "x", 5, regrow=False).rules()["rule"].tolist()
-    assert rules == ["x <= 5 and (z <= 0.5 or missing)", "x <= 5 and z > 0.5", "x > 5 or missing"]
+    assert rules == ["x <= 5 and z <= 0.5 *", "x <= 5 and z > 0.5", "x > 5 *"]
 
 
 def test_a_lock_survives_regrowth_and_refuses_other_edits(editor, tmp_path):

@@ -27,7 +27,7 @@ X, Y = WEATHER.drop(columns="play"), WEATHER.play
 @pytest.mark.parametrize("preset", [presets.id3, presets.c45])
 def test_the_weather_tree(preset):
     lines = preset().fit(X, Y).to_text().replace(" *", "").splitlines()[2:9]
-    assert [line.split("─ ")[1] for line in lines] == [
+    assert [line.split("- ")[1] for line in lines] == [
         "outlook = overcast", "outlook = rain", "windy = false", "windy = true",
         "outlook = sunny", "humidity = high", "humidity = normal",
     ]  # fmt: skip

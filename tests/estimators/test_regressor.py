@@ -66,7 +66,7 @@ def test_a_constant_target_is_one_leaf_and_noise_is_not_learned():
 
 def test_smoothing_shrinks_towards_the_parent():
     tree = st.TreeRegressor(**PLAIN | {"smoothing": 10}).fit(
-        column([0] * 5 + [1] * 5), [0] * 5 + [8] * 5
+        column([0] * 5 + [1] * 5), [-2, -1, 0, 1, 2, 6, 7, 8, 9, 10]
     )
     assert tree.predict(column([0, 1])).tolist() == [2, 6]
 

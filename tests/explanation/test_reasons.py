@@ -34,7 +34,7 @@ def test_a_case_worked_by_hand():
     assert reasons.loc["x"].to_dict() == pytest.approx(
         {
             "prediction": "yes", "leaf": 3, "p_no": 0.2, "p_yes": 0.8,
-            "rule": "debt > 5 and (income <= 30 or missing)",
+            "rule": "debt > 5 and income <= 30 *",
             "cost_no": 4.0, "cost_yes": 0.2, "risk_of": "yes",
             "reason_1": "income <= 30", "effect_1": 0.35,
             "reason_2": "debt > 5", "effect_2": 0.25,
@@ -50,7 +50,7 @@ def test_a_case_worked_by_hand():
 def test_a_reason_says_what_is_true_of_the_row():
     tree = plain().fit(column(["a", "b", "b"]), [1, 0, 0])
     reasons = tree.explain(column(["b", None, "z"]))
-    assert set(reasons["rule"]) == {"x = b or unseen or missing"}
+    assert set(reasons["rule"]) == {"x = b *"}
     assert reasons["reason_1"].tolist() == ["x = b", "x is missing", "x is unseen"]
 
 
@@ -74,7 +74,7 @@ def test_a_single_leaf_has_no_way_out():
 @pytest.mark.parametrize("kind", KINDS)
 def test_reasons_agree_with_the_model(kind):
     model, X = grown(kind, 0)
-    reasons, scored, tree = model.explain(X), model.predict_frame(X), model.tree
+    reasons, scored, tree = model.explain(X, both_ways=True), model.predict_frame(X), model.tree
     pd.testing.assert_frame_equal(reasons[list(scored)], scored)
     leaves = reasons["leaf"].to_numpy()
     assert reasons["rule"].tolist() == model.rules().set_index("leaf")["rule"][leaves].tolist()

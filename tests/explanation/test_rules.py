@@ -30,7 +30,9 @@ def test_the_measures_of_47_right_in_48():
 def test_bounds_merge_and_say_where_missing_values_go():
     splits = [Split(Threshold(0, 9), 0), Split(Threshold(0, 2), 1), None, None, None]
     model = model_of(X_ONLY, splits, [[5, 5], [3, 4], [2, 1], [3, 0], [0, 4]])
-    assert model.rules()["rule"].tolist() == ["x <= 2", "2 < x <= 9 or missing", "x > 9"]
+    assert model.rules()["rule"].tolist() == ["x <= 2", "2 < x <= 9 *", "x > 9"]
+    gappy = model_of([Column("x", "numeric", missing_share=0.1)], splits, model.tree.counts)
+    assert gappy.rules()["rule"].tolist() == ["x <= 2", "2 < x <= 9 or missing", "x > 9"]
 
 
 def test_every_kind_of_condition_in_words():
@@ -38,7 +40,7 @@ def test_every_kind_of_condition_in_words():
     assert every_condition().rules()["rule"].tolist() == [
         f"c = p and (a <= 1.5 or {stand_ins.format('no', 'yes', 'yes', 'no', 'no')})",
         f"c = p and (a > 1.5 or {stand_ins.format('yes', 'no', 'no', 'yes', 'yes')})",
-        "(c in {q, s} or unseen) and (2 * a - 0.5 * b <= 1 or missing)",
+        "(c in {q, s} or unseen) and 2 * a - 0.5 * b <= 1 *",
         "(c in {q, s} or unseen) and 2 * a - 0.5 * b > 1",
         "(c = r or missing) and b is not missing",
         "(c = r or missing) and b is missing",
@@ -47,7 +49,7 @@ def test_every_kind_of_condition_in_words():
 
 def test_levels_are_named():
     rules = plain().fit(column(list("abcd")), [1, 0, 1, 0]).rules()
-    assert set(rules["rule"]) == {"x in {b, d} or unseen or missing", "x in {a, c}"}
+    assert set(rules["rule"]) == {"x in {b, d} *", "x in {a, c}"}
 
 
 def test_spread_rows_are_said_to_count_in_part():
@@ -67,7 +69,7 @@ def test_the_decision_view_merges_siblings_and_keeps_their_probabilities():
 def test_the_decision_view_joins_neighbours_that_are_not_siblings():
     splits = [Split(Threshold(0, 9), 1), Split(Threshold(0, 2)), None, None, None]
     model = model_of(X_ONLY, splits, [[3, 7], [3, 4], [0, 3], [3, 0], [0, 4]])
-    assert model.rules(view="decisions")["rule"].tolist() == ["x <= 2", "x > 2 or missing"]
+    assert model.rules(view="decisions")["rule"].tolist() == ["x <= 2", "x > 2 *"]
     splits = [Split(Levels(0, ((0,), (1,), (2,)))), None, None, None]
     model = model_of(
         [Column("x", "nominal", tuple("abc"))], splits, [[3, 5], [1, 0], [0, 5], [2, 0]]

@@ -9,9 +9,11 @@ import sqlglot
 
 import skewtree as st
 from skewtree.explanation.merging import groups
+from skewtree.export import checking
 from skewtree.export.dialects import DIALECTS
 from skewtree.model.fitted_model import encode_table, reach
 from skewtree.tree.structure import IsMissing, Levels, Linear, Threshold
+from tests.data.test_columns import every_kind
 from tests.export.awkward import KINDS, MARKUP, RULE_KINDS, chain, grown, induced
 from tests.tables import column, plain
 from tests.tree.handmade import ROWS, every_condition
@@ -121,11 +123,9 @@ def test_the_check_finds_a_wrong_export(check, monkeypatch):
     splits = list(model.tree.splits)
     splits[3] = type(splits[3])(IsMissing(0))
     other = dataclasses.replace(model, tree=dataclasses.replace(model.tree, splits=tuple(splits)))
-    for name in ("to_sql", "to_python", "to_onnx"):
-        made = getattr(st.Model, name)
-        monkeypatch.setattr(
-            st.Model, name, lambda _, *words, made=made, **more: made(other, *words, **more)
-        )
+    for name in ("tree_sql", "tree_python", "tree_onnx"):
+        made = getattr(checking, name)
+        monkeypatch.setattr(checking, name, lambda _, *words, made=made: made(other, *words))
     result = check(model, ROWS)
     assert not result and result.differing == (10,)
     assert "differs from predict on 1 of 11 rows: row 10" in str(result)
@@ -170,3 +170,12 @@ def test_every_dialect_parses_with_its_names_and_levels_intact(dialect):
     read = {each.name for each in query.find_all(sqlglot.exp.Column) if each.table == "t"}
     read -= {each.alias for each in query.find_all(sqlglot.exp.Alias) if each.alias[:5] == "read "}
     assert read == {"*", *(model.schema.names[i] for i in model.tree.used_columns)}
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql", "mysql"])
+def test_a_card_and_its_reasons_on_each_database(connection, dialect):
+    X, y = every_kind()
+    codes = {name: (f"C{n}", f"It's {name} \\ 100%") for n, name in enumerate(X)}
+    for method in (st.ScorecardClassifier(25), st.TreeClassifier()):
+        model = method.fit(X, y == y[0])
+        assert model.check_export(X, "sql", dialect, connection=connection, reasons=3, codes=codes)

@@ -7,7 +7,7 @@ PROGRAM = """
 import threading
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np
-from skewtree.search.counted import counting_for
+from skewtree.search.scoring import counting_for
 
 together = threading.Barrier(8)
 

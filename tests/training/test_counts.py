@@ -95,8 +95,10 @@ def test_the_automatic_method_is_as_good_as_on_the_expanded_table():
     X = pd.DataFrame(random.integers(0, 4, (26_000, 4)), columns=list("abcd"))
     y = (X.a > 1) * 1.5 + X.b * X.c / 4 + random.logistic(size=len(X)) > 3
     cells = X[:6000].assign(y=y[:6000]).value_counts().reset_index()
-    ours = st.AutoTreeClassifier().fit(cells[list(X)], cells["y"], counts=cells["count"])
-    whole = st.AutoTreeClassifier().fit(X[:6000], y[:6000])
+    ours = st.AutoTreeClassifier(goal="ranking").fit(
+        cells[list(X)], cells["y"], counts=cells["count"]
+    )
+    whole = st.AutoTreeClassifier(goal="ranking").fit(X[:6000], y[:6000])
     first, second = (st.evaluate(tree, X[6000:], y[6000:]) for tree in (ours, whole))
     assert first["cost"] < second["cost"] + 0.005 and first["auc"] > second["auc"] - 0.005
 

@@ -34,7 +34,9 @@ class Objective:
 
     def leaf(self, masses: Floats, spent: float) -> float:
         """The loss of a leaf whose rows have each paid `spent` for tests."""
-        return leaf_loss(masses, self.regret, self.weight, spent, self._by_cost, self._by_entropy)
+        return leaf_loss(
+            masses, self.regret, self.weight, float(spent), self._by_cost, self._by_entropy
+        )
 
     def information(self, masses: Floats, children: list[Floats]) -> float:
         """A split's gain in entropy, as a share of the root's."""

@@ -7,7 +7,7 @@ float32, on a weighted sample of the rows.
 from typing import NamedTuple
 
 import numpy as np
-from numba import float32, int64, uint8, uint64
+from numba import float32, int64, uint8, uint16, uint64
 
 from skewtree.auto.binning import N_CODES
 from skewtree.auto.lanes import LANES, add_single_line, lowest_bit
@@ -21,6 +21,9 @@ _ROWS, _WEIGHT, _TARGETS = range(3)
 _FEW_ROWS = 48
 #: A tree with at most so many nodes is applied a node at a time, to all rows at once.
 _FEW_NODES = 127
+#: A node's number has 16 bits, so no tree grows on more rows than this.
+_MOST_DRAWN = 32_000
+_ALL = np.empty(0, dtype=bool)
 
 
 class TreeParams(NamedTuple):
@@ -53,15 +56,14 @@ class RandomizedTree(NamedTuple):
     values: Floats
 
     def leaves(self, rows: CodedRows) -> Array:
+        found = np.zeros(len(rows.by_row), dtype=np.uint16)
         if len(self.nodes) <= _FEW_NODES:
-            found = np.zeros(len(rows.by_row), dtype=np.uint8)
             _sweep(self.nodes, rows.by_column, found)
         else:
-            found = np.zeros(len(rows.by_row), dtype=np.uint32)
             _descend(self.nodes, rows.by_row, found)
         return found
 
-    def add_to(self, totals: Floats, rows: CodedRows, counted: Flags | None = None) -> None:
+    def add_to(self, totals: Floats, rows: CodedRows, counted: Flags = _ALL) -> None:
         """Add each row's values, or those of the `counted` rows. There is a line per target."""
         _add_values(self.values, self.leaves(rows), counted, totals)
 
@@ -88,7 +90,7 @@ class TreeGrower:
         `targets` has a line per target, and is already weighted.
         """
         count = _draw(chances, weights, targets, self._state, self._rows, self._lines)
-        self._drawn = self._rows[:count]
+        self._drawn = self._rows[: min(count, _MOST_DRAWN)]
         return self._drawn
 
     def grow(self, tree_params: TreeParams, most_value: float, rate: float) -> RandomizedTree:
@@ -281,11 +283,11 @@ def _grow(
 def _sweep(nodes: Array, codes: Array, at: Array) -> None:
     """Each node in turn moves its rows on. The loop over rows becomes vector instructions."""
     for node in range(len(nodes)):
-        own, child = uint8(node), uint8(nodes[node, _CHILD])
+        own, child = uint16(node), uint16(nodes[node, _CHILD])
         line, low = codes[nodes[node, _COLUMN]], uint8(nodes[node, _LOW])
         width = uint8(nodes[node, _WIDTH])
         for i in range(len(at) if child != own else 0):
-            moved = uint8(child + uint8(uint8(line[i] - low) <= width))
+            moved = uint16(child + uint16(uint8(line[i] - low) <= width))
             at[i] = moved if at[i] == own else at[i]
 
 
@@ -303,8 +305,10 @@ def _descend(nodes: Array, codes: Array, leaves: Array) -> None:
 
 
 @kernel
-def _add_values(values: Floats, leaves: Array, counted: Flags | None, totals: Floats) -> None:
+def _add_values(values: Floats, leaves: Array, counted: Flags, totals: Floats) -> None:
     for j in range(len(values)):
         line, sums = values[j], totals[j]
-        for i in range(len(leaves)):
-            sums[i] += line[leaves[i]] if counted is None else line[leaves[i]] * counted[i]
+        for i in range(0 if len(counted) else len(leaves)):
+            sums[i] += line[leaves[i]]
+        for i in range(len(counted)):
+            sums[i] += line[leaves[i]] * counted[i]

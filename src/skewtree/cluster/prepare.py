@@ -21,7 +21,7 @@ from skewtree.cluster.protocol import OPENED, SPILL
 from skewtree.cluster.schema import infer_columns
 from skewtree.cluster.shards import Shards, shards_on_cluster
 from skewtree.cluster.training_set import ClusterTrainingSet, chosen_bins
-from skewtree.costs.feature_costs import TestCosts, parse_test_costs
+from skewtree.costs.feature_costs import TestCosts, by_position, parse_test_costs
 from skewtree.costs.matrix import NO_COSTS
 from skewtree.criteria import Impurity
 from skewtree.data.dask_tables import is_frame
@@ -164,6 +164,6 @@ def _check_column_names(
 ) -> None:
     """A mistyped name should not cost the reading of the table."""
     if tests:
-        tests.by_position(names)
+        by_position(tests, names)
     for key in given["monotone"] if isinstance(given["monotone"], Mapping) else ():
         column_position(key, names, "monotone")

@@ -126,25 +126,26 @@ class TestCosts(PickledByPublicName):
         optional = (table[name].dropna().to_dict() for name in known[2:])
         return cls(table["cost"].to_dict(), *optional, exponent=exponent)  # type: ignore[misc]
 
-    def by_position(self, names: Sequence[str]) -> "FeatureCosts":
-        def spread(given: Mapping[Any, Any], start: Any) -> Any:
-            values = list(start)
-            for column, value in given.items():
-                values[column_position(column, names, "test_costs")] = value
-            return values
 
-        prices = spread(self.prices, [0.0] * len(names))
-        numbers = {
-            group: number for number, group in enumerate(dict.fromkeys(self.groups.values()))
-        }
-        groups = spread(
-            {column: numbers[group] for column, group in self.groups.items()}, [-1] * len(names)
-        )
-        return FeatureCosts(
-            np.array(prices, dtype=float),
-            np.array(spread(self.discounted, prices), dtype=float),
-            np.array(groups),
-        )
+def by_position(tests: TestCosts, names: Sequence[str]) -> "FeatureCosts":
+    """The tests' prices, with an entry for each of these columns."""
+
+    def spread(given: Mapping[Any, Any], start: Any) -> Any:
+        values = list(start)
+        for column, value in given.items():
+            values[column_position(column, names, "test_costs")] = value
+        return values
+
+    prices = spread(tests.prices, [0.0] * len(names))
+    numbers = {group: number for number, group in enumerate(dict.fromkeys(tests.groups.values()))}
+    groups = spread(
+        {column: numbers[group] for column, group in tests.groups.items()}, [-1] * len(names)
+    )
+    return FeatureCosts(
+        np.array(prices, dtype=float),
+        np.array(spread(tests.discounted, prices), dtype=float),
+        np.array(groups),
+    )
 
 
 def _is_name(value: Any) -> bool:

@@ -96,14 +96,16 @@ def card_text(model: FittedModel) -> str:
     card, schema, risk = card_of(model), model.schema, risk_position(model)
     names = [quoted(label) for label in model.classes.tolist()]
     lines = [["points", "rows", names[risk], "condition"]]
+    first_pair = next((item for item in card.items if len(item.columns) > 1), None)
     for item in card.items:
         is_single = len(item.columns) == 1
         bands, aside = shown_bands(item)
         lines += [
             ["", "", "", f"{subject_words(item.columns[0], schema)} {aside}".strip()]
         ] * is_single
+        lines += [["", "", "", "two conditions together"]] * (item is first_pair)
         for band, counts in zip(bands, item.counts.tolist(), strict=False):
-            words = "  " * is_single + short_band_words(band, schema)
+            words = "  " + short_band_words(band, schema)
             lines.append([str(band.points), row_count(sum(counts)), row_count(counts[risk]), words])
     table = [["leaf", "total", "rows", *names, f"P({names[risk]})", "decision"]]
     for leaf in card.leaves.tolist():

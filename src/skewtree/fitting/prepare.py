@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sklearn.utils import column_or_1d
 
 from skewtree.costs.actions import capacities, idle_action_notices
-from skewtree.costs.feature_costs import parse_test_costs
+from skewtree.costs.feature_costs import by_position, parse_test_costs
 from skewtree.costs.matrix import (
     NO_COSTS,
     UnknownLabel,
@@ -164,7 +164,7 @@ def with_parameters(read: Prepared, given: Mapping[str, Any]) -> Prepared:
         prices=resolve_costs(given["cost"], classes, np.ones(len(classes)), settings.actions)
         if classes
         else NO_COSTS,
-        feature_costs=tests.by_position(schema.names) if tests else None,
+        feature_costs=by_position(tests, schema.names) if tests else None,
     )
     require_prices(training.prices, training.row_costs)
     if settings.capacity:
