@@ -4,6 +4,7 @@ import pytest
 
 import skewtree as st
 from skewtree.data.schema import Column
+from skewtree.explanation.rules import rule_text
 from skewtree.tree.structure import Levels, Split, Threshold
 from tests.tables import column, credit, plain
 from tests.tree.handmade import every_condition, model_of
@@ -90,6 +91,19 @@ def test_measures_on_another_table():
     assert "confidence" not in tree.rules(X[:10])
     with pytest.warns(st.DataNotice, match="rows of 'odd' count in no class"):
         assert tree.rules(X[:2], ["odd", "bad"])["n_bad"].sum() == 1
+
+
+def test_a_rule_leads_with_its_event_rate_and_its_money():
+    X, y = column(np.repeat([1, 2], 100)), np.repeat(["bad", "good"] * 2, [9, 91, 1, 99])
+    tree = plain(cost={"bad": {"good": 20}}).fit(X, y)
+    rules = tree.rules()
+    assert rules.iloc[:, 2:6].to_dict("list") == {
+        "prediction": ["bad", "good"],
+        "event_rate": [0.09, 0.01],
+        "saving": [9 * 20 - 91, 99 - 20],
+        "cost": [91, 20],
+    }
+    assert rule_text(rules, tree.model_).startswith("Leaf 1: 9.0% bad, saves 89, 100 rows (50.0%)")
 
 
 def test_measures_are_weighted():

@@ -97,7 +97,8 @@ def test_the_check_finds_a_wrong_file_and_the_command_writes_a_right_one(
     card.save("model.json")
     run = command("export", "model.json", "--out", "model.pmml", "--check", EXAMPLE)
     assert run.status == 0 and "JPMML" in run.err
-    assert Path("model.pmml").read_text(encoding="utf-8") == (text := card.to_pmml())
+    text = Path("model.pmml").read_text(encoding="utf-8")
+    assert text == card.to_pmml()
     for wrong in (
         text.replace("lessOrEqual", "greaterThan"),
         text.replace("pointsAbove", "pointsBelow"),

@@ -121,6 +121,29 @@ def test_outcomes_raise_an_alarm_though_the_rows_look_the_same(tree):
     assert "outcomes by leaf were not" in st.monitor(tree, X, shuffled).findings[0]
 
 
+@pytest.mark.filterwarnings("ignore:Levels that training never saw")
+@pytest.mark.parametrize("method", [st.AutoTreeClassifier, st.ScorecardClassifier])
+def test_actions_have_shares_and_a_capacity_to_keep(method):
+    prices = {
+        "bad": {"pass": 9, "refer": 1, "stop": 0},
+        "good": {"pass": 0, "refer": 0.3, "stop": 2},
+    }
+    model = method(cost=prices, actions=["pass", "refer", "stop"], capacity={"refer": 0.1})
+    model.fit(*drawn(0, 3000))
+    X, y = drawn(1, 3000)
+    result, expected = st.monitor(model, X, y), st.evaluate(model, X, y)
+    referred = model.predict(X) == "refer"
+    assert result.table["share_refer"].item() == pytest.approx(referred.mean()) and not result.alarm
+    assert result.table["cost"].item() == pytest.approx(expected["cost"])
+    by_row = pd.DataFrame(prices).T.loc[y].reset_index(drop=True)
+    assert st.monitor(model, X, y, row_costs=2 * by_row).table["cost"].item() == pytest.approx(
+        2 * expected["cost"]
+    )
+    assert result.table["constant_cost"].item() == pytest.approx(expected["constant_cost"])
+    crowded = st.monitor(model, pd.concat([X, *[X[referred]] * 2]), psi_limit=9)
+    assert "refer went over its capacity" in crowded.findings[0] and "refer" in crowded.to_html()
+
+
 def test_a_shift_too_small_to_matter_is_no_alarm_however_sure(tree):
     X = drawn(9, 100_000, shift=0.15)[0]
     assert not st.monitor(tree, X).alarm and st.monitor(tree, X, psi_limit=0.01).alarm

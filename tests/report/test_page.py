@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import skewtree as st
+from skewtree.explanation.text import percent
 from skewtree.fitting.refit import estimator_of
 from tests.export.awkward import grown
 from tests.tables import awkward_table, column, credit, page_text, plain
@@ -35,7 +36,11 @@ def test_a_test_table_gives_the_interval_and_each_rules_figures():
     )
     own, held = tree.rules(), tree.rules(X[600:], y[600:])
     at = own["rows"].idxmax()
-    assert " ".join(f"{t['rows'][at]} {t['confidence'][at]:.0%}" for t in (own, held)) in text
+    trained, tested = (
+        [percent(t["event_rate"][at]), f"{t['saving'][at]:.0f} {t['rows'][at]}"]
+        for t in (own, held)
+    )
+    assert re.search(rf"{' '.join(trained)} {tested[0]} \S+ to \S+ {tested[1]}", text)
     assert "Not measured: it needs the training table." in text
 
 

@@ -19,7 +19,7 @@ from skewtree.tree.card import Scorecard
 from skewtree.tree.structure import Tree
 from skewtree.tree.wording import quoted
 
-#: Up to this many different scores get a line each. More are joined into `_BANDS` bands.
+#: Up to this many different scores of one tree get a line each. Others go in `_BANDS` bands.
 _MOST_LINES, _BANDS = 32, 10
 
 
@@ -72,8 +72,9 @@ def gains_table(
     if (is_event := held.labels == event).all() or not is_event.any():
         raise SkewtreeError("Gains need rows both of their class and of others.")
     scores, ranks = np.unique(-held.scores[:, event], return_inverse=True)
+    is_fine = by_fold or isinstance(tree, Scorecard)
     scores, bands = -scores, np.arange(len(scores))
-    if n_bands is not None or len(scores) > _MOST_LINES or (by_fold and len(scores) > _BANDS):
+    if n_bands is not None or len(scores) > _MOST_LINES or (is_fine and len(scores) > _BANDS):
         bands = bands_of(np.bincount(ranks, held.weights), n_bands or _BANDS)
     codes, count = bands[ranks], bands[-1] + 1
     lines, starts = Parts(held, codes, count), np.searchsorted(bands, np.arange(count + 1))

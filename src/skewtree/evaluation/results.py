@@ -440,7 +440,7 @@ class Evaluation(BaseEvaluation):
             The class to take against the rest; `positive` by default.
         n_bands : int, optional
             The most bands, which are of about equal weight and never divide equal scores. By
-            default a model with up to 32 different scores has a line for each, and others have 10.
+            default a tested tree has a line for each of up to 32 leaves, and all else has 10.
 
         Returns
         -------

@@ -10,7 +10,7 @@ from skewtree.data.schema import spelling
 from skewtree.explanation.merging import groups
 from skewtree.explanation.node_counts import NodeCounts
 from skewtree.explanation.text import STAR_IN_A_RULE, footnotes, percent, row_count
-from skewtree.model.fitted_model import FittedModel, shown_risk
+from skewtree.model.fitted_model import FittedModel, risk_position, shown_risk
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.tree.regions import paths
 from skewtree.tree.wording import OTHERWISE, STAR, clause_parts, path_words, quoted
@@ -59,6 +59,11 @@ def rule_frame(model: FittedModel, seen: NodeCounts, view: str) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def rated_class(model: FittedModel) -> int | None:
+    """The class whose rate stands beside a rule. None if that is the class that it decides."""
+    return risk_position(model) if model.costs.actions else shown_risk(model)
+
+
 def outcome_columns(
     model: FittedModel, seen: NodeCounts, rules: list[list[int]]
 ) -> dict[str, Floats]:
@@ -70,20 +75,25 @@ def outcome_columns(
     assert seen.weights is not None
     weights = np.array([seen.weights[leaves].sum(axis=0) for leaves in rules])
     totals, columns = np.array([seen.weight[leaves].sum() for leaves in rules]), {}
-    if (risk := shown_risk(model)) is not None:
+    if (risk := rated_class(model)) is not None:
         columns["event_rate"] = weights[:, risk] / np.where(totals > 0, totals, np.nan)
     if model.costs.kind == "matrix" and len(model.decisions) > 1:
         costs = weights @ model.costs.matrix * (seen.rows[0] / (seen.weight[0] or 1))
         labels = model.tree.labels[[leaves[0] for leaves in rules]]
-        columns["saving"] = saved_by(costs, labels)
+        columns["saving"] = saved_by(costs, labels, model.costs.limited)
         columns["cost"] = costs[np.arange(len(rules)), labels]
     return columns
 
 
-def saved_by(costs: Floats, labels: Integers) -> Floats:
-    """For each row of `costs`, the least of the other columns less that of its label."""
+def saved_by(costs: Floats, labels: Integers, limited: tuple[int, ...]) -> Floats:
+    """For each row of `costs`, the least of the other columns less that of its label.
+
+    A decision that is `limited` by a capacity is no alternative, unless there is no other.
+    """
     is_own = np.arange(costs.shape[1]) == labels[:, None]
-    return np.where(is_own, np.inf, costs).min(axis=1) - costs[is_own]
+    is_barred = is_own | np.isin(np.arange(costs.shape[1]), limited)
+    is_barred = np.where(is_barred.all(axis=1, keepdims=True), is_own, is_barred)
+    return np.where(is_barred, np.inf, costs).min(axis=1) - costs[is_own]
 
 
 def _whole(counts: Floats) -> Floats:
@@ -116,7 +126,7 @@ def rule_text(frame: pd.DataFrame, model: FittedModel) -> str:
             f"{rule['prediction']:.6g}" if model.is_regression else quoted(rule["prediction"])
         )
         measures = f"{row_count(rule['rows'])} rows ({rule['coverage']:.1%})"
-        if rule["rows"] and "lift" in rule:
+        if rule["rows"] and ("lift" in rule or "event_rate" in rule):
             rate, label = rule.get("event_rate"), model.risk
             rate, label = (
                 (rule["confidence"], rule["prediction"]) if rate is None else (rate, label)

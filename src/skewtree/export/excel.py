@@ -80,7 +80,9 @@ class _Book:
             "working": {"font_color": "#5F6B78"},
             "warning": {"font_color": "#B34A00", "bold": True},
         }
-        self._styles = {name: book.add_format(style) for name, style in styles.items()}
+        self._styles = {
+            name: book.add_format(style | {"align": "left"}) for name, style in styles.items()
+        }
         names = ["About", *["Card"] * model.is_scorecard, self._leaves, "Data", SCORES]
         self._sheets = {name: book.add_worksheet(name) for name in (*names, "Columns", "Spellings")}
 
@@ -107,6 +109,7 @@ class _Book:
                 )
                 write_cell(sheet, row, column, value, self._styles[style])
                 widths[column] = max(widths[column], len(value) if isinstance(value, str) else 8)
+            _fit_height(sheet, row, line, _WIDEST)
         for column, width in enumerate(widths):
             sheet.set_column(column, column, min(width + 2, _WIDEST))
         sheet.freeze_panes(1, 0)
@@ -122,7 +125,8 @@ class _Book:
             if model.is_rule_set
             else "decision tree"
         )
-        deciding = rule_footnotes(model) if not model.is_scorecard else []
+        deciding = ["The sheet Rules has each rule, with its answer."]
+        deciding += [] if model.is_scorecard else rule_footnotes(model)
         if isinstance(model.tree, Scorecard):
             deciding = [f"{adding_words(model.tree)} {cut_off_words(model)}"]
         sections = {
@@ -143,6 +147,7 @@ class _Book:
             lines += [(None, "words"), (title, "bold"), *((n, "words") for n in own)] if own else []  # type: ignore[list-item]
         for row, (text, style) in enumerate(lines):
             write_cell(sheet, row, 0, text, self._styles[style])
+            _fit_height(sheet, row, [text], 100)
         sheet.set_column(0, 0, 100)
         sheet.hide_gridlines(2)
         sheet.fit_to_pages(1, 0)
@@ -209,8 +214,9 @@ class _Book:
         )
         sums = list(dict.fromkeys(s for path in tests for s in path if not isinstance(s, int)))
         subjects: list[Subject] = [*self._columns, *sums]
-        note = 1 + len(names) + (len(card.items) if card else 0)
-        first_read = note + 1 + len(self._columns)
+        note = 1 + len(names)
+        first_given = note + 1 + (len(card.items) if card else 0)
+        first_read = first_given + len(self._columns)
         cells = {subject: _cell(first_read + i) for i, subject in enumerate(subjects)}
 
         working = []
@@ -220,13 +226,13 @@ class _Book:
         for place, (column, ranges) in enumerate(
             zip(self._columns.values(), self._readings(), strict=True)
         ):
-            read = formulas.reading(column, _cell(note + 1 + place), *ranges)
+            read = formulas.reading(column, _cell(first_given + place), *ranges)
             if model.strict and column.has_levels:
                 read = f"IF({read}=0,{UNREADABLE},{read})"
             working.append(_Step(f"{column.name}, as read", read))
         for terms in sums:
             cuts = {at for path in tests if terms in path for at in path[terms].region[1:3]}
-            total = formulas.weighted_sum([(f, cells[i]) for f, i in terms], sorted(cuts - {None}))  # type: ignore[type-var,arg-type]
+            total = formulas.weighted_sum([(f, cells[i]) for f, i in terms], sorted(cuts - {None}))  # type: ignore[arg-type]
             working.append(_Step(subject_words(terms, schema), total))
         last_read = first_read + len(subjects) - 1
         unread = f"MATCH({UNREADABLE},{_cell(first_read)}:{_cell(last_read)},0)"
@@ -239,13 +245,13 @@ class _Book:
         if card:
             points = self._card(card, conditions)
             total = (
-                f"Card!$C$2+SUM({_cell(note - len(points))}:{_cell(note - 1)})"
+                f"Card!$C$2+SUM({_cell(note + 1)}:{_cell(first_given - 1)})"
                 if points
                 else "Card!$C$2"
             )
             leaf = f'1+COUNTIF({lookups["above"]},"<"&{_cell(1 + names.index("total"))})'
         else:
-            start = note + 1 + len(working)
+            start = first_given + len(working)
             working += self._rules(tests, conditions)
             met = f"MATCH(1,{_cell(start)}:{_cell(start + len(tests) - 1)},0)"
             total, leaf = "", f"INDEX({lookups['leaf']},{met})"
@@ -261,8 +267,9 @@ class _Book:
         is_empty, has_none = f'$A{_ROW}=""', f'OR($A{_ROW}="",{_cell(note)}<>"")'
         return [
             _Step("row", f'IF(COUNTA(INDEX({_DATA},ROW(),0))=0,"",ROW())', "plain"),
-            *(s._replace(formula=f'IF({has_none},"",{s.formula})') for s in (*answers, *points)),
+            *(s._replace(formula=f'IF({has_none},"",{s.formula})') for s in answers),
             _Step("note", f'IF({is_empty},"",{problem})' if subjects else '""', "warning"),
+            *(s._replace(formula=f'IF({has_none},"",{s.formula})') for s in points),
             *(s._replace(formula=f'IF({is_empty},"",{s.formula})') for s in working),
         ]
 
@@ -309,6 +316,13 @@ class _Book:
                 own = formula.replace(_ROW, str(row + 1))
                 sheet.write_formula(row, column, f"={own}", self._styles[style], "")
         sheet.freeze_panes(1, 1)
+
+
+def _fit_height(sheet: Any, row: int, values: Iterable[Any], width: int) -> None:
+    """Not every program makes room for wrapped text by itself."""
+    longest = max((len(value) for value in values if isinstance(value, str)), default=0)
+    if longest > width:
+        sheet.set_row(row, min(15 * (int(longest * 1.1) // width + 1), 400))
 
 
 def _cell(column: int) -> str:

@@ -79,8 +79,10 @@ def calculated(content: bytes) -> dict[str, list[list[Any]]]:
         if not (result := folder / "out" / path.name).exists():
             said = run.stderr.decode(errors="replace").strip()
             raise SkewtreeError(f"LibreOffice could not calculate the workbook. {said}")
-        with CalamineWorkbook.from_path(result, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(result) as book:
             return {
-                sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+                sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for sheet in book.sheet_names
             }

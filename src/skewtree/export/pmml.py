@@ -190,7 +190,9 @@ class _Predicates:
             self._schema.columns[subject] if isinstance(subject, int) else Column("", "numeric")
         )
         if levels is not None:
-            return self._among(subject, column, levels)
+            # Some engines take a missing value for one that is not in a list.
+            known = [self._simple(subject, "isNotMissing")] * (UNSEEN in levels)
+            return self.joined("and", [*known, self._among(subject, column, levels)])
         if column.kind == "boolean":
             return self._simple(subject, "equal", low is not None)
         bounds = {"greaterThan": low, "lessOrEqual": high}
@@ -281,7 +283,10 @@ class _Writer:
 
     def _data_field(self, column: Column) -> Element:
         kind = input_type(column)
-        valid = [_tag("Value", value=value) for own in _values(column) for value in own]
+        # Engines differ over a value that is not listed, so only a strict model lists any.
+        valid = [
+            _tag("Value", value=v) for own in _values(column) for v in own if self._model.strict
+        ]
         lacking: list[Any] = missing_words(column, usual=kind == "string")
         lacking += [_cut(code, column) for code in notation_of(column).codes if kind != "string"]
         missing = [
@@ -313,15 +318,7 @@ class _Writer:
         )
 
     def _mining_schema(self) -> Element:
-        takes_new = "returnInvalid" if self._model.strict else "asIs"
-        fields = [
-            _tag(
-                "MiningField",
-                name=c.name,
-                invalidValueTreatment=takes_new if c.has_levels else None,
-            )
-            for c in self._columns
-        ]
+        fields = [_tag("MiningField", name=column.name) for column in self._columns]
         return _tag(
             "MiningSchema", *fields, _tag("MiningField", name=self._target, usageType="target")
         )
@@ -466,7 +463,7 @@ class _Writer:
             found = [
                 _tag("Characteristic", _tag("Attribute", _tag("True"), partialScore=0), name="none")
             ]
-        attributes = {"initialScore": card.base, "useReasonCodes": bool(card.items)}
+        attributes: dict[str, Any] = {"initialScore": card.base, "useReasonCodes": bool(card.items)}
         attributes |= {"reasonCodeAlgorithm": "pointsAbove" if side > 0 else "pointsBelow"}
         return attributes | {"baselineMethod": "mean"}, _tag("Characteristics", *found)
 

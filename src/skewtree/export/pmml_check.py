@@ -38,7 +38,7 @@ def run_pmml(
         model.schema.names[i]: _given(model.schema.columns[i], cells, table.columns[i])
         for i, cells in sample.cells.items()
     }
-    inputs = pd.DataFrame(columns or {"row": range(table.n_rows)}, dtype=object)
+    inputs = pd.DataFrame(columns or {"row": [0] * table.n_rows}, dtype=object)
     results = _evaluated(text, inputs)[pmml_outputs(model, lists)].astype(object)
     decisions = {spelling(each): each for each in model.decisions.tolist()}
     n_outputs, found = len(output_names(model)), list[Any]()

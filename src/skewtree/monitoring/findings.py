@@ -1,12 +1,12 @@
 """From a tally to the tables of a `Monitoring`, its alarms, and what they mean in words."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from skewtree.costs.matrix import balanced
+from skewtree.costs.matrix import balanced, decision_position
 from skewtree.data.schema import spelling
 from skewtree.data.segments import bands_of
 from skewtree.evaluation.gains import separation
@@ -30,6 +30,8 @@ _ODDS_OVERALL, _ODDS_IN_A_LEAF = 1.25, 2.0
 #: The search chose the leaves for their training rows, which so count as this many times fewer.
 #: That grows by as much again with every `_FREEDOM` choices that it had in making a leaf.
 _CHOSEN_SHARES, _CHOSEN_RATES, _FREEDOM = 2, 4, 32
+#: And a decision's share must be this many times its capacity.
+_OVER_CAPACITY = 1.1
 NO_PERIOD = "(missing)"
 
 
@@ -43,7 +45,7 @@ class Signal(NamedTuple):
     tests: Floats
     #: For each period, what moved.
     words: list[str]
-    is_shift: bool = True
+    kind: Literal["shift", "outcomes", "capacity"] = "shift"
 
 
 def leaf_nouns(model: FittedModel) -> tuple[str, str]:
@@ -88,7 +90,7 @@ class Findings:
         self._usual = tree.weights[self._leaves] / tree.weights[0].sum()
         self._by_leaf = tally.sums.leaves[:, self._leaves]
         bands = np.arange(len(self._leaves))
-        if len(bands) > _MOST_LEAVES:
+        if len(bands) > (_BANDS if model.is_scorecard else _MOST_LEAVES):
             bands = bands_of(self._usual.sum(axis=1), _BANDS)
         #: 1 where a leaf, in the rows, is in a band.
         self._bands = np.eye(bands[-1] + 1)[bands]
@@ -99,6 +101,7 @@ class Findings:
         self.leaf_signal = self._leaf_shift()
         self.column_signals = {c.column.name: self._shift(c) for c in self.watched if c.reference}
         self.signals = [self.leaf_signal, *self.column_signals.values(), *self._outcome_signals()]
+        self.signals += self._capacity_signals()
         self._enough = beyond_chance(sum(signal.tests.size for signal in self.signals))
 
     def alarms(self, signal: Signal) -> Flags:
@@ -173,7 +176,7 @@ class Findings:
                 else ""
                 for i, j in worst
             ]
-            return Signal(name, np.array([gaps[each] for each in worst]), tests, words, False)
+            return Signal(name, np.array([gaps[each] for each in worst]), tests, words, "outcomes")
 
         # Smoothing moves the probabilities, so they are first put on the training rows' scale.
         scale = _ratio(usual_events.sum(), usual @ probabilities)
@@ -186,6 +189,17 @@ class Findings:
         then, places = _ratio(usual_events @ self._bands, shares), self._band_words()
         name = f"outcomes by {leaf_nouns(model)[0]}"
         yield signal(name, self._bands, then, worth, _ODDS_IN_A_LEAF, [f"in {p} " for p in places])
+
+    def _capacity_signals(self) -> Iterator[Signal]:
+        model, decided = self.model, self._sums.decisions.sum(axis=2) / self._weight[:, None]
+        trained = self._trained * counts_all_rows(model) / _CHOSEN_SHARES
+        for name, limit in (model.recipe.parameters.get("capacity") or {}).items():
+            place = decision_position(name, model.classes.tolist(), model.costs.actions, "capacity")
+            shares = decided[:, place]
+            tests = evidence(shares, self._effective, np.array(min(limit, 1)), trained)
+            words = [f"{percent(each)} of the rows, against {percent(limit)}" for each in shares]
+            tests *= shares > _OVER_CAPACITY * limit
+            yield Signal(f"decision {quoted(name)}", shares, tests[:, None], words, "capacity")
 
     def table(self) -> pd.DataFrame:
         model, decided = self.model, self._sums.decisions.sum(axis=2) / self._weight[:, None]
@@ -226,7 +240,7 @@ class Findings:
         known = self._by_leaf[:, :, :-1].sum(axis=2)
         if not losses.size:
             losses = np.array([self._losses(own[:, :-1].T) for own in self._sums.decisions])
-        cost = losses[:, 0]
+        cost, limited = losses[:, 0], list(model.costs.limited)
         if model.feature_costs is not None and model.costs.kind not in ("balanced", "equal"):
             cost = cost + known @ model.feature_costs.path_costs(model.tree)[self._leaves]
         ranks = np.unique(-model.tree.values[self._leaves, self._event], return_inverse=True)[1]
@@ -234,7 +248,7 @@ class Findings:
         ginis = [separation(ranks, *own)[1] for own in zip(events, known - events, strict=True)]
         return {
             "cost": _ratio(cost, weight),
-            "constant_cost": _ratio(losses[:, 1:].min(axis=1), weight),
+            "constant_cost": _ratio(np.delete(losses[:, 1:], limited, axis=1).min(axis=1), weight),
             "auc": (np.array(ginis) + 1) / 2,
         }
 

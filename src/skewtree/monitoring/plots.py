@@ -43,7 +43,7 @@ def panels(found: Findings, table: pd.DataFrame, limit: float) -> list[Callable[
         return drawn
     known = table["outcomes"].where(table["outcomes"] > 0)
     rates = {name: table[name] / known for name in ("actual", "expected")}
-    alarms = [found.alarms(each) for each in found.signals if not each.is_shift]
+    alarms = [found.alarms(each) for each in found.signals if each.kind == "outcomes"]
     y = "mean" if model.is_regression else f"rate of {quoted(model.risk)}"
     marks = np.any(alarms, axis=0) if alarms else None
     drawn.append(draw("Outcomes", rates, marks, y=y, is_share=not model.is_regression))

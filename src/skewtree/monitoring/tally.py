@@ -196,7 +196,7 @@ def _row_costs(model: FittedModel, given: Any, outcomes: Integers, known: Intege
             else np.asarray(given)
         ).iloc[known]
         given = frame if hasattr(given, "items") else frame.to_numpy()
-    return encode_row_costs(given, model.classes.tolist(), outcomes[known])
+    return encode_row_costs(given, model.classes.tolist(), outcomes[known], model.costs.actions)
 
 
 def added(tallies: Iterable[Tally | None]) -> Tally:

@@ -24,9 +24,11 @@ def period_names(periods: Any) -> list[str]:
 def sentences(found: Findings, table: pd.DataFrame) -> list[str]:
     """One for each signal that has an alarm, and for the largest shift even if it has none."""
     raised = [each for each in found.signals if found.alarms(each).any()]
-    shifts = [each for each in raised if each.is_shift]
+    shifts = [each for each in raised if each.kind == "shift"]
     shifts.sort(key=lambda each: -each.size[found.alarms(each)].max())
-    lines = [_sentence(found, each) for each in (*shifts, *(s for s in raised if not s.is_shift))]
+    lines = [
+        _sentence(found, each) for each in (*shifts, *(s for s in raised if s.kind != "shift"))
+    ]
     if "constant_cost" in table:
         is_dearer = table["alarm"] & (table["cost"] > table["constant_cost"] + 1e-9)
         if names := period_names(table.index[is_dearer]):
@@ -40,7 +42,7 @@ def _periods(names: list[str]) -> str:
 
 
 def _largest_shift(found: Findings) -> list[str]:
-    most = max((each for each in found.signals if each.is_shift), key=lambda s: s.size.max())
+    most = max((each for each in found.signals if each.kind == "shift"), key=lambda s: s.size.max())
     if not most.size.max() > 0:
         return ["Nothing in the rows has shifted."]
     at = int(most.size.argmax())
@@ -53,13 +55,15 @@ def _largest_shift(found: Findings) -> list[str]:
 
 def _sentence(found: Findings, signal: Signal) -> str:
     alarms, names = np.flatnonzero(found.alarms(signal)), period_names(found.index)
-    strength = signal.size if signal.is_shift else signal.tests.max(axis=1)
+    strength = signal.size if signal.kind == "shift" else signal.tests.max(axis=1)
     at = alarms[strength[alarms].argmax()]
     when = "" if names == [WHOLE] else f" in {names[at]}"
     if len(alarms) > 1:
         when = f" in {_periods([names[i] for i in alarms])}, most in {names[at]}"
-    if signal.is_shift:
+    if signal.kind == "shift":
         return f"The {signal.name} shifted{when} (PSI {signal.size[at]:.2f}): {signal.words[at]}."
+    if signal.kind == "capacity":
+        return f"The {signal.name} went over its capacity{when}: {signal.words[at]}."
     return f"The {signal.name} were not as expected{when}: {signal.words[at]}."
 
 

@@ -12,7 +12,7 @@ from skewtree.explanation.text import percent
 from skewtree.model.fitted_model import FittedModel, shown_risk
 from skewtree.tree.wording import quoted
 
-_Z = 1.96
+_Z, _MOST_ACTIONS = 1.96, 4
 _TENTHS = "{:.1%}".format
 
 
@@ -55,7 +55,7 @@ def headline(result: Any, model: FittedModel) -> tuple[str, list[Card]]:
         show = digits_for(max(abs(cost), abs(constant)))
         first = card("Saving per row" + " over a constant" * bool(result._against), "saving", show)
         words = f"it costs {show(cost)} a row, against {show(constant)} for always deciding "
-        words += f"“{quoted(result.constant)}”"
+        words += f"“{quoted(result.constant)}”" + " within capacity" * bool(result.costs.limited)
         if not np.isnan(result.relative_saving):
             words += f": {abs(result.relative_saving):.0%} {'less' if cost <= constant else 'more'}"
     if result["saving"] <= _Z * spreads["saving"] + 1e-12 * abs(constant):
@@ -76,7 +76,11 @@ def _over_the_present_policy(result: Any) -> Card:
 
 
 def _rates(result: Any, model: FittedModel) -> list[Card]:
-    if len(result.classes) > 2 and shown_risk(model) is None:
+    if actions := result.costs.actions:
+        taken = result.confusion.sum() / result.confusion.to_numpy().sum()
+        cards = [Card(f"“{quoted(name)}”", share(taken[name]), "of the rows") for name in actions]
+        cards = cards[:_MOST_ACTIONS]
+    elif len(result.classes) > 2 and shown_risk(model) is None:
         cards = [Card("Accuracy", share(result["accuracy"]), "of all rows are decided rightly")]
     else:
         label = result.positive

@@ -26,6 +26,7 @@ from skewtree.runtime.errors import SkewtreeError, notify, noting
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.training.folds import Selection, short_periods
 from skewtree.training.training_set import TrainingSet
+from skewtree.tree.card import Scorecard
 from skewtree.tree.regions import RuleList, columns_of
 from skewtree.tree.structure import Split, Tree
 
@@ -214,7 +215,12 @@ def _samples(training: TrainingSet, split_plan: SplitPlan) -> Iterator[TrainingS
 
 
 def columns_at(tree: Tree, names: list[str], depths: range) -> Counter[str]:
-    """1 for each column that the tree splits on at these depths, or has in these rules."""
+    """1 for each column that the tree splits on at these depths, or has in these rules.
+
+    A scorecard's columns are in no order, so all of them count.
+    """
+    if isinstance(tree, Scorecard):
+        return Counter({names[column] for column in tree.used_columns})
     if isinstance(tree, RuleList):
         rules = tree.conditions[1:][depths.start : depths.stop]
         return Counter({names[i] for path in rules for each in path for i in columns_of(each)})

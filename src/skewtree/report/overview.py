@@ -8,13 +8,16 @@ import numpy as np
 from skewtree.data.schema import spelling
 from skewtree.evaluation.held_out import HeldOut, Parts, sure_decisions
 from skewtree.evaluation.text import later_sentences
+from skewtree.explanation.card import total_words
 from skewtree.explanation.merging import groups
+from skewtree.explanation.rules import rated_class
 from skewtree.explanation.summary import cost_lines
 from skewtree.explanation.text import percent, row_count
-from skewtree.model.fitted_model import FittedModel, shown_risk
+from skewtree.model.fitted_model import FittedModel
 from skewtree.report.measure import Measurements
 from skewtree.report.sections import badge
 from skewtree.runtime.errors import counted
+from skewtree.tree.card import Scorecard
 from skewtree.tree.wording import OTHERWISE, printable, quoted, value_words
 
 #: The rules on the first page take at most about so many printed lines, of so many characters.
@@ -36,7 +39,7 @@ def policy(model: FittedModel) -> dict[str, Any]:
         values = model.node_predictions[model.tree.leaves]
         span = " to ".join(dict.fromkeys(f"{each:.6g}" for each in (values.min(), values.max())))
         return {"asked": asked, "span": span, "decisions": []}
-    tree, risk = model.tree, shown_risk(model)
+    tree, risk = model.tree, rated_class(model)
     weights = np.zeros((len(model.decisions), len(model.classes)))
     np.add.at(weights, tree.labels[tree.leaves], tree.weights[tree.leaves])
     sizes = weights.sum(axis=1)
@@ -59,6 +62,15 @@ def _main_rules(model: FittedModel, decisions: list[int]) -> dict[int, list[str]
     """As many of the largest merged rules as fit. One decision is left to "otherwise"."""
     tree, rules = model.tree, groups(model, "decisions")
     labels = [int(tree.labels[rule.leaves[0]]) for rule in rules]
+    if isinstance(tree, Scorecard) and rules[1:]:
+        totals = [total_words(tree, rule.leaves[0], rule.leaves[-1]) for rule in rules]
+        return {
+            j: [
+                "if the total is "
+                + ", or ".join(t for t, own in zip(totals, labels, strict=True) if own == j)
+            ]
+            for j in decisions
+        }
     words = [
         " and ".join(value_words(c, model.schema) for c in rule.path.values()) for rule in rules
     ]
@@ -98,6 +110,11 @@ def limits(model: FittedModel, measured: Measurements) -> list[str]:
     if result:
         found += [" ".join(each) for each in later_sentences(result)][:1]
         found += filter(None, map(_widest_gap, result._segments.values()))
+    for name, limit in (model.recipe.parameters.get("capacity") or {}).items():
+        found.append(
+            f"It was fitted to decide “{quoted(name)}” for at most {percent(limit)} of the rows. "
+            "On other rows that share will vary."
+        )
     if resampled and not model.is_regression:
         changed = percent(float(np.mean(resampled.changes)))
         found.append(
@@ -115,7 +132,7 @@ def limits(model: FittedModel, measured: Measurements) -> list[str]:
 
 
 def _mistakes(model: FittedModel, result: Any) -> Iterator[str]:
-    if model.is_regression or shown_risk(model) is None:
+    if model.is_regression or rated_class(model) is None:
         return
     held, event = HeldOut(result._targets, result._parts), result.classes.index(result.positive)
     (flag, let_by), decisions = sure_decisions(held, event), result._targets.decisions

@@ -7,7 +7,7 @@ from skewtree.evaluation.review import Review
 from skewtree.evaluation.size_costs import with_held_out_sizes
 from skewtree.evaluation.text import later_sentences
 from skewtree.evaluation.tradeoff import Tradeoff
-from skewtree.explanation.rules import SAVING_OF_A_RULE, rule_footnotes
+from skewtree.explanation.rules import SAVING_OF_A_RULE, rated_class, rule_footnotes
 from skewtree.explanation.summary import (
     constraint_lines,
     cost_lines,
@@ -20,7 +20,7 @@ from skewtree.explanation.summary import (
 )
 from skewtree.explanation.text import row_count
 from skewtree.export.documents import Page
-from skewtree.model.fitted_model import FittedModel, shown_risk, size_words
+from skewtree.model.fitted_model import FittedModel, size_words
 from skewtree.report import sections
 from skewtree.report.headline import headline
 from skewtree.report.html import plot, rendered
@@ -50,14 +50,16 @@ def report_page(
     sized = with_held_out_sizes(model, result._sizes if result else [])
     sizes = sized.findings.get("tradeoff", [])
     classified = result and not model.is_regression
+    noun = "scorecard" if model.is_scorecard else "rule set" if model.is_rule_set else "tree"
     return rendered(
         "report/page.html",
         title=title
-        or ("A rule set" if model.is_rule_set else "A decision tree")
+        or f"A {'decision tree' if noun == 'tree' else noun}"
         + (f" for “{quoted(model.target)}”" if model.target else ""),
         size=size_words(model),
         rule_set=model.is_rule_set,
-        noun="rule set" if model.is_rule_set else "tree",
+        noun=noun,
+        scorecard=model.is_scorecard,
         n_rows=row_count(model.tree.counts[0].sum()),
         n_leaves=model.get_n_leaves(),
         regression=model.is_regression,
@@ -71,7 +73,7 @@ def report_page(
         against=result and sections.against(result),
         gains=classified and sections.gains(result),
         segments=sections.segments(result) if result else [],
-        risk=None if shown_risk(model) is None else quoted(model.risk),
+        risk=None if rated_class(model) is None else quoted(model.risk),
         costs=cost_lines(model),
         decision=decision_lines(model),
         constraints=constraint_lines(model),

@@ -87,6 +87,9 @@ def _other_columns(model: FittedModel, data: Dataset, n_rows: int) -> Iterator[t
         classes, codes = encode_labels(data.y, n_rows)
         yield list(map(spelling, classes.tolist())), codes
         if data.row_costs is not None and classes.tolist() == model.classes.tolist():
-            yield "row_costs", encode_row_costs(data.row_costs, classes.tolist(), codes)
+            yield (
+                "row_costs",
+                encode_row_costs(data.row_costs, classes.tolist(), codes, model.costs.actions),
+            )
     roles = RowRoles.of(data, n_rows)._asdict()
     yield from ((role, values) for role, values in roles.items() if values is not None)

@@ -13,27 +13,36 @@ from skewtree.evaluation.gains import gains_lines, gains_sentences
 from skewtree.evaluation.held_out import HeldOut, Parts
 from skewtree.evaluation.plots import CURVE_PANELS, GAINS_PANELS
 from skewtree.evaluation.segments import Figure, segment_lines, segment_notes
+from skewtree.explanation.card import (
+    adding_words,
+    cut_off_words,
+    item_name,
+    short_band_words,
+    total_words,
+)
 from skewtree.explanation.merging import ends, groups
 from skewtree.explanation.node_counts import node_counts
-from skewtree.explanation.rules import outcome_columns, saved_by
+from skewtree.explanation.rules import outcome_columns, rated_class, saved_by
 from skewtree.explanation.text import arrival, footnotes, percent, row_count
-from skewtree.export.drawing import BLUE, class_colours, tint
+from skewtree.export.drawing import BLUE, decision_colours, tint
 from skewtree.export.svg import tree_svg, unfolded
-from skewtree.model.fitted_model import FittedModel, shown_risk
+from skewtree.model.fitted_model import FittedModel, risk_position
 from skewtree.report.headline import Card, share
 from skewtree.report.html import plot
 from skewtree.report.measure import Measurements, Resampled, columns_at
 from skewtree.runtime.errors import SkewtreeError, counted
-from skewtree.tree.wording import STAR, clause_parts, quoted
+from skewtree.tree.card import Scorecard
+from skewtree.tree.regions import OneLevel
+from skewtree.tree.wording import STAR, clause_parts, printable, quoted
 
 _TOP, _MOST_COLUMNS, _FEW_REFITS, _MOST_CLASSES = range(2), 12, 20, 20
-_MOST_DRAWN = 32
+_MOST_DRAWN, _ALL = 32, range(2**31)
 #: The room for a picture, in CSS pixels, on both A4 and Letter paper.
 _PORTRAIT, _LANDSCAPE = (680, 860), (1000, 630)
 
 
 def badge(model: FittedModel, decision: int) -> dict[str, str]:
-    colour = class_colours(model)[decision]
+    colour = decision_colours(model)[decision]
     words = quoted(model.decisions.tolist()[decision])
     return {"prediction": words, "colour": colour, "fill": tint(colour, 0.16)}
 
@@ -51,13 +60,32 @@ def picture(model: FittedModel) -> dict[str, Any]:
     size = np.array(re.findall(r'viewBox="0 0 (\d+) (\d+)"', svg)[0], dtype=int)
     papers = {"portrait": _PORTRAIT, "landscape": _LANDSCAPE}
     paper = next((name for name, room in papers.items() if (size <= room).all()), None)
-    lines = [] if paper or model.is_rule_set else _outline(model)
+    lines = [] if paper or isinstance(model.tree, OneLevel) else _outline(model)
     notes = footnotes(model.tree, any(STAR in line["words"] for line in lines))
-    return {"svg": svg, "paper": paper, "outline": lines, "notes": notes}
+    return {
+        "svg": svg,
+        "paper": paper,
+        "outline": lines,
+        "notes": notes,
+        "card": None if paper else _card(model),
+    }
+
+
+def _card(model: FittedModel) -> dict[str, Any] | None:
+    if not isinstance(card := model.tree, Scorecard):
+        return None
+    lines = [["column", "band", "points", "rows", quoted(model.risk)]]
+    for item in card.items:
+        name = printable(item_name(item, model.schema))
+        for band, counts in zip(item.bands, item.counts, strict=False):
+            figures = map(row_count, (counts.sum(), counts[risk_position(model)]))
+            lines.append([name, short_band_words(band, model.schema), str(band.points), *figures])
+            name = ""
+    return {"lines": lines, "words": f"{adding_words(card)} {cut_off_words(model)}"}
 
 
 def _outline(model: FittedModel) -> list[dict[str, Any]]:
-    tree, rows, risk = model.tree, model.tree.counts.sum(axis=1), shown_risk(model)
+    tree, rows, risk = model.tree, model.tree.counts.sum(axis=1), rated_class(model)
     shown = unfolded(tree, rows, ends(model, "leaves"), _MOST_DRAWN, 0)
     sizes = tree.summed_up(1.0 * (tree.n_children == 0))
     return [
@@ -86,13 +114,18 @@ def rule_table(model: FittedModel, measured: Measurements, most: int) -> dict[st
     """
     tree, rows = model.tree, model.tree.counts.sum(axis=1)
     largest = set(tree.leaves[np.argsort(-rows[tree.leaves], kind="stable")[:most]].tolist())
-    rules = [
+    rules: list[dict[str, Any]] = [
         _leaf_badge(model, leaf)
         | {"leaf": leaf, "clauses": [clause_parts(c, model.schema) for c in path.values()]}
         for (leaf,), path in groups(model, "leaves")
         if leaf in largest
     ]
     figures = {"Training": _in_training(model)}
+    if isinstance(tree, Scorecard):  # whose probabilities are not its leaves' own rates
+        for rule in rules:
+            rule["clauses"] = [(total_words(tree, rule["leaf"]), "")]
+        expected = list(map(percent, tree.values[:, risk_position(model)]))
+        figures = {"Card": {f"P({quoted(model.risk)})": expected}} | figures
     if measured.held_out is not None and measured.leaves is not None:
         figures["Held out"] = _held_out_by_leaf(model, measured)
     if measured.resampled and not model.is_regression:
@@ -101,7 +134,7 @@ def rule_table(model: FittedModel, measured: Measurements, most: int) -> dict[st
 
 
 def rate_title(model: FittedModel) -> str:
-    return "of that class" if shown_risk(model) is None else f"rate of {quoted(model.risk)}"
+    return "of that class" if rated_class(model) is None else f"rate of {quoted(model.risk)}"
 
 
 def _in_training(model: FittedModel) -> dict[str, list[Any]]:
@@ -119,7 +152,7 @@ def _in_training(model: FittedModel) -> dict[str, list[Any]]:
 def _held_out_by_leaf(model: FittedModel, measured: Measurements) -> dict[str, list[Any]]:
     """How each rule does on test rows. Folds cannot say, since their rows helped to choose it."""
     assert measured.held_out is not None and measured.leaves is not None
-    held, risk = HeldOut(measured.held_out._targets, measured.held_out._parts), shown_risk(model)
+    held, risk = HeldOut(measured.held_out._targets, measured.held_out._parts), rated_class(model)
     leaves, n_nodes = measured.leaves[held.rows], len(model.tree)
     parts, found = Parts(held, leaves, n_nodes), dict[str, list[Any]]()
     rows = list(map(row_count, np.bincount(leaves, held.cases, n_nodes)))
@@ -133,7 +166,9 @@ def _held_out_by_leaf(model: FittedModel, measured: Measurements) -> dict[str, l
     ]
     if held.targets.costs.kind in ("matrix", "rows") and len(model.decisions) > 1:
         costs = np.column_stack([parts.total(each) for each in held.prices.T])
-        found["saving"] = list(map(amount, saved_by(costs, model.tree.labels)))
+        found["saving"] = list(
+            map(amount, saved_by(costs, model.tree.labels, held.targets.costs.limited))
+        )
     return found | {"rows": rows}
 
 
@@ -166,7 +201,10 @@ def confusion(result: Any) -> dict[str, Any]:
     """With very many classes, only each one's rates."""
     counts, rates = result.confusion.to_numpy(), result.per_class
     names, wide = [quoted(label) for label in result.classes], len(counts) > _MOST_CLASSES
+    rated = () if result.costs.actions else ("sensitivity", "precision")
+    wide = wide and bool(rated)
     shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    decisions = [quoted(each) for each in result.confusion.columns]
     table = [
         {
             "name": name,
@@ -176,11 +214,11 @@ def confusion(result: Any) -> dict[str, Any]:
                 (amount(n), tint(BLUE, 0.45 * shade))
                 for n, shade in zip(counts[i], shades[i], strict=True)
             ],
-            "rates": [share(rates[rate].iloc[i]) for rate in ("sensitivity", "precision")],
+            "rates": [share(rates[rate].iloc[i]) for rate in rated],
         }
         for i, name in enumerate(names)
     ]
-    return {"names": [] if wide else names, "rows": table}
+    return {"names": [] if wide else decisions, "rows": table, "rated": bool(rated)}
 
 
 def curves(result: Any, label: Any) -> dict[str, Any] | None:
@@ -199,7 +237,7 @@ def importances(model: FittedModel, resampled: Resampled | None) -> list[dict[st
     trees, names = (resampled.trees, resampled.names) if resampled else ([], [])
     uses = [
         sum((columns_at(tree, names, depths) for tree in trees), Counter[str]())
-        for depths in (range(1), _TOP, range(2**31))
+        for depths in (range(1), _TOP, _ALL)[-1 if model.is_scorecard else 0 :]
     ]
     shown = [name for name, gain in gains.items() if gain or 2 * uses[-1][name] > len(trees)]
     return [
@@ -233,4 +271,20 @@ def stability(model: FittedModel, resampled: Resampled) -> dict[str, Any]:
         Card(f"Same first {part}", same(range(1)), f"refits start with the same {first}"),
         Card(f"Same top {part}s", same(_TOP), f"use the same columns in the top two {tiers}"),
     ]
+    if model.is_scorecard:
+        kept = [
+            len(
+                {*model.tree.used_columns}
+                & {model.schema.names.index(n) for n in columns_at(tree, names, _ALL)}
+            )
+            for tree in trees
+        ]
+        n_columns = len(model.tree.used_columns)
+        cards[1:] = [
+            Card(
+                "Same columns",
+                f"{np.mean(kept):.1f} of {n_columns}",
+                "are on a refit’s card, on average",
+            )
+        ]
     return {"count": len(trees), "rough": len(trees) < _FEW_REFITS, "cards": cards}
