@@ -370,7 +370,8 @@ class _Writer:
                     _tag("Interval", closure="openClosed", leftMargin=low, rightMargin=high),
                     binValue=node,
                 )
-                for node, (low, high) in enumerate(pairwise([None, *tree.edges]), 1)
+                for node, (low, high) in enumerate(pairwise([None, *tree.edges, None]), 1)
+                if tree.edges
             )
             cut = _tag(
                 "Discretize", *ranges, field=names[k], defaultValue=len(tree) - 1, dataType="string"

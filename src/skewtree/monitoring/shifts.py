@@ -1,4 +1,4 @@
-"""Measuring a shift from the training rows, and telling it from chance. See docs/methods.md."""
+"""Measuring a shift from the training rows, and telling it from chance. See docs/monitoring.md."""
 
 import math
 from statistics import NormalDist

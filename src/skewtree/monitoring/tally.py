@@ -1,6 +1,7 @@
 """`Tally`: sums over rows by period, which add up over the chunks or partitions of a table."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from skewtree.data.target import finite_numbers, some_weights, target_name
 from skewtree.model.fitted_model import FittedModel, route
 from skewtree.monitoring.cells import count_cells, watched_columns
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.errors import SkewtreeError, listing, noting
 from skewtree.runtime.threads import Threads
 from skewtree.tree.prediction import Reach
 
@@ -57,8 +58,10 @@ def tallied(
     model: FittedModel, data: Dataset, by: Any, period: str, n_jobs: int | None = None
 ) -> Tally | None:
     """None if there are no rows. `by` is a column, or its name in `data.X`."""
-    with changes_gathered() as changes:  # they are what is counted, and no cause for a notice
-        used = model.tree.used_columns
+    used = model.tree.used_columns
+    # Changes are what is counted, and no cause for a notice. Only new levels' names are wanted.
+    has_levels = any(model.schema.columns[column].has_levels for column in used)
+    with noting([]), changes_gathered() if has_levels else nullcontext(Changes()) as changes:
         table = encode_for_predicting(data.X, model.schema, used, False, "skewtree", n_jobs)
     if not (n_rows := table.n_rows):
         return None
@@ -141,11 +144,15 @@ class _Rows:
     def _summed(self, places: Any, size: int, amounts: Floats | None, rows: Any = ...) -> Floats:
         """By period, place and outcome."""
         shape = (self.count, size, self.unknown + 1)
-        index = self.periods[rows] * size
-        index += places
-        index *= shape[2]
-        index += self.outcomes[rows] if self.truth is not None else self.unknown
-        return np.bincount(index, amounts, np.prod(shape)).astype(np.float64).reshape(shape)
+        index = (
+            places if self.count == 1 and np.ndim(places) else self.periods[rows] * size + places
+        )
+        if self.truth is not None:
+            index = index * shape[2] + self.outcomes[rows]
+            return np.bincount(index, amounts, np.prod(shape)).astype(np.float64).reshape(shape)
+        sums = np.zeros(shape)
+        sums[:, :, -1] = np.bincount(index, amounts, self.count * size).reshape(shape[:2])
+        return sums
 
     def by_outcome(self, amounts: Floats) -> Floats:
         return self._summed(0, 1, amounts)[:, 0]
