@@ -25,10 +25,12 @@ def read_set(path):
     return table.drop(columns="class"), np.unique(table["class"], return_inverse=True)[1]
 
 
-def protocol_sets():
+def protocol_sets(folders=("paper", "imbalanced"), most_classes=np.inf):
     """Each set's name, features and coded labels, cut to at most 10,000 rows."""
-    for name, path in data_files("paper", "imbalanced").items():
+    for name, path in data_files(*folders).items():
         X, y = read_set(path)
+        if y.max() >= most_classes:
+            continue
         if len(y) > MOST_ROWS:
             rows = np.arange(len(y))
             rows = np.sort(

@@ -1,7 +1,8 @@
-"""The scoreboard of the automatic method: `make quality`, or name some of its parts."""
+"""The scoreboard of the tree and the scorecard: `make quality`, or name some of its parts."""
 
+import importlib.util
+import itertools
 import sys
-import time
 import warnings
 
 import numpy as np
@@ -11,9 +12,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.guard import noise_table
 from benchmarks.protocol import SHARED, data_files, fold_figures, folds, protocol_sets, read_set
-from benchmarks.timing import machine, seconds, workload
+from benchmarks.small_peers import FasterRisk, Figs, OptBinning, Rpart, TwoClassPeer
+from benchmarks.timing import machine
 from skewtree import (
     AutoTreeClassifier,
+    ScorecardClassifier,
     TestCosts,
     TreeClassifier,
     cross_validate,
@@ -37,21 +40,48 @@ def tuned_tree(budget, scoring, class_weight=None):
     )
 
 
-def scoreboard(learners, seed):
+def scoreboard(learners, seed, sets=None):
     """A line per set, a column per learner and figure. A learner is `(make(budget), one-hot)`."""
     lines = []
-    for name, X, y in protocol_sets():
+    for name, X, y in sets or protocol_sets():
         budget, dummies = max(16, y.max() + 1), pd.get_dummies(X, dtype=float)
         for learner, (make, one_hot) in learners.items():
             for train, test in folds(y, seed):
                 table = dummies.fillna(dummies.iloc[train].median()) if one_hot else X
                 model = make(budget, y.max() + 1).fit(table.iloc[train], y[train])
-                leaves = getattr(model, "get_n_leaves", lambda: np.nan)()
-                lines.append(
-                    {"set": name, "learner": learner, "leaves": leaves}
-                    | fold_figures(model, table, y, train, test)
-                )
+                figures = fold_figures(model, table, y, train, test)
+                lines.append({"set": name, "learner": learner, "size": size_of(model)} | figures)
     return pd.DataFrame(lines).groupby(["set", "learner"], sort=False).mean().unstack(sort=False)
+
+
+def size_of(model):
+    """In leaves, or for a sum of tests in questions."""
+    if hasattr(model, "model_"):
+        return model.model_.tree.size
+    model = getattr(model, "best_estimator_", model)
+    return (
+        model.get_n_leaves() if hasattr(model, "get_n_leaves") else getattr(model, "size", np.nan)
+    )
+
+
+def boosted(**options):
+    from lightgbm import LGBMClassifier
+
+    return LGBMClassifier(
+        n_estimators=150, learning_rate=0.05, num_leaves=15, verbose=-1, **options
+    )
+
+
+class Boosted(TwoClassPeer):
+    def _fit(self, X, y):
+        self._model, self.size = boosted(class_weight="balanced").fit(X.to_numpy(), y), np.nan
+
+    def _chances(self, X):
+        return self._model.predict_proba(X.to_numpy())[:, 1]
+
+
+def two_class_sets():
+    return protocol_sets(most_classes=2)
 
 
 def show(title, table):
@@ -62,23 +92,98 @@ def show(title, table):
 
 
 def sets(seed=0):
-    board = scoreboard(
-        {
-            "auto": (lambda budget, k: AutoTreeClassifier(), False),
-            "half": (lambda budget, k: AutoTreeClassifier(max(budget // 2, k)), False),
-            "oblique": (lambda budget, k: AutoTreeClassifier(max_split_columns=3), False),
-        },
-        seed,
+    learners = {
+        "decisions": (lambda budget, k: AutoTreeClassifier(), False),
+        "ranking": (lambda budget, k: AutoTreeClassifier(goal="ranking"), False),
+    }
+    board = scoreboard(learners, seed)[["auc", "balanced_error", "size"]]
+    show(f"Fold seed {seed}", board)
+    means = board.loc[[name for name, *_ in two_class_sets()]].mean().unstack(0)
+    print(f"The sets of two classes alone\n{means.round(4)}")
+
+
+def oblique():
+    learner = (lambda budget, k: AutoTreeClassifier(goal="ranking", max_split_columns=3), False)
+    show("Splits on three columns", scoreboard({"oblique": learner}, 0)[["auc", "balanced_error"]])
+
+
+def cards(seed=0):
+    learners = {
+        f"card of {size}": (lambda *_, size=size: ScorecardClassifier(size), False)
+        for size in (15, 7)
+    }
+    board = scoreboard(learners, seed, two_class_sets())
+    show(f"Scorecards, fold seed {seed}", board[["auc", "balanced_error", "size"]])
+
+
+def second_seed_cards():
+    cards(seed=1)
+
+
+def _card_peers():
+    peers = {"FIGS": (lambda *_: Figs(), True), "optbinning": (lambda *_: OptBinning(), False)}
+    return peers | {"LightGBM": (lambda *_: Boosted(), True)}
+
+
+def card_peers():
+    show(
+        "The scorecard's peers",
+        scoreboard(_card_peers(), 0, two_class_sets())[["auc", "balanced_error", "size"]],
     )
-    anchors = pd.read_csv(SHARED / "anchors" / "quality.csv").pivot(
-        index="set", columns="learner", values="auc"
-    )
-    board["auc", "tuned scikit-learn"] = anchors["sklearn_tuned"]
-    show(f"Fold seed {seed}", board[["auc", "balanced_error", "leaves"]])
-    lead = board["auc", "auto"] - board["auc", "tuned scikit-learn"]
-    print(
-        f"The least lead over the tuned scikit-learn tree is {lead.min():+.3f}, on {lead.idxmin()}."
-    )
+
+
+def faster_risk():
+    """Its package pins old libraries, so it is installed by `pip install --no-deps fasterrisk`."""
+    if importlib.util.find_spec("fasterrisk"):
+        board = scoreboard({"FasterRisk": (lambda *_: FasterRisk(), True)}, 0, two_class_sets())
+        show("FasterRisk", board[["auc", "balanced_error", "size"]])
+
+
+def budgets():
+    """LightGBM flags exactly the share of the held-out rows. Ours flag what they were set to."""
+    lines = []
+    for (name, X, y), share in itertools.product(two_class_sets(), (0.01, 0.05, 0.1)):
+        rare, dummies = np.bincount(y).argmin(), pd.get_dummies(X, dtype=float).to_numpy()
+        for train, test in folds(y):
+            is_case, line = y[test] == rare, {"set": name, "share": share}
+            scores = boosted().fit(dummies[train], y[train]).predict_proba(dummies[test])[:, rare]
+            found = np.append(0, is_case[np.argsort(-scores, kind="stable")].cumsum())
+            line["LightGBM"] = np.interp(share * len(test), np.arange(len(found)), found)
+            for method, make in (("tree", AutoTreeClassifier), ("card", ScorecardClassifier)):
+                model = make(decision=f"budget:{rare},{share}").fit(X.iloc[train], y[train])
+                flagged, own = (model.predict(X.iloc[rows]) == rare for rows in (test, train))
+                line |= {method: is_case @ (1.0 * flagged), f"{method} used": own.mean() / share}
+                line |= {
+                    f"{method} on new rows": flagged.mean() / share,
+                    f"{method} size": size_of(model),
+                }
+            lines.append(line)
+    means = pd.DataFrame(lines).groupby(["share", "set"], sort=False).mean()
+    means[["tree", "card"]] = means[["tree", "card"]].div(means.pop("LightGBM"), axis=0)
+    print(f"\nCases found, over LightGBM's, and the budget's use\n{means.round(2).to_string()}")
+    print(means.groupby("share").mean().round(3).to_string())
+
+
+def confirm():
+    """The tables that no method was developed on. Run it only to report a finished method."""
+    learners = {
+        "decisions": (lambda *_: AutoTreeClassifier(), False),
+        "ranking": (lambda *_: AutoTreeClassifier(goal="ranking"), False),
+        "card": (lambda *_: ScorecardClassifier(), False),
+        "tuned scikit-learn": (lambda *_: BalancedTunedTree(), True),
+        **({"rpart": (lambda *_: Rpart(), True)} if Rpart.available else {}),
+    }
+    board = scoreboard(learners | _card_peers(), 0, protocol_sets(["confirm"]))
+    show("Tables for confirming", board[["auc", "balanced_error", "size"]])
+
+
+class BalancedTunedTree(TwoClassPeer):
+    def _fit(self, X, y):
+        self._model = tuned_tree(16, "roc_auc", "balanced").fit(X, y)
+        self.size = size_of(self._model)
+
+    def _chances(self, X):
+        return self._model.predict_proba(X)[:, 1]
 
 
 def second_seed():
@@ -103,7 +208,7 @@ class ShrunkTree:
 
 def brier():
     learners = {
-        "auto": (lambda budget, k: AutoTreeClassifier(cost="equal"), False),
+        "auto": (lambda budget, k: AutoTreeClassifier(cost="equal", goal="ranking"), False),
         "TreeClassifier": (lambda budget, k: TreeClassifier(cost="equal"), False),
         "tuned scikit-learn": (
             lambda budget, k: tuned_tree(budget, "accuracy" if k > 2 else "neg_brier_score"),
@@ -169,7 +274,7 @@ def row_costs():
 
 
 def noise():
-    print("\nPure noise, 20 columns, 20 seeds: the share of trees with one leaf")
+    print("\nPure noise, 20 columns, 200 seeds: the share of trees with one leaf")
     for n_rows, shares in [
         (200, [0.5, 0.5]),
         (1000, [0.5, 0.5]),
@@ -180,35 +285,15 @@ def noise():
             AutoTreeClassifier()
             .fit(noise_table(random, n_rows), random.choice(len(shares), n_rows, p=shares))
             .get_n_leaves()
-            for random in map(np.random.default_rng, range(20))
+            for random in map(np.random.default_rng, range(200))
         ]
-        print(f"  {n_rows:>5} rows, classes {shares}: {np.mean(np.array(leaves) == 1):.2f}")
-
-
-def timed(estimator, X, y):
-    start = time.perf_counter()
-    estimator.fit(X, y)
-    return time.perf_counter() - start
-
-
-def speed():
-    print("\nSeconds a fit, on 20 columns")
-    AutoTreeClassifier().fit(*workload(500))
-    search = tuned_tree(16, "roc_auc", "balanced").set_params(n_jobs=2)
-    for n_rows in (1000, 10_000, 100_000, 1_000_000):
-        X, y = workload(n_rows)
-        line = f"  {n_rows:>9,} rows: {seconds(timed(AutoTreeClassifier(progress=False), X, y))}"
-        if n_rows == 100_000:
-            grid = timed(search, X, y)
-        if n_rows >= 100_000:
-            line += f"; the grid search on two cores {seconds(grid * n_rows / 100_000)}"
-            line += ", extrapolated in proportion" * (n_rows > 100_000)
-        print(line, flush=True)
+        print(f"  {n_rows:>5} rows, classes {shares}: {np.mean(np.array(leaves) == 1):.3f}")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     machine()
-    for part in (sets, second_seed, brier, test_costs, row_costs, noise, speed):
+    trees = (sets, second_seed, oblique, brier, test_costs, row_costs, noise)
+    for part in (*trees, cards, second_seed_cards, card_peers, faster_risk, budgets, confirm):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

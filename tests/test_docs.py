@@ -6,6 +6,7 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from skewtree.cli import main
@@ -40,6 +41,17 @@ def test_the_readmes_commands_run():
     commands = [shlex.split(line, comments=True) for line in lines if line.startswith("skewtree")]
     assert [main(words[1:]) for words in commands] == [0] * len(commands)
     assert Path("report.html").exists()
+
+
+@pytest.mark.usefixtures("beside_the_examples")
+def test_the_page_on_policies_goes_from_a_file_to_a_queue_and_letters():
+    lines = "".join(blocks(ROOT / "docs" / "policies.md", "sh")).splitlines()
+    assert [main(shlex.split(line)[1:]) for line in lines] == [0] * 4
+    queue, letters = pd.read_csv("queue.csv"), pd.read_csv("letters.csv")
+    assert (len(queue), set(queue["prediction"])) == (50, {"refer"})
+    assert 90 <= (letters["prediction"] == "refer").sum() <= 100
+    assert letters["code_1"][letters["prediction"] == "decline"].str.fullmatch(r"R\d\d").all()
+    assert "reason_3" in Path("policy.sql").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

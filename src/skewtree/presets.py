@@ -27,6 +27,8 @@ _C45 = {
 
 
 def _preset(overrides: dict[str, Any], **settings: Any) -> TreeClassifier:
+    if overrides.get("test_costs") is not None:  # a method that never pruned keeps its tests
+        settings = {"pruning": ()} | settings
     return TreeClassifier(**{**_AS_PUBLISHED, **settings, **overrides})
 
 

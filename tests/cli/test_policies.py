@@ -1,5 +1,7 @@
 """Scorecards, actions, queues and reason codes on the command line."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -25,8 +27,8 @@ def test_fit_shows_the_held_out_cost_of_a_few_sizes_and_draws_them(command, tmp_
     ).out
     sizes = st.load("m.json").tradeoff()
     own = f"{sizes['held_out_cost'][sizes['chosen']].item():.3f}"
-    assert [line for line in out.splitlines() if "<- this one" in line][0].split()[1] == own
-    assert [line for line in out.splitlines() if "balanced error" in line][0].split()[2] == own
+    assert re.search(rf"\d +{own} .*<- this one", out)
+    assert re.search(rf"balanced error +{own}", out)
     assert command("draw", "m.json", "--tradeoff", "--out", "sizes.png").status == 0
     assert (tmp_path / "sizes.png").read_bytes().startswith(b"\x89PNG")
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import skewtree as st
+from skewtree.costs.feature_costs import by_position
 from skewtree.data.schema import Column
 from skewtree.pruning import TotalCost
 from skewtree.pruning.base import UnprunedTree
@@ -45,7 +46,7 @@ def test_the_pruning_table_of_cc45():
     )
     context = SimpleNamespace(
         training=SimpleNamespace(
-            feature_costs=st.TestCosts({"a2": 1, "a5": 7, "a7": 8}).by_position(names)
+            feature_costs=by_position(st.TestCosts({"a2": 1, "a5": 7, "a7": 8}), names)
         )
     )
     as_leaf, rows = total_costs(unpruned, context), tree.counts.sum(axis=1)

@@ -76,7 +76,7 @@ def test_the_decision_view_joins_neighbours_that_are_not_siblings():
     )
     assert model.rules(view="decisions")["rule"].tolist() == [
         "x in {a, c}",
-        "x = b or unseen or missing",
+        "x = b *",
     ]
 
 

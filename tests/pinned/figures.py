@@ -19,8 +19,10 @@ from skewtree.methods import EVERY_METHOD, built
 from tests.tables import awkward_table, credit
 
 #: These go through BLAS, so their last digits, and then their splits, depend on the processor.
-OF_ONE_MACHINE = ("auto", "scorecard", "rx", "smote", "knn", "centroid", "medoid", "boundary", "membership",
-                  "logistic", "network", "forest", "boosting")  # fmt: skip
+OF_ONE_MACHINE = (
+    *("auto", "scorecard", "rx", "smote", "knn", "centroid", "medoid", "boundary", "membership"),
+    *("logistic", "network", "forest", "boosting"),
+)
 VARIANTS = (
     "tree:decision=tuned",
     "tree:decision=recall:{label},0.8",

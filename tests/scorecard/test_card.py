@@ -118,10 +118,11 @@ def test_noise_gets_no_question_and_a_simple_table_few():
 
 
 def test_more_classes_are_pointed_to_the_tree():
-    with pytest.raises(st.SkewtreeError, match="two classes.*AutoTreeClassifier"):
+    with pytest.raises(st.SkewtreeError, match=r"two classes.*AutoTreeClassifier"):
         ScorecardClassifier().fit(*awkward_table(0, 200, 3))
     names = [
-        set(st.compare(None, *awkward_table(0, 120, k), cv=2, n_jobs=1).table.index) for k in (2, 3)
+        set(st.compare(None, *awkward_table(0, 120, k), cv=2, n_jobs=1).table.method)
+        for k in (2, 3)
     ]
     assert names[0] - names[1] == {"scorecard"}
 

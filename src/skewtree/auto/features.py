@@ -23,6 +23,10 @@ class Cut(NamedTuple):
     def of(cls, feature: int, sides: Flags) -> "Cut":
         return cls(feature, int(np.packbits(sides, bitorder="little").view("<i8")[0]))
 
+    @property
+    def opposite(self) -> "Cut":
+        return Cut(self.feature, ~self.mask)
+
     def sides(self) -> Flags:
         return (self.mask >> BITS & 1).astype(bool)
 

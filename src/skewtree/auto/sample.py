@@ -13,7 +13,9 @@ MOST_ROWS, _MOST_CELLS, _LEAST_ROWS = 20_000, 4e6, 5000
 #: Chances are summed as whole numbers of this many to one, so that the sums are exact.
 _TICKS = 2**44
 #: The real labels' share of the say: the least, and what is added as they prove free of noise.
-_REAL_SAY, _MORE_SAY = 0.03, 0.2
+_REAL_SAY, _MORE_SAY = 0.01, 0.15
+#: With so many rows in equal classes, the real labels have half of the rest.
+_HALF_SAY_ROWS = 2000
 #: The teacher's word on where a class goes is worth this many real rows of the class.
 TEACHERS_ROWS = 3000
 #: Row costs are averaged over bands of at least so many rows.
@@ -112,7 +114,7 @@ def class_shares(taught: TeacherOutput, sample: TeacherSample, effect: float) ->
     shares = sample.weights / np.bincount(sample.labels, sample.weights)[sample.labels]
     rows = len(sample.classes) / float(shares @ shares * effect)  # the classes' harmonic mean
     say = _REAL_SAY + _MORE_SAY * taught.skill**2
-    say += (1 - say) * rows / (rows + TEACHERS_ROWS)
+    say += (1 - say) * rows**2 / (rows**2 + _HALF_SAY_ROWS**2)
     real = np.eye(len(sample.classes))[sample.labels] * (say * shares)[:, None]
     return np.vstack([real, taught.chances * ((1 - say) / taught.chances.sum(axis=0))])
 

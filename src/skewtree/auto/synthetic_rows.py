@@ -83,9 +83,9 @@ _NEIGHBOURS = 5
 #: How often the partner has the row's own class.
 _OWN_CLASS = 0.85
 #: How often a column comes from the partner, and from any row of the class.
-_SWAPPED, _WILD = 0.4, 0.02
+_SWAPPED, _WILD = 0.3, 0.02
 #: A continuous value also moves at random, by this share of the gap to the partner's.
-_JITTER = 0.75
+_JITTER = 0.6
 
 
 def draw(weights: Floats, count: int, random: np.random.Generator) -> Array:
@@ -165,5 +165,8 @@ def synthetic_rows(
         if smooth:
             with np.errstate(invalid="ignore", over="ignore"):
                 moved = line + (first - second) * (_JITTER * random.standard_normal(count))
-            np.copyto(line, moved, where=np.isfinite(moved))
+            # It lands on a value that the column has, so that no cut rests on impossible ones.
+            if len(real := np.unique(own[np.isfinite(own)])):
+                nearest = np.searchsorted(real[:-1] / 2 + real[1:] / 2, moved)
+                np.copyto(line, real.take(nearest), where=np.isfinite(moved))
     return rows

@@ -26,7 +26,7 @@ from skewtree.training.training_set import TrainingSet
 
 _LEAST_ROWS = 8
 #: Synthetic rows. Ranking needs the most, and very many classes get fewer, to save memory.
-_ROWS_A_CLASS, _MOST_SYNTHETIC, _MOST_CELLS = 4000, 32_000, 800_000
+_ROWS_A_CLASS, _MOST_SYNTHETIC, _MOST_CELLS = 5000, 32_000, 800_000
 #: Where rows are alike within groups, a leaf needs the worth of about so many independent ones.
 _LEAST_INDEPENDENT = 2
 #: The share of entropy in the loss, for ranking and at the start of a search for decisions. Tests

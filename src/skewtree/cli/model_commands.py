@@ -1,6 +1,5 @@
 """The commands that use a saved model: to predict, explain, show, resize or export."""
 
-import io
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -21,7 +20,7 @@ from skewtree.cli.tables import (
     write_frames,
     write_scored,
 )
-from skewtree.export.documents import Page, Picture
+from skewtree.export.documents import Page, Picture, save_figure
 from skewtree.runtime.errors import SkewtreeError, notify
 from skewtree.runtime.output import replacing
 from skewtree.tree.wording import printable
@@ -123,7 +122,7 @@ def _codes_in(path: Path | None) -> Any:
         return None
     as_written: dict[str, Any] = {"header": True, "keep_footer": True, "spellings": "keep"}
     names = skewtree.read_table(path, **as_written).columns
-    return skewtree.read_table(path, column_kinds=dict.fromkeys(names, "nominal"), **as_written)
+    return skewtree.read_table(path, kinds=dict.fromkeys(names, "nominal"), **as_written)
 
 
 def next_test(
@@ -236,14 +235,13 @@ def draw(
     if out:
         Picture.checked_suffix(out)
     loaded = skewtree.load(model)
-    X, y, _, counts = rows_to_count(loaded, data, table, not unlabelled)
     if tradeoff:
-        loaded.tradeoff().plot().savefig(
-            drawn := io.StringIO(), format="svg", metadata={"Date": None}
-        )
-        picture = Picture(drawn.getvalue()[drawn.getvalue().index("<svg") :])
-    else:
-        picture = loaded.to_svg(X, y, counts=counts, view=view, max_leaves=max_leaves, root=root)
+        if out is None:
+            raise SkewtreeError("--tradeoff needs --out, an .svg or .png file.")
+        save_figure(loaded.tradeoff().plot(), out)
+        return
+    X, y, _, counts = rows_to_count(loaded, data, table, not unlabelled)
+    picture = loaded.to_svg(X, y, counts=counts, view=view, max_leaves=max_leaves, root=root)
     if out:
         picture.save(out)
     else:

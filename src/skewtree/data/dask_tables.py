@@ -68,3 +68,8 @@ def _labelled(function: Callable[[Any], Any], name: Any, partition: Any) -> Any:
         return pd.DataFrame(found, partition.index, name)
     # An empty partition has no text to infer the type from.
     return pd.Series(found, partition.index, "string" if found.dtype == object else None, name)
+
+
+def are_the_same(first: Any, second: Any) -> bool:
+    """Whether two Dask series are computed by the same tasks."""
+    return bool(first.optimize().__dask_keys__() == second.optimize().__dask_keys__())

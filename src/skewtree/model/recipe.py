@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from skewtree.data.dask_tables import is_frame, is_lazy
+from skewtree.data.dask_tables import are_the_same, is_frame, is_lazy
 from skewtree.data.dataset import ROLES, Dataset
 from skewtree.data.schema import spelling
 from skewtree.data.sources import open_source, open_vector
@@ -63,7 +63,10 @@ def _name(column: Any, data: Dataset) -> str:
         return ""
     if name == target_name(data.y):
         return ""
-    if is_lazy(data.X) or name not in ((source := open_source(data.X)).names or ()):
+    if is_lazy(data.X):
+        has_namesake = is_frame(data.X) and name in data.X.columns
+        return "" if has_namesake and not are_the_same(data.X[name], column) else name
+    if name not in ((source := open_source(data.X)).names or ()):
         return name
     own, namesake = open_vector(column, name), source.column((source.names or []).index(name))
     same_levels = list(own.levels) == list(namesake.levels)

@@ -17,7 +17,7 @@ from skewtree.explanation.merging import ends, groups
 from skewtree.explanation.node_counts import node_counts
 from skewtree.explanation.rules import outcome_columns, saved_by
 from skewtree.explanation.text import arrival, footnotes, percent, row_count
-from skewtree.export.drawing import BLUE, class_colours, tint
+from skewtree.export.drawing import BLUE, decision_colours, tint
 from skewtree.export.svg import tree_svg, unfolded
 from skewtree.model.fitted_model import FittedModel, shown_risk
 from skewtree.report.headline import Card, share
@@ -33,7 +33,7 @@ _PORTRAIT, _LANDSCAPE = (680, 860), (1000, 630)
 
 
 def badge(model: FittedModel, decision: int) -> dict[str, str]:
-    colour = class_colours(model)[decision]
+    colour = decision_colours(model)[decision]
     words = quoted(model.decisions.tolist()[decision])
     return {"prediction": words, "colour": colour, "fill": tint(colour, 0.16)}
 

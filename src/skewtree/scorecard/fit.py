@@ -29,6 +29,8 @@ from skewtree.tree.structure import DecisionRule
 
 #: A question must lower the log loss by this share of a constant's, and by so many rows' worth.
 _PRICE, _PRICE_IN_ROWS = 0.0003, 0.05
+#: Rounding a cut may raise the loss by so much.
+_ROUNDING_PRICE = 0.0002
 #: With priced tests, the share of the log loss beside the cost, and a question's price in rows.
 _ENTROPY_WITH_TESTS, _BET_ROWS = 0.1, 1.0
 #: Below this share of a capacity in use, up to so many questions are spent on filling it.
@@ -66,7 +68,7 @@ def _cards(
         graph = graph_for(teaching, training, settings, price)
         regression = Regression(graph, rows)
         models = list(Search(graph, regression).models(most))
-        maker = ItemMaker(graph, regression, training.schema, price)
+        maker = ItemMaker(graph, regression, training.schema, _ROUNDING_PRICE)
         losses = np.array([_loss(model, graph) for model in models])
         price += _BET_ROWS / rows * (training.feature_costs is not None)
         sizes = list(range(len(models)))

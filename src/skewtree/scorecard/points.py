@@ -11,7 +11,7 @@ from skewtree.auto.split_graph import Shape, SplitGraph
 from skewtree.auto.splits import as_split, rounded
 from skewtree.data.schema import Schema
 from skewtree.data.table import Table
-from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.scorecard.search import Model, Question, Regression
 from skewtree.tree.card import Band, Item
 from skewtree.tree.regions import Clause, Region, condition_regions, everything, nothing
@@ -87,54 +87,60 @@ class ItemMaker:
 
     def _exact(self, model: Model, question: Question) -> tuple[Sides, ...]:
         """The sides of its one or two cuts."""
-        if not question.within:
-            return (self._sides_of(model, question),)
-        cut = question.within
-        if is_flipped := Question(cut) not in model.questions:
-            cut = Cut(cut.feature, ~cut.mask)
-        first = self._sides_of(model, Question(cut))
-        return Sides(*first[:: -1 if is_flipped else 1]), self._sides_of(model, question)
+        found = []
+        for cut in filter(None, (question.within, question.cut)):
+            # A cut and its opposite are one test, which is made as the one that says yes to code
+            # 63.
+            upward = cut if cut.mask < 0 else cut.opposite
+            if upward not in self._sides:
+                self._sides[upward] = self._made(model, upward)
+            found.append(Sides(*self._sides[upward][:: 1 if cut == upward else -1]))
+        return tuple(found)
 
-    def _sides_of(self, model: Model, question: Question) -> Sides:
-        if (cut := question.cut) not in self._sides:
-            self._sides[cut] = self._made(model, question)
-        return self._sides[cut]
-
-    def _made(self, model: Model, question: Question) -> Sides:
-        graph, schema, cut = self._graph, self._schema, question.cut
-        is_upper = graph.features.nominal[cut.feature] or cut.sides()[-1]
-        cut = cut if is_upper else Cut(cut.feature, ~cut.mask)
-        shape = Shape(graph.root, cut, (no := Shape(graph.root), Shape(graph.root)))
-        made = as_split(shape, graph, schema)
+    def _made(self, model: Model, cut: Cut) -> Sides:
+        graph, schema = self._graph, self._schema
+        made = as_split(
+            Shape(graph.root, cut, (no := Shape(graph.root), Shape(graph.root))), graph, schema
+        )
         assert made is not None
         (split, children), column = made, cut.feature
         if isinstance(condition := split.condition, Threshold):
             split = Split(
-                Threshold(column, self._rounded(model, question, condition.value)), split.missing
+                Threshold(column, self._rounded(model, cut, condition.value)), split.missing
             )
         answers = cut.sides().take(graph.features.codes[column])
         rest = int(np.average(answers, weights=self._weights) > 0.5)
         if isinstance(condition, Levels) and schema.columns[column].kind == "nominal":
             first, second = map(len, condition.groups)
             rest = rest if max(first, second) <= SHORT_LIST else int(second > first)
-        return sides_of(split, int((children[0] is no) == is_upper), rest, schema)
+        return sides_of(split, int(children[0] is no), rest, schema)
 
     @property
     def _weights(self) -> Floats:
         return self._graph.masses[:, :2] @ self._graph.objective.weight
 
-    def _rounded(self, model: Model, question: Question, at: float) -> float:
-        place, (cut, within) = model.questions.index(question) + 1, question
-        step, losses = model.coefficients[place], self._regression.losses
-        codes, is_upper = self._graph.features.codes, cut.sides()[-1]
+    def _rounded(self, model: Model, cut: Cut, at: float) -> float:
+        codes, shape = self._graph.features.codes, Shape(self._graph.root, cut)
+
+        def losses(rows: Array, is_above: bool) -> Floats:
+            """Of some rows, if they were on one side of the cut in every question that has it."""
+
+            def answer(own: Cut) -> Flags | bool:
+                is_it = own in (cut, cut.opposite)
+                return (own == cut) == is_above if is_it else own.sides()[codes[own.feature, rows]]
+
+            scores = model.scores[rows].astype(np.float64)
+            for place, question in enumerate(model.questions, 1):
+                if {cut, cut.opposite} & set(question):
+                    yes = answer(question.cut) & (
+                        answer(question.within) if question.within else True
+                    )
+                    scores += model.coefficients[place] * (yes - model.answers[place, rows])
+            return self._regression.losses(scores, rows)
 
         def extra_loss(rows: Array) -> Floats:
-            without = model.scores[rows] - step * model.answers[place, rows]
-            extra = (losses(without + step, rows) - losses(without, rows)) * (1 if is_upper else -1)
-            return extra * within.sides()[codes[within.feature, rows]] if within else extra
+            return losses(rows, True) - losses(rows, False)
 
-        upward = cut if is_upper else Cut(cut.feature, ~cut.mask)
-        shape = Shape(self._graph.root, upward)
         return rounded(shape, extra_loss, self._graph, self._schema, at, self._most_loss)
 
     def _answers(self, question: tuple[Sides, ...]) -> Floats:

@@ -4,7 +4,7 @@ One histogram of the rows gives, for every cut, its Newton gain given all the qu
 also its gain in place of each of them. So a step is to add the best cut, or to make the best swap.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,9 @@ from skewtree.auto.split_graph import FREE_LEVELS, MOST_LEVELS, SplitGraph
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import give_up_if_abandoned
 
-#: A question on two columns is harder to read, so its gain counts for less.
-_PAIR_DISCOUNT = 0.7
+#: A question on two columns is harder to read, so its gain counts for less, and it takes
+#: the place of another only if it lowers the loss by this much more.
+_PAIR_DISCOUNT, _PAIR_PRICE = 0.7, 0.002
 #: At most this share of the questions are on two columns.
 _MOST_PAIRS = 0.3
 #: Pairs build on so many of the strongest questions.
@@ -45,6 +46,10 @@ class Model(NamedTuple):
     coefficients: Floats
     scores: Floats
     loss: float
+
+
+def _charged(model: Model) -> float:
+    return model.loss + _PAIR_PRICE * sum(bool(each.within) for each in model.questions)
 
 
 class Regression:
@@ -124,7 +129,8 @@ class Search:
         for _ in range((most + 1) * (_SWAPS + 1) + _LAST_SWAPS):
             give_up_if_abandoned()
             is_full = len(model.questions) == most
-            added, swapped = self._steps(model, most, swaps < (_LAST_SWAPS if is_full else _SWAPS))
+            added, swap = self._steps(model, most)
+            swapped = swap() if swaps < (_LAST_SWAPS if is_full else _SWAPS) else None
             if swapped:
                 model, swaps = swapped, swaps + 1
                 continue
@@ -133,10 +139,8 @@ class Search:
                 return
             model, swaps = larger, 0
 
-    def _steps(
-        self, model: Model, most: int, may_swap: bool
-    ) -> tuple[Iterator[Model], Model | None]:
-        """Models with one more question, the best first, and a better one of the same size."""
+    def _steps(self, model: Model, most: int) -> tuple[Iterator[Model], Callable[[], Model | None]]:
+        """Models with one more question, the best first, and a way to a better one of this size."""
         regression, count = self._regression, len(model.questions)
         gradient, curvature = regression.slopes(model.scores)
         lines = padded(gradient, self._is_real, (model.answers * curvature).T)
@@ -165,41 +169,44 @@ class Search:
         ridged = regression.ridge * np.append(0, model.coefficients[1:])
         slope = found.sums[:, 0] - through @ (model.answers @ gradient - ridged)
         signs = self._features.monotone_signs[found.features]
-        worth = np.where(np.arange(len(slope)) >= first_pair, _PAIR_DISCOUNT, 1) * is_new
+        pairs_among = np.arange(len(slope)) >= first_pair
         bills = self._bills(model)[found.features]
 
         def added() -> Iterator[Model]:
-            gains = slope**2 / unexplained / 2 * (slope * signs >= 0) * worth - found.charges
+            gains = slope**2 / unexplained / 2 * ((slope * signs >= 0) & is_new)
+            gains = gains * np.where(pairs_among, _PAIR_DISCOUNT, 1) - found.charges
             merits = np.maximum(gains, 0) ** 2 / (np.maximum(gains, 0) + bills / 2 + 1e-12)
             for place in np.argsort(-merits, kind="stable")[:4].tolist():
                 if merits[place] > 1e-6 and (new := self._with(model, question(place), None)):
                     yield new
 
-        if not (may_swap and count and len(slope)):
-            return added(), None
-        # Without question j, a candidate has to do what it did, and has less explained already.
-        spread, own = inverse.diagonal()[1:], model.coefficients[1:]
-        instead = slope[:, None] + through[:, 1:] * (own / spread)
-        gains = instead**2 / (unexplained[:, None] + through[:, 1:] ** 2 / spread) / 2
-        gains *= (instead * signs[:, None] >= 0) * (worth * (bills == 0))[:, None]
-        held = [_PAIR_DISCOUNT if each.within else 1 for each in model.questions]
-        gains -= found.charges[:, None] + own**2 / spread / 2 * held
-        gains[:, self._parents(model)] = -1
-        for place, pair in enumerate(questions, first_pair):
-            gains[place, self._parents(model._replace(questions=(*model.questions, pair)))] = -1
-        place, old = map(int, np.unravel_index(gains.argmax(), gains.shape))
-        new = self._with(model, question(place), old) if gains[place, old] > 5e-5 else None
-        is_plainer = bool(model.questions[old].within) and not question(place).within
-        return added(), new if new and (new.loss < model.loss - 2e-5 or is_plainer) else None
+        def swapped() -> Model | None:
+            # Without question j, a candidate has to do what it did, and has less explained already.
+            spread, own = inverse.diagonal()[1:], model.coefficients[1:]
+            instead = slope[:, None] + through[:, 1:] * (own / spread)
+            gains = instead**2 / (unexplained[:, None] + through[:, 1:] ** 2 / spread) / 2
+            gains -= found.charges[:, None] + own**2 / spread / 2
+            is_pair = np.array([bool(each.within) for each in model.questions], dtype=int)
+            gains -= _PAIR_PRICE * (pairs_among[:, None] - is_pair)
+            is_open = (instead * signs[:, None] >= 0) & (is_new & (bills == 0))[:, None]
+            is_open[:, self._parents(model.questions)] = False
+            for place, pair in enumerate(questions, first_pair):
+                is_open[place, self._parents((*model.questions, pair))] = False
+            if not (gains := np.where(is_open, gains, 0)).max(initial=0) > 5e-5:
+                return None
+            place, old = divmod(int(gains.argmax()), count)
+            new = self._with(model, question(place), old)
+            return new if new and _charged(new) < _charged(model) - 2e-5 else None
 
-    def _parents(self, model: Model) -> list[int]:
+        return added(), swapped
+
+    def _parents(self, questions: tuple[Question, ...]) -> list[int]:
         """The questions that a pair builds on, and so need not ask again."""
-        cuts = {each.within for each in model.questions if each.within}
-        cuts |= {Cut(cut.feature, ~cut.mask) for cut in cuts}
+        cuts = {
+            cut for each in questions if each.within for cut in (each.within, each.within.opposite)
+        }
         return [
-            place
-            for place, each in enumerate(model.questions)
-            if each.cut in cuts and not each.within
+            place for place, each in enumerate(questions) if each.cut in cuts and not each.within
         ]
 
     def _bills(self, model: Model) -> Floats:
@@ -270,7 +277,7 @@ class Search:
             cut, yes = model.questions[place].cut, model.answers[place + 1] > 0
             is_few = 2 * np.count_nonzero(yes) < len(yes)
             few = histogram_of(codes, self._rows[yes == is_few], lines)
-            sides += [cut, Cut(cut.feature, ~cut.mask)][:: 1 if is_few else -1]
+            sides += [cut, cut.opposite][:: 1 if is_few else -1]
             histograms += [few, whole - few]
         # All sides at once: the candidates of each have its number in place of a feature.
         places = np.arange(len(sides) * len(columns))
@@ -285,9 +292,7 @@ class Search:
         pairs = []
         for place in sorted(best, key=lambda place: -gains[place])[:4]:
             cut = Cut(int(feature[place]), int(found.masks[place]))
-            pairs += [
-                Question(each, sides[side[place]]) for each in (cut, Cut(cut.feature, ~cut.mask))
-            ]
+            pairs += [Question(each, sides[side[place]]) for each in (cut, cut.opposite)]
         return pairs
 
     def _candidates(

@@ -16,7 +16,7 @@ from skewtree.tree.card import Item, Scorecard, total_range
 from skewtree.tree.scoring import Scorer
 
 #: The table has about so many lines at most, and one for so many rows of the rarer class.
-_MOST_RANGES, _LEAST_RANGES, _ROWS_A_RANGE = 24, 16, 4
+_MOST_RANGES, _LEAST_RANGES, _ROWS_A_RANGE = 28, 22, 4
 MOST_TOTALS = 200_000
 #: In rows, how firmly the log-odds are held to one straight line in the total.
 _STRAIGHT = 10.0
