@@ -26,6 +26,7 @@ bounds: .venv/.test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_bounds.py tests/search/test_kernels.py
 
 bench: .venv/.bench
+	$(BIN)/python -m benchmarks.defaults
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.matrix
 	$(BIN)/python -m benchmarks.auc_and_tuning

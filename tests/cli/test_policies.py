@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import skewtree as st
+from skewtree.cli import train_commands
 from skewtree.io import delimited
 from tests.tables import EXAMPLE, credit
 
@@ -57,3 +58,16 @@ def test_reason_codes_keep_their_zeros_in_explain_and_in_sql(command, tmp_path):
     assert ",007,Low balance," in out.splitlines()[1]
     done = command("export", "m.json", "--reasons", "2", "--codes", "codes.csv", "--check", EXAMPLE)
     assert (done.status, "'007'" in done.out) == (0, True)
+
+
+def test_a_large_table_is_judged_on_one_holdout_which_the_model_remembers(command, monkeypatch):
+    monkeypatch.setattr(train_commands, "_MANY_ROWS", 1000)
+    for least, is_held_out in ((301, False), (300, True)):
+        monkeypatch.setattr(train_commands, "_MANY_OF_EACH", least)
+        out = command(
+            "fit", EXAMPLE, "--target", "class", "--max-leaves", "3", "--out", "m.json"
+        ).out
+        assert ("one holdout is sure enough" in out) == is_held_out
+    again = st.cross_validate(st.load("m.json"), *credit())
+    assert len(again.predictions) == 200
+    assert re.search(rf"balanced error +{again['cost']:.3f}", out)

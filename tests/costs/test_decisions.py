@@ -169,7 +169,7 @@ def test_a_recall_floor_holds_on_new_rows(name):
 
 def test_a_budget_reports_what_it_reaches_on_new_rows():
     X, y = credit()
-    tree = TreeClassifier(decision="budget:bad,0.15")
+    tree = TreeClassifier(decision="budget:bad,0.15", missing="most_common")  # whole leaves
     said = re.search(r"held-out rows, .* finds (.+)% of bad", tree.fit(X, y).describe())[1]
     reached = cross_validate(tree, X, y, cv="repeated:5,3").per_class.sensitivity["bad"]
     assert float(said) / 100 == pytest.approx(reached, abs=0.05)

@@ -1,5 +1,6 @@
 """What must not change the tree."""
 
+import dataclasses
 import multiprocessing
 
 import numpy as np
@@ -23,7 +24,9 @@ def test_row_order_threads_and_a_twin_column(guard, n_classes, monkeypatch):
     files = set()
     for n_jobs, rows in ((1, np.arange(len(y))), (2, order), (5, order[::-1])):
         tree = TreeClassifier(guard=guard, cost="equal", max_leaves=60, n_jobs=n_jobs)
-        files.add(model_json(tree.fit(X.iloc[rows], y[rows], weights[rows]).model_))
+        model = tree.fit(X.iloc[rows], y[rows], weights[rows]).model_
+        # The bands that monitoring compares are placed by a sample of the rows.
+        files.add(model_json(dataclasses.replace(model, reference=None)))
         assert tree.feature_importances_[-1] == 0
     assert len(files) == 1
 

@@ -1,5 +1,7 @@
 """One class matters, in every view and in every constraint."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,7 +38,9 @@ def test_every_view_is_about_the_same_class(parameters, risk, tmp_path):
     assert f"of “{risk}” rows are found" in page_text(model.report((X, y), refits=0))
 
 
-@pytest.mark.parametrize("make", [st.TreeClassifier, st.AutoTreeClassifier])
+@pytest.mark.parametrize(
+    "make", [st.TreeClassifier, partial(st.AutoTreeClassifier, goal="ranking")]
+)
 def test_a_constraint_is_about_the_class_that_matters(make):
     X, y = two_columns()
     tree = make(cost=COST, risk="bad", monotone={"duration": 1}).fit(X, y)

@@ -34,6 +34,11 @@ DEFAULT_GRID: dict[str, list[Any]] = {
     "max_leaves": [4, 8, 16, 32],
     "min_samples_leaf": [5, 20],
 }
+#: From so many rows, and so many of every class, the estimate comes from one holdout.
+_MANY_ROWS, _MANY_OF_EACH = 50_000, 2500
+_WHY_ONE_HOLDOUT = (
+    "With so many rows of every class, one holdout is sure enough. --cv 5 gives five folds."
+)
 
 
 def fit(
@@ -95,14 +100,15 @@ def fit(
         elif estimates:
             from skewtree.evaluation.size_costs import with_held_out_sizes
 
-            fitted = with_folds(fitted, folds.cv) if out else fitted
+            by_size = None if folds.cv or folds.group or folds.time else _holdout_for(fitted)
+            fitted = with_folds(fitted, by_size or folds.cv) if out else fitted
             if out and lazily:  # a long fit is kept even if the folds are then interrupted
                 fitted.save(out)
             held_out = skewtree.cross_validate(
                 fitted,
                 rows.X,
                 rows.y,
-                cv=folds.scheme,
+                cv=by_size or folds.scheme,
                 **rows.roles,
                 random_state=estimator.random_state,
                 n_jobs=method.jobs,
@@ -110,9 +116,18 @@ def fit(
             )
             fitted = with_held_out_sizes(fitted, held_out._sizes)
             parts = [fitted.describe(), held_out.summary(brief=True)]
+            parts += [_WHY_ONE_HOLDOUT] * bool(by_size)
     if out:
         fitted.save(out)
     print("\n\n".join(parts))
+
+
+def _holdout_for(fitted: Any) -> str | None:
+    """One holdout in place of five folds, for a method that is slow and a table that is large."""
+    if not isinstance(fitted, skewtree.Model) or "tradeoff" not in fitted.findings:
+        return None
+    counts = fitted.tree.counts[0]
+    return "holdout:0.2" if counts.sum() >= _MANY_ROWS and counts.min() >= _MANY_OF_EACH else None
 
 
 def _suits_dask(estimator: Any, table: TableOptions, folds: FoldOptions) -> bool:

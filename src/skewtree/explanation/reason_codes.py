@@ -32,7 +32,9 @@ class ReasonCodes:
     def check(self, reasons: Iterable[tuple[str, list[int]]]) -> None:
         """Tell of entries that fit none of a model's reasons, and of reasons that have no code."""
         known = dict(reasons)
-        if unused := [key for key in self._entries if key not in known and key not in self._names]:
+        # A table may serve many models, so the fixed words for any column's gaps are never unused.
+        usual = {name + end for name in self._names for end in ("", " is missing", " is unseen")}
+        if unused := [key for key in self._entries if key not in known and key not in usual]:
             notify(
                 f"The reason codes name {listing(unused)}: no column, and no reason that this "
                 f"model "

@@ -173,7 +173,7 @@ def against_the_counts(model: FittedModel) -> list[str]:
         return []
     if model.recipe.parameters.get("capacity"):
         return []
-    losses = tree.weights @ rule.loss
+    losses = tree.weights / (tree.weights.max() or 1) @ (rule.loss / (abs(rule.loss).max() or 1))
     extra = losses[np.arange(len(tree)), tree.labels] - losses.min(axis=1)
     is_against = (extra > TIE * abs(losses).max(axis=1)) & (tree.n_children == 0)
     leaves = [leaf for leaf in np.flatnonzero(is_against).tolist() if leaf not in model.overridden]
