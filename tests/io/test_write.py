@@ -1,3 +1,4 @@
+import io
 import zipfile
 
 import pandas as pd
@@ -57,3 +58,24 @@ def test_what_does_not_fit_is_refused(tmp_path, monkeypatch):
     with pytest.raises(st.SkewtreeError, match="CSV or Parquet"):
         write_table(loans(80), tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_text_is_spelt_as_pandas_spells_it(delimiter):
+    table = pd.DataFrame(
+        {
+            "a,b": [0.0, -0.0, 1e-7, None, 1e22, 0.1 + 0.2],
+            "single": pd.array([0.1, 2, None, 4, 5, 6], "float32"),
+            "mixed": [1, 1.0, True, None, "x", ""],
+            "text": ['say "hi"', "a\nb", "a,b", "a\tb", "é", None],
+            "level": pd.Categorical(["u", None, "v", "u", "v", "u"]),
+            "count": pd.array([1, None, 3, 2**60, 5, 6], "Int64"),
+            "flag": [True, False] * 3,
+            "day": pd.to_datetime(["2020-01-02", None] * 3),
+            "moment": pd.date_range("2020-01-01", periods=6, freq="7h", tz="UTC"),
+            "empty": None,
+        }
+    )
+    for part in (table, table[["text"]], table[:0]):
+        write.write_csv([part], text := io.StringIO(), delimiter)
+        assert text.getvalue() == part.to_csv(sep=delimiter, index=False, lineterminator="\n")

@@ -186,3 +186,11 @@ def test_a_queue_has_the_rows_that_save_most(method):
         each.is_monotonic_increasing
         for _, each in tied.groupby([k for k in ("saving", "total") if k in tied])["row"]
     )
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.1])
+def test_a_small_noisy_table_uses_its_budget(share):
+    X, y = credit()
+    flagged = st.AutoTreeClassifier(decision=f"budget:bad,{share}").fit(X, y).predict(X) == "bad"
+    assert 0.9 * share <= flagged.mean() <= share
+    assert (y[flagged] == "bad").mean() > 0.6

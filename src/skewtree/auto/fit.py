@@ -73,7 +73,7 @@ def _sizes(
             tree = finisher.decided(counted(size), rule, merge)
             return tree, rule or settings.decision.rule(training.costs)
         tree = finisher.provisional(counted(size))
-        if size == 1:  # which must stay a single leaf
+        if size == 1 and (chosen > 1 or teaching is None):  # which must stay a single leaf
             tree = with_decisions(tree, plan, training)[0]
             return tree, rule_of(tree, plan, training)
         return under_plan(tree, plan, evidence(), recount, training, settings, merge)

@@ -18,7 +18,7 @@ from skewtree.data.table import Table
 from skewtree.growth.oblique import combinable_columns
 from skewtree.growth.settings import Settings
 from skewtree.policy.filling import Evidence
-from skewtree.policy.plan import shadow_regret
+from skewtree.policy.plan import plan_for, shadow_regret
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import NOMINAL
@@ -34,6 +34,9 @@ _LEAST_INDEPENDENT = 2
 _RANKING_ENTROPY, _DECISION_ENTROPY, _ENTROPY_WITH_TESTS = 0.85, 0.3, 0.1
 #: As shares of a leaf's price: that of listing a level, and the most that rounding a cut may cost.
 _LEVEL_PRICE, ROUNDING_PRICE = 0.25, 0.5
+
+#: The share of the cost that a teacher saves where nothing limits its decisions, as a rule.
+_USUAL_SAVING = 0.5
 
 
 class Teaching(NamedTuple):
@@ -100,7 +103,28 @@ def taught(
 
 def price_of_a_leaf(teaching: Teaching, training: TrainingSet, settings: Settings) -> float:
     has_tests = training.feature_costs is not None
-    return leaf_price(teaching.sample, teaching.effect, seeks_decisions(settings), has_tests)
+    price = leaf_price(teaching.sample, teaching.effect, seeks_decisions(settings), has_tests)
+    if has_tests or not seeks_decisions(settings) or not _is_limited(training, settings):
+        return price
+    # A tight limit leaves few rows to decide about, so even the teacher saves little.
+    joint, regret = _under_limits(teaching, training, settings)
+    by_row = joint @ regret
+    saving = 1 - by_row.min(axis=1).sum() / max(by_row.sum(axis=0).min(), 1e-300)
+    return price * float(np.clip(saving / _USUAL_SAVING, 0.01, 1))
+
+
+def _is_limited(training: TrainingSet, settings: Settings) -> bool:
+    plan = plan_for(training, settings)
+    return plan is not None and plan.is_limited
+
+
+def _under_limits(
+    teaching: Teaching, training: TrainingSet, settings: Settings
+) -> tuple[Floats, Floats]:
+    """Each synthetic row's weight in each class, and the regret with the limits priced in."""
+    shares = teaching.soft_labels(len(training.classes)).shares[len(teaching.sample.labels) :]
+    joint = shares * training.class_weights
+    return joint, shadow_regret(joint, training, settings)
 
 
 def graph_for(
@@ -110,8 +134,7 @@ def graph_for(
     (output, sample, folds, shares), costs = teaching, training.costs
     classes, regret, class_costs = sample.classes, costs.regret, costs.class_costs
     if settings.actions or settings.capacity or isinstance(settings.decision, Policy):
-        joint = teaching.soft_labels(len(regret)).shares[len(sample.labels) :]
-        regret = shadow_regret(joint * training.class_weights, training, settings)
+        regret = _under_limits(teaching, training, settings)[1]
         class_costs = regret.max(axis=1) + 1e-12 * costs.class_costs.max()
     class_costs = np.maximum(class_costs[classes], 1e-6 * class_costs.max())
     totals = training.class_weights[classes] * class_costs

@@ -1,10 +1,12 @@
 """Writing a table as CSV, TSV, xlsx or Parquet, so that the file is complete or untouched."""
 
+import codecs
 import datetime
 import io
 import itertools
 import math
 import os
+import re
 import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -16,16 +18,18 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
+from skewtree.runtime.arrays import Array
 from skewtree.runtime.errors import SkewtreeError, listing, notify
 from skewtree.runtime.output import replacing
 
 Frames = Iterator[pd.DataFrame]
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_576, 16_384, 32_767
-_SAMPLE = 2000
+_ROWS_AT_ONCE = 100_000
 #: What a spreadsheet would run. Labels such as `+`, `-1` and `+44 20` are harmless and stay.
-_FORMULA = r"(?s)\s*(?:=.|[-+@].*(?:[A-Za-z][\w.]*\s*\(|[|!]))"
+_FORMULA = re.compile(r"(?s)\s*(?:=.|[-+@].*(?:[A-Za-z][\w.]*\s*\(|[|!]))")
 
 
 def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
@@ -55,40 +59,59 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.Pat
         _WRITERS[suffix](iter([table] if isinstance(table, pd.DataFrame) else table), stream)
 
 
-def write_csv(frames: Iterable[pd.DataFrame], stream: IO[Any], delimiter: str = ",") -> None:
-    marked = False
+def _spelt(column: pd.Series) -> tuple[Array, list[str]]:
+    """Each cell's place among the column's different values, or -1 if empty, and those as text.
 
-    def inert(column: pd.Series) -> pd.Series:
+    A tree gives few different values, and spelling one is the slow part of writing.
+    """
+    cells: Any = column
+    if column.dtype == np.float64:  # by its bits, so that 0 and -0 stay apart
+        cells = column.to_numpy().view(np.int64)
+    elif column.dtype == object:  # and so do 1, 1.0 and True
+        cells = column.map(str)
+    places, distinct = pd.factorize(cells)
+    distinct = distinct.view(np.float64) if column.dtype == np.float64 else distinct
+    words = pd.Series(distinct).astype(str).fillna("").tolist()
+    return np.where(column.isna().to_numpy(), -1, places), words
+
+
+def write_csv(
+    frames: Iterable[pd.DataFrame], stream: IO[str] | codecs.StreamWriter, delimiter: str = ","
+) -> None:
+    """Quoted only where RFC 4180 needs it, which Arrow's own writer cannot do."""
+    marked, special = False, re.compile(f'[{delimiter}"\r\n]')
+
+    def fields(column: pd.Series, is_alone: bool) -> pa.Array:
         nonlocal marked
-        if (
-            column.dtype == np.float64
-            and column.head(_SAMPLE).nunique() < min(len(column), _SAMPLE) / 2
-        ):
-            # A tree gives few different numbers, and spelling one is the slow part of writing.
-            codes, bits = pd.factorize(column.to_numpy().view(np.int64))
-            spelled = [
-                repr(value) if value == value else None for value in bits.view(float).tolist()
-            ]
-            return pd.Series(np.array(spelled, dtype=object)[codes], column.index, object)
-        if column.dtype.kind not in "OU":
-            return column
-        words = pd.Series([w for w in column.unique() if isinstance(w, str)], dtype=object)
-        if (formulas := words[words.str.match(_FORMULA).astype(bool)]).empty:
-            return column
-        marked = True
-        return column.astype(object).map(
-            lambda cell, risky=set(formulas): f"'{cell}" if cell in risky else cell
-        )
+        places, words = _spelt(column)
+        if column.dtype.kind in "OU":
+            inert = [f"'{word}" if _FORMULA.match(word) else word for word in words]
+            words, marked = inert, marked or inert != words
+        if column.dtype.kind not in "iufb" and special.search("".join(words)):
+            words = ['"' + w.replace('"', '""') + '"' if special.search(w) else w for w in words]
+        words = [word or '""' for word in [*words, ""]] if is_alone else [*words, ""]
+        return pa.array(words, pa.large_string()).take(places % len(words))
+
+    def write(columns: list[pd.Series]) -> None:
+        between = pa.scalar(delimiter, pa.large_string())
+        cells = (fields(column, len(columns) == 1) for column in columns)
+        lines = pc.binary_join_element_wise(*cells, between).to_pylist() if columns else []
+        stream.write("\n".join([*lines, ""]))
 
     for number, frame in enumerate(frames):
-        header = number == 0 and inert(pd.Series(frame.columns, dtype=object)).tolist()
-        safe = pd.DataFrame({i: inert(column) for i, (_, column) in enumerate(frame.items())})
-        safe.to_csv(stream, sep=delimiter, header=header, index=False, lineterminator="\n")
+        if number == 0:
+            write([pd.Series([name], dtype=object) for name in frame.columns])
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            write([column for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()])
     if marked:
         notify(
             "Text that a spreadsheet would run as a formula is written after an apostrophe. "
             "xlsx and Parquet keep it as it is."
         )
+
+
+def _write_text(frames: Frames, stream: IO[bytes], delimiter: str = ",") -> None:
+    write_csv(frames, codecs.getwriter("utf-8")(stream), delimiter)
 
 
 def _write_parquet(frames: Frames, stream: IO[bytes]) -> None:
@@ -156,10 +179,10 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, *style: Any) -> No
 
 
 _WRITERS: dict[str, Callable[[Frames, IO[bytes]], None]] = {
-    ".csv": write_csv,
-    ".tsv": partial(write_csv, delimiter="\t"),
-    ".txt": write_csv,
+    ".csv": _write_text,
+    ".tsv": partial(_write_text, delimiter="\t"),
+    ".txt": _write_text,
     ".xlsx": _write_xlsx,
     ".parquet": _write_parquet,
-    "": write_csv,
+    "": _write_text,
 }

@@ -13,6 +13,10 @@ from skewtree.training.training_set import TrainingSet
 #: Under a budget, what other mistakes count for beside missing the class that is sought.
 _OTHER_MISTAKES = 1e-3
 
+#: A tree is coarser than its teacher. It fills a capacity at the price where the teacher would use
+#: this many times as much.
+_LEEWAY = 1.5
+
 
 class Plan(NamedTuple):
     #: By class and decision.
@@ -55,7 +59,7 @@ def shadow_regret(joint: Floats, training: TrainingSet, settings: Settings) -> F
     k, n = regret.shape
     # Each limit is what a row of each class uses by getting each decision, and the most in all.
     limits = [
-        (np.outer(np.ones(k), np.arange(n) == place), share * joint.sum())
+        (np.outer(np.ones(k), np.arange(n) == place), share * _LEEWAY * joint.sum())
         for place, share in enumerate(plan.capacity if plan else ())
         if share < 1
     ]
