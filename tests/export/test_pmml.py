@@ -63,7 +63,7 @@ def test_actions(method):
 @needs_jpmml
 def test_a_scorecards_reason_codes_are_explains_for_those_declined(card):
     X, codes = with_gaps_and_new_levels(), {"duration": "007", "checking_status": "A<1>"}
-    assert card.check_export(X, "pmml") and card.check_export(X, "pmml", reasons=2, codes=codes)
+    assert card.check_export(X, "pmml") and card.check_export(X, "pmml", codes=codes)
     text, used = card.to_pmml(reasons=3), [card.schema.names[i] for i in card.tree.used_columns]
     found = pmml_check._evaluated(text, X[used].astype(object))
     expected, names = card.explain(X, top=3), ["reason_1", "reason_2", "reason_3"]

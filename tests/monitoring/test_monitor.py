@@ -219,6 +219,7 @@ def test_bad_arguments(tree):
         ((tree, X[:0]), {}, "no rows"),
         ((tree, X, y.replace("bad", "pending")), {}, "has 'pending'"),
         ((tree, X), {"by": "when"}, "which the table lacks"),
+        ((tree, X), {"by": X["home"][::-1]}, "X and by have"),
         ((tree, X), {"period": "fortnight"}, "period must be"),
         ((tree, X), {"psi_limit": -1}, "psi_limit"),
     ]:

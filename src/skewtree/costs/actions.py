@@ -55,11 +55,16 @@ def capacities(
     return shares
 
 
+def price_table(costs: Costs, classes: Sequence[Any]) -> list[list[str]]:
+    """A header, and a line for each class."""
+    cells = [[quoted(c), *map(amount, own)] for c, own in zip(classes, costs.matrix, strict=True)]
+    return [["truth \\ action", *map(quoted, costs.actions)], *cells]
+
+
 def action_lines(costs: Costs, classes: Sequence[Any], risk: int) -> list[str]:
     """The prices as a table, and with two classes the probabilities at which each action wins."""
     names = [quoted(action) for action in costs.actions]
-    cells = [[quoted(c), *map(amount, own)] for c, own in zip(classes, costs.matrix, strict=True)]
-    table = aligned([["truth \\ action", *names], *cells], {0}).splitlines()
+    table = aligned(price_table(costs, classes), {0}).splitlines()
     lines = ["Each row has its own costs. On average:"] * (costs.kind == "rows")
     lines += [line.removeprefix("  ") for line in table]
     if len(classes) != 2:

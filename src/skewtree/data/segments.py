@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skewtree.data.conversion import as_levels, convert
+from skewtree.data.dataset import Dataset
 from skewtree.data.inference import column_for, implied_by_text
 from skewtree.data.schema import spelling
 from skewtree.data.sources import RawColumn, open_source
@@ -43,6 +44,17 @@ def given_column(given: Any, X: Any, n_rows: int, option: str) -> RawColumn:
     if isinstance(given, str):
         return named_column(X, given, option)
     return open_rows(given, option, n_rows)
+
+
+def check_order(X: Any, name: str, given: Any) -> None:
+    """As `Dataset.aligned`, for a column that is no argument of `fit`."""
+    try:
+        Dataset(X, given).aligned()
+    except SkewtreeError:
+        raise SkewtreeError(
+            f"X and {name} have the same index labels in another order, and rows are matched by "
+            f"position. Put them in one order, as with {name}.loc[X.index]."
+        ) from None
 
 
 def check_period(period: str) -> None:

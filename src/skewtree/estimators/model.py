@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from skewtree.export.checking import Check
     from skewtree.export.documents import Page, Picture
 
+_PMML_REASONS = 4
+
 
 class Views:
     """The explanations and exports of a model or a fitted estimator.
@@ -182,8 +184,10 @@ class Views:
 
         return reason_frame(ReasonLists(self._fitted, top, risk, both_ways, codes), X, fixed)
 
-    def _reason_lists(self, reasons: int, codes: Any) -> ReasonLists | None:
-        """For an export."""
+    def _reason_lists(self, reasons: int, codes: Any, to: str = "") -> ReasonLists | None:
+        """For an export. A scorecard's PMML always has some."""
+        if to == "pmml" and self._fitted.is_scorecard:
+            reasons = reasons or _PMML_REASONS
         if not whole({"reasons": reasons}, "reasons", 0):
             if codes is not None:
                 raise SkewtreeError("codes need reasons: say how many to give, such as reasons=3.")
@@ -406,7 +410,7 @@ class Views:
         """
         from skewtree.export.pmml import tree_pmml
 
-        return tree_pmml(self._fitted, self._reason_lists(reasons, codes))
+        return tree_pmml(self._fitted, self._reason_lists(reasons, codes, "pmml"))
 
     def to_dot(self) -> str:
         """The tree in Graphviz's DOT language.
@@ -472,7 +476,11 @@ class Views:
 
         if (X is None) == (table is None):
             raise SkewtreeError("Give either X, or a `table` of the database with a `connection`.")
-        if (lists := self._reason_lists(reasons, codes)) and to not in ("sql", "python", "pmml"):
+        if (lists := self._reason_lists(reasons, codes, to)) and to not in (
+            "sql",
+            "python",
+            "pmml",
+        ):
             raise SkewtreeError("Only the SQL, Python and PMML exports take reasons and codes.")
         if table is not None:
             return check_table(self._fitted, to, dialect, connection, table, prefix, lists)

@@ -38,7 +38,8 @@ def _roc(axes: Axes, evaluation: "Evaluation", label: Any) -> None:
     curve, rates = evaluation.roc(label), evaluation.per_class.iloc[evaluation.classes.index(label)]
     axes.plot(curve["false_positive_rate"], curve["true_positive_rate"], color=_LINE)
     axes.plot([0, 1], [0, 1], label="chance", **GUIDE)
-    axes.plot(1 - rates["specificity"], rates["sensitivity"], **_MARK)
+    if not evaluation.costs.actions:
+        axes.plot(1 - rates["specificity"], rates["sensitivity"], **_MARK)
     finish(axes, "ROC", "false positive rate", "true positive rate")
 
 
@@ -51,7 +52,8 @@ def _precision(axes: Axes, evaluation: "Evaluation", label: Any) -> None:
     )
     axes.step(recall, exact, where="pre", color=_LINE)
     axes.axhline(rates["prevalence"], label="chance", **GUIDE)
-    axes.plot(rates["sensitivity"], rates["precision"], **_MARK)
+    if not evaluation.costs.actions:
+        axes.plot(rates["sensitivity"], rates["precision"], **_MARK)
     axes.set_ylim(0, 1.03)
     finish(axes, "Precision and recall", "recall", "precision")
 

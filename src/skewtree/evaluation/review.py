@@ -8,7 +8,7 @@ import pandas as pd
 
 from skewtree.data.dask_tables import is_lazy
 from skewtree.data.dataset import Dataset
-from skewtree.data.segments import given_column
+from skewtree.data.segments import check_order, given_column
 from skewtree.evaluation.adapters import classes_of, is_fitted, own_model, predict_with
 from skewtree.evaluation.against import compared, decisions_in
 from skewtree.evaluation.executors import Executor
@@ -67,7 +67,7 @@ class Review(NamedTuple):
         if by is None and reference is not None:
             raise SkewtreeError("reference names a segment, so it needs by.")
         for name, given in (("against", against), ("by", by)):
-            _check_order(X, name, given)
+            check_order(X, name, given)
         n_rows = count_rows(X)
         rows = np.arange(n_rows) if kept is None else np.flatnonzero(kept)
         found = [
@@ -81,16 +81,6 @@ class Review(NamedTuple):
             raw = given_column(against, X, n_rows, "against")
             against = Predictions(rows, decisions_in(raw, targets)[rows], None, False)
         return ReadReview(against, found)
-
-
-def _check_order(X: Any, name: str, given: Any) -> None:
-    try:
-        Dataset(X, given).aligned()
-    except SkewtreeError:
-        raise SkewtreeError(
-            f"X and {name} have the same index labels in another order, and rows are matched by "
-            f"position. Put them in one order, as with {name}.loc[X.index]."
-        ) from None
 
 
 def _predictions_of(model: Any, data: Dataset, targets: Targets, n_rows: int) -> Predictions:

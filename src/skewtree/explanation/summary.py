@@ -1,6 +1,6 @@
 """A model in words: its costs, its tree, and why the tree is no larger."""
 
-from skewtree.costs.actions import action_lines
+from skewtree.costs.actions import action_lines, price_table
 from skewtree.costs.matrix import amount, cost_sentences, digits_for
 from skewtree.explanation.text import model_text
 from skewtree.model.fitted_model import FittedModel, risk_position, size_words
@@ -99,6 +99,13 @@ def cost_lines(model: FittedModel) -> list[str]:
             model
         )
     return cost_sentences(model.costs, model.classes.tolist()) + _prices(model)
+
+
+def costs_apart(model: FittedModel) -> tuple[list[list[str]], list[str]]:
+    """`cost_lines` for a page or a sheet: any table of prices as cells, and the sentences."""
+    table = price_table(model.costs, model.classes.tolist()) if model.costs.actions else []
+    in_table = aligned(table, indent=0).splitlines()
+    return table, [line for line in cost_lines(model) if line not in in_table]
 
 
 def decision_lines(model: FittedModel) -> list[str]:

@@ -22,7 +22,7 @@ from skewtree.explanation.card import (
 )
 from skewtree.explanation.node_counts import node_counts
 from skewtree.explanation.rules import rule_footnotes, rule_frame
-from skewtree.explanation.summary import cost_lines, decision_lines
+from skewtree.explanation.summary import costs_apart, decision_lines
 from skewtree.export import excel_formulas as formulas
 from skewtree.export.excel_formulas import UNREADABLE, Conditions, refusal
 from skewtree.export.outputs import require_one_leaf_a_row
@@ -129,6 +129,11 @@ class _Book:
         deciding += [] if model.is_scorecard else rule_footnotes(model)
         if isinstance(model.tree, Scorecard):
             deciding = [f"{adding_words(model.tree)} {cut_off_words(model)}"]
+        prices, sentences = costs_apart(model)
+        by_class = [
+            f"If the truth is {truth}: " + ", ".join(map("{} costs {}".format, prices[0][1:], own))
+            for truth, *own in prices[1:]
+        ]
         sections = {
             "To score rows": [
                 "Paste a table at A1 of the sheet Data, with its headings in the first row. Its "
@@ -139,7 +144,7 @@ class _Book:
                 "answer, and a note that names the column.",
             ],
             "How it decides": [*deciding, *decision_lines(model)],
-            "Costs": cost_lines(model),
+            "Costs": [*by_class, *sentences],
         }
         target = f" for {model.target}" if model.target else ""
         lines = [(f"A {kind}{target}", "title"), (size_words(model), "words")]

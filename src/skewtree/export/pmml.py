@@ -34,8 +34,6 @@ from skewtree.tree.regions import (
 from skewtree.tree.wording import number, subject_words
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
-#: How many reason codes a scorecard gives unless it is told.
-_REASONS = 4
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _YEARS = np.array(["0001-01-01", "9999-12-31T23:59:59"], "M8[us]").view(np.int64)
 
@@ -93,15 +91,6 @@ def _values(column: Column) -> list[list[Any]]:
     return found
 
 
-def reason_lists(model: FittedModel, lists: ReasonLists | None) -> ReasonLists | None:
-    """The reasons that the file gives: a scorecard's always, and no other model's."""
-    if model.is_scorecard:
-        return lists or ReasonLists(model, _REASONS)
-    if lists is not None:
-        raise SkewtreeError("PMML has reason codes only for scorecards. SQL and Python have them.")
-    return None
-
-
 def adverse_side(model: FittedModel, card: Scorecard) -> int:
     """1 if more points mean more risk, and otherwise -1."""
     return 1 if card.higher_class == risk_position(model) else -1
@@ -113,9 +102,12 @@ def pmml_outputs(model: FittedModel, lists: ReasonLists | None) -> list[str]:
     return unique_names([*output_names(model), *reasons], [*model.schema.names, model.target or ""])
 
 
-def tree_pmml(model: FittedModel, lists: ReasonLists | None = None) -> str:
+def tree_pmml(model: FittedModel, lists: ReasonLists | None) -> str:
+    """A scorecard needs the `lists` of its reasons, and no other model can have them."""
+    if lists is not None and not model.is_scorecard:
+        raise SkewtreeError("PMML has reason codes only for scorecards. SQL and Python have them.")
     require_one_leaf_a_row(model.tree, "PMML")
-    root = _Writer(model, reason_lists(model, lists)).document()
+    root = _Writer(model, lists).document()
     indent(root)
     text = tostring(root, "unicode").replace("\r", "&#13;")  # a parser would make it a new line
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'

@@ -19,7 +19,6 @@ from skewtree.export.pmml import (
     input_type,
     pmml_outputs,
     reason_code,
-    reason_lists,
     tree_pmml,
 )
 from skewtree.export.samples import CheckSample, SampleColumn
@@ -33,7 +32,7 @@ def run_pmml(
     model: FittedModel, sample: CheckSample, table: Table, lists: ReasonLists | None
 ) -> tuple[list[Any], str]:
     """Each row's outputs. A row whose reason codes are wrong gets one more, and so differs."""
-    text, lists = tree_pmml(model, lists), reason_lists(model, lists)
+    text = tree_pmml(model, lists)
     columns = {
         model.schema.names[i]: _given(model.schema.columns[i], cells, table.columns[i])
         for i, cells in sample.cells.items()

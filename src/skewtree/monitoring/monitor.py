@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from skewtree.data.dask_tables import is_frame, is_lazy, only_used
 from skewtree.data.dataset import Dataset
-from skewtree.data.segments import check_period
+from skewtree.data.segments import check_order, check_period
 from skewtree.export.documents import Page
 from skewtree.io.write import write_table
 from skewtree.model.fitted_model import FittedModel
@@ -82,7 +82,7 @@ def monitor(
     data = Dataset(X, y, sample_weight, row_costs, counts=counts)
     if not is_lazy(X):
         data = with_recorded_roles(own, data.aligned())[0]._replace(groups=None, times=None)
-        data._replace(times=by).aligned()
+        check_order(X, "by", by)
         return monitored(own, [tallied(own, data, by, period, n_jobs)], psi_limit)
     names = list(X.columns) if is_frame(X) else []
     if isinstance(by, str) and by not in names:

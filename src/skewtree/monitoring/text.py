@@ -43,7 +43,7 @@ def _periods(names: list[str]) -> str:
 
 def _largest_shift(found: Findings) -> list[str]:
     most = max((each for each in found.signals if each.kind == "shift"), key=lambda s: s.size.max())
-    if not most.size.max() > 0:
+    if not most.size.max() >= 0.0005:
         return ["Nothing in the rows has shifted."]
     at = int(most.size.argmax())
     when = "" if list(found.index) == [WHOLE] else f" in {period_names(found.index)[at]}"

@@ -140,8 +140,9 @@ def _mistakes(model: FittedModel, result: Any) -> Iterator[str]:
     if parts.weight.all():
         passed = held.predicted == let_by if model.costs.actions else held.predicted != flag
         missed, flagged = parts.rate(passed).value[1], parts.rate(held.predicted == flag).value[0]
+        misses = f"decides “{quoted(decisions[let_by])}” for" if model.costs.actions else "misses"
         yield (
-            f"It misses {percent(missed)} of the “{quoted(result.positive)}” rows, and decides "
+            f"It {misses} {percent(missed)} of the “{quoted(result.positive)}” rows, and decides "
             f"“{quoted(decisions[flag])}” for {percent(flagged)} of the others."
         )
 
@@ -151,7 +152,11 @@ def _prices(model: FittedModel) -> str:
         each = "class" if model.costs.kind == "balanced" else "mistake"
         return f"No prices were given, so every {each} counts the same and no figure is money."
     lines = cost_lines(model)
-    listed = f" {' '.join(lines)}" if len(lines) <= _MOST_COSTS else " They are listed below."
+    listed = (
+        f" {' '.join(lines)}"
+        if len(lines) <= _MOST_COSTS and not model.costs.actions
+        else " They are listed below."
+    )
     return f"The policy and its saving rest on the costs that were given.{listed}"
 
 

@@ -10,7 +10,7 @@ from skewtree.evaluation.tradeoff import Tradeoff
 from skewtree.explanation.rules import SAVING_OF_A_RULE, rated_class, rule_footnotes
 from skewtree.explanation.summary import (
     constraint_lines,
-    cost_lines,
+    costs_apart,
     decision_lines,
     edit_lines,
     origin_lines,
@@ -74,7 +74,8 @@ def report_page(
         gains=classified and sections.gains(result),
         segments=sections.segments(result) if result else [],
         risk=None if rated_class(model) is None else quoted(model.risk),
-        costs=cost_lines(model),
+        prices=costs_apart(model)[0],
+        costs=costs_apart(model)[1],
         decision=decision_lines(model),
         constraints=constraint_lines(model),
         roles=role_lines(model),
