@@ -127,7 +127,12 @@ def test_no_rule_is_held_out_right_on_coin_flips():
     alone = tree.report((X[:500], y[:500]), refits=0)
     assert ">Held out<" not in alone and "Only a test table can judge a rule" in alone
     tested = tree.report((X[:500], y[:500]), (X[500:], y[500:]), refits=0)
-    lows = [int(low) for low in re.findall(r"(\d+)–\d+%", page_text(tested))]
+    lows = [
+        float(low)
+        for low in re.findall(
+            r"([\d.]+)% to [\d.]+%", page_text(tested).split("Gains")[0].split("The rules")[1]
+        )
+    ]
     assert len(lows) == 12 and max(lows) <= 51
 
 

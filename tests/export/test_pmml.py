@@ -122,7 +122,7 @@ def test_refusals():
     with pytest.raises(st.SkewtreeError, match="spread over several leaves"):
         grown("fractional", 0)[0].to_pmml()
     with pytest.raises(st.SkewtreeError, match="XML cannot hold"):
-        plain().fit(column(["a\x01", "b"]), [0, 1]).to_pmml()
+        plain().fit(column(["a\x01", "b\x01"]), [0, 1]).to_pmml()
     with pytest.raises(st.SkewtreeError, match="whole microseconds"):
         plain().fit(column(np.array([300, 600], dtype="M8[ns]")), [0, 1]).to_pmml()
     with pytest.raises(st.SkewtreeError, match="only for scorecards"):

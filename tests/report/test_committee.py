@@ -49,8 +49,8 @@ def test_a_scorecard_with_actions():
     assert "A scorecard for “class”" in text and " tree" not in text.split("The policy")[1]
     assert re.search(r"refer if the total is \d+ to \d+", first_page(page))
     assert (
-        "What each action costs truth \\ action approve refer decline bad 5 0.6 0 good 0 0.3 1 approve is"
-        in text
+        "What each action costs truth \\ action approve refer decline "
+        "bad 5 0.6 0 good 0 0.3 1 approve is" in text
     )
     assert "Truth against action" in text and not re.search(r"\bnan\b", text)
     result = st.evaluate(card, *test, against=now, by="housing")

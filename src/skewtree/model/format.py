@@ -137,7 +137,7 @@ class Costs(Part):
 
 
 class Rule(Part):
-    loss: list[list[float]]
+    loss: list[list[Annotated[float, Meta(ge=-1e150, le=1e150)]]]
     flagged: Position | None = None
     threshold: float = 0.0
     account: list[str] = []

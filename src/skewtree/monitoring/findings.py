@@ -146,6 +146,9 @@ class Findings:
         if watched.column.has_levels:
             # Which levels count as rare was chosen by the training rows.
             trained, ordered = trained / (_CHOSEN_SHARES if usual[-3:-1].any() else 1), 0
+            # Fewer new levels than expected is no shift: the training rows themselves have none.
+            lack = (usual[-2] * self._weight - weights[:, -2]).clip(0, weights[:, -3])
+            weights = weights + np.outer(lack, [0] * (len(usual) - 3) + [-1, 1, 0])
             if name in self._unseen:
                 words[-2] += f", such as {listing(self._unseen[name][1][:2])},"
         return self._signal(f"column {quoted(name)}", weights, usual, trained, ordered, words)

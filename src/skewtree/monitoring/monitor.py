@@ -157,7 +157,7 @@ class Monitoring:
     --------
     >>> tree = st.TreeClassifier(max_leaves=4).fit(X[:500], y[:500])
     >>> st.monitor(tree, X[500:], by="housing").table["rows"].to_dict()
-    {'for free': 49, 'own': 358, 'rent': 93}
+    {'for free': 56, 'own': 351, 'rent': 93}
     """
 
     def __init__(self, found: Findings, limit: float, notices: list[str]) -> None:
