@@ -56,6 +56,14 @@ def monotone_steps(kind):
 
 
 @cache
+def monitored_rows():
+    """With weights, periods, missing values and a new level."""
+    X, y = awkward_table(0, 600, 2)
+    tree, X = plain().fit(X, y), X.assign(colour=X["colour"].replace("a", "new"))
+    return st.monitor(tree, X, y, "size", sample_weight=1 + y).table["rows"].sum()
+
+
+@cache
 def leaves_on_dask():
     X, y = awkward_table(0, 1500, 2)
     with pytest.MonkeyPatch.context() as patch:  # the worker is a thread of this process
@@ -95,7 +103,12 @@ def test_dask():
     assert leaves_on_dask() == 6
 
 
+def test_monitoring():
+    assert monitored_rows() == 600
+
+
 def test_these_reach_every_kernel():
+    monitored_rows()
     for name in ESTIMATORS:
         accuracy(name, 2)
     monotone_steps(st.AutoTreeClassifier)
