@@ -31,6 +31,7 @@ bench: .venv/.bench
 	$(BIN)/python -m benchmarks.matrix
 	$(BIN)/python -m benchmarks.auc_and_tuning
 	$(BIN)/python -m benchmarks.views
+	$(BIN)/python -m benchmarks.monitoring
 	$(BIN)/python -m benchmarks.workbench
 
 reproduce: .venv/.base

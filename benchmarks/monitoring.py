@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from protocol import SHARED
 
 import skewtree as st
+from benchmarks.protocol import SHARED
 
 DATA = SHARED / "data"
 TABLES = ("structured/flights.csv.gz", "imbalanced/adult.csv.gz", "imbalanced/german_credit.csv")
