@@ -19,7 +19,7 @@ from skewtree.tree.structure import Tree
 #: For ranking, a leaf must lower the loss by this share of the root's.
 _RANKING_PRICE = 0.0005
 #: For decisions it must lower the cost by the first share, and by the second of its standard error.
-_DECISION_PRICE, _NOISE_PRICE = 0.002, 0.1
+_DECISION_PRICE, _NOISE_PRICE = 0.0015, 0.1
 _MANY_CLASSES = 8
 #: Where tests have prices, a leaf is a bet that a test pays. It must also win so many rows' loss.
 _BET_ROWS = 2.0

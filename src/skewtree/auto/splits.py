@@ -20,7 +20,7 @@ from skewtree.tree.thresholds import DAY, short_decimal
 from skewtree.tree.wording import SHORT_LIST
 
 #: Rounding a threshold may cost this share of the standard error of what it changes.
-_NOISE = 0.5
+_NOISE = 0.25
 #: A cut is sharp if so many real rows that lie nearest to it are all on their right side.
 _SHARP_ROWS = 12
 #: A threshold moves by at most this many bins.

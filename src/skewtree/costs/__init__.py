@@ -49,6 +49,6 @@ def parse_decision(spec: object) -> Decision:
     Examples
     --------
     >>> st.costs.parse_decision("recall:bad,0.9")
-    RecallFloor(label='bad', recall=0.9, on='folds')
+    RecallFloor(label='bad', recall=0.9, on='folds', confidence=0.0)
     """
     return parse(spec, DECISIONS, "decision")

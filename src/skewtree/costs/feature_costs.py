@@ -80,6 +80,7 @@ class TestCosts(PickledByPublicName):
 
     @property
     def exponents(self) -> tuple[Any, ...]:
+        """The exponents to try: the one or several that were given, or else -1."""
         return tuple(
             np.ravel(np.array(-1.0 if self.exponent is None else self.exponent, dtype=object))
         )

@@ -55,8 +55,8 @@ class TaughtClassifier(Classifier, ModelEstimator):
 
     def _work(self, training: TrainingSet, settings: Settings) -> float:
         width = len(training.schema.usable) + 5 * len(training.classes)
-        search = 1e8 * max(1, (settings.max_leaves or 1) / 16)
-        return settings.n_trees * (search + 800 * sample_size(training) * width)
+        search = 3e7 * max(1, (settings.max_leaves or 1) / 16)
+        return settings.n_trees * (search + 250 * sample_size(training) * width)
 
     def _resized(self, model: Model, **size: int) -> Self:
         other = copy.copy(self)
