@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,8 @@ class OptBinning(TwoClassPeer):
         text = [name for name in X if X[name].dtype.kind not in "ifb"]
         binning = BinningProcess(list(X), categorical_variables=text)
         self._model = Scorecard(binning, LogisticRegression(class_weight="balanced"))
-        self._model.fit(X.astype(dict.fromkeys(text, object)), y)
+        with warnings.catch_warnings(action="ignore"):
+            self._model.fit(X.astype(dict.fromkeys(text, object)), y)
         self.size = (
             len(self._model.table().query("Bin.astype('str') not in ['Special', 'Missing']"))
             - X.shape[1]

@@ -35,8 +35,9 @@ _RANKING_ENTROPY, _DECISION_ENTROPY, _ENTROPY_WITH_TESTS = 0.85, 0.3, 0.1
 #: As shares of a leaf's price: that of listing a level, and the most that rounding a cut may cost.
 _LEVEL_PRICE, ROUNDING_PRICE = 0.25, 0.5
 
-#: The share of the cost that a teacher saves where nothing limits its decisions, as a rule.
-_USUAL_SAVING = 0.5
+#: Under a limit, a leaf's price is a share of this much of what the teacher saves, and at most so
+#: many times its usual price.
+_OF_THE_SAVING, _MOST_DEARER = 2 / 3, 2
 
 
 class Teaching(NamedTuple):
@@ -104,18 +105,17 @@ def taught(
 def price_of_a_leaf(teaching: Teaching, training: TrainingSet, settings: Settings) -> float:
     has_tests = training.feature_costs is not None
     price = leaf_price(teaching.sample, teaching.effect, seeks_decisions(settings), has_tests)
-    if has_tests or not seeks_decisions(settings) or not _is_limited(training, settings):
-        return price
-    # A tight limit leaves few rows to decide about, so even the teacher saves little.
-    joint, regret = _under_limits(teaching, training, settings)
-    by_row = joint @ regret
-    saving = 1 - by_row.min(axis=1).sum() / max(by_row.sum(axis=0).min(), 1e-300)
-    return price * float(np.clip(saving / _USUAL_SAVING, 0.01, 1))
-
-
-def _is_limited(training: TrainingSet, settings: Settings) -> bool:
     plan = plan_for(training, settings)
-    return plan is not None and plan.is_limited
+    if has_tests or not seeks_decisions(settings) or plan is None or not plan.is_limited:
+        return price
+    # Under a tight limit even the teacher saves little, and a leaf must add its share of that. The
+    # search counts in shares of a constant's cost with the limits priced in.
+    joint, regret = _under_limits(teaching, training, settings)
+    priced, real = joint @ regret, joint @ plan.regret
+    constant = priced.sum(axis=0).argmin()
+    saving = (real[:, constant] - real[np.arange(len(real)), priced.argmin(axis=1)]).sum()
+    at_stake = saving * _OF_THE_SAVING / max(priced[:, constant].sum(), 1e-300)
+    return price * float(np.clip(at_stake, 0.01, _MOST_DEARER))
 
 
 def _under_limits(

@@ -15,7 +15,7 @@ _OTHER_MISTAKES = 1e-3
 
 #: A tree is coarser than its teacher. It fills a capacity at the price where the teacher would use
 #: this many times as much.
-_LEEWAY = 1.5
+_LEEWAY = 1.2
 
 
 class Plan(NamedTuple):
