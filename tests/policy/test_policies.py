@@ -194,3 +194,11 @@ def test_a_small_noisy_table_uses_its_budget(share):
     flagged = st.AutoTreeClassifier(decision=f"budget:bad,{share}").fit(X, y).predict(X) == "bad"
     assert 0.9 * share <= flagged.mean() <= share
     assert (y[flagged] == "bad").mean() > 0.6
+
+
+def test_a_tree_that_only_fills_its_budget_has_every_size():
+    X, y = credit()
+    tree = st.AutoTreeClassifier(decision="budget:bad,0.01").fit(X[["duration", "age"]], y)
+    sizes = tree.tradeoff()
+    assert sizes["leaves"].iloc[0] == 1 < tree.get_n_leaves()
+    assert sizes["held_out_cost"].notna().all()

@@ -13,6 +13,9 @@ from skewtree.growth.settings import Settings
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import DecisionRule, Tree
 
+#: In place of a size: the root, with only the splits that fill a capacity.
+ONLY_FILLED = 0
+
 
 class Sizes(NamedTuple):
     """The best model of each size. Each is finished when it is asked for."""
@@ -49,7 +52,7 @@ def fit_of_sizes(
             if (turn := next(turns)) == len(by_fold):
                 by_fold.append(search(part))
             fold = by_fold[turn]
-            within = max(each for each in fold.sizes if each <= size)
+            within = max(each for each in fold.sizes if each <= max(size, 1))
             return fold.provisional(fold.chosen if size == found.chosen else within)
 
         if isinstance(decision, FittedDecision) and not isinstance(decision, AlertBudget):

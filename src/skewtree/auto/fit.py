@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skewtree.auto.every_size import Sizes, fit_of_sizes
+from skewtree.auto.every_size import ONLY_FILLED, Sizes, fit_of_sizes
 from skewtree.auto.exact_rules import exact_rule
 from skewtree.auto.finish import CountedTree, Finisher
 from skewtree.auto.policies import real_evidence, under_plan
@@ -63,6 +63,11 @@ def _sizes(
 ) -> Sizes:
     training, settings, counted = finisher.training, finisher.settings, cache(counted)
     merge, plan = settings.goal == "decisions", plan_for(training, settings)
+    if chosen == 1 and teaching and plan and plan.is_limited:
+        chosen = ONLY_FILLED
+
+    def provisional(size: int) -> Tree:
+        return finisher.provisional(counted(max(size, 1)))
 
     @cache
     def evidence() -> Evidence:
@@ -72,8 +77,8 @@ def _sizes(
         if plan is None:
             tree = finisher.decided(counted(size), rule, merge)
             return tree, rule or settings.decision.rule(training.costs)
-        tree = finisher.provisional(counted(size))
-        if size == 1 and (chosen > 1 or teaching is None):  # which must stay a single leaf
+        tree = provisional(size)
+        if size == 1:  # which must stay a single leaf
             tree = with_decisions(tree, plan, training)[0]
             return tree, rule_of(tree, plan, training)
         return under_plan(tree, plan, evidence(), recount, training, settings, merge)
@@ -81,9 +86,7 @@ def _sizes(
     def recount(*shape: Any) -> Tree:
         return finisher.provisional(finisher.counted(*shape))
 
-    return Sizes(
-        sizes, chosen, reason, lambda size: finisher.provisional(counted(size)), decided, teaching
-    )
+    return Sizes(sizes, chosen, reason, provisional, decided, teaching)
 
 
 def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress: Shown) -> Sizes:

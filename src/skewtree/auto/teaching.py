@@ -38,6 +38,8 @@ _LEVEL_PRICE, ROUNDING_PRICE = 0.25, 0.5
 #: Under a limit, a leaf's price is a share of this much of what the teacher saves, and at most so
 #: many times its usual price.
 _OF_THE_SAVING, _MOST_DEARER = 2 / 3, 2
+#: Nor is it worth shaving off fewer rows than this share of the limit, or than so many.
+_LEAST_OF_A_LIMIT, _FEW_ROWS = 0.25, 20
 
 
 class Teaching(NamedTuple):
@@ -158,6 +160,9 @@ def graph_for(
         settings.min_samples_leaf,
         level_price=_LEVEL_PRICE * price,
     )
+    if (plan := plan_for(training, settings)) and plan.is_limited:
+        few = min(int(plan.capacity.min() * len(sample.labels) * _LEAST_OF_A_LIMIT), _FEW_ROWS)
+        limits = limits._replace(rows=max(limits.rows, few))
     if folds and folds.dependence:
         least = max(limits.rows, round(_LEAST_INDEPENDENT * (folds.effect - 1)))
         limits = limits._replace(rows=least, dependence=folds.dependence)
