@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from skewtree.estimators.model import Model, load
     from skewtree.estimators.trees import TreeClassifier, TreeRegressor
     from skewtree.evaluation.evaluate import evaluate
+    from skewtree.evaluation.parts import split_cases, split_rows
     from skewtree.evaluation.results import Evaluation
-    from skewtree.evaluation.splitters import split_rows
     from skewtree.evaluation.tune import Tuning, tune
     from skewtree.evaluation.validate import cross_validate
     from skewtree.inspection import Inspection, inspect_table
@@ -54,6 +54,7 @@ __all__ = [
     "presets",
     "pruning",
     "read_table",
+    "split_cases",
     "split_rows",
     "tune",
     "write_table",
@@ -64,7 +65,8 @@ _HOMES = {
     "DataNotice": "runtime.errors",
     "Editor": "editing.editor",
     "Guide": "editing.guide",
-    "split_rows": "evaluation.splitters",
+    "split_cases": "evaluation.parts",
+    "split_rows": "evaluation.parts",
     "Model": "estimators.model",
     "SkewtreeError": "runtime.errors",
     "TreeClassifier": "estimators.trees",

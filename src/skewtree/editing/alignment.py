@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from skewtree.data.dataset import Dataset
-from skewtree.data.schema import Schema, spelling
+from skewtree.data.schema import Column, Schema, spelling
 from skewtree.data.sources import open_source
 from skewtree.data.table import Table, blank
 from skewtree.estimators.model import Model
@@ -18,7 +18,7 @@ from skewtree.fitting.prepare import Prepared
 from skewtree.fitting.refit import estimator_of
 from skewtree.methods import METHODS
 from skewtree.model.recorded_columns import own_columns
-from skewtree.runtime.errors import SkewtreeError, listing
+from skewtree.runtime.errors import SkewtreeError, listing, notify
 from skewtree.runtime.threads import Threads
 from skewtree.search.binning import bin_table
 
@@ -33,6 +33,19 @@ def fitted_for_editing(tree: Any, data: Dataset) -> Any:
         )
     is_fitted = isinstance(tree, Model) or hasattr(tree, "model_")
     return tree if is_fitted else clone(tree).fit(*data[:2], **data.roles)
+
+
+def within_table(model: Model, X: Any) -> Model:
+    """The model, ignoring the columns that the table lacks and that its tree never asks about."""
+    names, schema = open_source(X).names, model.schema
+    if names is None or not schema.named:
+        return model
+    idle = {schema.names[i] for i in schema.usable if i not in model.tree.used_columns}
+    if not (absent := sorted(idle.difference(names))):
+        return model
+    notify(f"The table lacks {listing(absent)}, which the tree does not use. Nor can its edits.")
+    columns = (Column(c.name, "ignore") if c.name in absent else c for c in schema.columns)
+    return dataclasses.replace(model, schema=Schema(tuple(columns), True), other_sizes=())
 
 
 def prepared_for(model: Model, data: Dataset, threads: Threads) -> Prepared:

@@ -12,14 +12,14 @@ import pandas as pd
 
 from skewtree.costs.matrix import class_position
 from skewtree.data.dataset import Dataset, RowRoles
-from skewtree.editing.alignment import fitted_for_editing, prepared_for
+from skewtree.editing.alignment import fitted_for_editing, prepared_for, within_table
 from skewtree.editing.automatic import AutomaticGrowth
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.candidates import Proposer
 from skewtree.editing.cost_meter import CostMeter
 from skewtree.editing.distribution import distribution
 from skewtree.editing.guide import Guide, Question
-from skewtree.editing.outline import Mark, Outline, Path, is_within
+from skewtree.editing.outline import Mark, Outline, Path, is_within, paths_of
 from skewtree.editing.rebuild import Builder
 from skewtree.editing.user_splits import usable_column
 from skewtree.estimators.model import Model
@@ -89,7 +89,7 @@ class Editor:
         self.n_jobs = n_jobs
         data = Dataset(X, y, sample_weight, row_costs, groups, times, counts).aligned()
         tree = fitted_for_editing(tree, data)
-        model = tree if isinstance(tree, Model) else tree.model_
+        model = within_table(tree if isinstance(tree, Model) else tree.model_, X)
         data = with_recorded_roles(model, data)[0]
         if lacking := [
             r for r in ("groups", "times") if r in model.recipe.roles.given.keys() - data.roles
@@ -396,7 +396,7 @@ class Editor:
         paths = [self._path(other) for other in others]
         edited = self._built(Outline.of(self.model).cut([self._path(node), *paths]), paths)
         arguments = {"regrow": others} if others else {}
-        words = f"Made node {node} a leaf{_regrown(others)}."
+        words = f"Made node {node} a leaf{_regrown(others)}.{_erased(self.model, edited)}"
         return self._advance(self._recorded(edited, "collapse", node, words, arguments))
 
     def regrow(self, node: int, max_leaves: int | None = None) -> Model:
@@ -422,9 +422,13 @@ class Editor:
         """
         path, budget = self._path(node), limit({"max_leaves": max_leaves}, "max_leaves", 1)
         edited = self._built(Outline.of(self.model).cut([path]), [path], budget)
-        words = f"Regrew below node {node}" + f", up to {budget} leaves in all" * bool(budget)
+        words = f"Regrew below node {node}"
+        if budget:
+            elsewhere = self.model.get_n_leaves() - len(Outline.of(self.model).leaves([path]))
+            words += f", into at most {counted(max(budget - elsewhere, 1), 'leaf', 'leaves')}"
         arguments = {"max_leaves": budget} if budget else {}
-        return self._advance(self._recorded(edited, "regrow", node, f"{words}.", arguments))
+        words += f".{_erased(self.model, edited)}"
+        return self._advance(self._recorded(edited, "regrow", node, words, arguments))
 
     def lock(self, node: int) -> Model:
         """Keep a node's split or decision, and the splits that lead to it, until it is unlocked.
@@ -643,7 +647,7 @@ class Editor:
 
         def record(edited: Model, branches: str, arguments: dict[str, Any]) -> Model:
             others = _regrown([] if isinstance(regrow, bool) else regrow)
-            words = f"Split node {node} {branches}{others}."
+            words = f"Split node {node} {branches}{others}.{_erased(before, edited)}"
             return self._recorded(edited, "split", node, words, arguments)
 
         return Proposer(self._builder, before, int(node), regrow, self.n_jobs, record)
@@ -676,6 +680,17 @@ def _are_smoothed(tree: Tree, grower: Grower) -> bool:
     for node, parent in enumerate(tree.parent[1:].tolist(), 1):
         low[node], high[node] = min(low[node], low[parent]), max(high[node], high[parent])
     return bool(np.allclose(values.clip(low, high), values))
+
+
+def _erased(before: Model, after: Model) -> str:
+    """A sentence on the decisions set by hand that an edit did away with, or nothing."""
+    old, new = paths_of(before.tree), paths_of(after.tree)
+    kept = {new[leaf] for leaf in after.overridden}
+    lost = sorted(leaf for leaf in before.overridden if old[leaf] not in kept)
+    if not lost or len(after.overridden) >= len(before.overridden):
+        return ""
+    leaves = f"leaves {listing(lost)}" if lost[1:] else f"leaf {lost[0]}"
+    return f" That removed the decision set for {leaves}."
 
 
 def _regrown(others: Sequence[int]) -> str:

@@ -1,4 +1,4 @@
-"""The ways to hold rows out: cross-validation schemes, and a single split."""
+"""The ways to hold rows out: cross-validation schemes."""
 
 import dataclasses
 import warnings
@@ -8,14 +8,11 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from sklearn import model_selection as sk
 
-from skewtree.data.conversion import as_levels
-from skewtree.data.sources import open_vector
 from skewtree.runtime.arrays import Array, Flags, Integers
 from skewtree.runtime.errors import SkewtreeError, counted, listing, notify
-from skewtree.runtime.options import Strategy, amount, parse, seed
+from skewtree.runtime.options import Strategy, parse
 from skewtree.training.folds import Fold, Selection, case_folds, held_out_cases, time_folds
 
 MOST_FITS = 20_000
@@ -276,58 +273,3 @@ def make_splits(scheme: Scheme, rows: SplittableRows, seed: int, quiet: bool = F
             "still tested, but the figures for those classes are rough."
         )
     return folds
-
-
-class Parts(NamedTuple):
-    """Positions of rows, ascending."""
-
-    training: Integers
-    held_out: Integers
-    test: Integers
-
-
-def split_rows(y: Any, held_out: float = 0.25, test: float = 0.0, random_state: Any = 0) -> Parts:
-    """Split rows at random into training, held-out and test parts, stratified by class.
-
-    Every class keeps at least one row for training.
-
-    Parameters
-    ----------
-    y : one label or number per row
-        A numeric target is stratified by its quantiles. Rows without a target are in no part.
-    held_out : float, default=0.25
-        The share of rows for judging trees while you work on them.
-    test : float, default=0
-        The share of rows for a final test.
-    random_state : int, RandomState or None, default=0
-
-    Returns
-    -------
-    training, held_out, test : ndarray
-        Row positions in ascending order, as a named tuple.
-
-    Examples
-    --------
-    >>> training, held_out, test = st.split_rows(y, held_out=0.2, test=0.1)
-    >>> len(training), len(held_out), len(test)
-    (700, 200, 100)
-    """
-    given = {"held_out": held_out, "test": test}
-    shares = [amount(given, name) for name in given]
-    if sum(shares) >= 1:
-        raise SkewtreeError("held_out and test are shares, and must leave some rows for training.")
-    raw = as_levels(open_vector(y, "y"))
-    random = np.random.default_rng(seed(random_state))
-    rows = random.permutation(np.flatnonzero(raw.values >= 0))
-    strata = raw.values[rows]
-    if len(raw.levels) > 50 and not any(isinstance(level, str) for level in raw.levels):
-        strata = pd.qcut(np.array(raw.levels)[strata], 10, labels=False, duplicates="drop")
-    rows = rows[np.argsort(strata, kind="stable")]
-    sizes = np.bincount(strata)
-    # Each row's place within its class, from 0 to 1. The last is always for training.
-    places = (np.arange(len(rows)) - (sizes.cumsum() - sizes).repeat(sizes) + 0.5) / sizes.repeat(
-        sizes
-    )
-    part = np.searchsorted([shares[1], sum(shares)], places, side="right")
-    part[sizes.cumsum()[sizes > 0] - 1] = 2
-    return Parts(*(np.sort(rows[part == number]) for number in (2, 1, 0)))

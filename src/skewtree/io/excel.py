@@ -32,6 +32,20 @@ def is_workbook(stream: IO[bytes]) -> bool:
     return first_bytes(stream, 4) in (_ZIP, _OLE)
 
 
+def sheet_names(stream: IO[bytes]) -> list[str]:
+    """Those of the worksheets that a spreadsheet program shows."""
+    with _damage_reported():
+        return _visible(CalamineWorkbook.from_filelike(stream))
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    return [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+
+
 def workbook_grids(stream: IO[bytes], options: ReadOptions) -> list[Grid]:
     """The sheets that were asked for, or else the only one that holds a table."""
     with _damage_reported():
@@ -42,11 +56,7 @@ def workbook_grids(stream: IO[bytes], options: ReadOptions) -> list[Grid]:
     if options.sheet:
         names = [_sheet_name(sheet, book.sheet_names) for sheet in options.sheet]
         return [_grid(book, name, options) for name in dict.fromkeys(names)]
-    grids = {
-        sheet.name: _grid(book, sheet.name, options)
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-    }
+    grids = {name: _grid(book, name, options) for name in _visible(book)}
     filled = [name for name, grid in grids.items() if any(map(any, grid.top))]
     tables = [name for name in filled if looks_like_table(grids[name].top)] or filled
     if not tables:

@@ -3,25 +3,25 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta
 
 from skewtree.export.dialects import DIALECTS
+from skewtree.parameters import PARAMETERS
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench import recipes, results
 from skewtree.workbench.open_tree import OpenTree, Stated
-from skewtree.workbench.page_state import (
+from skewtree.workbench.page_state import job_view, levels_of, project_view
+from skewtree.workbench.project import Project
+from skewtree.workbench.projects import Projects
+from skewtree.workbench.records import MethodChoice, Mode
+from skewtree.workbench.setups import OF_THE_TARGET
+from skewtree.workbench.tree_state import (
     candidate_view,
     distribution_view,
-    job_view,
-    levels_of,
     preview_view,
-    project_view,
     rows_view,
     tree_view,
 )
-from skewtree.workbench.projects import Project, Projects
-from skewtree.workbench.records import MethodChoice, Setup
 
 Count = Annotated[int, Meta(ge=0, le=2**31)]
 #: Actions by name. A change is saved, and returns the whole state. A question returns only its own
@@ -72,7 +72,8 @@ def offers(projects: Projects) -> dict[str, Any]:
     ]
     settings = {
         name: {field: getattr(each, field) for field in ("label", "hint", "values", "closed")}
-        for name, each in recipes.SETTINGS.items()
+        for name, each in PARAMETERS.items()
+        if each.label
     }
     dialects = [(name, dialect.title) for name, dialect in DIALECTS.items()]
     return {
@@ -99,10 +100,14 @@ def forget(projects: Projects, key: str) -> None:
 
 
 @_change
-def set_up(projects: Projects, key: str, changes: dict[str, Any]) -> None:
-    """Only what changed is sent, so that one tab does not undo another's settings."""
+def set_up(
+    projects: Projects, key: str, changes: dict[str, Any], target: str | None = None
+) -> None:
+    """`changes` is a merge patch, and `target` is the one that the page shows."""
     project = _project_as_seen(projects, key)
-    project.set_up(msgspec.convert(msgspec.to_builtins(project.saved.setup) | changes, Setup))
+    if target not in (None, project.setup.target) and changes.keys() & OF_THE_TARGET:
+        raise Stale("Another target was chosen in another tab. This is how it stands now.")
+    project.set_up(changes)
 
 
 @_question
@@ -111,14 +116,29 @@ def levels(projects: Projects, column: str) -> list[str]:
 
 
 @_change
-def set_method(projects: Projects, key: str, method: MethodChoice) -> None:
-    _project_as_seen(projects, key).saved.method = method
+def set_method(projects: Projects, key: str, mode: Mode, changes: dict[str, Any]) -> None:
+    _project_as_seen(projects, key).set_method(mode, changes)
 
 
 @_change
 def fit(projects: Projects, key: str, method: MethodChoice) -> None:
-    set_method(projects, key, method)
-    projects.opened().fit()
+    """`method` is the one that the page shows, whatever another tab has chosen since."""
+    project = _project_as_seen(projects, key)
+    project.set_method(method.mode, {})
+    project.saved.method = method
+    project.fit()
+
+
+@_change
+def measure_sizes(projects: Projects, revision: str) -> None:
+    tree_as_seen(projects, revision)
+    projects.opened().measure_sizes()
+
+
+@_change
+def resize(projects: Projects, revision: str, leaves: Count) -> None:
+    tree_as_seen(projects, revision)
+    projects.opened().resize(leaves)
 
 
 @_question
@@ -194,4 +214,4 @@ def final_test(projects: Projects, revision: str) -> None:
     tree, tested = tree_as_seen(projects, revision), projects.opened().saved.tested
     if not (tree.table and tree.table.has("test")):
         raise SkewtreeError("No final test part was set aside for this tree.")
-    tested += [tree.digest] * (tree.digest not in tested)
+    tested += [tree.test_entry] * (tree.test_entry not in tested)

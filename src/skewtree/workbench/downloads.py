@@ -1,37 +1,33 @@
 """The files that the page offers."""
 
+import dataclasses
 import io
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-import skewtree
-from skewtree.data.changes import one_notice_of_changes
-from skewtree.io.read import column_names, read_chunks
+from skewtree.export.png import svg_as_png
 from skewtree.io.write import write_csv
 from skewtree.model.file import model_json
 from skewtree.runtime.errors import SkewtreeError, noting
-from skewtree.workbench.open_tree import OpenTree
-from skewtree.workbench.page_state import cells
-from skewtree.workbench.projects import Project
-from skewtree.workbench.recipes import script
-from skewtree.workbench.records import ReadSettings
-
-_SHOWN_ROWS = 8
+from skewtree.workbench.caveats import caveat, is_tested
+from skewtree.workbench.project import Project
+from skewtree.workbench.script import script
 
 
 def download(project: Project, name: str, options: Mapping[str, str]) -> bytes:
-    tree = project.shown()
-    model = tree.model
+    model = project.shown().model
     makers: dict[str, Callable[[], str | bytes]] = {
         "model.json": lambda: model_json(model),
         "rules.csv": lambda: _csv(model.rules()),
         "report.html": lambda: _report(project),
+        "tree.txt": model.describe,
         "tree.svg": lambda: model.to_svg(max_leaves=None),
+        "tree.png": lambda: svg_as_png(model.to_svg(max_leaves=None)),
         "score.sql": lambda: model.to_sql(
-            options.get("table") or "data", options.get("dialect", "sqlite")
+            options.get("table") or "data",
+            options.get("dialect", "sqlite"),
+            prefix=options.get("prefix", ""),
         ),
         "score.py": model.to_python,
         "model.onnx": model.to_onnx,
@@ -52,51 +48,20 @@ def _csv(frame: pd.DataFrame) -> str:
 
 def _script(project: Project) -> str:
     tree = project.shown()
-    if not (tree.table and tree.attempt.editable):
+    if not (tree.table and tree.is_counted):
         raise SkewtreeError("This is a saved model, so there is nothing to rebuild.")
-    return script(tree.attempt, tree.table)
+    return script(tree.attempt, tree.model, tree.table)
 
 
 def _report(project: Project) -> str:
-    """The report, on the final test part once that has been used, or else the held-out part.
-
-    A saved model gets neither, since it may have been fitted on any row.
-    """
-    tree = project.shown()
-    if not (tree.table and tree.attempt.method):
-        return tree.model.report()
-    part = "test" if tree.digest in project.saved.tested else "held_out"
-    test = tuple(tree.table.rows(part)) if tree.table.has(part) else None
-    return tree.model.report(tuple(tree.table.rows("training")), test)
-
-
-def score(tree: OpenTree, path: Path, reading: ReadSettings, out: Path) -> dict[str, Any]:
-    """Write the model's predictions followed by the file's own columns, and summarise them.
-
-    A model of format 1 does not record its words for missing, so its table's options are given.
-    """
-    model, trained, options = tree.model, tree.attempt.setup.reading, reading.given()
-    options |= {"na": trained.na + reading.na, "not_na": trained.not_na + reading.not_na}
-    options["spellings"] = reading.spellings or trained.spellings
-    schema, notices = model.schema, list[str]()
-    view: dict[str, Any] = {"name": path.name, "n_rows": 0, "notices": notices}
-    decisions: list[pd.Series] = []
-
-    def scored() -> Iterator[pd.DataFrame]:
-        names = column_names(path, schema, **options)
-        used = model.tree.used_columns if schema.named else range(len(schema.columns))
-        for features, kept in read_chunks(path, schema, used, names, **options):
-            predictions = model.predict_frame(features)
-            apart = {name: f"{name} (in the file)" for name in predictions.columns}
-            frame = predictions.join(kept.rename(columns=apart))
-            view["n_rows"] += len(frame)
-            view.setdefault("head", cells(frame.head(_SHOWN_ROWS).round(4)))
-            decisions.append(
-                predictions["prediction"][: None if len(model.classes) else 0].value_counts()
-            )
-            yield frame
-
-    with noting(notices), one_notice_of_changes():
-        skewtree.write_table(scored(), out)
-    totals = pd.concat(decisions).groupby(level=0).sum()
-    return view | {"decisions": [[str(label), int(n)] for label, n in totals.items()]}
+    """The report, on the final test part once that has been used, or else the held-out part."""
+    tree, saved = project.shown(), project.saved
+    model, table = tree.model, tree.table
+    if not (table and table.has("training")):
+        return model.report()
+    train = tuple(tree.rows("training")) if tree.is_counted else None
+    part = "test" if is_tested(saved, tree) and table.has("test") else "held_out"
+    if not table.has(part):
+        return model.report(train)
+    model = dataclasses.replace(model, notices=(caveat(saved, tree, part), *model.notices))
+    return model.report(train, tuple(tree.rows(part)))

@@ -7,12 +7,17 @@ from typing import Any
 import msgspec
 
 import skewtree
+from skewtree.data.dataset import Dataset
 from skewtree.editing.candidate import Candidate
+from skewtree.editing.cost_meter import CostMeter
+from skewtree.editing.editor import Cost
 from skewtree.editing.guide import Question
+from skewtree.editing.outline import Path, paths_of
 from skewtree.estimators.model import Model
 from skewtree.runtime.errors import SkewtreeError, noting
+from skewtree.workbench.problems import renumbered
 from skewtree.workbench.project_table import ProjectTable
-from skewtree.workbench.records import Attempt
+from skewtree.workbench.records import Attempt, Steps
 
 MOST_LEAVES = 5000
 _REMEMBERED = 64
@@ -38,38 +43,77 @@ class OpenTree:
                 f"The tree has {first.get_n_leaves():,} leaves, and the workbench shows up to "
                 f"{MOST_LEAVES:,}. Limit its leaves or its depth."
             )
-        self.attempt, self.table, self._first = attempt, table, first
-        self.notices = list(first.notices)
+        self.attempt, self.table, self.fitted, self.first = attempt, table, fitted, first
+        rows = table.parts["training"].positions if table and attempt.method else None
+        self.notices = [renumbered(notice, rows) for notice in first.notices]
         self._editor: skewtree.Editor | None = None
         self.guide: skewtree.Guide | None = None
         self._candidates: OrderedDict[tuple[Model, int, bytes], Candidate] = OrderedDict()
-        if table and attempt.editable:
-            with noting(self.notices):
-                self._take_up(fitted, table)
+        #: The node of each edit, which later edits may have given another number.
+        self.edited: list[Path] = []
+        #: With the tree and with the best constant. None unless it `is_counted`.
+        self.cost: Cost | None = None
+        self.constant_cost: Cost | None = None
+        with noting(self.notices):
+            if table and attempt.editable:
+                self._take_up(table)
+            elif table and attempt.method:
+                self._measure(table)
 
-    def _take_up(self, fitted: Any, table: ProjectTable) -> None:
+    def _take_up(self, table: ProjectTable) -> None:
         attempt = self.attempt
-        held_out = tuple(table.rows("held_out")) if table.has("held_out") else None
-        self._editor = skewtree.Editor(fitted, *table.rows("training"), held_out=held_out)
-        self._editor.replay(attempt.edits)
+        held_out = tuple(self.rows("held_out")) if table.has("held_out") else None
+        self._editor = skewtree.Editor(self.fitted, *self.rows("training"), held_out=held_out)
+        for edit in attempt.edits:
+            self.edited.append(paths_of(self.model.tree)[edit.node])
+            self._editor.replay([edit])
         for _ in attempt.edits[attempt.n_done :]:
             self._editor.undo()
-        if attempt.steps is not None and attempt.method and attempt.method.guiding:
-            options = msgspec.structs.asdict(attempt.method.guiding)
-            self.guide = skewtree.Guide(self._editor, **options, steps=attempt.steps)
+        if attempt.steps is not None:
+            self.guide = self._guide(attempt.steps)
             if not self.guide.question:
                 self.notices.append("Growth found no place to pause, so the tree is finished.")
+        self.constant_cost = self._editor.constant_cost()
         self._note()
+
+    def _measure(self, table: ProjectTable) -> None:
+        """The costs of a model that has no editor."""
+        parts = [part for part in Cost._fields if table.has(part)]
+        meters = [CostMeter.of_rows(self.model, self.rows(part)) for part in parts]
+        lacking = [None] * (len(Cost._fields) - len(parts))
+        self.cost = Cost._make([*(each.cost(self.model, None) for each in meters), *lacking])
+        self.constant_cost = Cost._make([*(each.constant_cost() for each in meters), *lacking])
+        self.attempt.held_out_cost = self.cost.held_out
+
+    def _guide(self, steps: Steps) -> "skewtree.Guide":
+        assert self.attempt.method and self.attempt.method.guiding
+        options = msgspec.structs.asdict(self.attempt.method.guiding)
+        return skewtree.Guide(self.editor, **options, steps=steps)
+
+    def rows(self, part: str) -> Dataset:
+        """A part of the table, with the roles that this model can use."""
+        assert self.table is not None
+        rows = self.table.rows(part)
+        return rows._replace(row_costs=None) if self.first.is_regression else rows
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether its counts are those of the table's training part."""
+        return self.cost is not None
 
     @property
     def editor(self) -> "skewtree.Editor":
         if self._editor is None:
-            raise SkewtreeError("This is a saved model. To change it, edit it on a table.")
+            raise SkewtreeError(
+                "A rule set cannot be edited."
+                if self.first.is_rule_set
+                else "This is a saved model. To change it, edit it on a table."
+            )
         return self._editor
 
     @property
     def model(self) -> Model:
-        return self._editor.model if self._editor else self._first
+        return self._editor.model if self._editor else self.first
 
     @property
     def question(self) -> Question | None:
@@ -81,6 +125,17 @@ class OpenTree:
         tree = self.model.tree
         content = msgspec.json.encode(tree.splits) + tree.labels.tobytes() + tree.values.tobytes()
         return hashlib.sha256(content).hexdigest()[:16]
+
+    @property
+    def test_entry(self) -> str:
+        """What `Saved.tested` holds once this tree has been put to its final test."""
+        return self.digest + self.attempt.test_rows
+
+    @property
+    def can_undo(self) -> bool:
+        if self.guide:
+            return any(asked for _, asked, _ in self.guide.steps)
+        return self.attempt.n_done > 0 or self.attempt.last_steps is not None
 
     @property
     def revision(self) -> str:
@@ -124,7 +179,7 @@ class OpenTree:
         return question
 
     def edit(self, action: str, node: int | None, arguments: dict[str, Any]) -> None:
-        question = self._asked_at(node)
+        question, before, n_done = self._asked_at(node), self.model, self.attempt.n_done
         chosen: Any = None
         if action == "split" and node is not None:
             chosen = self.candidate(node, msgspec.convert(arguments, Stated))
@@ -132,6 +187,10 @@ class OpenTree:
             self._answer(self.guide, action, chosen)
         elif chosen:
             self.editor.apply(chosen)
+        elif action == "undo" and (steps := self._steps_just_ended()) is not None:
+            self.guide, self.attempt.last_steps = self._guide(steps), None
+            if not self.guide.question:  # it ended with an answer, and not with "Finish"
+                self.guide.back()
         elif action in ("undo", "redo"):
             getattr(self.editor, action)()
         elif action in ("collapse", "lock", "unlock"):
@@ -142,8 +201,16 @@ class OpenTree:
             self.editor.override(node, arguments.get("decision"))
         else:
             raise SkewtreeError(f"There is no edit called {action!r}.")
+        if action != "redo" and len(self.editor.edits) > n_done:
+            self.edited[n_done:] = [paths_of(before.tree)[self.editor.edits[-1].node]]
         self._candidates.clear()
         self._note()
+
+    def _steps_just_ended(self) -> Steps | None:
+        """Those of the guided growth, if it has ended and no later edit stands."""
+        steps = self.attempt.last_steps
+        is_last = steps is not None and sum(edited for *_, edited in steps) == self.attempt.n_done
+        return steps if is_last else None
 
     def _answer(self, guide: "skewtree.Guide", action: str, chosen: Candidate | None) -> None:
         answers = {"split": chosen, "accept": None, "collapse": "leaf", "finish": "finish"}
@@ -151,6 +218,7 @@ class OpenTree:
             guide.back()
         elif action in answers:
             guide.answer(answers[action])
+            self.attempt.last_steps = None if guide.question else guide.steps
         else:
             raise SkewtreeError("Finish the guided growth first.")
 

@@ -1,19 +1,21 @@
-"""A setup and a method as an estimator, and as the Python that makes the same tree."""
+"""A setup and a method as an estimator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 import skewtree
-from skewtree.data.schema import spelling
 from skewtree.methods import METHODS
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.errors import SkewtreeError, listing
 from skewtree.workbench.project_table import ProjectTable
-from skewtree.workbench.records import Attempt, MethodChoice
+from skewtree.workbench.records import Guiding, MethodChoice, Mode, Setup
 
-#: The methods that the page offers, and the parameters that it may set.
-OFFERED = {name: method for name, method in METHODS.items() if method.kind == "tree"}
-SETTINGS = {name: parameter for name, parameter in PARAMETERS.items() if parameter.label}
+#: The methods that the page offers, and the parameters that it may set for one fit.
+OFFERED = {name: each for name, each in METHODS.items() if each.kind in ("tree", "rules")}
+SETTINGS = [n for n, each in PARAMETERS.items() if each.label and n not in Setup.__struct_fields__]
+_FIRST_GRID = {"max_leaves": [4, 8, 16], "min_samples_leaf": [5, 20]}
 
 
 def maker(name: str) -> Callable[..., Any]:
@@ -23,92 +25,71 @@ def maker(name: str) -> Callable[..., Any]:
 
 
 def defaults(name: str) -> dict[str, Any]:
-    """The parameters that a method has, with its own values."""
+    """The settings that a method has, with its own values."""
     own = maker(name)(**{"test_costs": {}} if name == "cc45" else {}).get_params()
     return {key: own[key] for key in SETTINGS if key in own}
 
 
-def cost_given(table: ProjectTable) -> Any:
-    """The `cost` parameter, without any cells that were typed for another target's classes."""
-    setup = table.setup
-    if setup.costs != "matrix":
-        return setup.costs
-    classes = {spelling(label) for label in table.inspection.classes.index.tolist()}
-    return {
-        truth: {said: cost for said, cost in costs.items() if said in classes}
-        for truth, costs in setup.matrix.items()
-        if truth in classes
-    }
+def methods_for(table: ProjectTable) -> dict[Mode, list[str]]:
+    """The ways to fit that suit the target, each with its methods. The first is the default."""
+    is_number = table.inspection.columns.at[table.setup.target, "kind"] == "numeric"
+    trees = [n for n, m in OFFERED.items() if m.kind == "tree" and n not in ("auto", "regression")]
+    trees = trees * bool(table.classes) + ["regression"] * (is_number or not table.classes)
+    by_hand: dict[Mode, list[str]] = {"manual": trees, "tuned": trees, "guided": trees}
+    if not table.classes:
+        return by_hand
+    rules = [name for name, each in OFFERED.items() if each.kind == "rules"]
+    return {"automatic": ["auto"], "rules": sorted(rules, key="tree_rules".__ne__), **by_hand}
+
+
+def first_choice(mode: Mode) -> MethodChoice:
+    return MethodChoice(mode, "", grid=_FIRST_GRID if mode == "tuned" else {})
+
+
+def suited(method: MethodChoice, table: ProjectTable) -> MethodChoice:
+    """The choice as far as it suits the target and the mode. Nothing applies that is not shown."""
+    offered = methods_for(table)
+    mode = method.mode if method.mode in offered else next(iter(offered))
+    name = method.name if method.name in offered[mode] else offered[mode][0]
+    known, guiding = defaults(name), method.guiding or Guiding()
+    parameters = {key: each for key, each in method.parameters.items() if key in known}
+    watch = {label: share for label, share in guiding.watch.items() if label in table.classes}
+    return MethodChoice(
+        mode,
+        name,
+        # In a merge patch null is taken, so the page writes "none".
+        {key: None if each == "none" else each for key, each in parameters.items()},
+        {key: each for key, each in method.grid.items() if key in known and mode == "tuned"},
+        replace(guiding, watch=watch) if mode == "guided" else None,
+    )
 
 
 def keywords(method: MethodChoice, table: ProjectTable) -> dict[str, Any]:
-    setup, given = table.setup, dict(method.parameters)
-    if unknown := (given.keys() | method.grid.keys()) - defaults(method.name).keys():
+    setup, chosen, classifies = table.setup, METHODS[method.name], method.name != "regression"
+    own: dict[str, Any] = {"column_kinds": table.kinds, "monotone": setup.monotone}
+    if classifies:
+        own |= {"risk": setup.risk, "test_costs": _test_costs(setup)}
+    if method.name == "cc45" and not own["test_costs"]:
+        raise SkewtreeError("CC-C4.5 weighs the prices of tests. Enter some under Costs.")
+    own = {name: value for name, value in own.items() if value}
+    for name in own.keys() - chosen.parameters:
         raise SkewtreeError(
-            f"{METHODS[method.name].title} has no setting {listing(sorted(unknown))}."
+            f"{name} cannot be used with “{chosen.title}”. Clear that under Costs, or choose "
+            "another way to fit."
         )
-    if kinds := {name: kind for name, kind in table.kinds.items() if name not in table.roles}:
-        given["column_kinds"] = kinds
-    if method.name == "regression":
-        return given
-    given["cost"] = cost_given(table)
-    priced = {n: p for n, p in setup.prices.items() if p.price and n not in table.roles}
-    if priced and setup.costs != "matrix":
+    return method.parameters | own | ({"cost": table.cost} if classifies else {})
+
+
+def _test_costs(setup: Setup) -> "skewtree.TestCosts | None":
+    if not (priced := {name: each for name, each in setup.prices.items() if each.price}):
+        return None
+    if setup.costs in ("balanced", "equal"):
         raise SkewtreeError(
             "The tests have prices, so mistakes need prices in the same unit. Under Costs, choose "
             "“My own costs”."
         )
-    if priced:
-        given["test_costs"] = skewtree.TestCosts(
-            {name: each.price for name, each in priced.items()},
-            {name: each.group for name, each in priced.items() if each.group},
-            {name: each.discounted for name, each in priced.items() if each.discounted is not None},
-        )
-    elif method.name == "cc45":
-        raise SkewtreeError("CC-C4.5 weighs the prices of tests. Enter some under Costs.")
-    return given
-
-
-def script(attempt: Attempt, table: ProjectTable) -> str:
-    """Python that rebuilds the tree. Names and values are written as literals, never as code."""
-    return "\n".join(_lines(attempt, table)) + "\n"
-
-
-def _lines(attempt: Attempt, table: ProjectTable) -> Iterator[str]:
-    setup = attempt.setup
-    weighted = ", weights.iloc[{}]" * (setup.weight is not None)
-    yield '"""Rebuilds a tree from the skewtree workbench. Run it in the folder of the table."""\n'
-    yield "import skewtree as st\n"
-    yield f"table = {_call('st.read_table', [table.name], setup.reading.given())}"
-    yield f"X, y = table.drop(columns={table.roles!r}), table[{setup.target!r}]"
-    if weighted:
-        yield f"weights = table[{setup.weight!r}]"
-    shares = f"held_out={setup.held_out!r}, test={setup.test!r}"
-    yield f"training, held_out, test = st.split_rows(y, {shares})"
-    yield f"rows = X.iloc[training], y.iloc[training]{weighted.format('training')}\n"
-    if attempt.method is None:
-        yield f"tree = st.load({attempt.source!r})"
-    else:
-        made = _call(
-            f"st.{METHODS[attempt.method.name].maker}", [], keywords(attempt.method, table)
-        )
-        yield f"tree = {made}.fit(*rows)"
-    yield "editor = st.Editor(tree, *rows)"
-    for edit in attempt.edits[: attempt.n_done]:
-        yield _call(f"editor.{edit.action}", [edit.node], edit.arguments)
-    yield "model = editor.model\n"
-    yield "print(model.describe())"
-    if table.has("held_out"):
-        weights = ", sample_weight=weights.iloc[held_out]" * bool(weighted)
-        yield f"print(st.evaluate(model, X.iloc[held_out], y.iloc[held_out]{weights}))"
-
-
-def _call(function: str, arguments: list[Any], named: dict[str, Any]) -> str:
-    parts = [
-        *map(repr, arguments),
-        *(f"{n}={'st.' * isinstance(v, skewtree.TestCosts)}{v!r}" for n, v in named.items()),
-    ]
-    line = f"{function}({', '.join(parts)})"
-    return (
-        line if len(line) <= 80 else f"{function}(\n" + "".join(f"    {p},\n" for p in parts) + ")"
+    return skewtree.TestCosts(
+        {name: each.price for name, each in priced.items()},
+        {name: each.group for name, each in priced.items() if each.group},
+        {name: each.discounted for name, each in priced.items() if each.discounted is not None},
     )

@@ -1,17 +1,39 @@
 """What the workbench keeps on disk, and takes from the page."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from skewtree.model.format import Edit
 
 Share = Annotated[float, Meta(ge=0, lt=1)]
+Mode = Literal["automatic", "scorecard", "rules", "manual", "tuned", "guided"]
+#: `Guide.steps`.
+Steps = list[tuple[tuple[int, ...], bool, bool]]
 
 
 class Record(Struct, forbid_unknown_fields=True):
     pass
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+def patched(record: AnyRecord, changes: dict[str, Any]) -> AnyRecord:
+    """Apply a JSON merge patch (RFC 7386), in which null puts a value back to its default.
+
+    The page sends only the value that changed, so that one tab does not undo another's.
+    """
+    return msgspec.convert(_merged(msgspec.to_builtins(record), changes), type(record))
+
+
+def _merged(old: Any, changes: Any) -> Any:
+    if not isinstance(changes, dict):
+        return changes
+    old = old if isinstance(old, dict) else {}
+    new = old | {name: _merged(old.get(name), each) for name, each in changes.items()}
+    return {name: each for name, each in new.items() if changes.get(name, "") is not None}
 
 
 class ReadSettings(Record):
@@ -20,13 +42,16 @@ class ReadSettings(Record):
     sheet: list[str] = []
     header: int | bool | None = None
     skip_rows: list[int] = []
+    skip_uneven: bool = False
     keep_footer: bool = False
     delimiter: str | None = None
     encoding: str | None = None
     decimal: str | None = None
     date_order: str | None = None
+    first_year: int | None = None
     na: list[str] = []
     not_na: list[str] = []
+    same_unit: list[str] = []
     spellings: str | None = None
     kinds: dict[str, str | list[str]] = {}
 
@@ -43,26 +68,24 @@ class Price(Record):
 
 
 class Setup(Record):
-    """How a table is read and divided, and what things cost."""
+    """How a table is read and divided, and what things cost. Classes go by their spelling."""
 
     reading: ReadSettings
     target: str | None = None
     weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+    count: str | None = None
     held_out: Share = 0.25
     test: Share = 0.0
-    costs: Literal["balanced", "equal", "matrix"] = "balanced"
-    #: `matrix[truth][prediction]`, by the labels' spelling.
+    costs: Literal["balanced", "equal", "matrix", "rows"] = "balanced"
+    #: `matrix[truth][decision]`.
     matrix: dict[str, dict[str, float]] = {}
+    #: The column with each row's cost of a decision.
+    row_costs: dict[str, str] = {}
     prices: dict[str, Price] = {}
-
-    def prices_like(self, other: "Setup") -> bool:
-        """Whether the held-out costs of the two are of the same rows, in the same unit."""
-        return replace(self, reading=other.reading) == other and self.divides_like(other)
-
-    def divides_like(self, other: "Setup") -> bool:
-        """Whether `split_rows` draws the rows of both in the same order."""
-        same_rows = replace(self.reading, kinds=other.reading.kinds) == other.reading
-        return same_rows and self.target == other.target
+    risk: str | None = None
+    monotone: dict[str, Literal[1, -1]] = {}
 
 
 class Guiding(Record):
@@ -75,7 +98,7 @@ class Guiding(Record):
 
 
 class MethodChoice(Record):
-    mode: Literal["automatic", "manual", "tuned", "guided"] = "automatic"
+    mode: Mode = "automatic"
     name: str = "auto"
     #: Only those that differ from the method's own.
     parameters: dict[str, Any] = {}
@@ -96,12 +119,19 @@ class Attempt(Record):
     #: Including those that are undone, which come after the first `n_done`.
     edits: list[Edit] = []
     n_done: int = 0
-    #: `Guide.steps`, while growth is being guided.
-    steps: list[tuple[tuple[int, ...], bool, bool]] | None = None
+    #: While growth is being guided, and once that has ended.
+    steps: Steps | None = None
+    last_steps: Steps | None = None
     tuning: list[dict[str, Any]] = []
-    #: For the list of trees.
+    #: The cross-validated lines of `tradeoff`, and the size that was picked from them.
+    sizes: list[dict[str, Any]] = []
+    size: int | None = None
+    #: Names the rows of its final test. Empty in work of 0.1.0, which did not record them.
+    test_rows: str = ""
+    #: For the list of trees. The `measure` names what its cost is.
     leaves: int = 0
     held_out_cost: float | None = None
+    measure: str = ""
 
 
 class Saved(Record):
@@ -109,9 +139,13 @@ class Saved(Record):
 
     name: str
     has_table: bool
+    #: As the user gave it, so it may name columns that the table does not have just now.
     setup: Setup
     method: MethodChoice
     attempts: list[Attempt] = []
     shown: int | None = None
-    #: A digest of each tree that has been tested on the final test part.
+    #: For each use of a final test: the tree's digest, and then its `test_rows`.
     tested: list[str] = []
+    #: Those of other sheets and targets, the latest last, and those of other ways to fit.
+    other_setups: list[Setup] = []
+    other_methods: dict[Mode, MethodChoice] = {}

@@ -7,13 +7,13 @@ import skewtree
 from skewtree.data.dataset import Dataset
 from skewtree.data.schema import spelling
 from skewtree.explanation.rules import rule_footnotes
-from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.tree.regions import paths
 from skewtree.tree.wording import clause_parts
+from skewtree.workbench.caveats import is_tested
 from skewtree.workbench.open_tree import OpenTree
+from skewtree.workbench.project import Project
 from skewtree.workbench.project_table import PARTS
-from skewtree.workbench.projects import Project
 
 
 def rows_of(project: Project, part: str) -> Dataset:
@@ -21,9 +21,9 @@ def rows_of(project: Project, part: str) -> Dataset:
     tree = project.shown()
     if part not in PARTS or not (tree.table and tree.table.has(part)):
         raise SkewtreeError("No rows were set aside for that.")
-    if part == "test" and tree.digest not in project.saved.tested:
+    if part == "test" and not is_tested(project.saved, tree):
         raise SkewtreeError("This tree has not been put to the final test.")
-    return with_recorded_roles(tree.model, Dataset(*tree.table.rows(part)))[0]._replace(times=None)
+    return tree.rows(part)._replace(times=None)
 
 
 def _evaluated(project: Project, part: str) -> Any:
@@ -39,10 +39,12 @@ def results_view(project: Project, part: str | None) -> dict[str, Any]:
     with noting(notices):
         result, rules = _evaluated(project, part), _rules(tree, rows_of(project, part))
     view = {"overall": result.to_dict()["overall"], "rules": rules, "notices": notices}
-    view |= {"notes": notes, "n_rows": len(rows_of(project, part).y)}
+    assert tree.table is not None
+    view |= {"notes": notes, "n_rows": tree.table.size(part), "spread": result.spread}
     if not tree.model.is_regression:
         view |= {
             "classes": [spelling(label) for label in result.classes],
+            "decisions": [spelling(label) for label in result.confusion.columns.tolist()],
             "constant": spelling(result.constant),
             "positive": spelling(result.positive),
             "confusion": result.confusion.to_numpy().tolist(),

@@ -1,12 +1,13 @@
 """The server's routes."""
 
+import inspect
 import logging
 import mimetypes
 import re
 import shutil
 import tempfile
 import typing
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,14 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from skewtree.io.companions import names_file
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench import actions, downloads
-from skewtree.workbench.page_state import failure_words
-from skewtree.workbench.problems import in_plain_words
+from skewtree.workbench.problems import failure_words, in_plain_words
 from skewtree.workbench.projects import Projects
 from skewtree.workbench.records import ReadSettings
+from skewtree.workbench.scoring import score
+from skewtree.workbench.shelf import Shelf
 
 MOST_UPLOAD, MOST_REQUEST = 2 * 2**30, 8 * 2**20
 #: A browser refuses a module or a style sheet of another type, and Windows may map .js to text.
@@ -42,8 +45,8 @@ class TooLarge(SkewtreeError):
 
 
 def application(projects: Projects, scratch: Path) -> Starlette:
-    """`scratch` is an empty folder for uploads and for the scored file."""
-    scored = scratch / "scored.csv"
+    """`scratch` is an empty folder for uploads and for the scored files."""
+    shelf = Shelf(scratch)
     for suffix, content_type in _CONTENT_TYPES.items():
         mimetypes.add_type(content_type, suffix)
 
@@ -71,22 +74,34 @@ def application(projects: Projects, scratch: Path) -> Starlette:
             return await locked(lambda: changed(lambda: action(projects, **given)))
         return await locked(lambda: _json(action(projects, **given)))
 
+    def use_on(purpose: str, path: Path, query: Mapping[str, str]) -> Response:
+        """Score a file with the open tree."""
+        tree = actions.tree_as_seen(projects, query.get("revision", ""))
+        reading = msgspec.json.decode(query.get("reading", "{}"), type=ReadSettings)
+        own_names = tree.table and names_file(tree.table.path)
+        if own_names and path != projects.opened().table_file and not names_file(path):
+            shutil.copyfile(own_names, _names_beside(path))
+        ticket, out = shelf.place(".csv")
+        view = score(tree, path, reading, query.get("reasons") == "true", out)
+        return _json(view | {"ticket": ticket})
+
     async def upload(request: Request) -> Response:
         purpose, query = request.path_params["purpose"], request.query_params
 
         def take(path: Path) -> Response:
-            if purpose == "score":
-                tree = actions.tree_as_seen(projects, query.get("revision", ""))
-                reading = msgspec.json.decode(query.get("reading", "{}"), type=ReadSettings)
-                return _json(downloads.score(tree, path, reading, scored))
             if purpose == "names":  # C4.5's description of a table that is to follow
-                path.replace(scratch / f"{path.stem}.names")
-                return _json({})
-            if (names := scratch / f"{path.stem}.names").exists():
-                names.replace(path.with_name(names.name))
-            opener = projects.open_model if purpose == "model" else projects.open_table
-            return changed(lambda: opener(path))
+                ticket, place = shelf.place(".names")
+                path.replace(place)
+                return _json({"ticket": ticket})
+            if "names" in query:
+                shelf.find(query["names"]).replace(_names_beside(path))
+            if purpose in ("table", "model"):
+                opener = projects.open_model if purpose == "model" else projects.open_table
+                return changed(lambda: opener(path))
+            return use_on(purpose, path, query)
 
+        if "own" in query:
+            return await locked(lambda: use_on(purpose, projects.opened().table_file, query))
         folder = Path(tempfile.mkdtemp(dir=scratch))
         try:
             path = folder / _file_name(query.get("name", ""))
@@ -104,12 +119,12 @@ def application(projects: Projects, scratch: Path) -> Starlette:
         headers = {"Content-Disposition": "attachment"}
 
         def made() -> Response:
+            if "ticket" in query:
+                return FileResponse(shelf.find(query["ticket"]), headers=headers)
             actions.tree_as_seen(projects, query.get("revision", ""))
             content = downloads.download(projects.opened(), name, query)
             return Response(content, headers=headers, media_type="application/octet-stream")
 
-        if name == scored.name and scored.exists():
-            return FileResponse(scored, headers=headers)
         return await locked(made)
 
     def answering(endpoint: Callable[[Request], Awaitable[Response]]) -> Any:
@@ -134,7 +149,11 @@ def application(projects: Projects, scratch: Path) -> Starlette:
 @cache
 def _fields(action: Callable[..., Any]) -> Any:
     hints = typing.get_type_hints(action, include_extras=True)
-    fields = [(name, kind) for name, kind in hints.items() if name not in ("projects", "return")]
+    _, *parameters = inspect.signature(action).parameters.values()
+    fields: list[Any] = [
+        (each.name, hints[each.name], *[each.default] * (each.default is not each.empty))
+        for each in parameters
+    ]
     return msgspec.defstruct(action.__name__, fields, forbid_unknown_fields=True)
 
 
@@ -156,6 +175,11 @@ def _file_name(given: str) -> str:
     """The name alone, without what some file system would refuse or take for a folder."""
     name = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", given)[-1]).strip(". ")
     return name.encode(errors="replace")[-200:].decode(errors="ignore") or "table"
+
+
+def _names_beside(path: Path) -> Path:
+    """Where the reader looks for a C4.5 table's description."""
+    return path.with_name(path.name.removesuffix(".gz")).with_suffix(".names")
 
 
 def _json(content: Any, status: int = 200) -> Response:

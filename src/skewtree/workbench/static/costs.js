@@ -1,46 +1,48 @@
-// Step 2: the prices of mistakes and of tests.
+// Step 2: the prices of mistakes and of tests, and what the model must keep to.
 
 import { h } from "./dom.js";
 import { setUp, store } from "./store.js";
-import { choices, empty, message, numberBox, own, table, textBox } from "./widgets.js";
+import { choices, field, message, numberBox, own, select, table, textBox } from "./widgets.js";
 
 const MOST_CLASSES = 30;
+const MOST_COLUMNS = 500;
 const WAYS = [
   ["balanced", "Balanced", "I have no prices. Each class counts the same in total, however rare."],
   ["equal", "Equal", "Every mistake counts the same. A rare class may never be predicted."],
   ["matrix", "My own costs", "I know roughly what each kind of mistake costs."],
+  ["rows", "Costs in columns", "Each row has its own costs, such as the amount of a loan."],
 ];
 
 export function costsPage() {
   const { setup, table: found } = store.project;
-  const next = h("a.button.primary.wide", { href: "#fit" }, "Next: fit");
-  if (!found.classes.length) return empty("No costs to set", "The target is a quantity, so a mistake costs its square.", next);
+  const classes = found.classes.map(([label]) => label);
+  const usable = found.columns.filter(({ name, kind }) => kind !== "ignore" && !found.roles.includes(name)).slice(0, MOST_COLUMNS);
   const { lines, problem } = found.costs;
   return h("div.split",
     h("div",
-      h("h1", "What do mistakes cost?"),
-      choices("Costs", WAYS, setup.costs, (costs) => setUp({ costs })),
-      setup.costs === "matrix" && grid(found.classes.map(([label]) => label), setup.matrix),
-      testPrices(found.columns, setup)),
+      h("h1", classes.length ? "What do mistakes cost?" : "No costs to set"),
+      classes.length
+        ? [
+          choices("Costs", WAYS, setup.costs, (costs) => setUp({ costs })),
+          setup.costs === "matrix" && grid(classes, setup.matrix),
+          setup.costs === "rows" && costColumns(classes, found.columns, setup),
+          testPrices(usable, setup),
+        ]
+        : h("p.lead", "The target is a quantity, so a mistake costs its square."),
+      constraints(classes, usable, setup)),
     h("aside",
-      h("section.card", { id: "cost-words", "aria-live": "polite" }, h("h2", "In words"),
+      classes.length > 0 && h("section.card", { id: "cost-words", "aria-live": "polite" }, h("h2", "In words"),
         problem ? message("problem", { text: problem }) : h("ul", lines.map((line) => h("li", line)))),
-      next));
+      h("a.button.primary.wide", { href: "#fit" }, "Next: fit")));
 }
 
 function grid(classes, matrix) {
   if (classes.length > MOST_CLASSES) {
     return message("notice", { text: `The grid takes up to ${MOST_CLASSES} classes. For more, use “skewtree fit --cost-file”.` });
   }
-  const cell = (truth, said) => {
-    const usual = truth === said ? 0 : 1;
-    const take = (cost) => {
-      const now = store.project.setup.matrix;
-      setUp({ matrix: { ...now, [truth]: { ...own(now, truth), [said]: cost ?? usual } } });
-    };
-    return h("td", { class: truth === said ? "right" : "" },
-      numberBox(own(own(matrix, truth) ?? {}, said) ?? usual, take, { "aria-label": `Cost of predicting ${said} when the truth is ${truth}` }));
-  };
+  const cell = (truth, said) =>
+    h("td", { class: truth === said ? "right" : "" },
+      numberBox(own(own(matrix, truth) ?? {}, said) ?? Number(truth !== said), (cost) => setUp({ matrix: { [truth]: { [said]: cost } } }), { "aria-label": `Cost of predicting ${said} when the truth is ${truth}` }));
   return h("section.card",
     h("div.scrolls", h("table.grid",
       h("thead", h("tr", h("td"), classes.map((said) => h("th", { scope: "col" }, h("span.quiet", "We predict"), said)))),
@@ -48,25 +50,47 @@ function grid(classes, matrix) {
     h("p.hint", "Use any one unit, such as euros. A right answer usually costs 0; type a gain as a negative cost."));
 }
 
-function testPrices(columns, { prices, target, weight, costs }) {
-  const usable = columns.filter(({ name, kind }) => kind !== "ignore" && name !== target && name !== weight);
+function costColumns(decisions, columns, { row_costs: chosen, target }) {
+  const options = [[null, "Choose…"], ...columns.filter(({ name, kind }) => kind === "numeric" && name !== target).map(({ name }) => [name, name])];
+  return h("section.card",
+    h("div.fields", decisions.slice(0, MOST_CLASSES).map((said) =>
+      field(`Column with the cost of predicting ${said}`, select(options, own(chosen, said), (name) => setUp({ row_costs: { [said]: name } }))))),
+    h("p.hint", "Each holds what that answer would cost for the row, given its true class. The model does not ask about these columns."));
+}
+
+function testPrices(usable, { prices, costs }) {
   const priced = Object.values(prices).filter(({ price }) => price).length;
-  const lines = usable.slice(0, 500).map(({ name }) => {
-    const set = (key, blank) => (value) => {
-      const now = store.project.setup.prices;
-      setUp({ prices: { ...now, [name]: { ...own(now, name), [key]: value ?? blank } } });
-    };
+  const ungrouped = Object.keys(prices).find((name) => prices[name].discounted != null && !prices[name].group);
+  const lines = usable.map(({ name }) => {
+    const set = (key) => (value) => setUp({ prices: { [name]: { [key]: value } } });
     const { price, group, discounted } = own(prices, name) ?? {};
     return [
       name,
-      numberBox(price || null, set("price", 0), { min: 0, placeholder: "Free", "aria-label": `Price of ${name}` }),
-      textBox(group, set("group", ""), { "aria-label": `Group of ${name}` }),
-      numberBox(discounted, set("discounted", null), { min: 0, disabled: !group, "aria-label": `Later price of ${name}` }),
+      numberBox(price || null, set("price"), { min: 0, placeholder: "Free", "aria-label": `Price of ${name}` }),
+      textBox(group, set("group"), { "aria-label": `Group of ${name}` }),
+      numberBox(discounted, set("discounted"), { min: 0, "aria-label": `Later price of ${name}` }),
     ];
   });
-  return h("details.card",
+  return h("details.card.prices",
     h("summary", "Prices of tests", h("span.quiet", priced ? ` · ${priced} priced` : " · optional")),
     h("p.hint", "If a column costs something to find out, such as a lab test, the tree asks for it only where it pays. Tests of one group, such as those on one blood sample, can be cheaper after the first."),
-    priced > 0 && costs !== "matrix" && message("notice", { text: "Choose “My own costs” above, so that mistakes and tests are in one unit." }),
-    table(["Column", "Price", "Group", "Price after another of its group"], lines, { words: [0, 1, 2, 3], label: "Prices of tests" }));
+    table(["Column", "Price", "Group", "Price after another of its group"], lines, { words: [0, 1, 2, 3], label: "Prices of tests" }),
+    priced > 0 && ["balanced", "equal"].includes(costs) && message("notice", { text: "Choose “My own costs” above, so that mistakes and tests are in one unit." }),
+    ungrouped && message("notice", { text: `${ungrouped} has a later price, so it needs a group.` }));
+}
+
+function constraints(classes, usable, { risk, monotone, target }) {
+  const { settings } = store.offers;
+  const ordered = classes.length > 2 ? [] : usable.filter(({ kind }) => kind !== "nominal");
+  const given = Object.keys(monotone).length;
+  // A constraint is about the class that matters, which is then fixed so that new costs cannot turn it.
+  const about = risk ?? store.project.table.costs.risk;
+  const subject = classes.length ? `The chance of ${about}` : target;
+  const constrain = (name, sign) => setUp({ monotone: { [name]: sign }, ...(sign && classes.length && { risk: about }) });
+  const lines = ordered.map(({ name }) =>
+    [name, select([[null, "may go either way"], [1, "may only rise"], [-1, "may only fall"]], own(monotone, name), (sign) => constrain(name, sign), { "aria-label": `Constraint on ${name}` })]);
+  return h("details.card",
+    h("summary", classes.length ? `${settings.risk.label}, and ${settings.monotone.label.toLowerCase()}` : settings.monotone.label, h("span.quiet", given ? ` · ${given} set` : " · optional")),
+    classes.length > 0 && field(settings.risk.label, select([...(given ? [] : [[null, "The dearer to miss"]]), ...classes.map((name) => [name, name])], risk, (name) => setUp({ risk: name }), { id: "risk" })),
+    lines.length > 0 && [h("p.hint", `${settings.monotone.hint}.`), table(["As this column rises", subject], lines, { words: [0, 1], label: settings.monotone.label })]);
 }

@@ -134,7 +134,7 @@ function orderDialog() {
     };
     return h("button", { onclick, "aria-label": `Move ${levels[place]} ${words}` }, sign);
   };
-  return h("dialog", { onclose: close, "aria-label": "Order of levels" },
+  return h("dialog", { oncancel: close, "aria-label": "Order of levels" },
     h("h2", `Put ${name} in order`), h("p.hint", "From lowest to highest."),
     h("ol.plain", levels.map((level, place) => h("li.row", { key: level }, h("span.grows", level), mover(place, -1, "↑", "up"), mover(place, 1, "↓", "down")))),
     h("div.row", h("button.primary", { onclick: () => { setKind(name, levels); close(); } }, "Use this order"), h("button", { onclick: close }, "Cancel")));

@@ -2,14 +2,16 @@
 
 import { h } from "./dom.js";
 import { openModel } from "./start.js";
-import { complain, draw, request, store, upload } from "./store.js";
-import { cellTable, count, counted, field, fileButton, fixed, message, select, textBox } from "./widgets.js";
+import { complain, draw, keptApart, merged, request, store, treeScope, upload } from "./store.js";
+import { cellTable, checkBox, count, counted, field, fileButton, fixing, message, select, textBox } from "./widgets.js";
 
 const FILES = [
   ["model.json", "Model", "For “skewtree predict”, and for loading here. It keeps your locks and edits."],
   ["report.html", "Report", "One page for a reviewer, with figures, rules and curves."],
   ["rules.csv", "Rules", "A line for each leaf, for a spreadsheet."],
-  ["tree.svg", "Picture", "For slides and documents."],
+  ["tree.txt", "Text", "The costs and the model, as “skewtree show” prints them."],
+  ["tree.svg", "Picture", "For documents. It stays sharp at any size."],
+  ["tree.png", "Picture as pixels", "For slides and mail."],
   ["rebuild.py", "Python that rebuilds this tree", "From your table, edit by edit."],
 ];
 const PROGRAMS = [
@@ -17,15 +19,15 @@ const PROGRAMS = [
   ["model.onnx", "ONNX", "For a model server."],
   ["tree.dot", "Graphviz", "For your own drawing."],
 ];
-const sql = { dialect: "sqlite", table: "data" };
+const sql = { dialect: "sqlite", table: "data", prefix: "" };
 const making = new Set();
-let scoring = null;
+const scoring = keptApart(() => ({ reasons: false, last: null }), () => `${treeScope()}/${store.tree.revision}`);
 
-async function download(name, savedAs = name) {
+async function download(name, savedAs = name, query = sql) {
   making.add(name);
   draw();
   try {
-    const response = await request(`download/${name}?${new URLSearchParams({ revision: store.tree.revision, ...sql })}`);
+    const response = await request(`download/${name}?${new URLSearchParams({ revision: store.tree.revision, ...query })}`);
     const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download: savedAs });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
@@ -36,13 +38,14 @@ async function download(name, savedAs = name) {
   draw();
 }
 
-export async function score(file, reading = {}) {
-  const { revision } = store.tree;
-  const attempt = (scoring = { file, reading, revision });
+/** Without a `file`, it scores the table that is open. */
+export async function score(file, names = null, reading = {}) {
+  const attempt = (scoring().last = { file, names, reading });
+  const query = { revision: store.tree.revision, reading: JSON.stringify(reading), reasons: scoring().reasons, ...(!file && { own: true }) };
   draw();
-  await upload("score", file, { revision, reading: JSON.stringify(reading) }).then(
+  await upload("score", file, names, query).then(
     (result) => (attempt.result = result),
-    (problem) => (attempt.problem = problem),
+    (problem) => (problem.stale ? complain(problem) : (attempt.problem = problem)),
   );
   draw();
 }
@@ -53,30 +56,39 @@ function offer([name, title, words], ...controls) {
 }
 
 export function exportPage() {
-  const { editable } = store.tree;
+  const { cost } = store.tree;
   const sqlControls = h("div.row",
     field("Database", select(store.offers.dialects, sql.dialect, (dialect) => { sql.dialect = dialect; draw(); }, { id: "dialect" })),
-    field("Table", textBox(sql.table, (name) => (sql.table = name), { id: "sql-table" })));
+    field("Table", textBox(sql.table, (name) => (sql.table = name), { id: "sql-table" })),
+    field("Prefix of new columns", textBox(sql.prefix, (prefix) => (sql.prefix = prefix))));
   return h("div.broad",
     h("div.row", h("h1.grows", "Put the tree to work"), fileButton("Load a saved model", openModel)),
     scoreCard(),
     h("div.pair.even",
-      h("section.card", h("h2", "Keep and share"), h("ul.plain", FILES.slice(0, editable ? undefined : -1).map((file) => offer(file)))),
+      h("section.card", h("h2", "Keep and share"), h("ul.plain", FILES.slice(0, cost ? undefined : -1).map((file) => offer(file)))),
       h("section.card", h("h2", "Deploy"), h("ul.plain", offer(["score.sql", "SQL", "One query that gives the same answer for every row."], sqlControls), PROGRAMS.map((file) => offer(file))))));
 }
 
 function scoreCard() {
-  const { file, reading, result, problem } = scoring?.revision === store.tree.revision ? scoring : {};
+  const { last, reasons } = scoring();
+  const { file, names, reading, result, problem } = last ?? {};
   const decisions = result?.decisions.map(([label, n]) => `${count(n)} ${label}`).join(", ");
+  const fix = (each) => score(file, names, merged(reading, fixing(reading, each)));
+  const setReasons = (on) => {
+    scoring().reasons = on;
+    if (last) score(file, names, reading);
+  };
   return h("section.card",
-    h("div.row", h("div.grows", h("h2", "Score another file"), h("p.hint", "Choose or drop a table with the columns that the tree uses. You get it back with each row’s decision, leaf and probabilities.")),
-      fileButton("Choose a file to score", (chosen) => score(chosen), result ? "" : "primary")),
-    file && !result && !problem && h("p.working", `Scoring ${file.name}…`),
-    problem && message("problem", problem, (fix) => score(file, fixed(reading, fix))),
+    h("div.row", h("div.grows", h("h2", "Score a file"), h("p.hint", "Choose or drop a table with the columns that the model uses. You get it back with each row’s decision, leaf and probabilities. Your own table also gets the part that each row was in.")),
+      store.project.table && h("button", { onclick: () => score(null) }, "Score this table"),
+      fileButton("Choose a file to score", (chosen, described) => score(chosen, described), result ? "" : "primary")),
+    checkBox("Add each row’s three main reasons", reasons, setReasons),
+    last && !result && !problem && h("p.working", `Scoring ${file?.name ?? store.project.name}…`),
+    problem && message("problem", problem, fix),
     result && [
-      result.notices.map((text) => message("notice", { text })),
+      result.notices.map((notice) => message("notice", notice, fix)),
       h("div.row", h("p.grows", { role: "status" }, h("b", result.name), `: ${counted(result.n_rows, "row")}${decisions && ` (${decisions})`}.`),
-        h("button.primary", { onclick: () => download("scored.csv", `${result.name.replace(/\.[^.]*$/, "")}-scored.csv`) }, "Download the scores")),
+        h("button.primary", { onclick: () => download("scored.csv", `${result.name.replace(/\.[^.]*$/, "")}-scored.csv`, { ticket: result.ticket }) }, "Download the scores")),
       cellTable(result.head, "The first scored rows"),
     ]);
 }
