@@ -90,6 +90,12 @@ _TABLE = (
         label="Most leaves", hint="A number, auto (16) or none", values=("auto", "none"),
     ),
     Parameter(
+        "goal", partial(choice, options=_GOALS), "decisions", str,
+        help="For auto: `decisions` gives the smallest good policy, and `ranking` graded leaves.",
+        label="Goal", hint="The smallest good policy, or leaves with graded chances",
+        values=_GOALS, closed=True,
+    ),
+    Parameter(
         "max_depth", _depth, None, str,
         help="A number or `none`.",
         label="Most depth", hint="A number, or none", values=("none",),
@@ -167,12 +173,6 @@ _TABLE = (
         "unseen", partial(choice, options=("default", "error")), "default", str,
         help="`error` makes the model refuse levels that training never saw.",
         recorded=False,
-    ),
-    Parameter(
-        "goal", partial(choice, options=_GOALS), "decisions", str,
-        help="For auto: `decisions` gives the smallest good policy, and `ranking` graded leaves.",
-        label="Goal", hint="The smallest good policy, or leaves with graded chances",
-        values=_GOALS, closed=True,
     ),
     Parameter("leaves", partial(limit, least=1)),
     Parameter(

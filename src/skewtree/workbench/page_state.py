@@ -6,7 +6,7 @@ import pandas as pd
 
 from skewtree.costs.matrix import cost_sentences, risk_class
 from skewtree.data.schema import spelling
-from skewtree.runtime.errors import SkewtreeError
+from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.workbench.jobs import Job
 from skewtree.workbench.problems import failure_words, in_plain_words
 from skewtree.workbench.project import SQUARED_ERROR, Project
@@ -18,6 +18,7 @@ from skewtree.workbench.setups import hold_out_alike, price_alike
 _SHOWN_ROWS, _SHOWN_COLUMNS, _CELL = 8, 60, 80
 #: The levels of a column with more are not listed to be put in order.
 _MOST_ORDERED = 60
+_NOUNS = {"tree": ("leaf", "leaves"), "rules": ("rule", "rules"), "card": ("band", "bands")}
 
 
 def project_view(project: Project) -> dict[str, Any]:
@@ -40,6 +41,7 @@ def project_view(project: Project) -> dict[str, Any]:
         "trees": [
             {name: getattr(each, name) for name in listed}
             | {"apart": (apart := _apart(each, project)), "comparable": not apart}
+            | {"size": counted(each.leaves, *_NOUNS[each.form])}
             for each in saved.attempts
         ],
         "job": job_view(project.job),

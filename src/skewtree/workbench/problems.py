@@ -51,9 +51,9 @@ _PHRASES = {
     r"TreeClassifier, or --method tree": "“By a method”",
     r" Costs are cost\[.*| Each column is the cost of predicting.*": "",
     r"held_out and test are shares, and must": "The parts that are set aside must",
-    r"([Gg])ive (for example )?“": lambda found: f"{found[1].translate(_C)}hoose {found[2] or ''}“",
+    r"Give(?= (for example )?“)": "Choose",
+    r"give(?= (for example )?“)": "choose",
 }
-_C = str.maketrans("Gg", "Cc")
 _POSITIONS = re.compile(r"(rows?) ((?:\d+, )*\d+)( and [\d,]+ more)? \(counting from 0\)")
 
 
@@ -83,7 +83,7 @@ def in_plain_words(message: str, folder: Path | None = None) -> dict[str, Any]:
         text = re.sub(re.escape(str(folder)) + r"[/\\]\w+[/\\]\w+[/\\]", "", text)
     text = _KIND_WANTED.sub(with_kinds, _OPTION.sub(as_button, renumbered(text)))
     for pattern, words in _PHRASES.items():
-        text = re.sub(pattern, words, text)  # type: ignore[call-overload]
+        text = re.sub(pattern, words, text)
     return {"text": _NAME.sub(_by_label, text), "fixes": fixes}
 
 

@@ -30,7 +30,7 @@ def read_saved(folder: Path) -> Saved:
     return msgspec.json.decode((folder / FILE).read_bytes(), type=Saved)
 
 
-def measure_of(model: Model) -> str:
+def _measure_of(model: Model) -> str:
     if model.is_regression:
         return SQUARED_ERROR
     names = {"balanced": "Balanced error", "equal": "Error rate"}
@@ -233,7 +233,7 @@ class Project:
 
 def _describe(attempt: Attempt, model: Model) -> None:
     """Note what a model's cost is in, so that the list of trees need not load it."""
-    attempt.measure = measure_of(model)
+    attempt.measure, attempt.form = _measure_of(model), "rules" if model.is_rule_set else "tree"
     if attempt.method is None and model.costs.kind != "rows":
         attempt.setup = setups.with_costs_of(model, attempt.setup)
 

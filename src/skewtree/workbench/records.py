@@ -132,6 +132,7 @@ class Attempt(Record):
     leaves: int = 0
     held_out_cost: float | None = None
     measure: str = ""
+    form: Literal["tree", "rules", "card"] = "tree"
 
 
 class Saved(Record):

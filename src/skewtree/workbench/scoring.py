@@ -60,9 +60,8 @@ def score(
             frame = added.join(kept.rename(columns=apart))
             view["n_rows"] += len(frame)
             view.setdefault("head", cells(frame.head(_SHOWN_ROWS).round(4)))
-            decisions.append(
-                added["prediction"][: 0 if model.is_regression else None].value_counts()
-            )
+            decided = added["prediction"].head(0) if model.is_regression else added["prediction"]
+            decisions.append(decided.value_counts())
             yield frame
 
     with noting(notices), one_notice_of_changes():

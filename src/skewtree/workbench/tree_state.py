@@ -44,7 +44,7 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
     return {
         "number": attempt.number,
         "revision": tree.revision,
-        "form": "rules" if model.is_rule_set else "tree",
+        "form": attempt.form,
         "editable": attempt.editable and table is not None,
         "saved": attempt.method is None,
         "outdated": attempt.method is not None and plain(attempt.setup) != plain(project.setup),
@@ -129,6 +129,7 @@ def preview_view(tree: OpenTree, candidate: Candidate) -> dict[str, Any]:
     model = candidate.preview
     return candidate_view(candidate) | {
         "nodes": nodes(model),
+        "default_branch": int(model.tree.heaviest_branch[candidate.node]),
         "leaves": model.get_n_leaves(),
         "cost": tree.editor.cost(model)._asdict(),
     }

@@ -5,11 +5,13 @@ import { dataPage } from "./data.js";
 import { h, patch } from "./dom.js";
 import { exportPage, score } from "./export.js";
 import { fitPage, watchJob } from "./fit.js";
+import { hasPreview, oncePreviewIsSettled } from "./focus.js";
+import { openDialogs, questionDialog } from "./question.js";
 import { resultsPage } from "./results.js";
 import { openModel, openTable, startPage } from "./start.js";
-import { ask, change, complain, draw, goTo, paintWith, refresh, setUp, store } from "./store.js";
+import { ask, change, clearProblem, complain, draw, goTo, merged, paintWith, refresh, setUp, store } from "./store.js";
 import { afterTreePaint, treeKeys, treePage } from "./tree.js";
-import { counted, empty, fileButton, fixed, heldOut, message, select, tableFirst } from "./widgets.js";
+import { empty, fileButton, fixing, heldOut, message, select, tableFirst } from "./widgets.js";
 
 const STEPS = {
   data: ["Data", dataPage],
@@ -19,6 +21,7 @@ const STEPS = {
   results: ["Results", resultsPage],
   export: ["Use", exportPage],
 };
+const FORMS = { rules: "Rules", card: "Card" };
 const NEED_TREE = ["tree", "results", "export"];
 let dropping = false;
 
@@ -48,12 +51,12 @@ function body(step) {
 function header(step) {
   const { project, tree } = store;
   const trees = project?.trees.map((each) =>
-    [each.number, [`${each.number}. ${each.title}`, counted(each.leaves, "leaf", "leaves"), heldOut(each)].filter(Boolean).join(" · ")]);
+    [each.number, [`${each.number}. ${each.title}`, each.size, heldOut(each)].filter(Boolean).join(" · ")]);
   return h("header.top",
     h("a.brand", { href: "#open" }, h("img", { src: "icon.svg", alt: "" }), "skewtree"),
     project && h("a.file", { href: "#open", title: "Open another file" }, project.name),
     project && h("nav", { "aria-label": "Steps" }, Object.entries(STEPS).map(([name, [title]], place) =>
-      h("a", { href: `#${name}`, "aria-current": name === step ? "step" : null }, h("i", { "aria-hidden": true }, place + 1), title))),
+      h("a", { href: `#${name}`, "aria-current": name === step ? "step" : null }, h("i", { "aria-hidden": true }, place + 1), (name === "tree" && FORMS[tree?.form]) || title))),
     project?.job?.running && step !== "fit" && h("a.working", { href: "#fit" }, "Fitting…"),
     trees?.length > 0 && select(trees, tree?.number, (number) => change("show", { key: project.key, number }), { id: "trees", "aria-label": "Tree to show" }));
 }
@@ -63,8 +66,9 @@ function problemBar() {
     store.problem = null;
     draw();
   };
-  const fix = (each) => setUp({ reading: fixed(store.project.setup.reading, each) });
-  return h("div.toast", message("problem", store.problem, store.project?.has_table && fix), h("button", { onclick: dismiss }, "Dismiss"));
+  const { refused, key } = store.problem;
+  const fix = (each) => setUp(merged(refused, { reading: fixing(merged(store.project.setup, refused).reading, each) }, true));
+  return h("div.toast", message("problem", store.problem, refused && key === store.project?.key && fix), h("button", { onclick: dismiss }, "Dismiss"));
 }
 
 function scoresDrops() {
@@ -80,7 +84,9 @@ paintWith(() => {
     h("main", { key: step, class: step }, body(step)),
     store.problem && problemBar(),
     dropping && h("div.dropping", scoresDrops() ? "Drop a table to score it" : "Drop a table or a saved model"),
+    questionDialog(),
   ]);
+  openDialogs();
   app.setAttribute("aria-busy", store.waiting > 0);
   document.title = store.project ? `${store.project.name} · skewtree` : "skewtree workbench";
   if (step === "tree" && store.tree) afterTreePaint();
@@ -102,15 +108,23 @@ addEventListener("drop", (event) => {
   if (!file) return;
   const isModel = /\.json$/i.test(file.name);
   if (isModel) openModel(file);
-  else if (scoresDrops()) score(file);
+  else if (scoresDrops()) score(file, names);
   else openTable(file, names);
 });
 addEventListener("hashchange", () => {
-  store.problem = null;
+  clearProblem();
   draw();
 });
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link || currentStep() !== "tree" || link.hash === "#tree" || !hasPreview()) return;
+  event.preventDefault();
+  oncePreviewIsSettled(() => goTo(link.hash));
+});
+addEventListener("beforeunload", (event) => hasPreview() && event.preventDefault());
+addEventListener("visibilitychange", () => document.hidden || refresh()); // another tab may have changed things
 addEventListener("resize", draw);
-addEventListener("keydown", (event) => currentStep() === "tree" && store.tree && treeKeys(event));
+addEventListener("keydown", (event) => currentStep() === "tree" && store.tree && !document.querySelector("dialog") && treeKeys(event));
 
 const [offers] = await Promise.all([ask("offers").catch(complain), refresh()]);
 store.offers = offers ?? { methods: [], settings: {}, dialects: [], folder: "" };

@@ -2,15 +2,16 @@
 
 import { h } from "./dom.js";
 import { focus, isWithin, parentKey, select } from "./focus.js";
-import { draw, store } from "./store.js";
-import { amount, badge, count, counted, percent, shares, sum } from "./widgets.js";
+import { draw, store, treeScope } from "./store.js";
+import { amount, count, counted, numberBox, outcome, percent, shares, shortened, sum } from "./widgets.js";
 
-const [HEIGHT, GAP, DOWN, TAIL, MARGIN] = [40, 24, 46, 110, 16];
-const [NARROWEST, WIDEST_SPLIT, WIDEST_LEAF] = [64, 200, 300];
+const [HEIGHT, GAP, DOWN, TAIL, MARGIN] = [40, 24, 46, 120, 16];
+const [NARROWEST, WIDEST_SPLIT, WIDEST_LEAF] = [64, 210, 300];
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 const MOST_UNFOLDED = 18;
 const READABLE = 0.75;
-const view = { x: 0, y: 0, scale: 1, fitted: true, tree: null, shown: null };
+/** Until the user moves it, the view is fitted to the tree, at a scale no less than `least`. */
+const view = { x: 0, y: 0, scale: 1, least: READABLE, tree: null, shown: null };
 let folded = new Set();
 let placed = [];
 let grip = null;
@@ -25,14 +26,23 @@ function firstFolds(nodes) {
   }
 }
 
-function widthOf(node) {
-  const measure = (text, weight) => {
-    ruler.font = `${weight} 13px ${getComputedStyle(document.body).fontFamily}`;
-    return ruler.measureText(text).width;
-  };
+function measure(text, weight) {
+  ruler.font = `${weight} 13px ${getComputedStyle(document.body).fontFamily}`;
+  return ruler.measureText(text).width;
+}
+
+/** The width of each of a card's two lines of text, and that of what stands beside it. */
+function widthsOf(node, number) {
   const [first, second] = lines(node);
-  node.width ??= Math.ceil(Math.max(NARROWEST, measure(first, 700) + 22 + 13 * node.locked, measure(`${second}   ${rowsIn(node)}`, 400) + 20));
-  return node.width;
+  node.widths ??= [[measure(first, 700), measure(String(number), 400) + 28 + 13 * node.locked], [measure(second, 400), measure(rowsIn(node), 400) + 28]];
+  return node.widths;
+}
+
+/** A line of a card, cut so that it can still be told from that of its siblings. */
+function lineOf(which, { node, number, width, siblings }) {
+  const [text, [needed, beside]] = [lines(node)[which], widthsOf(node, number)[which]];
+  const most = Math.floor((text.length * (width - beside)) / needed) - 2;
+  return needed + beside <= width ? text : shortened(text, Math.max(6, most), siblings.map((each) => lines(each)[which]));
 }
 
 const lines = ({ subject, condition }) => (subject ? [subject, condition] : [condition, ""]);
@@ -42,37 +52,44 @@ const rowsIn = (node) => count(Math.round(sum(node.counts)));
 function laidOut(nodes, widest) {
   const found = [];
   let line = 0;
-  const place = (number, depth, x) => {
+  const place = (number, depth, x, siblings) => {
     const node = nodes[number];
-    const width = Math.min(widthOf(node), node.children.length ? widest : (widest * WIDEST_LEAF) / WIDEST_SPLIT);
-    const entry = { node, number, depth, x, width, folded: folded.has(node.key) && node.children.length > 0 };
+    const width = Math.min(Math.ceil(Math.max(NARROWEST, ...widthsOf(node, number).map(sum))), node.children.length ? widest : (widest * WIDEST_LEAF) / WIDEST_SPLIT);
+    const entry = { node, number, depth, x, width, siblings, folded: folded.has(node.key) && node.children.length > 0 };
     found.push(entry);
-    entry.below = entry.folded ? [] : node.children.map((child) => place(child, depth + 1, x + width + GAP));
+    entry.below = entry.folded ? [] : node.children.map((child) => place(child, depth + 1, x + width + GAP, node.children.map((each) => nodes[each])));
     entry.y = entry.below.length ? (entry.below[0].y + entry.below.at(-1).y) / 2 : DOWN * line++;
     return entry;
   };
-  place(0, 0, 0);
+  place(0, 0, 0, []);
   return found;
 }
 
 const extent = () => Math.max(...placed.map(({ x, width }) => x + width)) + TAIL;
 
 function toggle(key) {
-  if (!folded.delete(key)) folded.add(key);
-  if (isWithin(focus.key, key)) select(key);
+  const turn = () => folded.delete(key) || folded.add(key);
+  if (isWithin(focus.key, key)) select(key, turn);
+  else turn();
+  draw();
+}
+
+function showAll() {
+  folded.clear();
+  view.least = 0;
   draw();
 }
 
 export function canvas() {
-  const { tree, project } = store;
-  if (view.tree !== `${project.key}/${tree.number}`) {
-    Object.assign(view, { tree: `${project.key}/${tree.number}`, fitted: true });
+  const { tree } = store;
+  if (view.tree !== treeScope()) {
+    Object.assign(view, { tree: treeScope(), least: READABLE });
     folded = firstFolds(tree.nodes);
   }
   for (let key = focus.key; key !== ""; ) folded.delete((key = parentKey(key)));
   const nodes = focus.preview?.nodes ?? tree.nodes;
   const room = (Math.max(innerWidth - 400, 600) - 2 * MARGIN) / READABLE;
-  for (const widest of [WIDEST_SPLIT, 165, 135]) {
+  for (const widest of [WIDEST_SPLIT, 180, 155]) {
     placed = laidOut(nodes, widest);
     if (extent() <= room) break;
   }
@@ -85,32 +102,40 @@ export function canvas() {
   return h("div.canvas", { id: "canvas", onpointerdown, onpointermove, onpointerup, onpointercancel: onpointerup, onwheel, onkeydown, onscroll: ({ target }) => target.scrollTo(0, 0) },
     h("div.world", { id: "world", role: "tree", "aria-label": "The tree" }, h("svg", { "aria-hidden": true }, edges), placed.map((entry) => card(entry, nodes))),
     h("div.zoom",
+      numberBox(null, (number) => number === null || select(nodes[number].key), { min: 0, max: nodes.length - 1, whole: true, placeholder: "Go to node", "aria-label": "Go to node" }),
       h("button", { onclick: () => zoom(1 / 1.25), "aria-label": "Zoom out" }, "−"),
       h("button", { onclick: () => zoom(1.25), "aria-label": "Zoom in" }, "+"),
-      h("button", { onclick: () => fit(0) }, "Show all")));
+      h("button", { onclick: showAll }, "Show all")));
 }
 
-function card({ node, number, depth, x, y, width, folded: isFolded }, nodes) {
-  const { classes, colours, risk, question } = store.tree;
+function card(entry, nodes) {
+  const { node, number, depth, x, y, width, folded: isFolded } = entry;
+  const { classes, decisions, colours, risk, question, unit } = store.tree;
   const [isLeaf, chosen] = [!node.children.length, node.key === focus.key];
-  const answer = classes.length ? classes[node.decision] : amount(node.values[0]);
+  const answer = classes.length ? decisions[node.decision] : amount(node.values[0]);
   const words = `${node.subject} ${node.condition}`.trim();
   const waiting = question && !focus.preview && number === question.node;
   const hidden = isFolded && nodes.filter((each) => !each.children.length && isWithin(each.key, node.key)).length;
-  const label = `Node ${number}: ${words}, ${counted(sum(node.counts), "row")}${isLeaf ? `, ${answer}` : ""}${node.locked ? ", locked" : ""}`;
+  const label = `Node ${number}: ${words}, ${counted(sum(node.counts), unit)}${isLeaf ? `, ${answer}` : ""}${node.locked ? ", locked" : ""}`;
   return h("div.node",
     {
       key: node.key, role: "treeitem", tabindex: chosen ? "0" : "-1", title: words, "aria-label": label, "aria-level": depth + 1, "aria-selected": chosen,
       "aria-expanded": isLeaf ? null : !isFolded, "data-node": number, style: { width: `${width}px`, transform: `translate(${x}px, ${y}px)` },
       class: [focus.preview && isWithin(node.key, focus.key) && "proposed", waiting && "waiting"], onclick: () => grip?.moved || select(node.key),
     },
-    h("b", node.locked && h("span.lock", { title: "Locked" }), lines(node)[0]),
-    h("span.second", h("span.condition", lines(node)[1]), h("span.quiet", rowsIn(node))),
+    h("span.line", h("b", node.locked && h("span.lock", { title: "Locked" }), lineOf(0, entry)), h("span.numeral", number)),
+    h("span.line", h("span.condition", lineOf(1, entry)), h("span.quiet", rowsIn(node))),
     classes.length > 0 && shares(node.counts, colours),
     isLeaf
-      ? h("span.outcome", badge(answer + (node.overridden ? " ✎" : ""), colours[node.decision]), classes.length > 0 && h("span", percent(node.values[classes.length === 2 ? risk : node.decision])))
+      ? h("span.outcome", outcome(node, 14), classes.length > 0 && h("span", percent(node.values[showsRisk() ? risk : node.decision])))
       : h("button.fold", { tabindex: "-1", "aria-label": `${isFolded ? "Unfold" : "Fold"} node ${number}`, onclick: (event) => { event.stopPropagation(); toggle(node.key); } }, isFolded ? "+" : "−"),
     hidden && h("span.outcome.quiet", counted(hidden, "leaf", "leaves")));
+}
+
+/** Whether leaves show the chance of the class that matters, or else that of their decision. */
+export function showsRisk() {
+  const { classes, decisions } = store.tree;
+  return classes.length === 2 || String(classes) !== String(decisions);
 }
 
 const frame = () => document.getElementById("canvas").getBoundingClientRect();
@@ -127,23 +152,24 @@ function fit(least) {
   view.x = Math.max(MARGIN, (width - wide * view.scale) / 2);
   const spare = height - tall * view.scale;
   view.y = spare >= MARGIN ? spare / 2 : Math.min(MARGIN, Math.max(spare - MARGIN, height / 2 - placed[0].y * view.scale));
-  view.fitted = least > 0;
-  show();
 }
 
+const selectedEntry = () => placed.find(({ node }) => node.key === focus.key);
+
+/** About the pointer, or else about the selected node, which then stays in view. */
 function zoom(factor, at = null) {
-  const { width, height } = frame();
-  const [x, y] = at ?? [width / 2, height / 2];
+  const entry = selectedEntry();
+  const [x, y] = at ?? [view.x + (entry.x + entry.width / 2) * view.scale, view.y + (entry.y + HEIGHT / 2) * view.scale];
   const scale = Math.min(3, Math.max(0.05, view.scale * factor));
-  Object.assign(view, { x: x - ((x - view.x) * scale) / view.scale, y: y - ((y - view.y) * scale) / view.scale, scale, fitted: false });
-  show();
+  Object.assign(view, { x: x - ((x - view.x) * scale) / view.scale, y: y - ((y - view.y) * scale) / view.scale, scale, least: null, shown: at && focus.key });
+  settleView();
 }
 
 /** Keep the tree fitted until the user moves it, and bring a newly selected node into view. */
 export function settleView() {
-  if (view.fitted) fit(READABLE);
-  const entry = placed.find(({ node }) => node.key === focus.key);
-  if (entry && (view.fitted || view.shown !== focus.key)) {
+  if (view.least !== null) fit(view.least);
+  const entry = selectedEntry();
+  if (entry && (view.least !== null || view.shown !== focus.key)) {
     const { width, height } = frame();
     const within = (start, at, size, room) => Math.max(MARGIN - at * view.scale, Math.min(start, room - MARGIN - (at + size) * view.scale));
     Object.assign(view, { x: within(view.x, entry.x, entry.width + TAIL, width), y: within(view.y, entry.y, HEIGHT, height), shown: focus.key });
@@ -152,7 +178,7 @@ export function settleView() {
 }
 
 function onpointerdown(event) {
-  grip = event.button || event.target.closest("button") ? null : { x: event.clientX - view.x, y: event.clientY - view.y, held: true };
+  grip = event.button || event.target.closest("button, input") ? null : { x: event.clientX - view.x, y: event.clientY - view.y, held: true };
 }
 
 function onpointermove(event) {
@@ -161,7 +187,7 @@ function onpointermove(event) {
   if (!grip.moved && Math.hypot(x - view.x, y - view.y) < 4) return;
   grip.moved = true;
   event.currentTarget.setPointerCapture(event.pointerId);
-  Object.assign(view, { x, y, fitted: false });
+  Object.assign(view, { x, y, least: null });
   show();
 }
 
@@ -176,7 +202,7 @@ function onwheel(event) {
 }
 
 function onkeydown(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("button")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("button, input")) return;
   const place = placed.findIndex(({ node }) => node.key === focus.key);
   const { node, below, folded: isFolded } = placed[place];
   const go = (entry) => entry && select(entry.node.key);
@@ -190,10 +216,10 @@ function onkeydown(event) {
     "+": () => zoom(1.25),
     "=": () => zoom(1.25),
     "-": () => zoom(1 / 1.25),
-    0: () => fit(0),
+    0: showAll,
   }[event.key];
   if (!action) return;
   event.preventDefault();
   action();
-  queueMicrotask(() => document.querySelector(".node[aria-selected=true]")?.focus({ preventScroll: true }));
+  queueMicrotask(() => document.querySelector("dialog") || document.querySelector(".node[aria-selected=true]")?.focus({ preventScroll: true }));
 }

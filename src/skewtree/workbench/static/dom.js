@@ -50,7 +50,7 @@ function update(node, { props, children }) {
   for (const name of Object.keys({ ...before, ...props })) {
     const value = props[name];
     if (LIVE.has(name)) {
-      const typing = node === document.activeElement && node.matches("input[type=text], input[type=number]");
+      const typing = node === document.activeElement && node.matches("input[type=text]");
       if (!typing || value !== before[name]) node[name] = value ?? "";
     } else if (name.startsWith("on")) node[name] = value ?? null;
     else if (name === "style") {

@@ -1,7 +1,8 @@
 // Opening a file, or earlier work.
 
 import { h } from "./dom.js";
-import { change, forgetAnswers, goTo, known, open, store } from "./store.js";
+import { question } from "./question.js";
+import { change, forgetAnswers, goTo, known, open, refresh, store } from "./store.js";
 import { counted, fileButton } from "./widgets.js";
 
 function arrive(succeeded) {
@@ -10,10 +11,22 @@ function arrive(succeeded) {
 }
 
 export const openModel = (file) => open("model", file).then(arrive);
-export const openTable = (file, names) => open("table", file, names).then(arrive);
+export const openTable = (file, names) => leaving(() => open("table", file, names));
 
-function forget({ key, name, trees }) {
-  if (confirm(`Delete the workbench’s copy of ${name}, with its ${counted(trees, "tree")}? Your own file stays.`)) {
+/** Only one table is open at a time, so turning to another ends a fit, even that of another tab. */
+async function leaving(turn) {
+  await refresh();
+  const { job, name } = store.project ?? {};
+  if (job?.running && !(await question("Stop the fit?", `A fit of ${name} is running. Opening another table stops it.`, [[true, "Stop it and open"]]))) return;
+  arrive(await turn());
+}
+
+function resume(key) {
+  return key === store.project?.key ? arrive(true) : leaving(() => change("resume", { key }));
+}
+
+async function forget({ key, name, trees }) {
+  if (await question(`Delete the work on ${name}?`, `That is the workbench’s copy, with its ${counted(trees, "tree")}. Your own file stays.`, [[true, "Delete"]])) {
     change("forget", { key }).then(forgetAnswers).then(() => known("projects"));
   }
 }
@@ -31,7 +44,7 @@ export function startPage() {
     earlier.length > 0 && h("section.card", h("h2", "Earlier work"),
       h("ul.plain", earlier.map((each) =>
         h("li.row", { key: each.key },
-          h("button.link.grows", { onclick: () => change("resume", { key: each.key }).then(arrive) }, each.name),
+          h("button.link.grows", { onclick: () => resume(each.key) }, each.name),
           h("span.quiet", `${counted(each.trees, "tree")} · ${new Date(1000 * each.changed).toLocaleString([], { dateStyle: "medium", timeStyle: "short" })}`),
           h("button", { onclick: () => forget(each), "aria-label": `Delete ${each.name}` }, "Delete"))))));
 }

@@ -21,11 +21,27 @@ export function draw() {
 /** A refusal is thrown as `{text, fixes, stale}`. */
 export async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
-    throw { text: "The workbench has stopped. Start it again with “skewtree workbench”; your work is kept." };
+    awaitServer();
+    throw { text: "The workbench does not answer. If it has stopped, start it again with “skewtree workbench”; your work is kept.", offline: true };
   });
   if (response.headers.has("X-Problem")) throw await response.json();
   if (!response.ok) throw { text: await response.text() };
   return response;
+}
+
+let awaiting = false;
+
+/** Once the server answers again, whatever failed without it is asked anew. */
+async function awaitServer() {
+  if (awaiting) return;
+  awaiting = true;
+  do await new Promise((resume) => setTimeout(resume, 1000));
+  while (!(await fetch("icon.svg").then(({ ok }) => ok, () => false)));
+  awaiting = false;
+  if (!store.offers.methods.length) return location.reload();
+  if (store.problem?.offline) store.problem = null;
+  answers.clear();
+  refresh();
 }
 
 export async function ask(action, fields = {}) {
@@ -42,14 +58,16 @@ export function complain(problem) {
 let queue = Promise.resolve();
 let confirmed = { project: null, tree: null };
 
-/** Changes go one at a time, and the page shows the server's state once none is on its way. */
+/** Changes go one at a time, and the page shows the server's state once none is on its way.
+    `send` gets the state that the changes before it left, and may give up by returning null. */
 function inTurn(send) {
   store.waiting += 1;
   draw();
   const turn = queue.then(async () => {
     try {
-      confirmed = await send();
-      return true;
+      const state = await send(confirmed);
+      confirmed = state ?? confirmed;
+      return state !== null;
     } catch (problem) {
       complain(problem);
       return false;
@@ -63,43 +81,94 @@ function inTurn(send) {
   return turn;
 }
 
+export const idle = () => queue;
+
 function adopt({ project, tree }) {
   if (tree?.revision !== store.tree?.revision || project?.key !== store.project?.key) answers.clear();
   Object.assign(store, { project: project && { ...project }, tree });
+}
+
+/** A complaint about something typed stays until that is put right, since it was not taken. */
+export function clearProblem() {
+  if (!store.problem?.typed) store.problem = null;
 }
 
 export function refresh() {
   return inTurn(() => ask("state"));
 }
 
+/** `fields` may be a function of the state when the change's turn comes. */
 export function change(action, fields) {
-  store.problem = null;
-  return inTurn(() => ask(action, fields));
+  clearProblem();
+  return inTurn((state) => ask(action, typeof fields === "function" ? fields(state) : fields));
 }
 
-export function upload(purpose, file, query = {}) {
-  const address = `upload/${purpose}?${new URLSearchParams({ name: file.name, ...query })}`;
-  return request(address, { method: "PUT", body: file }).then((response) => response.json());
+/** `names` is the file that describes a C4.5 table. */
+export async function upload(purpose, file, names = null, query = {}) {
+  const described = names && { names: (await upload("names", names)).ticket };
+  const address = `upload/${purpose}?${new URLSearchParams({ name: file?.name ?? "", ...described, ...query })}`;
+  return (await request(address, { method: "PUT", body: file })).json();
 }
 
 export function open(purpose, file, names) {
   store.problem = null;
-  return inTurn(async () => {
-    if (names) await upload("names", names);
-    return upload(purpose, file);
+  return inTurn(() => upload(purpose, file, names));
+}
+
+const isMapping = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
+
+/** A JSON merge patch, applied. Its nulls remove a value, or else are `kept` to join two patches. */
+export function merged(old, changes, kept = false) {
+  if (!isMapping(changes)) return changes;
+  const entries = new Map(Object.entries(isMapping(old) ? old : {}));
+  for (const [name, each] of Object.entries(changes)) {
+    if (each === null && !kept) entries.delete(name);
+    else entries.set(name, merged(entries.get(name), each, kept));
+  }
+  return Object.fromEntries(entries);
+}
+
+/** Only what changed is sent. A refusal holds the changes, so that its fixes are added to them. */
+export function setUp(changes) {
+  const { key, setup } = store.project;
+  store.project.setup = merged(setup, changes);
+  clearProblem();
+  return inTurn(() => ask("set_up", { key, changes, target: setup.target ?? null }).catch((problem) => {
+    throw Object.assign(problem, { refused: changes, key });
+  }));
+}
+
+/** An edit is for the tree that was on screen. Undo and redo are for the tree as it is by then. */
+export function edit(action, node = null, given = {}) {
+  const [seen, { key }] = [store.tree, store.project];
+  const steps = action === "undo" || action === "redo";
+  clearProblem();
+  clickEdited = !steps;
+  return inTurn(({ project, tree }) => {
+    const applies = project?.key === key && (steps ? tree?.number === seen.number && tree[`can_${action}`] : tree?.revision === seen.revision);
+    return applies ? ask("edit", { revision: tree.revision, action, node, arguments: given }) : null;
   });
 }
 
-export function setUp(changes) {
-  store.project.setup = { ...store.project.setup, ...changes };
-  return change("set_up", { key: store.project.key, changes });
+// An edit puts other buttons under the pointer, which the rest of a double click must not press.
+let clickEdited = false;
+addEventListener("click", (event) => {
+  if (event.detail > 1 && (clickEdited || document.querySelector("#question"))) {
+    event.stopPropagation();
+    event.preventDefault();
+  } else if (event.detail) clickEdited = false;
+}, true);
+
+/** Gives a part of the page its own state for each project, or for whatever else `scope` names. */
+export function keptApart(first, scope = () => store.project.key) {
+  const states = new Map();
+  return () => {
+    if (!states.has(scope())) states.set(scope(), first());
+    return states.get(scope());
+  };
 }
 
-/** Each edit names the tree that it was meant for, so a double click cannot hit another node. */
-export function edit(action, node = null, given = {}) {
-  if (store.waiting) return Promise.resolve(false);
-  return change("edit", { revision: store.tree.revision, action, node, arguments: given });
-}
+export const treeScope = () => `${store.project.key}/${store.tree.number}`;
 
 const answers = new Map();
 

@@ -1,14 +1,26 @@
 // Small parts that several pages use, and numbers in words.
 
 import { h } from "./dom.js";
+import { numberIn, typedForm } from "./numbers.js";
+import { complain, store } from "./store.js";
 
 export const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 export const count = (n) => n.toLocaleString("en", { maximumFractionDigits: 1 });
 export const counted = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
 export const own = (mapping, key) => (Object.hasOwn(mapping, key) ? mapping[key] : undefined);
 
-export function without(mapping, key) {
-  return Object.fromEntries(Object.entries(mapping).filter(([name]) => name !== key));
+/** A patch that removes all of a mapping's entries. */
+export const cleared = (mapping) => Object.fromEntries(Object.keys(mapping).map((name) => [name, null]));
+
+/** At most about `most` characters of a text, which include where it first differs from its rivals. */
+export function shortened(text, most, rivals = []) {
+  if (text.length <= most) return text;
+  const shared = (rival) => (rival === text ? 0 : text.split("").findIndex((letter, place) => letter !== rival[place]));
+  const differs = Math.max(0, ...rivals.map(shared));
+  const head = Math.ceil(most / 2);
+  if (differs < head || differs > text.length - most + head) return `${text.slice(0, head)}…${text.slice(head + 1 - most)}`;
+  const start = Math.floor(most / 4);
+  return `${text.slice(0, start)}…${text.slice(differs - 2, differs + Math.max(1, most - start - 4))}…`;
 }
 
 export function amount(value) {
@@ -32,8 +44,8 @@ export function difference(now, before) {
 }
 
 /** A tree's held-out cost, unless that is of other rows or in another unit than the present ones. */
-export function heldOut({ held_out_cost: cost, comparable }) {
-  return cost == null ? "" : comparable ? amount(cost) : "other setup";
+export function heldOut({ held_out_cost: cost, apart }) {
+  return apart ? `not comparable: ${apart}` : cost == null ? "" : amount(cost);
 }
 
 export function field(label, control, hint) {
@@ -44,7 +56,7 @@ export function field(label, control, hint) {
 export function select(options, chosen, choose, props = {}) {
   return h(
     "select",
-    { value: String(options.findIndex(([value]) => value === chosen)), onchange: (e) => choose(options[e.target.value][0]), ...props },
+    { value: String(options.findIndex(([value]) => value === (chosen ?? null))), onchange: (e) => choose(options[e.target.value][0]), ...props },
     options.map(([, words], place) => h("option", { value: String(place) }, words)),
   );
 }
@@ -53,10 +65,28 @@ export function textBox(value, take, props = {}) {
   return h("input", { type: "text", value: value ?? "", autocomplete: "off", spellcheck: "false", onchange: (e) => take(e.target.value.trim()), ...props });
 }
 
-/** `take` gets null for an empty box. What is no number is refused by the browser. */
-export function numberBox(value, take, props = {}) {
-  const onchange = ({ target }) => target.reportValidity() && take(target.value === "" ? null : target.valueAsNumber);
-  return h("input", { type: "number", step: "any", value: value ?? "", onchange, ...props });
+/** Say why what was typed is not taken, and show the value that stands. */
+export function refuse(box, text) {
+  box.value = box.described.value;
+  complain({ text, typed: true });
+}
+
+export function accept() {
+  if (store.problem?.typed) store.problem = null;
+}
+
+/** `take` gets null for an empty box. A browser's own number box drops a comma without a word. */
+export function numberBox(value, take, { min = -Infinity, max = Infinity, whole = false, ...props } = {}) {
+  const onchange = ({ target }) => {
+    const text = target.value.trim();
+    const { number, doubt } = text === "" ? { number: null } : numberIn(text);
+    const range = `a ${whole ? "whole " : ""}number${min > -Infinity ? ` from ${min}` : ""}${max < Infinity ? ` to ${max}` : ""}`;
+    const fits = number === null || (number >= min && number <= max && (!whole || Number.isInteger(number)));
+    if (!fits) return refuse(target, `“${text}” was not taken. ${doubt ?? `Type ${range}.`}`);
+    accept();
+    take(number);
+  };
+  return h("input.number", { type: "text", inputmode: min >= 0 ? "decimal" : null, autocomplete: "off", value: typedForm(value), onchange, ...props });
 }
 
 export function checkBox(words, checked, take) {
@@ -99,12 +129,11 @@ export function message(kind, { text, fixes = [] }, fix) {
     fix && fixes.length > 0 && h("div.row", fixes.map((each) => h("button", { onclick: () => fix(each) }, each.label))));
 }
 
-/** A way of reading a file, after one of a message's fixes. */
-export function fixed(reading, { name, value }) {
-  if (name === "kinds") return { ...reading, kinds: { ...reading.kinds, ...value } };
-  if (name === "sheet") return { ...reading, sheet: [value] };
-  const listed = ["na", "not_na", "skip_rows"].includes(name);
-  return { ...reading, [name]: listed ? [...(reading[name] ?? []), value].flat() : value };
+/** The change to a way of reading a file that one of a message's fixes asks for. */
+export function fixing(reading, { name, value }) {
+  if (name === "sheet") return { sheet: [value] };
+  const listed = ["na", "not_na", "skip_rows", "same_unit"].includes(name);
+  return { [name]: listed ? [...(reading[name] ?? []), value].flat() : value };
 }
 
 export function awaited(answer, show, words = "Working…") {
@@ -137,6 +166,17 @@ export function shares(counts, colours) {
   return h("span.shares", { "aria-hidden": true }, parts);
 }
 
-export function badge(words, colour = "#56606e") {
-  return h("span.badge", { style: { "--colour": colour }, title: words }, words);
+export function badge(words, colour = "#56606e", title = words) {
+  return h("span.badge", { style: { "--colour": colour }, title }, words);
+}
+
+/** A node's decision, or its number. A long name is cut to `most` characters. */
+export function outcome(node, most = 40) {
+  const { decisions, decision_colours: colours } = store.tree;
+  const name = decisions.length ? decisions[node.decision] : amount(node.values[0]);
+  return badge(shortened(name, most, decisions) + (node.overridden ? " ✎" : ""), colours[node.decision], name);
+}
+
+export function figure(id, title, value, note, style = "") {
+  return h("div.figure", { id, class: style }, h("span.label", title), h("b", value), h("span.note", note));
 }
