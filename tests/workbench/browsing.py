@@ -1,17 +1,30 @@
-"""A workbench process, and a page of Chromium on it."""
+"""A workbench process, and a browser's page on it.
 
+SKEWTREE_BROWSER=firefox and SKEWTREE_LOCALE=de-DE run the same tests in another browser or locale.
+"""
+
+import os
 import re
+import runpy
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = shutil.which("chromium")
+import skewtree
+from skewtree.runtime.errors import noting
+
+IS_FIREFOX = os.environ.get("SKEWTREE_BROWSER") == "firefox"
+_NAMES = ("firefox-esr", "firefox") if IS_FIREFOX else ("chromium",)
+PROGRAM = next(filter(None, map(shutil.which, _NAMES)), None)
+LOCALE = os.environ.get("SKEWTREE_LOCALE", "en-US")
 LAPTOP = {"width": 1366, "height": 768}
-expect.set_options(timeout=90_000)  # the first fit compiles
+PATIENCE = 90_000  # the first fit compiles
+expect.set_options(timeout=PATIENCE)
 
 
 @contextmanager
@@ -33,15 +46,18 @@ def server(folder, *words):
 def browser():
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+        if IS_FIREFOX:  # this channel drives an ordinary Firefox, by WebDriver BiDi
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=PROGRAM)
+        else:
+            yield playwright.chromium.launch(executable_path=PROGRAM, args=quiet)
 
 
 class Screen:
     """A page, used by its labels as a person would. `errors` has all that the console showed."""
 
-    def __init__(self, chromium):
-        self.page, self.errors = chromium.new_page(viewport=LAPTOP), []
-        self.page.set_default_timeout(90_000)
+    def __init__(self, launched, locale=LOCALE):
+        self.page, self.errors = launched.new_page(viewport=LAPTOP, locale=locale), []
+        self.page.set_default_timeout(PATIENCE)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on(
             "console",
@@ -88,9 +104,42 @@ class Screen:
         self.labelled(label).set_input_files(path)
         self.settle()
 
+    def start(self, address, path, target=None):
+        self.page.goto(f"{address}#open")
+        self.give("Open a table", path)
+        expect(self.page.locator("main.data")).to_be_visible()
+        if target:
+            self.choose("Column to predict", target)
+
+    def price(self, cost):
+        """The example's cost of a missed bad loan."""
+        self.step("Costs")
+        self.tick("My own costs")
+        self.type("Cost of predicting good when the truth is bad", cost)
+
+    def unfold(self, summary):
+        self.page.locator("summary").filter(has_text=summary).click()
+
+    def ask(self, action, **fields):
+        """As the page would ask the server."""
+        return self.page.evaluate(
+            """([action, fields]) =>
+                fetch(`api/${action}`, { method: "POST", body: JSON.stringify(fields) })
+                    .then((answer) => answer.json())""",
+            [action, fields],
+        )
+
+    @property
+    def tree(self):
+        self.settle()
+        return self.ask("state")["tree"]
+
     def fit(self):
+        self.step("Fit")
         self.page.locator("#fit").click()
-        expect(self.page.locator("#canvas")).to_be_visible()
+        self.settle()
+        expect(self.page.locator(".stage, .problem").first).to_be_attached()
+        assert not self.page.locator(".problem").all_inner_texts()
 
     def node(self, number):
         return self.page.locator(f'.node[data-node="{number}"]')
@@ -106,3 +155,25 @@ class Screen:
             self.button(name).click()
         started.value.save_as(path := folder / started.value.suggested_filename)
         return path
+
+
+def on_screen(screen):
+    return [screen.figure(name) for name in ("training-cost", "held_out-cost", "leaves")]
+
+
+def rebuilt(screen, folder):
+    """Runs the downloaded code, and checks it and the downloaded model against the screen."""
+    screen.page.locator('nav a[href="#tree"]').click()
+    shown = on_screen(screen)
+    screen.step("Use")
+    saved = skewtree.load(screen.download("Download model.json", folder))
+    with chdir(folder), noting([]):
+        names = runpy.run_path(screen.download("Download rebuild.py", folder))
+    assert names["model"].describe() == saved.describe()
+    parts = [names["part"](names[part]) for part in ("training", "held_out")]
+    costs = [
+        skewtree.evaluate(saved, **{name: part[name] for name in part.keys() - {"times"}})["cost"]
+        for part in parts
+    ]
+    assert costs == pytest.approx(shown[:2], rel=6e-4)
+    return saved, names

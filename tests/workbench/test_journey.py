@@ -1,6 +1,5 @@
-"""An analyst's way through the workbench, in Chromium."""
+"""An analyst's way through the workbench, in a browser."""
 
-import runpy
 import shutil
 import sqlite3
 
@@ -11,7 +10,7 @@ from playwright.sync_api import expect
 
 import skewtree
 from tests.tables import EXAMPLE, awkward_table
-from tests.workbench.browsing import server
+from tests.workbench.browsing import on_screen, rebuilt, server
 
 
 def drop(screen, path):
@@ -24,39 +23,6 @@ def drop(screen, path):
         [path.name, path.read_text()],
     )
     screen.settle()
-
-
-def start(screen, address, path, target):
-    screen.page.goto(f"{address}#open")
-    screen.give("Open a table", path)
-    screen.choose("Column to predict", target)
-
-
-def on_screen(screen):
-    return [screen.figure(name) for name in ("training-cost", "held_out-cost", "leaves")]
-
-
-def rebuilt(screen, folder, monkeypatch):
-    """Runs the downloaded code, and checks it and the downloaded model against the screen."""
-    screen.step("Tree")
-    shown = on_screen(screen)
-    screen.step("Use")
-    saved = skewtree.load(screen.download("Download model.json", folder))
-    monkeypatch.chdir(folder)
-    names = runpy.run_path(screen.download("Download rebuild.py", folder))
-    assert names["model"].describe() == saved.describe()
-    X, y, weights = names["X"], names["y"], names.get("weights")
-    costs = [
-        skewtree.evaluate(
-            saved,
-            X.iloc[rows],
-            y.iloc[rows],
-            sample_weight=None if weights is None else weights.iloc[rows],
-        )["cost"]
-        for rows in (names["training"], names["held_out"])
-    ]
-    assert [*costs, saved.get_n_leaves()] == pytest.approx(shown, rel=6e-4)
-    return saved, names
 
 
 def prepare_credit(screen):
@@ -115,7 +81,7 @@ def edit_credit(screen):
     box = page.locator("#chart").bounding_box()
     page.mouse.move(box["x"] + 30, box["y"] + 40), page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 40, steps=5), page.mouse.up()
-    dragged = page.locator("#threshold").input_value()
+    dragged = page.locator("#threshold").input_value().replace(",", ".")
     screen.sees(f"Preview: duration <= {dragged}")
     screen.press("Apply")
     page.locator("#chart").press("ArrowLeft")
@@ -140,7 +106,7 @@ def edit_credit(screen):
     screen.sees("guided your edits are optimistic")
 
 
-def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path, monkeypatch):
+def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path):
     page = screen.page
     shutil.copy(EXAMPLE, tmp_path)
     with server(tmp_path / "kept") as address:
@@ -148,10 +114,11 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path, mon
         prepare_credit(screen)
         screen.step("Fit")
         screen.type("Most leaves", 8)
+        screen.choose("Goal", "ranking")
         screen.fit()
         edit_credit(screen)
         screen.node(0).click()
-        screen.press("Regrow"), screen.press("Undo")
+        screen.press("Regrow"), screen.press("Remove it"), screen.press("Undo")
         shown = on_screen(screen)
         page.reload()
         assert on_screen(screen) == shown
@@ -159,7 +126,8 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path, mon
         page.goto(address)
         assert on_screen(screen) == shown
         expect(screen.button("Redo")).to_be_enabled()
-        model, names = rebuilt(screen, tmp_path, monkeypatch)
+        model, names = rebuilt(screen, tmp_path)
+        assert model.recipe.parameters["goal"] == "ranking"
         assert (
             model.locked == {2}
             and model.overridden == {3}
@@ -173,8 +141,9 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path, mon
         expect(page.locator(".curves")).to_be_visible()
         screen.press("Final test"), screen.press("Test this tree")
         screen.sees("honest estimate")
-        X, y, weights = (names[name].iloc[names["test"]] for name in ("X", "y", "weights"))
-        result = skewtree.evaluate(model, X, y, sample_weight=weights)
+        screen.sees("sums of the weight num_dependents")
+        screen.sees("± is one bootstrap standard error")
+        result = skewtree.evaluate(model, **names["part"](names["test"]))
         assert screen.figure("cost") == pytest.approx(result["cost"], rel=6e-4)
         cells = page.locator("#confusion td:not(.quiet)").all_inner_texts()
         assert [
@@ -185,14 +154,20 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path, mon
         screen.give("Choose a file to score", EXAMPLE)
         scores = pd.read_csv(screen.download("Download the scores", tmp_path))
         assert scores["prediction"].tolist() == model.predict(names["X"]).tolist()
+        parts = {"training": "training", "held_out": "held-out", "test": "final test"}
+        for name, words in parts.items():
+            assert np.flatnonzero(scores["part"] == words).tolist() == names[name].tolist()
         with sqlite3.connect(":memory:") as database:
             pd.read_csv(EXAMPLE).to_sql("data", database)
             query = screen.download("Download score.sql", tmp_path).read_text()
             assert pd.read_sql(query, database)["prediction"].equals(scores["prediction"])
         assert len(pd.read_csv(screen.download("Download rules.csv", tmp_path))) == shown[2]
-        assert "150 rows" in screen.download("Download report.html", tmp_path).read_text()
+        report = screen.download("Download report.html", tmp_path).read_text()
+        assert "final test part is 150 rows" in report and "has been used once" in report
+        assert screen.download("Download tree.png", tmp_path).read_bytes()[1:4] == b"PNG"
         assert screen.download("Download model.onnx", tmp_path).read_bytes() == model.to_onnx()
-        for name, made in (("score.py", model.to_python()), ("tree.dot", model.to_dot())):
+        texts = {"score.py": model.to_python(), "tree.dot": model.to_dot()}
+        for name, made in (texts | {"tree.txt": model.describe()}).items():
             assert screen.download(f"Download {name}", tmp_path).read_text() == made
 
         screen.give("Load a saved model", tmp_path / "model.json")
@@ -200,9 +175,9 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path, mon
         assert on_screen(screen) == shown
 
 
-def test_tuning_can_be_cancelled_and_guided_growth_followed(screen, address, tmp_path, monkeypatch):
+def test_tuning_can_be_cancelled_and_guided_growth_followed(screen, address, tmp_path):
     shutil.copy(EXAMPLE, tmp_path)
-    start(screen, address, EXAMPLE, "class")
+    screen.start(address, EXAMPLE, "class")
     screen.step("Fit")
     screen.tick("Tuned")
     screen.type("Fewest rows in a leaf", " ".join(map(str, range(1, 3000))))
@@ -212,7 +187,7 @@ def test_tuning_can_be_cancelled_and_guided_growth_followed(screen, address, tmp
     screen.sees("The fit was cancelled")
     screen.type("Fewest rows in a leaf", "5 40")
     screen.fit()
-    rebuilt(screen, tmp_path, monkeypatch)
+    rebuilt(screen, tmp_path)
     screen.step("Results")
     expect(screen.page.get_by_label("Settings tried").locator("tbody tr")).to_have_count(6)
 
@@ -230,7 +205,7 @@ def test_tuning_can_be_cancelled_and_guided_growth_followed(screen, address, tmp
     screen.page.reload()
     screen.sees(question)
     screen.press("Make it a leaf"), screen.press("Finish")
-    model, _ = rebuilt(screen, tmp_path, monkeypatch)
+    model, _ = rebuilt(screen, tmp_path)
     assert [edit.action for edit in model.edits] == ["split", "collapse"]
     screen.step("Tree")
     screen.page.locator("#trees").select_option(index=0)
@@ -238,14 +213,14 @@ def test_tuning_can_be_cancelled_and_guided_growth_followed(screen, address, tmp
     screen.sees("None yet")
 
 
-def test_markup_in_names_stays_text(screen, address, tmp_path, monkeypatch):
+def test_markup_in_names_stays_text(screen, address, tmp_path):
     markup = "<img src=x onerror=console.error(1)>"
     random = np.random.default_rng(0)
     level, number = random.choice([markup, "</b>'\"", "__proto__"], 300), random.normal(size=300)
     label = np.where((level == markup) | (number > 1), f"<script>{markup}", "constructor")
     table = pd.DataFrame({markup: level, "constructor": number, '""")\\<i>': label})
     table.to_csv(path := tmp_path / "it's & more.csv", index=False)
-    start(screen, address, path, table.columns[2])
+    screen.start(address, path, table.columns[2])
     screen.step("Costs")
     screen.tick("My own costs")
     screen.type(f"Cost of predicting constructor when the truth is <script>{markup}", 3)
@@ -261,11 +236,11 @@ def test_markup_in_names_stays_text(screen, address, tmp_path, monkeypatch):
         screen.step(step)
         expect(screen.page.locator("main")).to_contain_text(markup)
         expect(screen.page.locator("main script, main img:not(.curves)")).to_have_count(0)
-    rebuilt(screen, tmp_path, monkeypatch)
+    rebuilt(screen, tmp_path)
 
 
 def test_an_ambiguous_file_is_settled_by_a_button_and_a_number_is_predicted(
-    screen, address, tmp_path, monkeypatch
+    screen, address, tmp_path
 ):
     X, _ = awkward_table(0, 400, 2)
     X["day"] = [f"{1 + i % 12:02}/{1 + i % 7:02}/2024" for i in range(400)]
@@ -278,7 +253,6 @@ def test_an_ambiguous_file_is_settled_by_a_button_and_a_number_is_predicted(
     screen.press("Day first")
     screen.choose("Column to predict", "amount")
     screen.sees("5 rows without a target will be left out")
-    screen.step("Fit")
     screen.fit()
     screen.press("By hand")
     for column in ("day", "flag", "colour", "spike"):
@@ -290,4 +264,4 @@ def test_an_ambiguous_file_is_settled_by_a_button_and_a_number_is_predicted(
         screen.press("Apply")
     screen.step("Results")
     screen.sees("R squared")
-    assert rebuilt(screen, tmp_path, monkeypatch)[0].is_regression
+    assert rebuilt(screen, tmp_path)[0].is_regression

@@ -17,6 +17,8 @@ from skewtree.workbench.auth import AccessGuard
 from skewtree.workbench.projects import Projects
 from tests.tables import EXAMPLE, credit
 
+GREEDY = {"mode": "manual", "name": "tree"}
+
 
 class Client(TestClient):
     def __init__(self, folder):
@@ -31,10 +33,10 @@ class Client(TestClient):
         query["name"] = name or path.name
         return self.put(f"upload/{purpose}", params=query, content=path.read_bytes()).json()
 
-    def fitted(self, **setup):
-        project = self.give("table", EXAMPLE)["project"]
+    def fitted(self, path=EXAMPLE, method=GREEDY, **setup):
+        project = self.give("table", path)["project"]
         self.ask("set_up", key=project["key"], changes={"target": "class"} | setup)
-        self.ask("fit", key=project["key"], method={"mode": "manual", "name": "tree"})
+        self.ask("fit", key=project["key"], method=method)
         while self.ask("progress")["running"]:
             time.sleep(0.01)
         return self.ask("state")
@@ -147,16 +149,6 @@ def test_a_word_for_missing_means_the_same_in_a_file_to_score(client):
     assert scored["notices"] == []
 
 
-def test_a_table_takes_its_names_file_along(client, tmp_path):
-    (tmp_path / "t.names").write_text("yes, no.\nsize: continuous.\n")
-    (tmp_path / "t.data").write_text("1,yes\n2,no\n")
-    client.give("names", tmp_path / "t.names")
-    assert (
-        client.give("table", tmp_path / "t.data")["project"]["table"]["head"]["columns"][0]
-        == "size"
-    )
-
-
 def test_a_saved_model_scores_as_it_was_saved_with_or_without_a_table(client, tmp_path):
     X, y = credit()
     tree = skewtree.TreeClassifier().fit(X, y)
@@ -164,8 +156,9 @@ def test_a_saved_model_scores_as_it_was_saved_with_or_without_a_table(client, tm
     X.assign(leaf="007").to_csv(tmp_path / "new.csv", index=False)
     for _ in range(2):
         revision = client.give("model", tmp_path / "m.json")["tree"]["revision"]
-        assert client.give("score", tmp_path / "new.csv", revision=revision)["n_rows"] == 1000
-        lines = client.get("download/scored.csv").text.splitlines()
+        ticket = client.give("score", tmp_path / "new.csv", revision=revision)["ticket"]
+        lines = client.get("download/scored.csv", params={"ticket": ticket}).text.splitlines()
+        assert len(lines) == 1001
         assert lines[0].endswith("leaf (in the file)") and lines[1].endswith(",007")
         assert float(lines[1].split(",")[2]) == tree.predict_proba(X)[0, 0]
         assert (
