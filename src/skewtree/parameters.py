@@ -177,7 +177,7 @@ _TABLE = (
     Parameter("leaves", partial(limit, least=1)),
     Parameter(
         "monotone", shapes_table=True,
-        label="Monotone constraints", hint="The answer may then move only one way along a column",
+        label="Monotone constraints", hint="A constraint lets the prediction move only one way",
     ),
     Parameter("cost", usual="balanced", shapes_table=True, recorded=False),
     Parameter("test_costs", shapes_table=True, recorded=False),

@@ -15,6 +15,7 @@ const view = { x: 0, y: 0, scale: 1, least: READABLE, tree: null, shown: null };
 let folded = new Set();
 let placed = [];
 let grip = null;
+let font = null;
 
 /** Fold the smallest branches of a large tree. */
 function firstFolds(nodes) {
@@ -27,7 +28,7 @@ function firstFolds(nodes) {
 }
 
 function measure(text, weight) {
-  ruler.font = `${weight} 13px ${getComputedStyle(document.body).fontFamily}`;
+  ruler.font = `${weight} 13px ${(font ??= getComputedStyle(document.body).fontFamily)}`;
   return ruler.measureText(text).width;
 }
 
@@ -38,11 +39,29 @@ function widthsOf(node, number) {
   return node.widths;
 }
 
-/** A line of a card, cut so that it can still be told from that of its siblings. */
+/** A line of a card. A long one keeps whole levels, and what tells it from its siblings'. */
 function lineOf(which, { node, number, width, siblings }) {
   const [text, [needed, beside]] = [lines(node)[which], widthsOf(node, number)[which]];
-  const most = Math.floor((text.length * (width - beside)) / needed) - 2;
-  return needed + beside <= width ? text : shortened(text, Math.max(6, most), siblings.map((each) => lines(each)[which]));
+  if (needed + beside <= width) return text;
+  const fits = (shorter) => measure(shorter, which ? 400 : 700) + beside <= width;
+  const cut = (long, rivals, around) => {
+    let most = Math.min(long.length, 60);
+    while (most > 8 && !fits(around(shortened(long, most, rivals)))) most -= 1;
+    return around(shortened(long, most, rivals));
+  };
+  const set = levelsIn(text);
+  if (!set) return cut(text, siblings.map((each) => lines(each)[which]), (words) => words);
+  const listing = (first, shown) => `${set.start}${first}${shown < set.levels.length ? `, +${set.levels.length - shown}` : ""}${set.end}`;
+  for (let shown = Math.min(set.levels.length - 1, 12); shown > 0; shown -= 1) {
+    const words = listing(set.levels.slice(0, shown).join(", "), shown);
+    if (fits(words)) return words;
+  }
+  return cut(set.levels[0], siblings.map((each) => levelsIn(each.condition)?.levels[0] ?? ""), (level) => listing(level, 1));
+}
+
+function levelsIn(condition) {
+  const [, start, listed, end] = /^((?:not )?in \{)(.*)(\}[^}]*)$/.exec(condition) ?? [];
+  return start && { start, levels: listed.match(/"(?:[^"\\]|\\.)*"|[^,\s][^,]*/g), end };
 }
 
 const lines = ({ subject, condition }) => (subject ? [subject, condition] : [condition, ""]);
@@ -54,7 +73,9 @@ function laidOut(nodes, widest) {
   let line = 0;
   const place = (number, depth, x, siblings) => {
     const node = nodes[number];
-    const width = Math.min(Math.ceil(Math.max(NARROWEST, ...widthsOf(node, number).map(sum))), node.children.length ? widest : (widest * WIDEST_LEAF) / WIDEST_SPLIT);
+    const [subject, condition] = widthsOf(node, number).map(sum);
+    const most = node.children.length ? widest : (widest * WIDEST_LEAF) / WIDEST_SPLIT;
+    const width = Math.ceil(Math.max(NARROWEST, Math.min(subject, WIDEST_LEAF), Math.min(condition, most)));
     const entry = { node, number, depth, x, width, siblings, folded: folded.has(node.key) && node.children.length > 0 };
     found.push(entry);
     entry.below = entry.folded ? [] : node.children.map((child) => place(child, depth + 1, x + width + GAP, node.children.map((each) => nodes[each])));

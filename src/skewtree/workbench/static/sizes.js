@@ -14,7 +14,7 @@ export function sizePanel() {
   const isMeasured = "held_out_cost" in sizes[0];
   const lines = sizes.map(({ leaves, held_out_cost: cost, standard_error: error, training_cost: training, chosen }) => [
     leaves,
-    isMeasured ? `${amount(cost)} ± ${Number(error.toPrecision(2))}` : "–",
+    isMeasured ? `${amount(cost)} ± ${error.toPrecision(2)}` : "–",
     amount(training),
     chosen ? h("span.tag", "as fitted") : h("button.link", { onclick: () => oncePreviewIsSettled(() => send("resize", { leaves })), "aria-label": `Use ${leaves} leaves` }, "Use"),
   ]);
