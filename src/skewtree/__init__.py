@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from skewtree.editing.guide import Guide
     from skewtree.estimators.auto import AutoTreeClassifier
     from skewtree.estimators.model import Model, load
+    from skewtree.estimators.scorecard import ScorecardClassifier
     from skewtree.estimators.trees import TreeClassifier, TreeRegressor
     from skewtree.evaluation.evaluate import evaluate
     from skewtree.evaluation.parts import split_cases, split_rows
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from skewtree.inspection import Inspection, inspect_table
     from skewtree.io.read import read_table
     from skewtree.io.write import write_table
+    from skewtree.monitoring.monitor import Monitoring, monitor
     from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 __version__ = "0.1.0"
@@ -38,6 +40,8 @@ __all__ = [
     "Guide",
     "Inspection",
     "Model",
+    "Monitoring",
+    "ScorecardClassifier",
     "SkewtreeError",
     "TestCosts",
     "TreeClassifier",
@@ -51,6 +55,7 @@ __all__ = [
     "evaluate",
     "inspect_table",
     "load",
+    "monitor",
     "presets",
     "pruning",
     "read_table",
@@ -68,6 +73,7 @@ _HOMES = {
     "split_cases": "evaluation.parts",
     "split_rows": "evaluation.parts",
     "Model": "estimators.model",
+    "ScorecardClassifier": "estimators.scorecard",
     "SkewtreeError": "runtime.errors",
     "TreeClassifier": "estimators.trees",
     "Evaluation": "evaluation.results",
@@ -82,6 +88,8 @@ _HOMES = {
     "Inspection": "inspection",
     "inspect_table": "inspection",
     "load": "estimators.model",
+    "Monitoring": "monitoring.monitor",
+    "monitor": "monitoring.monitor",
     "read_table": "io.read",
     "write_table": "io.write",
 }

@@ -73,8 +73,32 @@ class Clause(Part, kw_only=True):
     #: Whether levels that training never saw pass, and whether a missing value does.
     unseen: bool = False
     missing: bool = False
-    #: By class, the training weight that meets this condition and the rule's earlier ones.
-    weights: list[Amount]
+    #: In a rule, by class, the training weight that meets this condition and the earlier ones.
+    weights: list[Amount] = []
+
+
+Points = Annotated[int, Meta(ge=-(10**9), le=10**9)]
+
+
+class Band(Part):
+    conditions: Annotated[list[Clause], Meta(min_length=1, max_length=2)]
+    points: Points
+
+
+class Item(Part):
+    bands: Annotated[list[Band], Meta(min_length=1)]
+    #: The training rows and their weight by band, and last those in no band, and by class.
+    counts: list[list[Amount]]
+    weights: list[list[Amount]]
+
+
+class Card(Part):
+    """A scorecard. Node `i + 1` takes the totals up to `edges[i]`, and the last node the rest."""
+
+    questions: Position
+    base: Points
+    items: list[Item]
+    edges: list[Points]
 
 
 class Node(Part):
@@ -90,12 +114,16 @@ class Node(Part):
     overridden: bool = False
     #: In a rule set, every node after the first is a rule. The last has an empty list.
     conditions: list[Clause] | None = None
+    #: In a scorecard's first node.
+    card: Card | None = None
 
 
 class Edit(Part):
     """One call of an `Editor`. `node` is its number in the tree before that edit."""
 
-    action: Literal["split", "collapse", "regrow", "lock", "unlock", "override"]
+    action: Literal[
+        "split", "collapse", "regrow", "lock", "unlock", "override", "set_points", "move_cut"
+    ]
     node: Position
     words: str
     arguments: dict[str, Any] = {}
@@ -118,6 +146,32 @@ class Test(Part):
     price: Amount
     discounted: Amount
     group: Position | None = None
+
+
+#: A numeric column's reference distribution has at most one bin more than this.
+MOST_EDGES = 9
+
+
+class Distribution(Part):
+    """The training rows' shares of one column's cells, of which the last is for missing values.
+
+    Before it come the bins up to each of the `edges` and above the last. A column with levels has
+    a cell for each of `levels`, one for its other levels, and one for those not seen before.
+    """
+
+    column: str
+    shares: list[Annotated[float, Meta(ge=0, le=1)]]
+    edges: Annotated[list[float], Meta(max_length=MOST_EDGES)] = []
+    levels: list[Level] = []
+
+
+class Reference(Part):
+    """What monitoring compares new rows with."""
+
+    #: How many rows of equal weight the training rows were worth, and how many came in a group.
+    rows: Amount
+    clumping: Annotated[float, Meta(ge=1, le=1e300)]
+    columns: list[Distribution]
 
 
 class Contents(Part, kw_only=True):
@@ -147,6 +201,7 @@ class Document(Contents, kw_only=True):
     recipe: Recipe
     #: One for each of `other_sizes`, where each size has its own threshold.
     other_rules: list[Rule] = []
+    reference: Reference | None = None
 
 
 class Damage(Exception):
