@@ -235,7 +235,7 @@ def test_markup_in_names_stays_text(screen, address, tmp_path):
     for step in ("Data", "Costs", "Tree", "Results"):
         screen.step(step)
         expect(screen.page.locator("main")).to_contain_text(markup)
-        expect(screen.page.locator("main script, main img:not(.curves)")).to_have_count(0)
+        expect(screen.page.locator("main script, main img:not(.curves, .gains)")).to_have_count(0)
     rebuilt(screen, tmp_path)
 
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import skewtree
 from tests.tables import EXAMPLE, credit
-from tests.workbench.browsing import rebuilt
+from tests.workbench.browsing import on_screen, rebuilt
 
 
 def test_roles_row_costs_and_constraints_reach_the_fit_and_the_parts(screen, address, tmp_path):
@@ -90,3 +90,85 @@ def test_a_size_is_picked_from_its_curve_and_a_rule_set_is_fitted(screen, addres
     assert scores["reason_1"].dropna().tolist() == explained["reason_1"].dropna().tolist()
     screen.step("Results")
     screen.sees("Confusion matrix")
+
+
+def test_a_scorecard_is_fitted_resized_and_edited(screen, address, tmp_path):
+    page = screen.page
+    shutil.copy(EXAMPLE, tmp_path)
+    screen.start(address, EXAMPLE, "class")
+    screen.price(5)
+    screen.step("Fit"), screen.tick("Scorecard")
+    screen.type("Most questions", 6), screen.type("Base score", 600)
+    screen.fit()
+    screen.press("Use 4 questions")
+    first = on_screen(screen)
+    assert first[2] == 4
+    cut, points = page.get_by_label("Cut of").first, page.get_by_label("Points of")
+    name = cut.get_attribute("aria-label").split()[2]
+    at = float(cut.input_value().replace(",", ".")) + 1
+    for box, text in ((points.nth(0), "77"), (points.nth(1), "-3"), (cut, f"{at:g}")):
+        box.fill(text), box.press("Tab")  # with no wait between them
+    assert len(screen.tree["edits"]) == 3 and on_screen(screen) != first
+    page.reload()
+    screen.press("Undo"), screen.press("Redo")
+    model, _ = rebuilt(screen, tmp_path)
+    listed = pd.read_csv(screen.download("Download points.csv", tmp_path))
+    assert listed["points"].tolist() == model.points()["points"].tolist()
+    assert listed["points"][:2].tolist() == [77, -3]
+    assert any(listed["condition"].str.startswith(f"{name} <= {at:g}"))
+    screen.tick("SQL and Python also give")
+    assert screen.download("Download score.py", tmp_path).read_text() == model.to_python(reasons=3)
+    assert "held-out part" in screen.download("Download report.html", tmp_path).read_text()
+    screen.step("Results")
+    expect(page.locator("#gains tbody tr").first).to_contain_text("or less")
+
+
+def test_a_committee_gets_gains_segments_the_present_policy_and_monitoring(
+    screen, address, tmp_path
+):
+    page, (X, y) = screen.page, credit()
+    today = np.where(X["duration"] > 24, "decline", "approve")
+    (table := X.join(y).assign(today=today)).to_csv(path := tmp_path / "loans.csv", index=False)
+    screen.start(address, path, "class")
+    screen.choose("Kind of today", "Do not use")
+    screen.price(5)
+    screen.step("Fit"), screen.tick("By a method")
+    screen.fit()
+    other, _ = rebuilt(screen, tmp_path)
+    screen.step("Fit"), screen.type("Most leaves", 2)
+    screen.fit()
+    model, names = rebuilt(screen, tmp_path)
+    rows = names["part"](names["held_out"])
+
+    def cells(name):
+        expect(page.locator(f"#{name} table").first).to_be_visible()
+        return page.locator(f"#{name} tbody").first.inner_text().split()
+
+    screen.step("Results")
+    gains = skewtree.evaluate(model, **rows).gains()
+    screen.sees(f"KS is {gains.ks:.3f} and Gini is {gains.gini:.3f}")
+    screen.choose("Present policy", "Model 1. Greedy tree")
+    saving = skewtree.evaluate(model, **rows, against=other).against["value"]["saving"]
+    screen.sees(f"a saving of {saving:z.3f}")
+    screen.choose("Present policy", "Column today")
+    screen.choose("“approve” stands for", "good"), screen.choose("“decline” stands for", "bad")
+    present = rows["X"]["today"].map({"approve": "good", "decline": "bad"})
+    result = skewtree.evaluate(model, **rows, against=present, by="housing")
+    screen.sees(f"a saving of {result.against['value']['saving']:z.3f}")
+    assert {str(n) for n in result.swaps["rows"]} <= set(cells("against"))
+    screen.choose("Divide the rows by", "housing"), screen.choose("Reference segment", "rent")
+    screen.sees("rent (reference)")
+    assert {str(n) for n in result.segments["rows"]} <= set(cells("segments"))
+
+    screen.step("Use")
+    report = screen.download("Download report.html", tmp_path).read_text()
+    assert "rent (reference)" in report and "under the present policy" in report
+    assert "On rows that it has not seen" not in report
+    days = pd.Timestamp("2024") + pd.to_timedelta(np.arange(1000) // 11, "D")
+    shifted = X["checking_status"].mask(days.month == 3, "<0")
+    table.assign(day=days, checking_status=shifted).to_csv(new := tmp_path / "new.csv", index=False)
+    screen.give("Choose a file to monitor", new)
+    screen.choose("Periods by", "day")
+    expect(page.locator("#monitoring tbody tr")).to_have_count(3)
+    expect(page.locator("#monitoring .worse")).to_contain_text("2024-03")
+    assert "checking_status" in screen.download("Download the page", tmp_path).read_text()

@@ -200,6 +200,7 @@ class Views:
         against: Any = None,
         by: Any = None,
         reference: Any = None,
+        about_test: str | None = None,
     ) -> "Page":
         """One self-contained HTML page, as text that shows itself and has a `save` method.
 
@@ -218,6 +219,9 @@ class Views:
             Those of `train`.
         against, by, reference : as in `evaluate`, optional
             They belong to the rows of `test`, or without it to those of `train`.
+        about_test : str, optional
+            Which rows `test` has and how they were used before. The first page says this in place
+            of calling them unseen.
 
         Returns
         -------
@@ -233,9 +237,8 @@ class Views:
         from skewtree.report.page import report_page
 
         roles = {"groups": groups, "times": times, "counts": counts}
-        return report_page(
-            self._fitted, train, test, title, refits, cv, roles, Review(against, by, reference)
-        )
+        review = Review(against, by, reference)
+        return report_page(self._fitted, train, test, title, refits, cv, roles, review, about_test)
 
     def to_sql(
         self,

@@ -42,6 +42,7 @@ def report_page(
     cv: Any,
     roles: dict[str, Any],
     review: Review,
+    about_test: str | None,
 ) -> Page:
     refits = limit({"refits": refits}, "refits", 0)
     measured = gather(model, train, test, refits, cv, roles, review)
@@ -62,6 +63,7 @@ def report_page(
         n_leaves=model.get_n_leaves(),
         regression=model.is_regression,
         method=result and result.method,
+        about_test=about_test,
         tested=measured.leaves is not None,
         by_group=result and result._targets.groups is not None,
         headline=result and headline(result, model),

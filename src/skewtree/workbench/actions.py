@@ -13,7 +13,8 @@ from skewtree.workbench.open_tree import OpenTree, Stated
 from skewtree.workbench.page_state import job_view, levels_of, project_view
 from skewtree.workbench.project import Project
 from skewtree.workbench.projects import Projects
-from skewtree.workbench.records import MethodChoice, Mode
+from skewtree.workbench.records import MethodChoice, Mode, Review, patched
+from skewtree.workbench.review import against_view, gains_view, segments_view, unmatched_values
 from skewtree.workbench.setups import OF_THE_TARGET
 from skewtree.workbench.tree_state import (
     candidate_view,
@@ -136,9 +137,9 @@ def measure_sizes(projects: Projects, revision: str) -> None:
 
 
 @_change
-def resize(projects: Projects, revision: str, leaves: Count) -> None:
+def resize(projects: Projects, revision: str, size: Count) -> None:
     tree_as_seen(projects, revision)
-    projects.opened().resize(leaves)
+    projects.opened().resize(size)
 
 
 @_question
@@ -206,7 +207,37 @@ def metrics(projects: Projects, revision: str, part: str | None) -> dict[str, An
 @_question
 def curves(projects: Projects, revision: str, part: str, label: str) -> str:
     tree_as_seen(projects, revision)
-    return results.curves(projects.opened(), part, label).decode()
+    return results.curves(projects.opened(), part, label)
+
+
+@_question
+def gains(projects: Projects, revision: str, part: str, label: str) -> dict[str, Any]:
+    tree_as_seen(projects, revision)
+    return gains_view(projects.opened(), part, label)
+
+
+@_question
+def segments(projects: Projects, revision: str, part: str, review: Review) -> dict[str, Any]:
+    tree_as_seen(projects, revision)
+    return segments_view(projects.opened(), part, review)
+
+
+@_question
+def against(projects: Projects, revision: str, part: str, review: Review) -> dict[str, Any]:
+    tree_as_seen(projects, revision)
+    return against_view(projects.opened(), part, review)
+
+
+@_question
+def values_to_match(projects: Projects, revision: str, column: str) -> list[str]:
+    tree_as_seen(projects, revision)
+    return unmatched_values(projects.opened(), column)
+
+
+@_change
+def set_review(projects: Projects, key: str, changes: dict[str, Any]) -> None:
+    saved = _project_as_seen(projects, key).saved
+    saved.review = patched(saved.review, changes)
 
 
 @_change

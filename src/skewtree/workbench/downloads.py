@@ -1,6 +1,5 @@
 """The files that the page offers."""
 
-import dataclasses
 import io
 from collections.abc import Callable, Mapping
 
@@ -12,14 +11,17 @@ from skewtree.model.file import model_json
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.workbench.caveats import caveat, is_tested
 from skewtree.workbench.project import Project
+from skewtree.workbench.review import review_keywords
+from skewtree.workbench.scoring import REASONS
 from skewtree.workbench.script import script
 
 
 def download(project: Project, name: str, options: Mapping[str, str]) -> bytes:
-    model = project.shown().model
+    model, reasons = project.shown().model, REASONS * (options.get("reasons") == "true")
     makers: dict[str, Callable[[], str | bytes]] = {
         "model.json": lambda: model_json(model),
         "rules.csv": lambda: _csv(model.rules()),
+        "points.csv": lambda: _csv(model.points()),
         "report.html": lambda: _report(project),
         "tree.txt": model.describe,
         "tree.svg": lambda: model.to_svg(max_leaves=None),
@@ -28,8 +30,9 @@ def download(project: Project, name: str, options: Mapping[str, str]) -> bytes:
             options.get("table") or "data",
             options.get("dialect", "sqlite"),
             prefix=options.get("prefix", ""),
+            reasons=reasons,
         ),
-        "score.py": model.to_python,
+        "score.py": lambda: model.to_python(reasons=reasons),
         "model.onnx": model.to_onnx,
         "tree.dot": model.to_dot,
         "rebuild.py": lambda: _script(project),
@@ -63,5 +66,5 @@ def _report(project: Project) -> str:
     part = "test" if is_tested(saved, tree) and table.has("test") else "held_out"
     if not table.has(part):
         return model.report(train)
-    model = dataclasses.replace(model, notices=(caveat(saved, tree, part), *model.notices))
-    return model.report(train, tuple(tree.rows(part)))
+    about, review = caveat(saved, tree, part), review_keywords(project, part)
+    return model.report(train, tuple(tree.rows(part)), about_test=about, **review)

@@ -14,7 +14,9 @@ from skewtree.editing.editor import Cost
 from skewtree.editing.guide import Question
 from skewtree.editing.outline import Path, paths_of
 from skewtree.estimators.model import Model
+from skewtree.model.format import Edit
 from skewtree.runtime.errors import SkewtreeError, noting
+from skewtree.tree.regions import OneLevel
 from skewtree.workbench.problems import renumbered
 from skewtree.workbench.project_table import ProjectTable
 from skewtree.workbench.records import Attempt, Steps
@@ -65,7 +67,7 @@ class OpenTree:
         held_out = tuple(self.rows("held_out")) if table.has("held_out") else None
         self._editor = skewtree.Editor(self.fitted, *self.rows("training"), held_out=held_out)
         for edit in attempt.edits:
-            self.edited.append(paths_of(self.model.tree)[edit.node])
+            self.edited.append(_place(self.model, edit))
             self._editor.replay([edit])
         for _ in attempt.edits[attempt.n_done :]:
             self._editor.undo()
@@ -124,6 +126,8 @@ class OpenTree:
         """A hash that differs between trees with different splits, values or decisions."""
         tree = self.model.tree
         content = msgspec.json.encode(tree.splits) + tree.labels.tobytes() + tree.values.tobytes()
+        if isinstance(tree, OneLevel):  # which has no splits
+            content += self.model.to_text().encode()
         return hashlib.sha256(content).hexdigest()[:16]
 
     @property
@@ -199,10 +203,14 @@ class OpenTree:
             self.editor.regrow(node, arguments.get("max_leaves"))
         elif action == "override" and node is not None:
             self.editor.override(node, arguments.get("decision"))
+        elif action == "set_points" and node is not None:
+            self.editor.set_points(node, arguments.get("band", -1), arguments.get("points", ""))
+        elif action == "move_cut" and node is not None:
+            self.editor.move_cut(node, arguments.get("band", -1), arguments.get("at"))
         else:
             raise SkewtreeError(f"There is no edit called {action!r}.")
         if action != "redo" and len(self.editor.edits) > n_done:
-            self.edited[n_done:] = [paths_of(before.tree)[self.editor.edits[-1].node]]
+            self.edited[n_done:] = [_place(before, self.editor.edits[-1])]
         self._candidates.clear()
         self._note()
 
@@ -229,4 +237,9 @@ class OpenTree:
         self.guide = self.guide if self.question else None
         attempt.steps = self.guide.steps if self.guide else None
         self.cost = editor.cost()
-        attempt.leaves, attempt.held_out_cost = self.model.get_n_leaves(), self.cost.held_out
+        attempt.leaves, attempt.held_out_cost = self.model.tree.size, self.cost.held_out
+
+
+def _place(before: Model, edit: Edit) -> Path:
+    """A card's edits name items, and not nodes."""
+    return () if before.is_scorecard else paths_of(before.tree)[edit.node]

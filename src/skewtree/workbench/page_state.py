@@ -18,7 +18,7 @@ from skewtree.workbench.setups import hold_out_alike, price_alike
 _SHOWN_ROWS, _SHOWN_COLUMNS, _CELL = 8, 60, 80
 #: The levels of a column with more are not listed to be put in order.
 _MOST_ORDERED = 60
-_NOUNS = {"tree": ("leaf", "leaves"), "rules": ("rule", "rules"), "card": ("band", "bands")}
+_NOUNS = {"tree": ("leaf", "leaves"), "rules": ("rule", "rules"), "card": ("question",)}
 
 
 def project_view(project: Project) -> dict[str, Any]:
@@ -36,6 +36,7 @@ def project_view(project: Project) -> dict[str, Any]:
         "setup": project.setup,
         "priced_targets": _priced_targets(project),
         "method": project.method if can_fit else None,
+        "review": saved.review,
         "modes": methods_for(table) if table and can_fit else {},
         "table": table and _table(table),
         "trees": [

@@ -37,6 +37,7 @@ _LABELS = {name: each.label for name, each in PARAMETERS.items() if each.label} 
     "row_costs": "Costs in columns",
     "test_costs": "Prices of tests",
     "held_out": "Held out",
+    "against": "Present policy",
     "first_year": "Two-digit years from",
 }
 _QUOTED = r"(?<![\w])'[^']*'|\"[^\"]*\"|“[^”]*”"
@@ -44,7 +45,7 @@ _QUOTED = r"(?<![\w])'[^']*'|\"[^\"]*\"|“[^”]*”"
 _NAME = re.compile(
     rf"{_QUOTED}|\b(?P<set>{'|'.join(_LABELS)})=(?P<value>'[^']*'|[\w.]*\w)"
     rf"|\b(?P<plain>{'|'.join(name for name in _LABELS if '_' in name)})\b"
-    rf"|(?:^|(?<=used with ))(?P<word>{'|'.join(_LABELS)})(?= must| cannot| is missing|:)"
+    rf"|(?:^|(?<=used with ))(?P<word>{'|'.join(_LABELS)})(?= must| cannot| is missing| has no| and the|:)"
 )
 _PHRASES = {
     r" \(--[a-z-]+\)|, 1 or --rising(?= means)": "",

@@ -45,6 +45,7 @@ class Project:
         self.table: ProjectTable | None = None
         self.tree: OpenTree | None = None
         self.job: Job | None = None
+        self._beside: OpenTree | None = None
         #: Why the table cannot be read, or the last tree cannot be opened.
         self.problem = ""
         try:
@@ -177,13 +178,14 @@ class Project:
         self._require_no_job()
         self.job = Job("sizes", sizing(tree.first, tree.table), keep, self._lock)
 
-    def resize(self, leaves: int) -> None:
+    def resize(self, size: int) -> None:
         """Add the fit's tree of another size. The one that is shown stays, with its edits."""
         tree = self.shown()
         old, title = tree.attempt, tree.attempt.title.removesuffix(", resized")
         attempt = Attempt(0, f"{title}, resized", old.setup, old.method, old.source, old.editable)
-        attempt.sizes, attempt.size = old.sizes, leaves
-        self._add(attempt, tree.fitted.with_leaves(leaves), tree.table)
+        attempt.sizes, attempt.size = old.sizes, size
+        resized = getattr(tree.fitted, f"with_{tree.first.tree.SIZE_NAME}")(size)
+        self._add(attempt, resized, tree.table)
 
     def _require_no_job(self) -> None:
         if self.job and self.job.running:
@@ -211,21 +213,29 @@ class Project:
     def _add(self, attempt: Attempt, fitted: Any, table: ProjectTable | None) -> None:
         """`fitted` is a model, or an estimator with one."""
         attempt.number = len(self.saved.attempts) + 1
-        attempt.leaves = fitted.get_n_leaves()
         attempt.test_rows = table.test_rows if table else ""
         tree = OpenTree(attempt, fitted, table)
         _describe(attempt, tree.first)
+        attempt.leaves = tree.model.tree.size
         fitted.save(self._model_file(attempt))
         self.saved.attempts.append(attempt)
         self.tree, self.saved.shown = tree, attempt.number
 
     def show(self, number: int) -> None:
+        self.tree, self.saved.shown, self._beside = self._opened(number), number, None
+
+    def beside(self, number: int) -> OpenTree:
+        """Another tree with its edits, to compare the shown one with."""
+        if self._beside is None or self._beside.attempt.number != number:
+            self._beside = self._opened(number)
+        return self._beside
+
+    def _opened(self, number: int) -> OpenTree:
         if not 1 <= number <= len(self.saved.attempts):
             raise SkewtreeError(f"There is no tree {number}.")
         attempt = self.saved.attempts[number - 1]
         table = self._table_for(attempt.setup) if self.table else None
-        self.tree = OpenTree(attempt, skewtree.load(self._model_file(attempt)), table)
-        self.saved.shown = number
+        return OpenTree(attempt, skewtree.load(self._model_file(attempt)), table)
 
     def _model_file(self, attempt: Attempt) -> Path:
         return self.folder / f"tree-{attempt.number}.json"
@@ -233,7 +243,8 @@ class Project:
 
 def _describe(attempt: Attempt, model: Model) -> None:
     """Note what a model's cost is in, so that the list of trees need not load it."""
-    attempt.measure, attempt.form = _measure_of(model), "rules" if model.is_rule_set else "tree"
+    attempt.measure = _measure_of(model)
+    attempt.form = "rules" if model.is_rule_set else "card" if model.is_scorecard else "tree"
     if attempt.method is None and model.costs.kind != "rows":
         attempt.setup = setups.with_costs_of(model, attempt.setup)
 

@@ -13,7 +13,7 @@ from skewtree.workbench.project_table import ProjectTable
 from skewtree.workbench.records import Guiding, MethodChoice, Mode, Setup
 
 #: The methods that the page offers, and the parameters that it may set for one fit.
-OFFERED = {name: each for name, each in METHODS.items() if each.kind in ("tree", "rules")}
+OFFERED = {name: each for name, each in METHODS.items() if each.kind in ("tree", "card", "rules")}
 SETTINGS = [n for n, each in PARAMETERS.items() if each.label and n not in Setup.__struct_fields__]
 _FIRST_GRID = {"max_leaves": [4, 8, 16], "min_samples_leaf": [5, 20]}
 
@@ -27,7 +27,9 @@ def maker(name: str) -> Callable[..., Any]:
 def defaults(name: str) -> dict[str, Any]:
     """The settings that a method has, with its own values."""
     own = maker(name)(**{"test_costs": {}} if name == "cc45" else {}).get_params()
-    return {key: own[key] for key in SETTINGS if key in own}
+    # Those that only this kind of method has are its main ones.
+    shared = METHODS["tree"].parameters if METHODS[name].kind != "tree" else set()
+    return {key: own[key] for key in sorted(SETTINGS, key=shared.__contains__) if key in own}
 
 
 def methods_for(table: ProjectTable) -> dict[Mode, list[str]]:
@@ -39,7 +41,13 @@ def methods_for(table: ProjectTable) -> dict[Mode, list[str]]:
     if not table.classes:
         return by_hand
     rules = [name for name, each in OFFERED.items() if each.kind == "rules"]
-    return {"automatic": ["auto"], "rules": sorted(rules, key="tree_rules".__ne__), **by_hand}
+    cards: dict[Mode, list[str]] = {"scorecard": ["scorecard"]} if len(table.classes) == 2 else {}
+    return {
+        "automatic": ["auto"],
+        **cards,
+        "rules": sorted(rules, key="tree_rules".__ne__),
+        **by_hand,
+    }
 
 
 def first_choice(mode: Mode) -> MethodChoice:

@@ -106,6 +106,17 @@ class MethodChoice(Record):
     guiding: Guiding | None = None
 
 
+class Review(Record):
+    """The segments to look at, and the present policy: a `column`, or another `tree`."""
+
+    by: str | None = None
+    reference: str | None = None
+    column: str | None = None
+    tree: int | None = None
+    #: The decision that each of the column's values stands for.
+    meanings: dict[str, str] = {}
+
+
 class Attempt(Record):
     """One tree: how it came about, and what was done to it since."""
 
@@ -128,7 +139,7 @@ class Attempt(Record):
     size: int | None = None
     #: Names the rows of its final test. Empty in work of 0.1.0, which did not record them.
     test_rows: str = ""
-    #: For the list of trees. The `measure` names what its cost is.
+    #: For the list of trees. A card's `leaves` are its questions. `measure` names the cost.
     leaves: int = 0
     held_out_cost: float | None = None
     measure: str = ""
@@ -150,3 +161,4 @@ class Saved(Record):
     #: Those of other sheets and targets, the latest last, and those of other ways to fit.
     other_setups: list[Setup] = []
     other_methods: dict[Mode, MethodChoice] = {}
+    review: Review = msgspec.field(default_factory=Review)

@@ -12,6 +12,7 @@ from skewtree.tree.regions import paths
 from skewtree.tree.wording import clause_parts
 from skewtree.workbench.caveats import is_tested
 from skewtree.workbench.open_tree import OpenTree
+from skewtree.workbench.problems import rows_counted_in
 from skewtree.workbench.project import Project
 from skewtree.workbench.project_table import PARTS
 
@@ -26,9 +27,11 @@ def rows_of(project: Project, part: str) -> Dataset:
     return tree.rows(part)._replace(times=None)
 
 
-def _evaluated(project: Project, part: str) -> Any:
-    rows = rows_of(project, part)
-    return skewtree.evaluate(project.shown().model, rows.X, rows.y, **rows.roles)
+def evaluated(project: Project, part: str, **review: Any) -> Any:
+    rows, tree = rows_of(project, part), project.shown()
+    assert tree.table is not None
+    with rows_counted_in(tree.table.parts[part].positions):
+        return skewtree.evaluate(tree.model, rows.X, rows.y, **rows.roles, **review)
 
 
 def results_view(project: Project, part: str | None) -> dict[str, Any]:
@@ -37,7 +40,7 @@ def results_view(project: Project, part: str | None) -> dict[str, Any]:
     if part is None:
         return {"rules": _rules(tree, None), "notes": notes, "notices": notices}
     with noting(notices):
-        result, rules = _evaluated(project, part), _rules(tree, rows_of(project, part))
+        result, rules = evaluated(project, part), _rules(tree, rows_of(project, part))
     view = {"overall": result.to_dict()["overall"], "rules": rules, "notices": notices}
     assert tree.table is not None
     view |= {"notes": notes, "n_rows": tree.table.size(part), "spread": result.spread}
@@ -58,7 +61,7 @@ def _rules(tree: OpenTree, rows: Dataset | None) -> list[dict[str, Any]]:
     model = tree.model
     frame = model.rules(*rows[:3], counts=rows.counts) if rows else model.rules()
     found = paths(model.tree, model.schema)
-    shown = ("leaf", "rows", "coverage", "confidence", "lift", "mean")
+    shown = ("leaf", "rows", "coverage", "event_rate", "saving", "confidence", "lift", "mean")
     rules = frame[[name for name in shown if name in frame]].to_dict("records")
     for rule in rules:
         clauses = found[rule["leaf"]].values()
@@ -66,9 +69,13 @@ def _rules(tree: OpenTree, rows: Dataset | None) -> list[dict[str, Any]]:
     return rules
 
 
-def curves(project: Project, part: str, label: str) -> bytes:
+def curves(project: Project, part: str, label: str) -> str:
     with noting([]):
-        figure = _evaluated(project, part).plot(label)
+        figure = evaluated(project, part).plot(label)
     figure.suptitle("")
-    figure.savefig(picture := io.BytesIO(), format="svg")
+    return as_svg(figure)
+
+
+def as_svg(figure: Any) -> str:
+    figure.savefig(picture := io.StringIO(), format="svg")
     return picture.getvalue()

@@ -23,6 +23,7 @@ from starlette.staticfiles import StaticFiles
 from skewtree.io.companions import names_file
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.workbench import actions, downloads
+from skewtree.workbench.monitoring import monitor
 from skewtree.workbench.problems import failure_words, in_plain_words
 from skewtree.workbench.projects import Projects
 from skewtree.workbench.records import ReadSettings
@@ -75,14 +76,17 @@ def application(projects: Projects, scratch: Path) -> Starlette:
         return await locked(lambda: _json(action(projects, **given)))
 
     def use_on(purpose: str, path: Path, query: Mapping[str, str]) -> Response:
-        """Score a file with the open tree."""
+        """Score or monitor a file with the open tree."""
         tree = actions.tree_as_seen(projects, query.get("revision", ""))
         reading = msgspec.json.decode(query.get("reading", "{}"), type=ReadSettings)
         own_names = tree.table and names_file(tree.table.path)
         if own_names and path != projects.opened().table_file and not names_file(path):
             shutil.copyfile(own_names, _names_beside(path))
-        ticket, out = shelf.place(".csv")
-        view = score(tree, path, reading, query.get("reasons") == "true", out)
+        ticket, out = shelf.place(".html" if purpose == "monitor" else ".csv")
+        if purpose == "monitor":
+            view = monitor(tree, path, reading, query.get("by"), query.get("period", "month"), out)
+        else:
+            view = score(tree, path, reading, query.get("reasons") == "true", out)
         return _json(view | {"ticket": ticket})
 
     async def upload(request: Request) -> Response:

@@ -18,7 +18,9 @@ from skewtree.workbench.problems import in_plain_words
 from skewtree.workbench.project_table import PARTS, ProjectTable
 from skewtree.workbench.records import ReadSettings
 
-_SHOWN_ROWS, _REASONS = 8, 3
+_SHOWN_ROWS = 8
+#: How many reasons a row gets, if the user asks for them.
+REASONS = 3
 
 
 def is_own_table(tree: OpenTree, path: Path) -> bool:
@@ -53,7 +55,7 @@ def score(
         for features, kept in read_chunks(path, schema, used, names, **options):
             added, start = model.predict_frame(features), view["n_rows"]
             if with_reasons:
-                added = added.join(_reasons(model.explain(features, top=_REASONS)))
+                added = added.join(_reasons(model.explain(features, top=REASONS)))
             if parts is not None:
                 added["part"] = parts.reindex(range(start, start + len(added))).to_numpy()
             apart = {name: f"{name} (in the file)" for name in added.columns}

@@ -60,7 +60,7 @@ def _model(attempt: Attempt, model: Model, table: ProjectTable) -> Iterator[str]
                 given["goal"] = goal
         yield f"tree = {_call(f'st.{METHODS[method.name].maker}', [], given)}.fit(**part(training))"
     if attempt.size is not None:
-        yield f"tree = tree.with_leaves({attempt.size})"
+        yield f"tree = tree.with_{model.tree.SIZE_NAME}({attempt.size})"
     if not attempt.editable:
         yield "model = tree.model_\n"
         return

@@ -101,9 +101,13 @@ def plain(setup: Setup) -> Setup:
     )
 
 
+def read_the_same_rows(one: Setup, other: Setup) -> bool:
+    return replace(one.reading, kinds=other.reading.kinds) == other.reading
+
+
 def divide_alike(one: Setup, other: Setup) -> bool:
     """Whether the rows of both are set aside in the same order."""
-    return replace(one.reading, kinds=other.reading.kinds) == other.reading and all(
+    return read_the_same_rows(one, other) and all(
         getattr(one, name) == getattr(other, name) for name in ("target", "group", "time", "count")
     )
 

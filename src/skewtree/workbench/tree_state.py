@@ -6,11 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skewtree.data.schema import spelling
+from skewtree.data.schema import Column, spelling
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.outline import Path, paths_of
 from skewtree.editing.user_splits import stated
 from skewtree.estimators.model import Model
+from skewtree.explanation.card import (
+    adding_words,
+    band_words,
+    card_of,
+    cut_off_words,
+    item_names,
+    short_band_words,
+    total_words,
+)
 from skewtree.explanation.summary import (
     constraint_lines,
     cost_lines,
@@ -21,6 +30,7 @@ from skewtree.explanation.summary import (
 from skewtree.explanation.text import against_the_counts, arrival, footnotes
 from skewtree.export.drawing import class_colours
 from skewtree.model.fitted_model import risk_position
+from skewtree.tree.card import Band, Item
 from skewtree.tree.regions import condition_regions, paths
 from skewtree.tree.wording import subject_words, threshold_words
 from skewtree.workbench.caveats import caveat, is_set_aside_late, is_tested, uses_of_the_test
@@ -45,6 +55,7 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "number": attempt.number,
         "revision": tree.revision,
         "form": attempt.form,
+        "size": model.tree.size,
         "editable": attempt.editable and table is not None,
         "saved": attempt.method is None,
         "outdated": attempt.method is not None and plain(attempt.setup) != plain(project.setup),
@@ -59,7 +70,11 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "columns": [{"name": column.name, "kind": column.kind} for column in usable],
         "routes_missing": model.recipe.parameters.get("missing", "learn") == "learn",
         "budget": model.recipe.parameters.get("max_leaves"),
+        "table_columns": list(table.frame.columns.drop(table.setup.target))
+        if table and parts
+        else [],
         "nodes": nodes(model),
+        "card": _card(model) if model.is_scorecard else None,
         "footnotes": footnotes(model.tree, True) + against_the_counts(model),
         "cost": tree.cost and tree.cost._asdict(),
         "constant": tree.constant_cost and tree.constant_cost._asdict(),
@@ -85,8 +100,37 @@ def _sizes(tree: OpenTree) -> list[dict[str, Any]]:
     first = tree.first
     if not (tree.is_counted and first.other_sizes) or first.edits:
         return []
-    known = {line["leaves"]: line for line in tree.attempt.sizes}
-    return [known.get(line["leaves"], {}) | line for line in first.findings["tradeoff"]]
+    name = first.tree.SIZE_NAME
+    known = {line[name]: line for line in tree.attempt.sizes}
+    lines = first.findings["tradeoff"]
+    return [known.get(line[name], {}) | line | {"size": line[name]} for line in lines]
+
+
+def _card(model: Model) -> dict[str, Any]:
+    card, schema = card_of(model), model.schema
+
+    def cut(band: Band, column: Column) -> float | str | None:
+        """The band's upper end, if it can be moved."""
+        clause, *others = band.conditions.values()
+        if others or (at := clause.region.high) is None or clause.region.is_empty:
+            return None
+        return {"numeric": at, "date": threshold_words(at, column)}.get(column.kind)
+
+    def bands(item: Item) -> list[dict[str, Any]]:
+        return [
+            {"words": short_band_words(band, schema), "rule": band_words(band, schema)}
+            | {"points": band.points, "counts": counts}
+            | {"cut": cut(band, schema.columns[item.columns[0]])}
+            for band, counts in zip(item.bands, item.counts.tolist(), strict=False)
+        ]
+
+    items = zip(item_names(card, schema), card.items, strict=True)
+    return {
+        "items": [{"name": name, "bands": bands(item)} for name, item in items],
+        "totals": [total_words(card, leaf) for leaf in card.leaves.tolist()],
+        "adding": adding_words(card),
+        "cut_off": cut_off_words(model),
+    }
 
 
 def _key(path: Path) -> str:

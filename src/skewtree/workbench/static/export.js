@@ -1,77 +1,65 @@
 // Step 6: scoring another file, and taking the tree away.
 
 import { h } from "./dom.js";
+import { download, making, onThisTree, useOn } from "./files.js";
+import { monitorCard } from "./monitoring.js";
 import { openModel } from "./start.js";
-import { complain, draw, keptApart, merged, request, store, treeScope, upload } from "./store.js";
+import { draw, merged, store } from "./store.js";
 import { cellTable, checkBox, count, counted, field, fileButton, fixing, message, select, textBox } from "./widgets.js";
 
 const FILES = [
   ["model.json", "Model", "For “skewtree predict”, and for loading here. It keeps your locks and edits."],
   ["report.html", "Report", "One page for a reviewer, with figures, rules and curves."],
   ["rules.csv", "Rules", "A line for each leaf, for a spreadsheet."],
+  ["points.csv", "Points", "A line for each band of the card.", ({ form }) => form === "card"],
   ["tree.txt", "Text", "The costs and the model, as “skewtree show” prints them."],
   ["tree.svg", "Picture", "For documents. It stays sharp at any size."],
   ["tree.png", "Picture as pixels", "For slides and mail."],
-  ["rebuild.py", "Python that rebuilds this tree", "From your table, edit by edit."],
+  ["rebuild.py", "Python that rebuilds this model", "From your table, edit by edit.", ({ cost }) => cost],
 ];
 const PROGRAMS = [
   ["score.py", "Python module", "Scores a row, and needs no library."],
   ["model.onnx", "ONNX", "For a model server."],
   ["tree.dot", "Graphviz", "For your own drawing."],
 ];
-const sql = { dialect: "sqlite", table: "data", prefix: "" };
-const making = new Set();
-const scoring = keptApart(() => ({ reasons: false, last: null }), () => `${treeScope()}/${store.tree.revision}`);
-
-async function download(name, savedAs = name, query = sql) {
-  making.add(name);
-  draw();
-  try {
-    const response = await request(`download/${name}?${new URLSearchParams({ revision: store.tree.revision, ...query })}`);
-    const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download: savedAs });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  } catch (problem) {
-    complain(problem);
-  }
-  making.delete(name);
-  draw();
-}
+const options = { dialect: "sqlite", table: "data", prefix: "", reasons: false };
+const scoring = onThisTree(() => ({ reasons: false, last: null }));
 
 /** Without a `file`, it scores the table that is open. */
-export async function score(file, names = null, reading = {}) {
-  const attempt = (scoring().last = { file, names, reading });
-  const query = { revision: store.tree.revision, reading: JSON.stringify(reading), reasons: scoring().reasons, ...(!file && { own: true }) };
-  draw();
-  await upload("score", file, names, query).then(
-    (result) => (attempt.result = result),
-    (problem) => (problem.stale ? complain(problem) : (attempt.problem = problem)),
-  );
+export function score(file, names = null, reading = {}) {
+  scoring().last = useOn("score", { file, names, reading }, { reasons: scoring().reasons });
+}
+
+function set(changes) {
+  Object.assign(options, changes);
   draw();
 }
 
 function offer([name, title, words], ...controls) {
   return h("li.offer", { key: name }, h("div.grows", h("b", title), h("p.hint", words), controls),
-    h("button", { onclick: () => making.has(name) || download(name), "aria-label": `Download ${name}` }, making.has(name) ? "Making…" : name));
+    h("button", { onclick: () => making.has(name) || download(name, name, options), "aria-label": `Download ${name}` }, making.has(name) ? "Making…" : name));
 }
 
 export function exportPage() {
-  const { cost } = store.tree;
+  const offers = (files) => files.filter(([, , , suits]) => !suits || suits(store.tree)).map((file) => offer(file));
   const sqlControls = h("div.row",
-    field("Database", select(store.offers.dialects, sql.dialect, (dialect) => { sql.dialect = dialect; draw(); }, { id: "dialect" })),
-    field("Table", textBox(sql.table, (name) => (sql.table = name), { id: "sql-table" })),
-    field("Prefix of new columns", textBox(sql.prefix, (prefix) => (sql.prefix = prefix))));
+    field("Database", select(store.offers.dialects, options.dialect, (dialect) => set({ dialect }), { id: "dialect" })),
+    field("Table", textBox(options.table, (table) => set({ table }), { id: "sql-table" })),
+    field("Prefix of new columns", textBox(options.prefix, (prefix) => set({ prefix }))));
   return h("div.broad",
-    h("div.row", h("h1.grows", "Put the tree to work"), fileButton("Load a saved model", openModel)),
+    h("div.row", h("h1.grows", "Put the model to work"), fileButton("Load a saved model", openModel)),
     scoreCard(),
     h("div.pair.even",
-      h("section.card", h("h2", "Keep and share"), h("ul.plain", FILES.slice(0, cost ? undefined : -1).map((file) => offer(file)))),
-      h("section.card", h("h2", "Deploy"), h("ul.plain", offer(["score.sql", "SQL", "One query that gives the same answer for every row."], sqlControls), PROGRAMS.map((file) => offer(file))))));
+      h("section.card", h("h2", "Keep and share"), h("ul.plain", offers(FILES))),
+      h("section.card", h("h2", "Deploy"),
+        h("div.row", checkBox("SQL and Python also give three reasons", options.reasons, (reasons) => set({ reasons }))),
+        h("ul.plain", offer(["score.sql", "SQL", "One query that gives the same answer for every row."], sqlControls), offers(PROGRAMS)))),
+    monitorCard());
 }
 
 function scoreCard() {
   const { last, reasons } = scoring();
-  const { file, names, reading, result, problem } = last ?? {};
+  const { given: { file, names, reading } = {}, result, problem } = last ?? {};
   const decisions = result?.decisions.map(([label, n]) => `${count(n)} ${label}`).join(", ");
   const fix = (each) => score(file, names, merged(reading, fixing(reading, each)));
   const setReasons = (on) => {

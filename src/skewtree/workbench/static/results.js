@@ -3,8 +3,9 @@
 import { h } from "./dom.js";
 import { tuningTable } from "./fit.js";
 import { select as selectNode } from "./focus.js";
+import { againstCard, gainsCard, segmentsCard } from "./review.js";
 import { aboutTree, change, draw, goTo, keptApart, store } from "./store.js";
-import { amount, awaited, count, counted, field, figure, message, outcome, percent, select, sum, table, tabs } from "./widgets.js";
+import { amount, awaited, count, counted, field, figure, message, outcome, percent, picture, select, sum, table, tabs } from "./widgets.js";
 
 const PARTS = { training: "Training", held_out: "Held out", test: "Final test" };
 const MOST_RULES = 300;
@@ -21,7 +22,7 @@ export function resultsPage() {
   const part = parts.includes(shown().part) ? shown().part : (parts[0] ?? null);
   const sealed = part === "test" && !tested;
   return h("div.broad",
-    h("div.row", h("h1.grows", "How good is the tree?"), tabs("Rows to judge on", parts.map((name) => [name, PARTS[name]]), part, (name) => set({ part: name }))),
+    h("div.row", h("h1.grows", "How good is the model?"), tabs("Rows to judge on", parts.map((name) => [name, PARTS[name]]), part, (name) => set({ part: name }))),
     sealed ? seal() : [
       message("notice", { text: part ? store.tree.caveats[part] : NO_TABLE }),
       awaited(aboutTree("metrics", { part }), (found) => [
@@ -29,6 +30,7 @@ export function resultsPage() {
         part && [headline(found), h("p.hint", `± is one ${found.spread}: about how much the figure would change on another sample of this size.`)],
         part && classes.length > 0 && h("div.pair", { class: classes.length > 4 && "stacked" }, confusion(found), curves(found, part)),
         ruleTable(found.rules, found.notes),
+        part && [classes.length > 0 && gainsCard(part, shownClass(found)), againstCard(part), segmentsCard(part)],
       ]),
     ],
     tuning.length > 0 && h("section.card", h("h2", "Settings tried"), h("p.hint", "Cross-validated on the training rows, best first. These folds chose the winner, so they flatter it."), tuningTable(tuning)));
@@ -68,28 +70,39 @@ function confusion({ classes, decisions, confusion: matrix, recall, precision })
         h("tr", h("th.quiet", "Precision"), precision.map((share) => h("td.quiet", percent(share))), h("td"))))));
 }
 
-function curves({ classes, positive }, part) {
-  const label = classes.includes(shown().label) ? shown().label : positive;
-  const picture = (svg) => h("img.curves", { alt: `Cost, ROC, precision-recall and calibration curves of ${label}`, src: `data:image/svg+xml,${encodeURIComponent(svg)}` });
+const shownClass = ({ classes, positive }) => (classes.includes(shown().label) ? shown().label : positive);
+
+function curves(found, part) {
+  const [{ classes }, label] = [found, shownClass(found)];
+  const drawn = (svg) => picture(svg, `Cost, ROC, precision-recall and calibration curves of ${label}`, "curves");
   return h("section.card",
     h("div.row", h("h2.grows", "Curves"), h("span.inline", field("for", select(classes.map((name) => [name, name]), label, (name) => set({ label: name }))))),
-    awaited(aboutTree("curves", { part, label }), picture, "Drawing…"));
+    awaited(aboutTree("curves", { part, label }), drawn, "Drawing…"));
 }
 
 export function ruleTable(found, notes) {
-  const { nodes, classes, form, unit, weight } = store.tree;
+  const { nodes, classes, risk, form, unit, weight } = store.tree;
   const isTree = form === "tree";
+  const [first] = found;
+  const measures = [
+    ["event_rate", `Rate of ${classes[risk]}`, percent],
+    ["saving", "Saving", amount],
+    !("event_rate" in first) && ["confidence", "Right", percent],
+    !("event_rate" in first) && ["lift", "Lift", (lift) => lift?.toFixed(2) ?? "–"],
+    ["mean", "Mean", amount],
+  ].filter((measure) => measure && measure[0] in first);
   const visit = (leaf) => selectNode(nodes[leaf].key, () => goTo("tree"));
-  const lines = found.toSorted((a, b) => (isTree ? b.rows - a.rows : a.leaf - b.leaf)).slice(0, MOST_RULES).map(({ leaf, clauses, rows, coverage, confidence, lift, mean }) => [
+  const lines = found.toSorted((a, b) => (isTree ? b.rows - a.rows : a.leaf - b.leaf)).slice(0, MOST_RULES).map(({ leaf, clauses, rows, coverage, ...figures }) => [
     isTree ? h("button.link", { onclick: () => visit(leaf), "aria-label": `Show leaf ${leaf}` }, leaf) : leaf,
-    h("div.rule", clauses.length ? clauses.map(([main, ending], place) => h("div", place > 0 && h("i.quiet", "and "), main, h("span.quiet", ending))) : isTree ? "all rows" : "otherwise"),
+    h("div.rule", clauses.length ? clauses.map(([main, ending], place) => h("div", place > 0 && h("i.quiet", "and "), main, h("span.quiet", ending))) : form === "rules" ? "otherwise" : "all rows"),
     outcome(nodes[leaf]),
     count(rows), percent(coverage),
-    ...(classes.length ? [percent(confidence), lift?.toFixed(2) ?? "–"] : [amount(mean)]),
+    ...measures.map(([name, , show]) => show(figures[name])),
   ]);
   return h("section.card", { id: "rules" }, h("h2", "Rules"),
     found.length > MOST_RULES && h("p.hint", `${MOST_RULES} of ${count(found.length)}. The download has them all.`),
-    table([isTree ? "Leaf" : "Rule", "If", "Then", unit === "row" ? "Rows" : "Cases", "Share", ...(classes.length ? ["Right", "Lift"] : ["Mean"])], lines, { words: [1, 2], label: "Rules" }),
+    table([form === "rules" ? "Rule" : "Leaf", "If", "Then", unit === "row" ? "Rows" : "Cases", "Share", ...measures.map(([, title]) => title)], lines, { words: [1, 2], label: "Rules" }),
+    "saving" in first && h("p.hint", "A rule’s saving is over the best other decision for its rows."),
     weight && h("p.hint", `The ${unit}s are counted. The other figures are weighted by ${weight}.`),
     notes.map((note) => h("p.hint", note)));
 }

@@ -138,14 +138,15 @@ export function setUp(changes) {
   }));
 }
 
-/** An edit is for the tree that was on screen. Undo and redo are for the tree as it is by then. */
+/** An edit of a node is for the tree that was on screen. The others are for the model as it is by then. */
 export function edit(action, node = null, given = {}) {
   const [seen, { key }] = [store.tree, store.project];
   const steps = action === "undo" || action === "redo";
   clearProblem();
   clickEdited = !steps;
   return inTurn(({ project, tree }) => {
-    const applies = project?.key === key && (steps ? tree?.number === seen.number && tree[`can_${action}`] : tree?.revision === seen.revision);
+    if (project?.key !== key || tree?.number !== seen.number) return null;
+    const applies = steps ? tree[`can_${action}`] : tree.form === "card" || tree.revision === seen.revision;
     return applies ? ask("edit", { revision: tree.revision, action, node, arguments: given }) : null;
   });
 }

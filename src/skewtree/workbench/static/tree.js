@@ -1,13 +1,16 @@
 // Step 4: the tree, what it costs, and the history of its edits.
 
 import { canvas, settleView, showsRisk } from "./canvas.js";
+import { cardSheet } from "./card.js";
 import { h } from "./dom.js";
 import { apply, discard, focus, hasPreview, oncePreviewIsSettled, selected } from "./focus.js";
 import { aboutPanel, inspector } from "./inspector.js";
 import { ruleTable } from "./results.js";
+import { sizePanel } from "./sizes.js";
 import { aboutTree, change, edit, store, treeScope } from "./store.js";
 import { amount, awaited, badge, count, difference, figure, shortened } from "./widgets.js";
 
+const SIZES = { tree: "Leaves", rules: "Rules", card: "Questions" };
 let focusedAt = null;
 let before = { tree: null, revision: null, cost: null, last: null };
 
@@ -23,9 +26,13 @@ export function afterTreePaint() {
 
 export function treePage() {
   const node = selected();
-  if (store.tree.form === "rules") {
-    const rules = awaited(aboutTree("metrics", { part: null }), (found) => ruleTable(found.rules, found.notes));
-    return [h("div.stage", figures(), banner(), h("div.sheet", rules)), h("aside.inspector", h("div.panel", aboutPanel()))];
+  const { form, sizes } = store.tree;
+  if (form !== "tree") {
+    const sheet = form === "card" ? cardSheet() : awaited(aboutTree("metrics", { part: null }), (found) => ruleTable(found.rules, found.notes));
+    return [
+      h("div.stage", figures(), banner(), h("div.sheet", sheet)),
+      h("aside.inspector", h("div.panel", aboutPanel(), sizes.length > 0 && [h("h3", "Size"), sizePanel()])),
+    ];
   }
   return [h("div.stage", figures(), banner(), canvas(), legend()), inspector(node)];
 }
@@ -38,15 +45,15 @@ function earlierCost() {
 }
 
 function figures() {
-  const { measure, cost, constant, nodes, form, can_undo, can_redo, editable } = store.tree;
+  const { measure, cost, constant, size, form, can_undo, can_redo, editable } = store.tree;
   const { preview } = focus;
   const [now, base] = preview ? [preview.cost, cost] : [cost, earlierCost()];
   const priced = (part, title) => now?.[part] != null && figure(`${part}-cost`, `${measure}, ${title}`, amount(now[part]),
-    base && base[part] !== now[part] ? difference(now[part], base[part]) : `${amount(constant[part])} without a tree`);
+    base && base[part] !== now[part] ? difference(now[part], base[part]) : `${amount(constant[part])} without a model`);
   return h("div.figures", { class: preview && "proposed", "aria-live": "polite" },
     priced("training", "training"),
     priced("held_out", "held out"),
-    figure("leaves", form === "rules" ? "Rules" : "Leaves", count((preview?.nodes ?? nodes).filter((node) => !node.children.length).length)),
+    figure("leaves", SIZES[form], count(preview?.leaves ?? size)),
     preview ? verdict(preview) : [
       h("span.grows"),
       editable && h("div.row.tight", { key: "history" },

@@ -180,3 +180,7 @@ export function outcome(node, most = 40) {
 export function figure(id, title, value, note, style = "") {
   return h("div.figure", { id, class: style }, h("span.label", title), h("b", value), h("span.note", note));
 }
+
+export function picture(svg, alt, style) {
+  return h("img", { class: style, alt, src: `data:image/svg+xml,${encodeURIComponent(svg)}` });
+}
