@@ -208,6 +208,11 @@ _TABLE = (
     Parameter("questions", partial(limit, least=0)),
     Parameter("leaves", partial(limit, least=1)),
     Parameter(
+        "actions", shapes_table=True, recorded=False,
+        label="Actions", hint="Such as approve, refer, decline. Without any, a class is predicted",
+    ),
+    Parameter("capacity", label="Capacity", hint="The most rows that may get each decision"),
+    Parameter(
         "monotone", shapes_table=True,
         label="Monotone constraints", hint="A constraint lets the prediction move only one way",
     ),
