@@ -172,3 +172,43 @@ def test_a_committee_gets_gains_segments_the_present_policy_and_monitoring(
     expect(page.locator("#monitoring tbody tr")).to_have_count(3)
     expect(page.locator("#monitoring .worse")).to_contain_text("2024-03")
     assert "checking_status" in screen.download("Download the page", tmp_path).read_text()
+
+
+def test_actions_within_a_capacity_and_their_queue(screen, address, tmp_path):
+    prices = {
+        "bad": {"approve": 5, "refer": 0.6, "decline": 0},
+        "good": {"approve": 0, "refer": 0.3, "decline": 1},
+    }
+    shutil.copy(EXAMPLE, tmp_path)
+    screen.start(address, EXAMPLE, "class")
+    screen.price(5)
+    screen.type("Actions", "approve, refer, decline")
+    screen.sees("type every cost of 'approve', 'refer', 'decline'")
+    for truth, own in prices.items():
+        for action, price in own.items():
+            screen.type(f"Cost of {action} when the truth is {truth}", price)
+    screen.sees("refer is cheapest where P(bad) is between")
+    screen.unfold("Capacity"), screen.type("Most % of rows for refer", 20)
+    screen.fit()
+    model, names = rebuilt(screen, tmp_path)
+    assert model.decisions.tolist() == [*prices["bad"]]
+    assert 0 < (model.predict(names["part"](names["training"])["X"]) == "refer").mean() <= 0.2
+
+    screen.step("Tree")
+    screen.type("Go to node", leaf := int(model.tree.leaves[0]))
+    screen.choose("Decision", "Always decline")
+    expect(screen.node(leaf)).to_contain_text("decline ✎")
+    model, _ = rebuilt(screen, tmp_path)
+    screen.press("Score this table")
+    screen.type("Length of a work queue", 25), screen.choose("Amount at stake", "credit_amount")
+    X = credit()[0]
+    queue = model.queue(X, 25, amount=X["credit_amount"])
+    screen.sees(f"{queue['saving'].iloc[0]:.4f}".rstrip("0").rstrip("."))
+    scores = pd.read_csv(screen.download("Download the scores", tmp_path))
+    assert scores["row"].tolist() == queue["row"].tolist()
+    screen.step("Results")
+    expect(screen.page.locator("#confusion td:not(.quiet)")).to_have_count(1 + 2 * 3)
+    expect(screen.page.locator(".working")).to_have_count(0)
+    expect(screen.page.get_by_role("alert")).to_have_count(0)
+    screen.step("Costs"), screen.type("Actions", "")
+    expect(screen.labelled("Cost of predicting good when the truth is bad")).to_have_value("5")

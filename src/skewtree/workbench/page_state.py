@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from skewtree.costs.matrix import cost_sentences, risk_class
+from skewtree.costs.actions import action_lines, idle_action_notices
+from skewtree.costs.matrix import class_position, cost_sentences, risk_class
 from skewtree.data.schema import spelling
 from skewtree.runtime.errors import SkewtreeError, counted
 from skewtree.workbench.jobs import Job
@@ -120,6 +121,14 @@ def _cost_words(table: ProjectTable) -> dict[str, Any]:
         classes, costs = table.training_costs()
     except SkewtreeError as error:
         return {"lines": [], "problem": in_plain_words(str(error))["text"], "risk": rarest}
+    risk = risk_class(costs, table.inspection.classes.sort_index().to_numpy(float), None)
+    if costs.actions:  # whose table of prices is the grid itself
+        named = table.setup.risk
+        shown = risk if named is None else class_position(named, classes, "risk")
+        lines = [line for line in action_lines(costs, classes, shown) if " is cheapest " in line]
+        lines += idle_action_notices(costs, bool(table.setup.capacity))
+        lines = lines or ["Each row gets the action with the lowest expected cost."]
+        return {"lines": lines, "risk": spelling(classes[risk])}
     lines = cost_sentences(costs, classes)
     if len(classes) == 2 and costs.kind != "rows" and (stakes := costs.class_costs).all():
         dear = int(stakes.argmax())
@@ -127,7 +136,6 @@ def _cost_words(table: ProjectTable) -> dict[str, Any]:
             f"So a row is called {spelling(classes[dear])} once the chance of that is above "
             f"{100 * stakes[1 - dear] / stakes.sum():.3g}%."
         )
-    risk = risk_class(costs, table.inspection.classes.sort_index().to_numpy(float), None)
     return {"lines": lines, "risk": spelling(classes[risk])}
 
 

@@ -45,7 +45,8 @@ _QUOTED = r"(?<![\w])'[^']*'|\"[^\"]*\"|“[^”]*”"
 _NAME = re.compile(
     rf"{_QUOTED}|\b(?P<set>{'|'.join(_LABELS)})=(?P<value>'[^']*'|[\w.]*\w)"
     rf"|\b(?P<plain>{'|'.join(name for name in _LABELS if '_' in name)})\b"
-    rf"|(?:^|(?<=used with ))(?P<word>{'|'.join(_LABELS)})(?= must| cannot| is missing| has no| and the|:)"
+    rf"|(?:^|(?<=used with ))(?P<word>{'|'.join(_LABELS)})"
+    r"(?= must| cannot| limits| is missing| has no| and the|:)"
 )
 _PHRASES = {
     r" \(--[a-z-]+\)|, 1 or --rising(?= means)": "",

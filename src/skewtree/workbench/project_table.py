@@ -12,6 +12,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 import skewtree
+from skewtree.costs.actions import capacities, parse_actions, parse_capacity
 from skewtree.costs.matrix import Costs, resolve_costs
 from skewtree.data.dataset import Dataset, RowRoles
 from skewtree.data.schema import spelling
@@ -60,12 +61,14 @@ class ProjectTable:
         classes, kinds = table.classes, table.inspection.columns["kind"]
         usable = set(kinds.index[kinds != "ignore"]).difference(table.roles)
         ordered = {name for name in usable if kinds[name] != "nominal" and len(classes) <= 2}
+        actions = wanted.actions if wanted.costs in ("matrix", "rows") and classes else []
+        decisions, matrix = actions or classes, _only(wanted.matrix, classes)
         setup = replace(
             table.setup,
-            matrix={
-                truth: _only(own, classes) for truth, own in _only(wanted.matrix, classes).items()
-            },
-            row_costs=_only(row_costs, classes),
+            actions=actions,
+            capacity=_only(wanted.capacity, decisions),
+            matrix={truth: _only(own, decisions) for truth, own in matrix.items()},
+            row_costs=_only(row_costs, decisions),
             prices=_only(wanted.prices, usable),
             risk=wanted.risk if wanted.risk in classes else None,
             monotone=_only(wanted.monotone, ordered),
@@ -208,12 +211,16 @@ class ProjectTable:
     def training_costs(self) -> tuple[list[Any], Costs]:
         """The classes and their costs as a fit would find them, or else its complaint."""
         setup, rows = self.setup, self.rows("training")
-        if setup.costs == "rows" and (lacking := set(self.classes) - set(setup.row_costs)):
-            raise SkewtreeError(
-                f"Under Costs, choose the column with the cost of {listing(sorted(lacking))}."
-            )
+        actions = parse_actions(setup.actions or None)
+        priced = [setup.row_costs] * (setup.costs == "rows") or [
+            setup.matrix.get(truth, {}) for truth in self.classes if actions
+        ]
+        if lacking := [d for d in actions or self.classes if any(d not in own for own in priced)]:
+            wanted = "choose the column with the" if setup.costs == "rows" else "type every"
+            raise SkewtreeError(f"Under Costs, {wanted} cost of {listing(lacking)}.")
         classes = sorted(self.inspection.classes.index.tolist())
-        given = resolve_costs(self.cost, classes, np.ones(len(classes)))
+        capacities(parse_capacity(setup.capacity), classes, actions)
+        given = resolve_costs(self.cost, classes, np.ones(len(classes)), actions)
         with rows_counted_in(self.parts["training"].positions):
             labelled = rows._replace(y=encode_labels(rows.y, len(rows.y)))
             return classes, read_targets(labelled, len(rows.y), classes, given).costs

@@ -77,6 +77,7 @@ def keywords(method: MethodChoice, table: ProjectTable) -> dict[str, Any]:
     own: dict[str, Any] = {"column_kinds": table.kinds, "monotone": setup.monotone}
     if classifies:
         own |= {"risk": setup.risk, "test_costs": _test_costs(setup)}
+        own |= {"actions": setup.actions, "capacity": setup.capacity}
     if method.name == "cc45" and not own["test_costs"]:
         raise SkewtreeError("CC-C4.5 weighs the prices of tests. Enter some under Costs.")
     own = {name: value for name, value in own.items() if value}

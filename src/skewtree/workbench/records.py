@@ -79,6 +79,8 @@ class Setup(Record):
     held_out: Share = 0.25
     test: Share = 0.0
     costs: Literal["balanced", "equal", "matrix", "rows"] = "balanced"
+    actions: list[str] = []
+    capacity: dict[str, float] = {}
     #: `matrix[truth][decision]`.
     matrix: dict[str, dict[str, float]] = {}
     #: The column with each row's cost of a decision.
@@ -115,6 +117,15 @@ class Review(Record):
     tree: int | None = None
     #: The decision that each of the column's values stands for.
     meanings: dict[str, str] = {}
+
+
+class Scoring(Record):
+    """What a scored file is to hold. With `top`, it is a work queue for an `action`."""
+
+    reasons: bool = False
+    top: Annotated[int, Meta(ge=1)] | None = None
+    action: str | None = None
+    amount: str | None = None
 
 
 class Attempt(Record):

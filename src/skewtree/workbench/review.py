@@ -82,7 +82,7 @@ def _against(project: Project, part: str, review: Review) -> dict[str, Any]:
     if review.tree is not None:
         return {"against": _other_tree(project, part, review.tree)}
     column, model = _column(project, part, review.column), project.shown().model
-    if review.column in (model.schema.names[i] for i in model.tree.used_columns):
+    if review.column in [model.schema.names[i] for i in model.tree.used_columns]:
         notify(
             f"The model itself asks about {review.column!r}, so it cannot replace that policy. Set "
             "the column to “Do not use”, and fit again."

@@ -26,7 +26,7 @@ from skewtree.workbench import actions, downloads
 from skewtree.workbench.monitoring import monitor
 from skewtree.workbench.problems import failure_words, in_plain_words
 from skewtree.workbench.projects import Projects
-from skewtree.workbench.records import ReadSettings
+from skewtree.workbench.records import ReadSettings, Scoring
 from skewtree.workbench.scoring import score
 from skewtree.workbench.shelf import Shelf
 
@@ -86,7 +86,8 @@ def application(projects: Projects, scratch: Path) -> Starlette:
         if purpose == "monitor":
             view = monitor(tree, path, reading, query.get("by"), query.get("period", "month"), out)
         else:
-            view = score(tree, path, reading, query.get("reasons") == "true", out)
+            wanted = msgspec.json.decode(query.get("wanted", "{}"), type=Scoring)
+            view = score(tree, path, reading, wanted, out)
         return _json(view | {"ticket": ticket})
 
     async def upload(request: Request) -> Response:

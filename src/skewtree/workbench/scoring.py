@@ -10,13 +10,15 @@ import pandas as pd
 
 import skewtree
 from skewtree.data.changes import one_notice_of_changes
+from skewtree.data.schema import Column
 from skewtree.io.read import column_names, read_chunks
+from skewtree.model.queue import queued_action, top_rows, with_savings
 from skewtree.runtime.errors import noting
 from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.page_state import cells
 from skewtree.workbench.problems import in_plain_words
 from skewtree.workbench.project_table import PARTS, ProjectTable
-from skewtree.workbench.records import ReadSettings
+from skewtree.workbench.records import ReadSettings, Scoring
 
 _SHOWN_ROWS = 8
 #: How many reasons a row gets, if the user asks for them.
@@ -37,7 +39,7 @@ def read_options(tree: OpenTree, path: Path, reading: ReadSettings) -> dict[str,
 
 
 def score(
-    tree: OpenTree, path: Path, reading: ReadSettings, with_reasons: bool, out: Path
+    tree: OpenTree, path: Path, reading: ReadSettings, wanted: Scoring, out: Path
 ) -> dict[str, Any]:
     """Write the model's predictions followed by the file's own columns, and summarise them.
 
@@ -50,24 +52,35 @@ def score(
     parts = _parts(tree.table) if tree.table and tree.table.has("training") and same_rows else None
 
     def scored() -> Iterator[pd.DataFrame]:
-        names = column_names(path, schema, **options)
+        view["columns"], start = column_names(path, schema, **options), 0
         used = model.tree.used_columns if schema.named else range(len(schema.columns))
-        for features, kept in read_chunks(path, schema, used, names, **options):
-            added, start = model.predict_frame(features), view["n_rows"]
-            if with_reasons:
+        amounts = [wanted.amount] if wanted.top and wanted.amount else []
+        numbers = [Column(name, "numeric") for name in amounts]
+        for features, kept in read_chunks(
+            path, schema, used, view["columns"], numbers, amounts, **options
+        ):
+            if wanted.top:
+                action, amount = queued_action(model, wanted.action), kept.get(wanted.amount)
+                added = with_savings(model, features, action, amount, {})
+            else:
+                added = model.predict_frame(features)
+            if wanted.reasons:
                 added = added.join(_reasons(model.explain(features, top=REASONS)))
             if parts is not None:
                 added["part"] = parts.reindex(range(start, start + len(added))).to_numpy()
-            apart = {name: f"{name} (in the file)" for name in added.columns}
-            frame = added.join(kept.rename(columns=apart))
+            taken, start = [*added, *["row", "rank"] * bool(wanted.top)], start + len(added)
+            yield added.join(kept.rename(columns={name: f"{name} (in the file)" for name in taken}))
+
+    def summarised() -> Iterator[pd.DataFrame]:
+        for frame in [top_rows(model, scored(), wanted.top)] if wanted.top else scored():
             view["n_rows"] += len(frame)
             view.setdefault("head", cells(frame.head(_SHOWN_ROWS).round(4)))
-            decided = added["prediction"].head(0) if model.is_regression else added["prediction"]
+            decided = frame["prediction"].head(0) if model.is_regression else frame["prediction"]
             decisions.append(decided.value_counts())
             yield frame
 
     with noting(notices), one_notice_of_changes():
-        skewtree.write_table(scored(), out)
+        skewtree.write_table(summarised(), out)
     totals = pd.concat(decisions).groupby(level=0).sum()
     return view | {
         "decisions": [[str(label), int(n)] for label, n in totals.items()],

@@ -12,7 +12,7 @@ from skewtree.workbench.records import Price, ReadSettings, Setup, patched
 #: The fields that name a column with a role, by the argument of `fit` that it becomes.
 ROLE_FIELDS = {"sample_weight": "weight", "groups": "group", "times": "time", "counts": "count"}
 #: The fields that mean something only for one target.
-OF_THE_TARGET = ("costs", "matrix", "row_costs", "risk", "monotone")
+OF_THE_TARGET = ("costs", "actions", "capacity", "matrix", "row_costs", "risk", "monotone")
 
 
 def changed(old: Setup, changes: dict[str, Any], others: list[Setup]) -> Setup:
@@ -53,10 +53,14 @@ def relabelled(setup: Setup, before: pd.DataFrame, after: pd.DataFrame) -> Setup
     def renamed(by_label: dict[str, Any]) -> dict[str, Any]:
         return {new.get(label, label): each for label, each in by_label.items()}
 
+    def decided(by_decision: dict[str, Any]) -> dict[str, Any]:
+        return by_decision if setup.actions else renamed(by_decision)
+
     return replace(
         setup,
-        matrix=renamed({truth: renamed(costs) for truth, costs in setup.matrix.items()}),
-        row_costs=renamed(setup.row_costs),
+        matrix=renamed({truth: decided(costs) for truth, costs in setup.matrix.items()}),
+        row_costs=decided(setup.row_costs),
+        capacity=decided(setup.capacity),
         risk=setup.risk and new.get(setup.risk, setup.risk),
     )
 
@@ -71,6 +75,7 @@ def with_costs_of(model: Model, setup: Setup) -> Setup:
     return replace(
         setup,
         costs=setup.costs if model.is_regression else model.costs.kind,
+        actions=list(model.costs.actions),
         matrix=matrix,
         row_costs=model.recipe.roles.row_costs or setup.row_costs,
         prices={
@@ -83,7 +88,7 @@ def with_costs_of(model: Model, setup: Setup) -> Setup:
 def plain(setup: Setup) -> Setup:
     """The setup without what has no effect, so that two which mean the same are equal."""
     cells = {
-        truth: {said: cost for said, cost in costs.items() if cost != (said != truth)}
+        truth: {said: n for said, n in costs.items() if setup.actions or n != (said != truth)}
         for truth, costs in setup.matrix.items()
     }
     priced = [(name, each) for name, each in sorted(setup.prices.items()) if each.price]
@@ -124,5 +129,5 @@ def hold_out_alike(one: Setup, other: Setup) -> bool:
 
 def price_alike(one: Setup, other: Setup) -> bool:
     one, other = plain(one), plain(other)
-    names = ("costs", "matrix", "row_costs", "prices")
+    names = ("costs", "actions", "matrix", "row_costs", "prices")
     return all(getattr(one, name) == getattr(other, name) for name in names)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skewtree.costs.matrix import amount
 from skewtree.data.schema import Column, spelling
 from skewtree.editing.candidate import Candidate
 from skewtree.editing.outline import Path, paths_of
@@ -28,7 +29,7 @@ from skewtree.explanation.summary import (
     stop_lines,
 )
 from skewtree.explanation.text import against_the_counts, arrival, footnotes
-from skewtree.export.drawing import class_colours
+from skewtree.export.drawing import class_colours, decision_colours
 from skewtree.model.fitted_model import risk_position
 from skewtree.tree.card import Band, Item
 from skewtree.tree.regions import condition_regions, paths
@@ -49,7 +50,7 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
     model, attempt, question, table = tree.model, tree.attempt, tree.question, tree.table
     saved, usable = project.saved, [model.schema.columns[i] for i in model.schema.usable]
     parts = [part for part in PARTS if table and table.has(part)]
-    told = (cost_lines, decision_lines, constraint_lines, role_lines, stop_lines)
+    told = (_cost_lines, decision_lines, constraint_lines, role_lines, stop_lines)
     edited = [_key(path) for path in tree.edited[: attempt.n_done]]
     return {
         "number": attempt.number,
@@ -60,9 +61,10 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         "saved": attempt.method is None,
         "outdated": attempt.method is not None and plain(attempt.setup) != plain(project.setup),
         "classes": [spelling(label) for label in model.classes.tolist()],
+        "has_actions": bool(model.costs.actions),
         "decisions": [spelling(label) for label in model.decisions.tolist()],
         "colours": class_colours(model),
-        "decision_colours": class_colours(model),
+        "decision_colours": decision_colours(model),
         "risk": risk_position(model),
         "measure": attempt.measure,
         "unit": "row" if model.recipe.roles.counts is None else "case",
@@ -95,6 +97,21 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
     }
 
 
+def _cost_lines(model: Model) -> list[str]:
+    """The prices of actions are a table in text, which the page sets as sentences."""
+    lines, costs = cost_lines(model), model.costs
+    if not costs.actions:
+        return lines
+    prices = (
+        f"When the truth is {spelling(truth)}, "
+        + ", ".join(f"{said} costs {amount(n)}" for said, n in zip(costs.actions, own, strict=True))
+        + "."
+        for truth, own in zip(model.classes.tolist(), costs.matrix, strict=True)
+    )
+    start = int(costs.kind == "rows")
+    return [*lines[:start], *prices, *lines[start + len(model.classes) + 1 :]]
+
+
 def _sizes(tree: OpenTree) -> list[dict[str, Any]]:
     """The lines of the fit's trade-off, if its other sizes can be had."""
     first = tree.first
@@ -114,7 +131,9 @@ def _card(model: Model) -> dict[str, Any]:
         clause, *others = band.conditions.values()
         if others or (at := clause.region.high) is None or clause.region.is_empty:
             return None
-        return {"numeric": at, "date": threshold_words(at, column)}.get(column.kind)
+        if column.kind == "date":
+            return threshold_words(at, column)
+        return at if column.kind == "numeric" else None
 
     def bands(item: Item) -> list[dict[str, Any]]:
         return [

@@ -155,8 +155,8 @@ function card(entry, nodes) {
 
 /** Whether leaves show the chance of the class that matters, or else that of their decision. */
 export function showsRisk() {
-  const { classes, decisions } = store.tree;
-  return classes.length === 2 || String(classes) !== String(decisions);
+  const { classes, has_actions: hasActions } = store.tree;
+  return classes.length === 2 || hasActions;
 }
 
 const frame = () => document.getElementById("canvas").getBoundingClientRect();

@@ -16,6 +16,7 @@ const WAYS = [
 export function costsPage() {
   const { setup, table: found } = store.project;
   const classes = found.classes.map(([label]) => label);
+  const decisions = setup.actions.length ? setup.actions : classes;
   const usable = found.columns.filter(({ name, kind }) => kind !== "ignore" && !found.roles.includes(name)).slice(0, MOST_COLUMNS);
   const { lines, problem } = found.costs;
   return h("div.split",
@@ -24,8 +25,9 @@ export function costsPage() {
       classes.length
         ? [
           choices("Costs", WAYS, setup.costs, (costs) => setUp({ costs })),
-          setup.costs === "matrix" && grid(classes, setup.matrix),
-          setup.costs === "rows" && costColumns(classes, found.columns, setup),
+          setup.costs === "matrix" && grid(classes, decisions, setup),
+          setup.costs === "rows" && costColumns(decisions, found.columns, setup),
+          capacities(decisions, setup),
           testPrices(usable, setup),
         ]
         : h("p.lead", "The target is a quantity, so a mistake costs its square."),
@@ -36,26 +38,49 @@ export function costsPage() {
       h("a.button.primary.wide", { href: "#fit" }, "Next: fit")));
 }
 
-function grid(classes, matrix) {
+function actionsField({ actions }) {
+  const { label, hint } = store.offers.settings.actions;
+  const take = (text) => setUp({ actions: text.split(/[,;]/).map((name) => name.trim()).filter(Boolean) });
+  return field(label, textBox(actions.join(", "), take, { placeholder: "None" }), hint);
+}
+
+function grid(classes, decisions, setup) {
+  const [{ matrix }, acts] = [setup, setup.actions.length > 0];
   if (classes.length > MOST_CLASSES) {
     return message("notice", { text: `The grid takes up to ${MOST_CLASSES} classes. For more, use “skewtree fit --cost-file”.` });
   }
   const cell = (truth, said) =>
-    h("td", { class: truth === said ? "right" : "" },
-      numberBox(own(own(matrix, truth) ?? {}, said) ?? Number(truth !== said), (cost) => setUp({ matrix: { [truth]: { [said]: cost } } }), { "aria-label": `Cost of predicting ${said} when the truth is ${truth}` }));
+    h("td", { class: truth === said && !acts ? "right" : "" },
+      numberBox(own(own(matrix, truth) ?? {}, said) ?? (acts ? null : Number(truth !== said)), (cost) => setUp({ matrix: { [truth]: { [said]: cost } } }), { "aria-label": `Cost of ${acts ? said : `predicting ${said}`} when the truth is ${truth}` }));
   return h("section.card",
     h("div.scrolls", h("table.grid",
-      h("thead", h("tr", h("td"), classes.map((said) => h("th", { scope: "col" }, h("span.quiet", "We predict"), said)))),
-      h("tbody", classes.map((truth) => h("tr", h("th", { scope: "row" }, h("span.quiet", "It really is"), truth), classes.map((said) => cell(truth, said))))))),
-    h("p.hint", "Use any one unit, such as euros. A right answer usually costs 0; type a gain as a negative cost."));
+      h("thead", h("tr", h("td"), decisions.map((said) => h("th", { scope: "col" }, h("span.quiet", acts ? "We choose" : "We predict"), said)))),
+      h("tbody", classes.map((truth) => h("tr", h("th", { scope: "row" }, h("span.quiet", "It really is"), truth), decisions.map((said) => cell(truth, said))))))),
+    h("p.hint", "Use any one unit, such as euros. A right answer usually costs 0; type a gain as a negative cost."),
+    actionsField(setup));
 }
 
-function costColumns(decisions, columns, { row_costs: chosen, target }) {
+function costColumns(decisions, columns, setup) {
+  const { row_costs: chosen, target, actions } = setup;
   const options = [[null, "Choose…"], ...columns.filter(({ name, kind }) => kind === "numeric" && name !== target).map(({ name }) => [name, name])];
   return h("section.card",
     h("div.fields", decisions.slice(0, MOST_CLASSES).map((said) =>
-      field(`Column with the cost of predicting ${said}`, select(options, own(chosen, said), (name) => setUp({ row_costs: { [said]: name } }))))),
-    h("p.hint", "Each holds what that answer would cost for the row, given its true class. The model does not ask about these columns."));
+      field(`Column with the cost of ${actions.length ? said : `predicting ${said}`}`, select(options, own(chosen, said), (name) => setUp({ row_costs: { [said]: name } }))))),
+    h("p.hint", "Each holds what that answer would cost for the row, given its true class. The model does not ask about these columns."),
+    actionsField(setup));
+}
+
+function capacities(decisions, { capacity }) {
+  const { label, hint } = store.offers.settings.capacity;
+  const given = Object.keys(capacity).length;
+  const box = (said) => {
+    const share = own(capacity, said);
+    return numberBox(share && Math.round(1e8 * share) / 1e6, (n) => setUp({ capacity: { [said]: n && n / 100 } }), { min: 0, max: 100, placeholder: "No limit" });
+  };
+  return h("details.card",
+    h("summary", label, h("span.quiet", given ? ` · ${given} set` : " · optional")),
+    h("p.hint", `${hint}, such as the cases that a team can review.`),
+    h("div.fields", decisions.slice(0, MOST_CLASSES).map((said) => field(`Most % of rows for ${said}`, box(said)))));
 }
 
 function testPrices(usable, { prices, costs }) {

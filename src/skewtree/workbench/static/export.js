@@ -5,7 +5,7 @@ import { download, making, onThisTree, useOn } from "./files.js";
 import { monitorCard } from "./monitoring.js";
 import { openModel } from "./start.js";
 import { draw, merged, store } from "./store.js";
-import { cellTable, checkBox, count, counted, field, fileButton, fixing, message, select, textBox } from "./widgets.js";
+import { cellTable, checkBox, count, counted, field, fileButton, fixing, message, numberBox, select, textBox } from "./widgets.js";
 
 const FILES = [
   ["model.json", "Model", "For “skewtree predict”, and for loading here. It keeps your locks and edits."],
@@ -23,11 +23,11 @@ const PROGRAMS = [
   ["tree.dot", "Graphviz", "For your own drawing."],
 ];
 const options = { dialect: "sqlite", table: "data", prefix: "", reasons: false };
-const scoring = onThisTree(() => ({ reasons: false, last: null }));
+const scoring = onThisTree(() => ({ wanted: { reasons: false, top: null, action: null, amount: null }, columns: [], last: null }));
 
 /** Without a `file`, it scores the table that is open. */
 export function score(file, names = null, reading = {}) {
-  scoring().last = useOn("score", { file, names, reading }, { reasons: scoring().reasons });
+  scoring().last = useOn("score", { file, names, reading }, { wanted: JSON.stringify(scoring().wanted) });
 }
 
 function set(changes) {
@@ -58,19 +58,28 @@ export function exportPage() {
 }
 
 function scoreCard() {
-  const { last, reasons } = scoring();
+  const { last, wanted } = scoring();
   const { given: { file, names, reading } = {}, result, problem } = last ?? {};
   const decisions = result?.decisions.map(([label, n]) => `${count(n)} ${label}`).join(", ");
   const fix = (each) => score(file, names, merged(reading, fixing(reading, each)));
-  const setReasons = (on) => {
-    scoring().reasons = on;
+  const want = (changes) => {
+    Object.assign(wanted, changes);
     if (last) score(file, names, reading);
+    draw();
   };
+  const columns = (scoring().columns = result?.columns ?? scoring().columns);
+  const named = (some) => some.map((name) => [name, name]);
   return h("section.card",
     h("div.row", h("div.grows", h("h2", "Score a file"), h("p.hint", "Choose or drop a table with the columns that the model uses. You get it back with each row’s decision, leaf and probabilities. Your own table also gets the part that each row was in.")),
       store.project.table && h("button", { onclick: () => score(null) }, "Score this table"),
       fileButton("Choose a file to score", (chosen, described) => score(chosen, described), result ? "" : "primary")),
-    checkBox("Add each row’s three main reasons", reasons, setReasons),
+    checkBox("Add each row’s three main reasons", wanted.reasons, (reasons) => want({ reasons })),
+    last && store.tree.decisions.length > 0 && h("div.fields",
+      field("Length of a work queue", numberBox(wanted.top, (top) => want({ top }), { min: 1, whole: true, placeholder: "All rows" }), "The rows where acting saves most"),
+      wanted.top && [
+        field("Action of the queue", select([[null, "The usual"], ...named(store.tree.decisions)], wanted.action, (action) => want({ action })), "That with a capacity, or against the risk"),
+        field("Amount at stake", select([[null, "The same for all"], ...named(columns)], wanted.amount, (amount) => want({ amount }))),
+      ]),
     last && !result && !problem && h("p.working", `Scoring ${file?.name ?? store.project.name}…`),
     problem && message("problem", problem, fix),
     result && [

@@ -48,26 +48,31 @@ function headline(found) {
   const spread = (name) => overall[name].spread != null && `± ${Number(overall[name].spread.toPrecision(2))}`;
   const cost = [
     tile("cost", store.tree.measure, amount(overall.cost.value), [spread("cost"), ` on ${counted(found.n_rows, store.tree.unit)}`, overall.test_cost && `, of which tests ${amount(overall.test_cost.value)}`]),
-    tile("constant", "Without a tree", amount(overall.constant_cost.value), classes ? `always ${found.constant}` : "always the mean"),
+    tile("constant", "Without a model", amount(overall.constant_cost.value), classes ? `always ${found.constant}` : "always the mean"),
   ];
   if (!classes) return h("div.tiles", cost, tile("r2", "R squared", amount(overall.r2.value), spread("r2")), tile("mae", "Mean absolute error", amount(overall.mae.value), spread("mae")));
   const at = classes.indexOf(positive);
   return h("div.tiles", cost,
-    tile("recall", `Recall of ${positive}`, percent(found.recall[at]), "of them are found"),
-    tile("precision", `Precision of ${positive}`, percent(found.precision[at]), "of those calls are right"),
+    !store.tree.has_actions && [
+      tile("recall", `Recall of ${positive}`, percent(found.recall[at]), "of them are found"),
+      tile("precision", `Precision of ${positive}`, percent(found.precision[at]), "of those calls are right"),
+    ],
     tile("auc", "AUC", overall.auc.value?.toFixed(3) ?? "–", spread("auc")));
 }
 
 function confusion({ classes, decisions, confusion: matrix, recall, precision }) {
-  const { weight, unit } = store.tree;
+  const { weight, unit, has_actions: acts } = store.tree;
+  const taken = decisions.map((_, l) => sum(matrix.map((line) => line[l])));
   const cell = (n, line, right) => h("td", { style: { background: `rgb(${right ? "0 114 178" : "213 94 0"} / ${(0.45 * n) / (sum(line) || 1)})` } }, count(n));
-  return h("section.card", h("h2", "Confusion matrix"),
+  return h("section.card", h("h2", acts ? "Truth against action" : "Confusion matrix"),
     h("p.hint", weight ? `The figures are sums of the weight ${weight}, and not numbers of ${unit}s.` : `The figures are numbers of ${unit}s.`),
     h("div.scrolls", { tabindex: "0", role: "group", "aria-label": "Confusion matrix" }, h("table.grid", { id: "confusion" },
-      h("thead", h("tr", h("td"), decisions.map((name) => h("th", { scope: "col" }, h("span.quiet", "Predicted"), name)), h("th.quiet", "Recall"))),
+      h("thead", h("tr", h("td"), decisions.map((name) => h("th", { scope: "col" }, h("span.quiet", acts ? "Action" : "Predicted"), name)), !acts && h("th.quiet", "Recall"))),
       h("tbody",
-        matrix.map((line, j) => h("tr", h("th", { scope: "row" }, h("span.quiet", "Really"), classes[j]), line.map((n, l) => cell(n, line, j === l)), h("td.quiet", percent(recall[j])))),
-        h("tr", h("th.quiet", "Precision"), precision.map((share) => h("td.quiet", percent(share))), h("td"))))));
+        matrix.map((line, j) => h("tr", h("th", { scope: "row" }, h("span.quiet", "Really"), classes[j]), line.map((n, l) => cell(n, line, acts || j === l)), !acts && h("td.quiet", percent(recall[j])))),
+        acts
+          ? h("tr", h("th.quiet", "Share"), taken.map((n) => h("td.quiet", percent(n / sum(taken)))))
+          : h("tr", h("th.quiet", "Precision"), precision.map((share) => h("td.quiet", percent(share))), h("td"))))));
 }
 
 const shownClass = ({ classes, positive }) => (classes.includes(shown().label) ? shown().label : positive);
