@@ -35,7 +35,8 @@ def test_the_final_test_says_how_often_and_how_late(screen, address, tmp_path):
 
     screen.download("Download model.json", tmp_path)
     screen.give("Load a saved model", tmp_path / "model.json")
-    assert "loaded from a file" in sealed() and UNSEEN not in sealed()
+    screen.press("Edit on this table"), screen.node(0).click(), screen.press("Make a leaf")
+    assert "loaded from a file" in sealed() and "used twice already" in sealed()
 
 
 def test_trees_in_other_units_are_marked_as_not_comparable(tmp_path):

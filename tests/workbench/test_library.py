@@ -154,7 +154,7 @@ def test_a_committee_gets_gains_segments_the_present_policy_and_monitoring(
     screen.choose("“approve” stands for", "good"), screen.choose("“decline” stands for", "bad")
     present = rows["X"]["today"].map({"approve": "good", "decline": "bad"})
     result = skewtree.evaluate(model, **rows, against=present, by="housing")
-    screen.sees(f"a saving of {result.against['value']['saving']:z.3f}")
+    screen.sees(f"a saving of {result.against['value']['saving']:z.2f}")
     assert {str(n) for n in result.swaps["rows"]} <= set(cells("against"))
     screen.choose("Divide the rows by", "housing"), screen.choose("Reference segment", "rent")
     screen.sees("rent (reference)")

@@ -212,7 +212,7 @@ class ProjectTable:
         """The classes and their costs as a fit would find them, or else its complaint."""
         setup, rows = self.setup, self.rows("training")
         actions = parse_actions(setup.actions or None)
-        priced = [setup.row_costs] * (setup.costs == "rows") or [
+        priced: list[Any] = [setup.row_costs] * (setup.costs == "rows") or [
             setup.matrix.get(truth, {}) for truth in self.classes if actions
         ]
         if lacking := [d for d in actions or self.classes if any(d not in own for own in priced)]:
