@@ -39,6 +39,26 @@ def test_the_final_test_says_how_often_and_how_late(screen, address, tmp_path):
     assert "loaded from a file" in sealed() and "used twice already" in sealed()
 
 
+def test_a_later_fit_on_all_rows_does_not_spoil_an_earlier_test(tmp_path):
+    client = Client(tmp_path)
+    first = client.fitted(test=0.2)
+    client.ask("final_test", revision=first["tree"]["revision"])
+    client.fitted(test=0)
+    tree = client.ask("show", key=first["project"]["key"], number=1)["tree"]
+    assert "honest estimate" in tree["caveats"]["test"]
+    edit = {"revision": tree["revision"], "action": "collapse", "node": 1, "arguments": {}}
+    assert "set aside late" in client.ask("edit", **edit)["tree"]["caveats"]["test"]
+
+
+def test_a_tested_tree_is_sealed_again_on_other_test_rows(tmp_path):
+    client = Client(tmp_path)
+    first = client.fitted(held_out=0.2, test=0.2)["tree"]
+    client.ask("final_test", revision=first["revision"])
+    second = client.fitted(held_out=0.25, test=0.15)["tree"]
+    assert second["nodes"] == first["nodes"] and not second["tested"]
+    assert client.ask("final_test", revision=second["revision"])["tree"]["n_tested"] == 2
+
+
 def test_trees_in_other_units_are_marked_as_not_comparable(tmp_path):
     X, y = credit()
     client, y = Client(tmp_path), (y == "bad").astype(int)

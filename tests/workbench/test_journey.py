@@ -166,8 +166,12 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path):
         assert "final test part is 150 rows" in report and "has been used once" in report
         assert screen.download("Download tree.png", tmp_path).read_bytes()[1:4] == b"PNG"
         assert screen.download("Download model.onnx", tmp_path).read_bytes() == model.to_onnx()
+        workbook = screen.download("Download score.xlsx", tmp_path)
+        assert workbook.read_bytes() == model.to_xlsx()
         texts = {"score.py": model.to_python(), "tree.dot": model.to_dot()}
-        for name, made in (texts | {"tree.txt": model.describe()}).items():
+        for name, made in (
+            texts | {"tree.txt": model.describe(), "model.pmml": model.to_pmml()}
+        ).items():
             assert screen.download(f"Download {name}", tmp_path).read_text() == made
 
         screen.give("Load a saved model", tmp_path / "model.json")
@@ -235,7 +239,7 @@ def test_markup_in_names_stays_text(screen, address, tmp_path):
     for step in ("Data", "Costs", "Tree", "Results"):
         screen.step(step)
         expect(screen.page.locator("main")).to_contain_text(markup)
-        expect(screen.page.locator("main script, main img:not(.curves, .gains)")).to_have_count(0)
+        expect(screen.page.locator("main script, main img:not(.curves)")).to_have_count(0)
     rebuilt(screen, tmp_path)
 
 

@@ -119,7 +119,7 @@ def test_a_scorecard_is_fitted_resized_and_edited(screen, address, tmp_path):
     screen.tick("SQL and Python also give")
     assert screen.download("Download score.py", tmp_path).read_text() == model.to_python(reasons=3)
     assert "held-out part" in screen.download("Download report.html", tmp_path).read_text()
-    screen.step("Results")
+    screen.step("Results"), screen.press("Gains")
     expect(page.locator("#gains tbody tr").first).to_contain_text("or less")
 
 
@@ -144,9 +144,10 @@ def test_a_committee_gets_gains_segments_the_present_policy_and_monitoring(
         expect(page.locator(f"#{name} table").first).to_be_visible()
         return page.locator(f"#{name} tbody").first.inner_text().split()
 
-    screen.step("Results")
+    screen.step("Results"), screen.press("Gains")
     gains = skewtree.evaluate(model, **rows).gains()
     screen.sees(f"KS is {gains.ks:.3f} and Gini is {gains.gini:.3f}")
+    screen.press("Against the present policy")
     screen.choose("Present policy", "Model 1. Greedy tree")
     saving = skewtree.evaluate(model, **rows, against=other).against["value"]["saving"]
     screen.sees(f"a saving of {saving:z.3f}")
@@ -156,6 +157,7 @@ def test_a_committee_gets_gains_segments_the_present_policy_and_monitoring(
     result = skewtree.evaluate(model, **rows, against=present, by="housing")
     screen.sees(f"a saving of {result.against['value']['saving']:z.2f}")
     assert {str(n) for n in result.swaps["rows"]} <= set(cells("against"))
+    screen.press("Segments")
     screen.choose("Divide the rows by", "housing"), screen.choose("Reference segment", "rent")
     screen.sees("rent (reference)")
     assert {str(n) for n in result.segments["rows"]} <= set(cells("segments"))
@@ -208,7 +210,7 @@ def test_actions_within_a_capacity_and_their_queue(screen, address, tmp_path):
     assert scores["row"].tolist() == queue["row"].tolist()
     screen.step("Results")
     expect(screen.page.locator("#confusion td:not(.quiet)")).to_have_count(1 + 2 * 3)
-    expect(screen.page.locator(".working")).to_have_count(0)
-    expect(screen.page.get_by_role("alert")).to_have_count(0)
+    expect(screen.page.locator(".curves")).to_be_visible()
+    screen.press("Gains"), screen.sees("deciding decline in place of approve")
     screen.step("Costs"), screen.type("Actions", "")
     expect(screen.labelled("Cost of predicting good when the truth is bad")).to_have_value("5")

@@ -242,7 +242,9 @@ def set_review(projects: Projects, key: str, changes: dict[str, Any]) -> None:
 
 @_change
 def final_test(projects: Projects, revision: str) -> None:
-    tree, tested = tree_as_seen(projects, revision), projects.opened().saved.tested
+    tree, saved = tree_as_seen(projects, revision), projects.opened().saved
     if not (tree.table and tree.table.has("test")):
         raise SkewtreeError("No final test part was set aside for this tree.")
-    tested += [tree.test_entry] * (tree.test_entry not in tested)
+    if tree.test_entry not in saved.tested:
+        saved.tested.append(tree.test_entry)
+        saved.trees_when_tested[tree.test_entry] = len(saved.attempts)

@@ -24,12 +24,17 @@ def uses_of_the_test(saved: Saved, tree: OpenTree) -> int:
 
 
 def is_set_aside_late(saved: Saved, tree: OpenTree) -> bool:
-    """Whether another tree here was fitted, or shown held-out figures, on some of the test rows."""
-    own = tree.attempt.setup
+    """Whether another tree here was fitted, or shown held-out figures, on some of the test rows.
+
+    Trees that came after this one's test do not count.
+    """
+    own, before = tree.attempt.setup, len(saved.attempts)
+    if is_tested(saved, tree):
+        before = saved.trees_when_tested.get(tree.test_entry, tree.attempt.number)
     return any(
         not divide_alike(other, own)
         or (other.test < own.test if own.count is None else other.test != own.test)
-        for other in (each.setup for each in saved.attempts)
+        for other in (each.setup for each in saved.attempts[:before])
         if other.target is not None and may_share_rows(other, own)
     )
 

@@ -54,7 +54,8 @@ class Project:
             for attempt in saved.attempts:
                 if not attempt.measure:  # which 0.1.0 did not record
                     with suppress(SkewtreeError):
-                        _describe(attempt, skewtree.load(self._model_file(attempt)))
+                        _describe(attempt, model := skewtree.load(self._model_file(attempt)))
+                        attempt.setup = setups.with_only_what_applied(model, attempt.setup)
             if saved.shown is not None:
                 self.show(saved.shown)
         except SkewtreeError as error:
@@ -203,7 +204,11 @@ class Project:
             named = {field: recorded.get(role) for role, field in setups.ROLE_FIELDS.items()}
             named["target"] = model.target
             found = {field: column for field, column in named.items() if column in table.frame}
-            setup = setups.with_costs_of(model, replace(setup, **found))
+            used = [model.schema.names[i] for i in model.tree.used_columns]
+            freed = {
+                name: None for name in setups.ROLE_FIELDS.values() if getattr(setup, name) in used
+            }
+            setup = setups.with_costs_of(model, replace(setup, **freed | found))
             if not set(setup.row_costs.values()) <= set(table.frame.columns):
                 setup = replace(setup, row_costs={})
             table = table.under(setup)

@@ -22,7 +22,7 @@ from skewtree.runtime.errors import SkewtreeError, listing, noting
 from skewtree.training.folds import Selection
 from skewtree.workbench.problems import rows_counted_in
 from skewtree.workbench.records import Setup
-from skewtree.workbench.setups import ROLE_FIELDS, hold_out_alike, plain
+from skewtree.workbench.setups import ROLE_FIELDS, hold_out_alike, only, plain
 
 PARTS = {"training": "training", "held_out": "held-out", "test": "final test"}
 
@@ -62,16 +62,16 @@ class ProjectTable:
         usable = set(kinds.index[kinds != "ignore"]).difference(table.roles)
         ordered = {name for name in usable if kinds[name] != "nominal" and len(classes) <= 2}
         actions = wanted.actions if wanted.costs in ("matrix", "rows") and classes else []
-        decisions, matrix = actions or classes, _only(wanted.matrix, classes)
+        decisions, matrix = actions or classes, only(wanted.matrix, classes)
         setup = replace(
             table.setup,
             actions=actions,
-            capacity=_only(wanted.capacity, decisions),
-            matrix={truth: _only(own, decisions) for truth, own in matrix.items()},
-            row_costs=_only(row_costs, decisions),
-            prices=_only(wanted.prices, usable),
+            capacity=only(wanted.capacity, decisions),
+            matrix={truth: only(own, decisions) for truth, own in matrix.items()},
+            row_costs=only(row_costs, decisions),
+            prices=only(wanted.prices, usable),
             risk=wanted.risk if wanted.risk in classes else None,
-            monotone=_only(wanted.monotone, ordered),
+            monotone=only(wanted.monotone, ordered),
         )
         return table.under(setup)
 
@@ -224,7 +224,3 @@ class ProjectTable:
         with rows_counted_in(self.parts["training"].positions):
             labelled = rows._replace(y=encode_labels(rows.y, len(rows.y)))
             return classes, read_targets(labelled, len(rows.y), classes, given).costs
-
-
-def _only(given: dict[str, Any], names: Any) -> dict[str, Any]:
-    return {name: each for name, each in given.items() if name in names}

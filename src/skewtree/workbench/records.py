@@ -169,6 +169,8 @@ class Saved(Record):
     shown: int | None = None
     #: For each use of a final test: the tree's digest, and then its `test_rows`.
     tested: list[str] = []
+    #: By entry of `tested`, how many trees there were by then.
+    trees_when_tested: dict[str, int] = {}
     #: Those of other sheets and targets, the latest last, and those of other ways to fit.
     other_setups: list[Setup] = []
     other_methods: dict[Mode, MethodChoice] = {}

@@ -1,5 +1,6 @@
 """Changing a setup without losing any of it, and comparing two."""
 
+from collections.abc import Container
 from typing import Any
 
 import pandas as pd
@@ -83,6 +84,20 @@ def with_costs_of(model: Model, setup: Setup) -> Setup:
             for name, price, later, group in (listed if tests else ())
         },
     )
+
+
+def with_only_what_applied(model: Model, setup: Setup) -> Setup:
+    """A fit's setup without costs of other targets, or of columns that it could not use."""
+    classes, decisions = (set(map(spelling, e.tolist())) for e in (model.classes, model.decisions))
+    return replace(
+        setup,
+        matrix={truth: only(own, decisions) for truth, own in only(setup.matrix, classes).items()},
+        prices=only(setup.prices, {model.schema.names[i] for i in model.schema.usable}),
+    )
+
+
+def only(given: dict[str, Any], names: Container[str]) -> dict[str, Any]:
+    return {name: each for name, each in given.items() if name in names}
 
 
 def plain(setup: Setup) -> Setup:

@@ -77,7 +77,7 @@ def tree_view(project: Project, tree: OpenTree) -> dict[str, Any]:
         else [],
         "nodes": nodes(model),
         "card": _card(model) if model.is_scorecard else None,
-        "footnotes": footnotes(model.tree, True) + against_the_counts(model),
+        "footnotes": footnotes(model.tree, not model.is_scorecard) + against_the_counts(model),
         "cost": tree.cost and tree.cost._asdict(),
         "constant": tree.constant_cost and tree.constant_cost._asdict(),
         "parts": parts,

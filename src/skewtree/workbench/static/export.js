@@ -19,8 +19,10 @@ const FILES = [
 ];
 const PROGRAMS = [
   ["score.py", "Python module", "Scores a row, and needs no library."],
+  ["score.xlsx", "Excel workbook", "Its formulas score the rows that you paste in."],
+  ["model.pmml", "PMML", "For SAS, SPSS, KNIME and Java scoring engines."],
   ["model.onnx", "ONNX", "For a model server."],
-  ["tree.dot", "Graphviz", "For your own drawing."],
+  ["tree.dot", "Graphviz", "For your own drawing.", ({ form }) => form !== "card"],
 ];
 const options = { dialect: "sqlite", table: "data", prefix: "", reasons: false };
 const scoring = onThisTree(() => ({ wanted: { reasons: false, top: null, action: null, amount: null }, columns: [], last: null }));

@@ -62,9 +62,9 @@ const listed = (text) => text.split(/[,;]?\s+|;/).flatMap((word) => (word.includ
 
 function gridField(key, { name, parameters, grid }) {
   const { label, values: usual } = store.offers.settings[key];
-  const take = (text) => setMethod({ grid: { [key]: text === "" ? null : listed(text).map(typed).map((value) => (value === "none" ? null : value)) } });
-  const placeholder = spelled(key in parameters ? parameters[key] : offered(name).defaults[key]);
-  return field(label, textBox(grid[key]?.map(spelled).join(" "), take, { id: `grid-${key}`, placeholder }), usual.length > 2 && `Such as ${usual.slice(0, 3).join(" ")}`);
+  const take = (text) => setMethod({ parameters: { [key]: null }, grid: { [key]: text === "" ? null : listed(text).map(typed).map((value) => (value === "none" ? null : value)) } });
+  const [values, placeholder] = [grid[key] ?? (key in parameters ? [parameters[key]] : []), spelled(offered(name).defaults[key])];
+  return field(label, textBox(values.map(spelled).join(" "), take, { id: `grid-${key}`, placeholder }), usual.length > 2 && `Such as ${usual.slice(0, 3).join(" ")}`);
 }
 
 function guidingCard(guiding, classes) {

@@ -10,7 +10,7 @@ import { amount, awaited, count, counted, field, figure, message, outcome, perce
 const PARTS = { training: "Training", held_out: "Held out", test: "Final test" };
 const MOST_RULES = 300;
 const NO_TABLE = "These are the rules with their training counts. Figures need a table with the target.";
-const shown = keptApart(() => ({ part: "held_out", label: null }));
+const shown = keptApart(() => ({ part: "held_out", label: null, view: "overview" }));
 
 function set(changes) {
   Object.assign(shown(), changes);
@@ -27,13 +27,30 @@ export function resultsPage() {
       message("notice", { text: part ? store.tree.caveats[part] : NO_TABLE }),
       awaited(aboutTree("metrics", { part }), (found) => [
         found.notices.map((text) => message("notice", { text })),
-        part && [headline(found), h("p.hint", `± is one ${found.spread}: about how much the figure would change on another sample of this size.`)],
-        part && classes.length > 0 && h("div.pair", { class: classes.length > 4 && "stacked" }, confusion(found), curves(found, part)),
-        ruleTable(found.rules, found.notes),
-        part && [classes.length > 0 && gainsCard(part, shownClass(found)), againstCard(part), segmentsCard(part)],
+        part ? [headline(found), details(found, part)] : ruleTable(found.rules, found.notes),
       ]),
     ],
     tuning.length > 0 && h("section.card", h("h2", "Settings tried"), h("p.hint", "Cross-validated on the training rows, best first. These folds chose the winner, so they flatter it."), tuningTable(tuning)));
+}
+
+function details(found, part) {
+  const { classes } = store.tree;
+  const overview = () => [
+    classes.length > 0 && h("div.pair", { class: classes.length > 4 && "stacked" }, confusion(found), curves(found, part)),
+    ruleTable(found.rules, found.notes),
+  ];
+  const views = [
+    ["overview", "Overview", overview],
+    classes.length > 0 && ["gains", "Gains", () => gainsCard(part, shownClass(found))],
+    ["against", "Against the present policy", () => againstCard(part)],
+    ["segments", "Segments", () => segmentsCard(part)],
+  ].filter(Boolean);
+  const [name, , view] = views.find(([each]) => each === shown().view) ?? views[0];
+  return [
+    h("p.hint", `± is one ${found.spread}: about how much the figure would change on another sample of this size.`),
+    h("div.row.views", tabs("Views of the results", views, name, (chosen) => set({ view: chosen }))),
+    view(),
+  ];
 }
 
 function seal() {
