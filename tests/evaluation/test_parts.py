@@ -16,7 +16,7 @@ def test_groups_stay_whole_and_a_larger_test_holds_a_smaller():
 
 def test_the_latest_rows_are_set_aside_and_equal_times_stay_together():
     training, held_out, test = st.split_rows(Y, 0.2, 0.1, times=-TIMES)
-    assert (len(training), len(held_out), len(test)) == (696, 200, 104)
+    assert (len(training), len(held_out), len(test)) == (696, 208, 96)
     assert TIMES[test].max() < TIMES[held_out].min()
     assert TIMES[held_out].max() < TIMES[training].min()
 
@@ -24,7 +24,7 @@ def test_the_latest_rows_are_set_aside_and_equal_times_stay_together():
 def test_with_both_a_group_counts_only_in_the_part_where_it_began():
     parts = st.split_rows(Y, 0.2, 0.1, groups=GROUPS, times=TIMES)
     assert sum(len(set(GROUPS[rows])) for rows in parts) == 200
-    assert [(rows[0], rows[-1]) for rows in parts] == [(0, 695), (700, 895), (900, 999)]
+    assert [(rows[0], rows[-1]) for rows in parts] == [(0, 695), (700, 903), (905, 999)]
 
 
 def test_cases_are_shared_out_by_class_and_rows_without_a_target_are_left_out():

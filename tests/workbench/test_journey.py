@@ -167,7 +167,7 @@ def test_the_whole_journey_outlasts_a_reload_and_a_restart(screen, tmp_path):
         assert screen.download("Download tree.png", tmp_path).read_bytes()[1:4] == b"PNG"
         assert screen.download("Download model.onnx", tmp_path).read_bytes() == model.to_onnx()
         workbook = screen.download("Download score.xlsx", tmp_path)
-        assert workbook.read_bytes() == model.to_xlsx()
+        assert workbook.read_bytes() == model.to_excel()
         texts = {"score.py": model.to_python(), "tree.dot": model.to_dot()}
         for name, made in (
             texts | {"tree.txt": model.describe(), "model.pmml": model.to_pmml()}

@@ -34,8 +34,8 @@ def download(project: Project, name: str, options: Mapping[str, str]) -> bytes:
         ),
         "score.py": lambda: model.to_python(reasons=reasons),
         "model.onnx": model.to_onnx,
-        "score.xlsx": model.to_xlsx,
-        "model.pmml": model.to_pmml,
+        "score.xlsx": model.to_excel,
+        "model.pmml": lambda: model.to_pmml(reasons=reasons * model.is_scorecard),
         "tree.dot": model.to_dot,
         "rebuild.py": lambda: _script(project),
     }
