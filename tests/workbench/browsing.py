@@ -88,9 +88,14 @@ class Screen:
         return self.page.get_by_label(re.compile(f"^{re.escape(label)}"))
 
     def type(self, label, text):
-        self.labelled(label).fill(str(text))
-        self.page.keyboard.press("Tab")
+        self.enter(self.labelled(label), text)
         self.settle()
+
+    def enter(self, box, text):
+        box.fill(str(text))
+        if IS_FIREFOX:  # where only a real key makes it a change
+            self.page.keyboard.type(" "), self.page.keyboard.press("Backspace")
+        self.page.keyboard.press("Tab")
 
     def choose(self, label, option):
         self.labelled(label).select_option(label=option)

@@ -107,7 +107,7 @@ def test_a_scorecard_is_fitted_resized_and_edited(screen, address, tmp_path):
     name = cut.get_attribute("aria-label").split()[2]
     at = float(cut.input_value().replace(",", ".")) + 1
     for box, text in ((points.nth(0), "77"), (points.nth(1), "-3"), (cut, f"{at:g}")):
-        box.fill(text), box.press("Tab")  # with no wait between them
+        screen.enter(box, text)  # with no wait between them
     assert len(screen.tree["edits"]) == 3 and on_screen(screen) != first
     page.reload()
     screen.press("Undo"), screen.press("Redo")
@@ -116,8 +116,16 @@ def test_a_scorecard_is_fitted_resized_and_edited(screen, address, tmp_path):
     assert listed["points"].tolist() == model.points()["points"].tolist()
     assert listed["points"][:2].tolist() == [77, -3]
     assert any(listed["condition"].str.startswith(f"{name} <= {at:g}"))
-    screen.tick("SQL and Python also give")
-    assert screen.download("Download score.py", tmp_path).read_text() == model.to_python(reasons=3)
+    screen.tick("The exports also give")
+    (codes := tmp_path / "codes.csv").write_text(
+        "column,code,wording\nchecking_status,007,Account\n"
+    )
+    screen.give("Choose a table of reason codes", codes)
+    screen.sees("1 line from codes.csv")
+    module = model.to_python(reasons=3, codes={"checking_status": ("007", "Account")})
+    assert screen.download("Download score.py", tmp_path).read_text() == module
+    screen.tick("Add each row’s three main reasons"), screen.press("Score this table")
+    assert ",007," in screen.download("Download the scores", tmp_path).read_text()
     assert "held-out part" in screen.download("Download report.html", tmp_path).read_text()
     screen.step("Results"), screen.press("Gains")
     expect(page.locator("#gains tbody tr").first).to_contain_text("or less")

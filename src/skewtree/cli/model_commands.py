@@ -117,12 +117,11 @@ def explain(
 
 
 def _codes_in(path: Path | None) -> Any:
-    """Every cell is text, so that a code such as 007 keeps its zeros."""
     if path is None:
         return None
-    as_written: dict[str, Any] = {"header": True, "keep_footer": True, "spellings": "keep"}
-    names = skewtree.read_table(path, **as_written).columns
-    return skewtree.read_table(path, kinds=dict.fromkeys(names, "nominal"), **as_written)
+    from skewtree.io.read import read_as_written
+
+    return read_as_written(path)
 
 
 def next_test(

@@ -102,6 +102,13 @@ def read_table(
         return _whole(source(given), schema, given)
 
 
+def read_as_written(path: Path) -> pd.DataFrame:
+    """A table whose every cell is text, so that a code such as 007 keeps its zeros."""
+    plainly: dict[str, Any] = {"header": True, "keep_footer": True, "spellings": "keep"}
+    names = read_table(path, **plainly).columns
+    return read_table(path, kinds=dict.fromkeys(names, "nominal"), **plainly)
+
+
 def read_despite_doubts(path: Path, **options: Any) -> tuple[pd.DataFrame, list[str]]:
     """A table, and the errors that `read_table` would raise. Each is met with its `Doubt.cure`."""
     doubts: list[str] = []

@@ -235,6 +235,11 @@ def values_to_match(projects: Projects, revision: str, column: str) -> list[str]
 
 
 @_change
+def drop_codes(projects: Projects, key: str) -> None:
+    _project_as_seen(projects, key).saved.codes = None
+
+
+@_change
 def set_review(projects: Projects, key: str, changes: dict[str, Any]) -> None:
     saved = _project_as_seen(projects, key).saved
     saved.review = patched(saved.review, changes)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +18,9 @@ from skewtree.workbench.script import script
 
 
 def download(project: Project, name: str, options: Mapping[str, str]) -> bytes:
-    model, reasons = project.shown().model, REASONS * (options.get("reasons") == "true")
+    model, reasons = project.shown().model, dict[str, Any]()
+    if options.get("reasons") == "true":
+        reasons = {"reasons": REASONS, "codes": project.codes}
     makers: dict[str, Callable[[], str | bytes]] = {
         "model.json": lambda: model_json(model),
         "rules.csv": lambda: _csv(model.rules()),
@@ -30,12 +33,12 @@ def download(project: Project, name: str, options: Mapping[str, str]) -> bytes:
             options.get("table") or "data",
             options.get("dialect", "sqlite"),
             prefix=options.get("prefix", ""),
-            reasons=reasons,
+            **reasons,
         ),
-        "score.py": lambda: model.to_python(reasons=reasons),
+        "score.py": lambda: model.to_python(**reasons),
         "model.onnx": model.to_onnx,
         "score.xlsx": model.to_excel,
-        "model.pmml": lambda: model.to_pmml(reasons=reasons * model.is_scorecard),
+        "model.pmml": lambda: model.to_pmml(**reasons if model.is_scorecard else {}),
         "tree.dot": model.to_dot,
         "rebuild.py": lambda: _script(project),
     }

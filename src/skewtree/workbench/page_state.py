@@ -37,6 +37,7 @@ def project_view(project: Project) -> dict[str, Any]:
         "setup": project.setup,
         "priced_targets": _priced_targets(project),
         "method": project.method if can_fit else None,
+        "codes": saved.codes and {"name": saved.codes.name, "n_lines": len(saved.codes.lines)},
         "review": saved.review,
         "modes": methods_for(table) if table and can_fit else {},
         "table": table and _table(table),

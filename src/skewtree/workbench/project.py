@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pandas as pd
 from msgspec.structs import replace
 
 import skewtree
 from skewtree.estimators.model import Model
+from skewtree.explanation.reason_codes import ReasonCodes
 from skewtree.io.excel import is_workbook, sheet_names
+from skewtree.io.read import read_as_written
 from skewtree.methods import METHODS
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.output import replacing
@@ -20,7 +23,7 @@ from skewtree.workbench import recipes, setups
 from skewtree.workbench.jobs import Fitted, Job, fitting, sizing
 from skewtree.workbench.open_tree import OpenTree
 from skewtree.workbench.project_table import ProjectTable
-from skewtree.workbench.records import Attempt, MethodChoice, Mode, Saved, Setup, patched
+from skewtree.workbench.records import Attempt, Codes, MethodChoice, Mode, Saved, Setup, patched
 
 FILE = "project.json"
 SQUARED_ERROR = "Mean squared error"
@@ -187,6 +190,16 @@ class Project:
         attempt.sizes, attempt.size = old.sizes, size
         resized = getattr(tree.fitted, f"with_{tree.first.tree.SIZE_NAME}")(size)
         self._add(attempt, resized, tree.table)
+
+    def set_codes(self, path: Path) -> None:
+        table = read_as_written(path)
+        ReasonCodes(table, self.shown().model.schema)  # for its errors
+        lines = table.astype(object).where(table.notna(), None).to_dict("records")
+        self.saved.codes = Codes(path.name, lines)
+
+    @property
+    def codes(self) -> pd.DataFrame | None:
+        return pd.DataFrame(self.saved.codes.lines) if self.saved.codes else None
 
     def _require_no_job(self) -> None:
         if self.job and self.job.running:

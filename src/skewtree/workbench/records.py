@@ -119,6 +119,13 @@ class Review(Record):
     meanings: dict[str, str] = {}
 
 
+class Codes(Record):
+    """A table of reason codes, and the name of its file."""
+
+    name: str
+    lines: list[dict[str, str | None]]
+
+
 class Scoring(Record):
     """What a scored file is to hold. With `top`, it is a work queue for an `action`."""
 
@@ -175,3 +182,4 @@ class Saved(Record):
     other_setups: list[Setup] = []
     other_methods: dict[Mode, MethodChoice] = {}
     review: Review = msgspec.field(default_factory=Review)
+    codes: Codes | None = None

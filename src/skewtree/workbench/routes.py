@@ -87,7 +87,7 @@ def application(projects: Projects, scratch: Path) -> Starlette:
             view = monitor(tree, path, reading, query.get("by"), query.get("period", "month"), out)
         else:
             wanted = msgspec.json.decode(query.get("wanted", "{}"), type=Scoring)
-            view = score(tree, path, reading, wanted, out)
+            view = score(tree, path, reading, wanted, projects.opened().codes, out)
         return _json(view | {"ticket": ticket})
 
     async def upload(request: Request) -> Response:
@@ -100,6 +100,9 @@ def application(projects: Projects, scratch: Path) -> Starlette:
                 return _json({"ticket": ticket})
             if "names" in query:
                 shelf.find(query["names"]).replace(_names_beside(path))
+            if purpose == "codes":
+                actions.tree_as_seen(projects, query.get("revision", ""))
+                return changed(lambda: projects.opened().set_codes(path))
             if purpose in ("table", "model"):
                 opener = projects.open_model if purpose == "model" else projects.open_table
                 return changed(lambda: opener(path))

@@ -39,7 +39,7 @@ def read_options(tree: OpenTree, path: Path, reading: ReadSettings) -> dict[str,
 
 
 def score(
-    tree: OpenTree, path: Path, reading: ReadSettings, wanted: Scoring, out: Path
+    tree: OpenTree, path: Path, reading: ReadSettings, wanted: Scoring, codes: Any, out: Path
 ) -> dict[str, Any]:
     """Write the model's predictions followed by the file's own columns, and summarise them.
 
@@ -65,7 +65,7 @@ def score(
             else:
                 added = model.predict_frame(features)
             if wanted.reasons:
-                added = added.join(_reasons(model.explain(features, top=REASONS)))
+                added = added.join(_reasons(model.explain(features, top=REASONS, codes=codes)))
             if parts is not None:
                 added["part"] = parts.reindex(range(start, start + len(added))).to_numpy()
             taken, start = [*added, *["row", "rank"] * bool(wanted.top)], start + len(added)
@@ -89,7 +89,7 @@ def score(
 
 
 def _reasons(explained: pd.DataFrame) -> pd.DataFrame:
-    return explained.filter(regex=r"^reason_\d+$").astype("string")
+    return explained.filter(regex=r"^(reason|code)_\d+$").astype("string")
 
 
 def _parts(table: ProjectTable) -> pd.Series:

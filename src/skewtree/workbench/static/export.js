@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { download, making, onThisTree, useOn } from "./files.js";
 import { monitorCard } from "./monitoring.js";
 import { openModel } from "./start.js";
-import { draw, merged, store } from "./store.js";
+import { change, draw, merged, open, store } from "./store.js";
 import { cellTable, checkBox, count, counted, field, fileButton, fixing, message, numberBox, select, textBox } from "./widgets.js";
 
 const FILES = [
@@ -54,9 +54,24 @@ export function exportPage() {
     h("div.pair.even",
       h("section.card", h("h2", "Keep and share"), h("ul.plain", offers(FILES))),
       h("section.card", h("h2", "Deploy"),
-        h("div.row", checkBox("SQL and Python also give three reasons", options.reasons, (reasons) => set({ reasons }))),
+        h("div.row", checkBox("The exports also give three reasons", options.reasons, (reasons) => set({ reasons }))),
         h("ul.plain", offer(["score.sql", "SQL", "One query that gives the same answer for every row."], sqlControls), offers(PROGRAMS)))),
+    codesCard(),
     monitorCard());
+}
+
+function codesCard() {
+  const { key, codes } = store.project;
+  const rescore = (changed) => {
+    const { file, names, reading } = scoring().last?.given ?? {};
+    if (changed && reading) score(file, names, reading);
+  };
+  return h("section.card",
+    h("div.row",
+      h("div.grows", h("h2", "Reason codes"),
+        h("p.hint", codes ? `${counted(codes.n_lines, "line")} from ${codes.name} word the reasons in scored files, SQL, Python and a card’s PMML.` : "To give reasons in your own words, choose a table with the columns code, wording, and column or condition.")),
+      codes && h("button", { onclick: () => change("drop_codes", { key }).then(rescore) }, "Remove the codes"),
+      fileButton("Choose a table of reason codes", (file) => open("codes", file, null, { revision: store.tree.revision }).then(rescore))));
 }
 
 function scoreCard() {

@@ -110,9 +110,9 @@ export async function upload(purpose, file, names = null, query = {}) {
   return (await request(address, { method: "PUT", body: file })).json();
 }
 
-export function open(purpose, file, names) {
+export function open(purpose, file, names, query) {
   store.problem = null;
-  return inTurn(() => upload(purpose, file, names));
+  return inTurn(() => upload(purpose, file, names, query));
 }
 
 const isMapping = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
