@@ -71,6 +71,7 @@ def clicks(screen):
         lambda: screen.labelled("Decision").select_option(label=f"Always {other}"),
     )
     yield "lock", screen.button("Lock").click
+    screen.settle()
     while screen.button("Undo").is_enabled():
         screen.press("Undo")
 
@@ -83,6 +84,7 @@ def measure(n_rows, chromium, folder):
         page.goto(address)
         screen.choose("Column to predict", "y")
         screen.step("Fit")
+        screen.choose("Goal", "ranking")  # all 16 leaves, which is the most to redraw
         screen.fit()
         for _ in range(3):
             for name, click in clicks(screen):

@@ -10,7 +10,9 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -44,10 +46,14 @@ def server(folder, *words):
 
 @contextmanager
 def browser():
-    with sync_playwright() as playwright:
+    with sync_playwright() as playwright, TemporaryDirectory() as downloads:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         if IS_FIREFOX:  # this channel drives an ordinary Firefox, by WebDriver BiDi
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=PROGRAM)
+            launched = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=PROGRAM, downloads_path=downloads
+            )
+            launched.downloads = Path(downloads)
+            yield launched
         else:
             yield playwright.chromium.launch(executable_path=PROGRAM, args=quiet)
 
@@ -57,6 +63,7 @@ class Screen:
 
     def __init__(self, launched, locale=LOCALE):
         self.page, self.errors = launched.new_page(viewport=LAPTOP, locale=locale), []
+        self._launched = launched
         self.page.set_default_timeout(PATIENCE)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on(
@@ -78,6 +85,20 @@ class Screen:
 
     def press(self, name):
         self.button(name).click()
+        self.settle()
+
+    def press_twice(self, name):
+        """A double click, slow enough for the page to change under it."""
+        if not IS_FIREFOX:
+            self.button(name).dblclick(delay=150)
+        else:  # whose driver does not count clicks
+            box = self.button(name).bounding_box()
+            self.press(name)
+            self.page.evaluate(
+                """({ x, y }) => document.elementFromPoint(x + 9, y + 9)
+                    .dispatchEvent(new MouseEvent("click", { detail: 2, bubbles: true }))""",
+                box,
+            )
         self.settle()
 
     def step(self, name):
@@ -156,6 +177,15 @@ class Screen:
         expect(self.page.get_by_text(text).first).to_be_visible()
 
     def download(self, name, folder):
+        if IS_FIREFOX:  # which saves the file without telling its driver
+            self.button(name).click()
+            for _ in range(PATIENCE // 50):
+                files = list(self._launched.downloads.iterdir())
+                with suppress(FileNotFoundError):
+                    if len(files) == 1 and files[0].suffix != ".part" and files[0].stat().st_size:
+                        return Path(shutil.move(files[0], folder / files[0].name))
+                self.page.wait_for_timeout(50)
+            raise AssertionError(f"{name} gave no file")
         with self.page.expect_download() as started:
             self.button(name).click()
         started.value.save_as(path := folder / started.value.suggested_filename)

@@ -47,7 +47,7 @@ def test_a_preview_or_a_decision_is_lost_only_after_a_question(screen, address):
     screen.press("Lock"), screen.press("Apply it")
     expect(screen.button("Unlock")).to_be_visible()
     assert on_screen(screen) == previewed
-    screen.button("Unlock").dblclick()
+    screen.press_twice("Unlock")
     assert len(screen.tree["edits"]) == 3
     preview_a_candidate(screen)
     page.keyboard.press("Control+z"), screen.press("Discard it")
@@ -161,7 +161,7 @@ def test_guided_growth_takes_one_answer_a_click_and_can_go_back(screen, address)
     question = screen.page.locator(".question h2")
     screen.page.locator(".candidate").nth(1).click(), screen.press("Apply")
     screen.press("Undo")
-    screen.button("Keep this split").dblclick(delay=150), screen.settle()
+    screen.press_twice("Keep this split")
     last = question.inner_text()
     assert last != "How should node 0 be split?"
     screen.press("Keep this split")
