@@ -167,6 +167,13 @@ class Screen:
         expect(self.page.locator(".stage, .problem").first).to_be_attached()
         assert not self.page.locator(".problem").all_inner_texts()
 
+    def preview_a_candidate(self):
+        """The best but for the node's own split."""
+        self.press("Candidates")
+        self.page.locator(".candidate:not(:has(.tag:not(.warning)))").first.click()
+        self.sees("Preview:")
+        return on_screen(self)
+
     def node(self, number):
         return self.page.locator(f'.node[data-node="{number}"]')
 

@@ -15,13 +15,6 @@ def leaves_below(tree, key):
     return [node for node in below if not node["children"]]
 
 
-def preview_a_candidate(screen):
-    screen.press("Candidates")
-    screen.page.locator(".candidate").nth(2).click()
-    screen.sees("Preview:")
-    return on_screen(screen)
-
-
 def test_a_preview_or_a_decision_is_lost_only_after_a_question(screen, address):
     page = screen.page
     screen.start(address, EXAMPLE, "class")
@@ -32,7 +25,7 @@ def test_a_preview_or_a_decision_is_lost_only_after_a_question(screen, address):
     first = on_screen(screen)
 
     screen.node(1).click()
-    previewed = preview_a_candidate(screen)
+    previewed = screen.preview_a_candidate()
     for leave in (
         screen.node(3).click,
         screen.button("Lock").click,
@@ -49,7 +42,7 @@ def test_a_preview_or_a_decision_is_lost_only_after_a_question(screen, address):
     assert on_screen(screen) == previewed
     screen.press_twice("Unlock")
     assert len(screen.tree["edits"]) == 3
-    preview_a_candidate(screen)
+    screen.preview_a_candidate()
     page.keyboard.press("Control+z"), screen.press("Discard it")
     assert len(screen.tree["edits"]) == 3
     page.evaluate("""() => {
@@ -159,7 +152,7 @@ def test_guided_growth_takes_one_answer_a_click_and_can_go_back(screen, address)
     screen.type("Most leaves", 3)
     screen.fit()
     question = screen.page.locator(".question h2")
-    screen.page.locator(".candidate").nth(1).click(), screen.press("Apply")
+    screen.preview_a_candidate(), screen.press("Apply")
     screen.press("Undo")
     screen.press_twice("Keep this split")
     last = question.inner_text()
@@ -169,7 +162,7 @@ def test_guided_growth_takes_one_answer_a_click_and_can_go_back(screen, address)
     screen.page.reload()
     screen.press("Undo")
     expect(question).to_have_text(last)
-    previewed = preview_a_candidate(screen)
+    previewed = screen.preview_a_candidate()
     screen.press("Finish"), screen.press("Apply it")
     expect(question).to_have_count(0)
     assert on_screen(screen) == previewed

@@ -65,10 +65,7 @@ def edit_credit(screen):
 
     screen.press("Rows")
     screen.sees("Training rows 1 to 50")
-    screen.press("Candidates")
-    page.locator(".candidate").nth(2).click()
-    screen.sees("Preview:")
-    previewed = on_screen(screen)
+    previewed = screen.preview_a_candidate()
     screen.press("Apply")
     assert on_screen(screen) == previewed != first
     page.keyboard.press("Control+z"), screen.settle()
@@ -203,7 +200,7 @@ def test_tuning_can_be_cancelled_and_guided_growth_followed(screen, address, tmp
     screen.type("Split criterion", "auc_global")
     screen.fit()
     screen.sees("How should node 0 be split?")
-    screen.page.locator(".candidate").nth(1).click()
+    screen.preview_a_candidate()
     screen.press("Apply"), screen.press("Keep this split"), screen.press("Undo")
     question = screen.page.locator(".question h2").inner_text()
     screen.page.reload()
@@ -231,7 +228,7 @@ def test_markup_in_names_stays_text(screen, address, tmp_path):
     screen.step("Fit")
     screen.tick("By a method")
     screen.fit()
-    screen.page.locator(".candidate").nth(1).click()
+    screen.preview_a_candidate()
     screen.press("Apply")
     for tab in ("By hand", "Rows", "History"):
         screen.press(tab)

@@ -122,7 +122,8 @@ def test_a_scorecard_is_fitted_resized_and_edited(screen, address, tmp_path):
     )
     screen.give("Choose a table of reason codes", codes)
     screen.sees("1 line from codes.csv")
-    module = model.to_python(reasons=3, codes={"checking_status": ("007", "Account")})
+    with pytest.warns(skewtree.DataNotice, match="have no code"):
+        module = model.to_python(reasons=3, codes={"checking_status": ("007", "Account")})
     assert screen.download("Download score.py", tmp_path).read_text() == module
     screen.tick("Add each row’s three main reasons"), screen.press("Score this table")
     assert ",007," in screen.download("Download the scores", tmp_path).read_text()
@@ -180,7 +181,7 @@ def test_a_committee_gets_gains_segments_the_present_policy_and_monitoring(
     screen.give("Choose a file to monitor", new)
     screen.choose("Periods by", "day")
     expect(page.locator("#monitoring tbody tr")).to_have_count(3)
-    expect(page.locator("#monitoring .worse")).to_contain_text("2024-03")
+    screen.sees("Alarm in 1 of 3 periods"), screen.sees("checking_status shifted in 2024-03")
     assert "checking_status" in screen.download("Download the page", tmp_path).read_text()
 
 

@@ -167,7 +167,7 @@ def test_a_loaded_model_is_edited_without_a_target_or_its_unused_columns(screen,
     screen.page.get_by_title("Open another file").click()
     screen.give("Load a saved model", tmp_path / "m.json")
     screen.press("Edit on this table")
-    screen.page.locator(".candidate").nth(1).click(), screen.press("Apply")
+    screen.preview_a_candidate(), screen.press("Apply")
     assert len(screen.tree["edits"]) == 1
     screen.step("Use")
     report = screen.download("Download report.html", tmp_path).read_text()

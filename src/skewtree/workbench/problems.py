@@ -95,7 +95,7 @@ def _kind_button(name: str, kind: str) -> str:
 
 def _by_label(found: re.Match[str]) -> str:
     if found["set"]:
-        return f"“{_LABELS[found['set']]}” at {found['value'].strip(chr(39))}"
+        return "“{}: {}”".format(_LABELS[found["set"]], found["value"].strip("'"))
     name = found["plain"] or found["word"]
     return f"“{_LABELS[name]}”" if name else found[0]
 
