@@ -50,7 +50,10 @@ def browser():
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         if IS_FIREFOX:  # this channel drives an ordinary Firefox, by WebDriver BiDi
             launched = playwright.firefox.launch(
-                channel="moz-firefox", executable_path=PROGRAM, downloads_path=downloads
+                channel="moz-firefox",
+                executable_path=PROGRAM,
+                downloads_path=downloads,
+                firefox_user_prefs={"browser.download.alwaysOpenPanel": False},
             )
             launched.downloads = Path(downloads)
             yield launched
@@ -113,6 +116,7 @@ class Screen:
         self.settle()
 
     def enter(self, box, text):
+        self.page.bring_to_front()
         box.fill(str(text))
         if IS_FIREFOX:  # where only a real key makes it a change
             self.page.keyboard.type(" "), self.page.keyboard.press("Backspace")
@@ -168,9 +172,9 @@ class Screen:
         assert not self.page.locator(".problem").all_inner_texts()
 
     def preview_a_candidate(self):
-        """The best but for the node's own split."""
+        """The last that is not the node's own split."""
         self.press("Candidates")
-        self.page.locator(".candidate:not(:has(.tag:not(.warning)))").first.click()
+        self.page.locator(".candidate:not(:has(.tag:not(.warning)))").last.click()
         self.sees("Preview:")
         return on_screen(self)
 
