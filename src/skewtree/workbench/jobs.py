@@ -81,7 +81,7 @@ def fitting(method: MethodChoice, table: ProjectTable) -> Work:
     if method.name == "regression":
         rows = rows._replace(row_costs=None)
     elif len(table.classes) > 1:
-        table.training_costs()
+        table.training_costs  # noqa: B018  (it checks the costs)
     if method.mode == "tuned" and not method.grid:
         raise SkewtreeError("Give some values to try for at least one setting.")
 

@@ -119,7 +119,7 @@ def _cost_words(table: ProjectTable) -> dict[str, Any]:
         return {"lines": []}
     rarest = table.classes[-1]
     try:
-        classes, costs = table.training_costs()
+        classes, costs = table.training_costs
     except SkewtreeError as error:
         return {"lines": [], "problem": in_plain_words(str(error))["text"], "risk": rarest}
     risk = risk_class(costs, table.inspection.classes.sort_index().to_numpy(float), None)

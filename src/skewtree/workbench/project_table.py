@@ -41,6 +41,7 @@ class ProjectTable:
         """A copy with another setup that reads the file alike, keeping the valid caches."""
         other, old = copy.copy(self), self.setup
         other.setup = setup
+        vars(other).pop("training_costs", None)
         if setup.target != old.target:
             vars(other).pop("inspection", None)
         if not hold_out_alike(setup, old):
@@ -208,6 +209,7 @@ class ProjectTable:
         setup = self.setup
         return {"matrix": setup.matrix, "rows": "balanced"}.get(setup.costs, setup.costs)
 
+    @cached_property
     def training_costs(self) -> tuple[list[Any], Costs]:
         """The classes and their costs as a fit would find them, or else its complaint."""
         setup, rows = self.setup, self.rows("training")
