@@ -83,9 +83,9 @@ _NEIGHBOURS = 5
 #: How often the partner has the row's own class.
 _OWN_CLASS = 0.85
 #: How often a column comes from the partner, and from any row of the class.
-_SWAPPED, _WILD = 0.4, 0.02
+_SWAPPED, _WILD = 0.3, 0.02
 #: A continuous value also moves at random, by this share of the gap to the partner's.
-_JITTER = 0.5
+_JITTER = 0.6
 
 
 def draw(weights: Floats, count: int, random: np.random.Generator) -> Array:
