@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import skewtree as st
-from skewtree.workbench.page_state import nodes
+from skewtree.workbench.tree_state import nodes
 from tests.tables import plain
 
 X = pd.DataFrame({"grade": pd.Categorical(list("ABCD") * 5, ordered=True)})
