@@ -202,3 +202,11 @@ def test_a_tree_that_only_fills_its_budget_has_every_size():
     sizes = tree.tradeoff()
     assert sizes["leaves"].iloc[0] == 1 < tree.get_n_leaves()
     assert sizes["held_out_cost"].notna().all()
+
+
+@pytest.mark.parametrize("method", [st.AutoTreeClassifier, st.ScorecardClassifier])
+def test_a_budget_far_below_the_sure_cases_is_used(method):
+    y = np.where(X.a + X.b + X.c / 2 > 1.5, "bad", "good")
+    flagged = method(decision="budget:bad,0.01").fit(X, y).predict(X) == "bad"
+    assert 0.009 <= flagged.mean() <= 0.01
+    assert (y[flagged] == "bad").all()

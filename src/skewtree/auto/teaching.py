@@ -40,6 +40,8 @@ _LEVEL_PRICE, ROUNDING_PRICE = 0.25, 0.5
 _OF_THE_SAVING, _MOST_DEARER = 2 / 3, 2
 #: Nor is it worth shaving off fewer rows than this share of the limit, or than so many.
 _LEAST_OF_A_LIMIT, _FEW_ROWS = 0.25, 20
+#: A limit brings no class's weight below this share of the heaviest's.
+_LEAST_WEIGHT = 0.1
 
 
 class Teaching(NamedTuple):
@@ -138,6 +140,10 @@ def graph_for(
     if settings.actions or settings.capacity or isinstance(settings.decision, Policy):
         regret = _under_limits(teaching, training, settings)[1]
         class_costs = regret.max(axis=1) + 1e-12 * costs.class_costs.max()
+        # A high price on a limit leaves a class almost no weight, and entropy nothing to go by.
+        weights = np.maximum(training.class_weights, 1e-300)
+        least = _LEAST_WEIGHT * (weights * class_costs).max() / weights
+        class_costs = np.maximum(class_costs, np.minimum(least, costs.class_costs))
     class_costs = np.maximum(class_costs[classes], 1e-6 * class_costs.max())
     totals = training.class_weights[classes] * class_costs
     masses = shares * (len(shares) * totals / totals.sum())

@@ -17,7 +17,7 @@ from skewtree.tree.structure import Levels, Split, Tree, breadth_first
 
 #: A capacity is full enough with this share of it left, half of which a round threshold may leave.
 _SPARE = 0.06
-_MOST_SPLITS, _LEAVES_TRIED, _CUTS_TRIED, _MOST_LEVELS = 4, 3, 3, 8
+_MOST_SPLITS, _LEAVES_TRIED, _CUTS_TRIED, _MOST_LEVELS = 4, 3, 6, 8
 #: Counts a tree's splits again on the training rows, from its splits, gains and heaviest branches.
 Recount = Callable[[list[Split | None], Floats, list[int]], Tree]
 
@@ -55,17 +55,21 @@ def filled(
     tree, regrets = with_decisions(tree, plan, training)
     yield tree
     for _ in range(_MOST_SPLITS):
+        best = tree, regrets
         for leaf, split, _, action in filling_splits(tree, regrets, plan, evidence, training):
             larger = recount(*_with_split(tree, leaf, split))
-            if larger.counts.sum(axis=1).min() >= least_rows:
-                larger, own = with_decisions(larger, plan, training)
-                before, after = (used_shares(t, len(plan.capacity))[action] for t in (tree, larger))
-                if after > before and _cost(larger, own) < _cost(tree, regrets):
-                    tree, regrets = larger, own
-                    yield tree
-                    break
-        else:
+            if larger.counts.sum(axis=1).min() < least_rows:
+                continue
+            larger, own = with_decisions(larger, plan, training)
+            before, after = (used_shares(t, len(plan.capacity))[action] for t in (tree, larger))
+            if after > before and _cost(larger, own) < _cost(*best):
+                best = larger, own
+                if after - before > plan.capacity[action] - after:
+                    break  # else the wrong side may have come out likelier, so try further cuts
+        if best[0] is tree:
             return
+        tree, regrets = best
+        yield tree
 
 
 def filling_splits(
@@ -82,7 +86,10 @@ def filling_splits(
     ]
     for part, action in sorted(options, key=lambda option: -option[0].gain)[:_CUTS_TRIED]:
         slack = _SPARE / 2 * plan.capacity[action]
-        if split := _split(tree, part, spare[action], slack, training):
+        # What stays behind must be more than a sliver, which would only inherit its probability.
+        whole = tree.weights[part.leaf].sum() / tree.weights[0].sum()
+        room = min(spare[action], max(whole - _SPARE * plan.capacity[action], whole / 2))
+        if split := _split(tree, part, room, slack, training):
             yield part.leaf, split, int(part.step < 0), action
 
 
