@@ -60,6 +60,10 @@ def test_every_kind_of_column_and_costs(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_tiny_tables(name):
     for x, y in (([1.0, 1.0, 1.0], "aab"), (["u", "v", None], "abc"), ([1.0, 2.0], "aa")):
+        if name == "scorecard" and len(set(y)) != 2:
+            with pytest.raises(st.SkewtreeError, match="for two classes"):
+                method(name).fit(column(x), list(y))
+            continue
         assert set(method(name).fit(column(x), list(y)).predict(column(x))) <= set(y)
     ignored = method(name, column_kinds={"x": "ignore"}, cost="equal").fit(
         column([1, 2, 3]), list("abb")

@@ -54,7 +54,7 @@ def test_a_saved_rule_set_is_the_same_model(kind):
 @pytest.mark.parametrize("kind", RULE_KINDS)
 def test_effects_add_up_and_the_way_out_is_real(kind):
     model, X = induced(kind)
-    reasons = model.explain(X, risk=model.classes[0])
+    reasons = model.explain(X, risk=model.classes[0], both_ways=True)
     moved = model.predict_proba(X)[:, 0] - model.tree.values[0, 0]
     assert reasons.filter(like="effect_").sum(axis=1).to_numpy() == pytest.approx(moved)
     assert (reasons["rule"] == model.rules()["rule"].to_numpy()[reasons["leaf"] - 1]).all()

@@ -30,9 +30,9 @@ def test_the_main_job(command):
 
 def test_a_saved_model_is_resized(command):
     command(*FIT, "--cv", "none", "--out", "model.json")
-    resized = command("resize", "model.json", "--leaves", "3", "--out", "small.json")
-    assert resized.out.strip() == st.load("model.json").with_leaves(3).describe()
-    assert st.load("small.json").get_n_leaves() == 3
+    resized = command("resize", "model.json", "--leaves", "2", "--out", "small.json")
+    assert resized.out.strip() == st.load("model.json").with_leaves(2).describe()
+    assert st.load("small.json").get_n_leaves() == 2 < st.load("model.json").get_n_leaves()
 
 
 def test_an_option_of_the_ordinary_tree_chooses_it(command):

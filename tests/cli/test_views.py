@@ -67,7 +67,7 @@ def test_export_with_a_check(command, model, suffix, form):
 
 def test_a_failed_check_writes_nothing(command, model, monkeypatch):
     source = model.to_python().replace("value <= high", "value <= 2 * high")
-    monkeypatch.setattr("skewtree.export.checking.tree_python", lambda _: source)
+    monkeypatch.setattr("skewtree.export.checking.tree_python", lambda *_: source)
     Path("tree.py").write_text("earlier")
     run = command("export", "model.json", "--out", "tree.py", "--check", EXAMPLE)
     assert run.status == 1 and "differs from predict" in run.err

@@ -7,13 +7,13 @@ PROGRAM = """
 import threading
 from concurrent.futures import ThreadPoolExecutor
 import numpy as np
-from skewtree.search.scoring import counting_for
+from skewtree.search.scoring import entropy_table_for
 
 together = threading.Barrier(8)
 
 def address(_):
     together.wait()
-    return counting_for(np.ones(2)).logs
+    return entropy_table_for(np.ones(2)).logs
 
 print(len(set(ThreadPoolExecutor(8).map(address, range(8)))))
 """

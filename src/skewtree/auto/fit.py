@@ -9,7 +9,7 @@ import numpy as np
 from skewtree.auto.every_size import ONLY_FILLED, Sizes, fit_of_sizes
 from skewtree.auto.exact_rules import exact_rule
 from skewtree.auto.finish import CountedTree, Finisher
-from skewtree.auto.policies import real_evidence, under_plan
+from skewtree.auto.policies import ENOUGH_USED, real_evidence, under_plan
 from skewtree.auto.sample import draw_sample
 from skewtree.auto.sizes import chosen_size, sizes_to_keep
 from skewtree.auto.split_graph import SplitGraph, shape_of
@@ -28,7 +28,7 @@ from skewtree.auto.teaching import (
 from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
 from skewtree.policy.filling import Evidence
-from skewtree.policy.leaves import rule_of, with_decisions
+from skewtree.policy.leaves import capacity_used, rule_of, with_decisions
 from skewtree.policy.plan import plan_for
 from skewtree.runtime.progress import Shown, tracked
 from skewtree.runtime.threads import Threads, one_blas_thread
@@ -38,6 +38,7 @@ from skewtree.tree.structure import DecisionRule, Tree
 MOST_COLUMNS = 2000
 #: The steps of search for 16 leaves, for each real and synthetic row.
 _EFFORT = 4500
+_SMALLER_TRIED = 4
 
 
 def learn_automatically(
@@ -77,11 +78,20 @@ def _sizes(
         if plan is None:
             tree = finisher.decided(counted(size), rule, merge)
             return tree, rule or settings.decision.rule(training.costs)
-        tree = provisional(size)
         if size == 1:  # which must stay a single leaf
-            tree = with_decisions(tree, plan, training)[0]
+            tree = with_decisions(provisional(size), plan, training)[0]
             return tree, rule_of(tree, plan, training)
-        return under_plan(tree, plan, evidence(), recount, training, settings, merge)
+        # If no leaf is left with which to fill a capacity, a smaller tree has some.
+        smaller = [each for each in reversed(sizes) if each < size == chosen][:_SMALLER_TRIED]
+        tried = []
+        for each in (size, *smaller):
+            tree, own = under_plan(
+                provisional(each), plan, evidence(), recount, training, settings, merge
+            )
+            tried.append((tree, own))
+            if len(tree.leaves) != settings.max_leaves or capacity_used(tree, plan) >= ENOUGH_USED:
+                break
+        return max(tried, key=lambda pair: capacity_used(pair[0], plan))
 
     def recount(*shape: Any) -> Tree:
         return finisher.provisional(finisher.counted(*shape))
@@ -147,7 +157,8 @@ def _searched(
         )
         for maker in makers:
             splits, shapes = maker.splits(top)
-            own = finisher.counted(splits, *gains_and_heaviest(splits, shapes, graph))
+            with np.errstate(invalid="ignore"):  # rounding may empty a leaf
+                own = finisher.counted(splits, *gains_and_heaviest(splits, shapes, graph))
             if own.tree.counts.sum(axis=1).min() >= graph.limits.rows:
                 break  # or else rounding has taken too many rows from a leaf
         return own

@@ -20,8 +20,8 @@ from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import DecisionRule, Split, Tree
 
-#: A greedy tree that uses less of an alert budget than this share is split further.
-_ENOUGH_USED = 0.9
+#: A tree that uses less of a capacity or an alert budget than this share is split further.
+ENOUGH_USED = 0.9
 
 
 def under_plan(
@@ -74,7 +74,7 @@ def with_policy(
         return fit
     if (sought := plan.sought) >= 0:
         used = used_shares(tree, len(plan.capacity))[sought] / plan.capacity[sought]
-        if used >= _ENOUGH_USED or not can_split:
+        if used >= ENOUGH_USED or not can_split:
             return fit
 
     def recount(splits: list[Split | None], gains: Floats, heaviest: list[int]) -> Tree:

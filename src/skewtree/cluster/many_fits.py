@@ -109,7 +109,7 @@ def collected(data: Dataset) -> Dataset:
                     "Each of these fits needs the whole table in memory, and it is too large. "
                     "Choose the settings on a sample, and then fit them on all the rows."
                 )
-    return Dataset(**_joined(parts))
+    return Dataset(**{name: own for name, own in _joined(parts).items() if name in Dataset._fields})
 
 
 def _itself(partition: Partition) -> Partition:

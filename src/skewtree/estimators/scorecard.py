@@ -116,11 +116,15 @@ class ScorecardClassifier(TaughtClassifier, method="scorecard"):
         return prepared
 
     def _check_classes(self, training: TrainingSet) -> None:
-        if len(classes := training.classes) != 2:
+        if len(classes := training.classes) == 1:
+            raise SkewtreeError(
+                f"A scorecard is for two classes, and the target has one class: {listing(classes)}."
+            )
+        if len(classes) > 2:
             raise SkewtreeError(
                 "Only binary classification is supported. A scorecard is for two classes, and the "
-                f"target has {len(classes)}: {listing(classes)}. One class needs no model. For "
-                "more, use the tree: AutoTreeClassifier, or --method auto."
+                f"target has {len(classes)}: {listing(classes)}. "
+                "Use the tree: AutoTreeClassifier, or --method auto."
             )
 
     def _scale(self, training: TrainingSet, settings: Settings) -> tuple[Scale, int]:

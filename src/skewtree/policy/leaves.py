@@ -45,6 +45,13 @@ def used_shares(tree: Tree, n_decisions: int) -> Floats:
     return np.bincount(tree.labels[tree.leaves], weights / weights.sum(), n_decisions)
 
 
+def capacity_used(tree: Tree, plan: Plan) -> float:
+    """The share of all the limited capacities that is used, or 1 if there are none."""
+    limited = plan.capacity < 1
+    most = plan.capacity[limited].sum()
+    return float(used_shares(tree, len(limited))[limited].sum() / most) if most else 1.0
+
+
 def rule_of(tree: Tree, plan: Plan, training: TrainingSet) -> DecisionRule:
     """The rule that a model keeps for decisions that were made under a plan."""
     costs, used = training.decision_costs, used_shares(tree, len(plan.capacity))

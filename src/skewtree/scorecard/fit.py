@@ -15,7 +15,7 @@ from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
 from skewtree.policy.assignment import assigned
 from skewtree.policy.filling import Evidence, filling_splits
-from skewtree.policy.leaves import node_regrets, rule_of, used_shares
+from skewtree.policy.leaves import capacity_used, node_regrets, rule_of
 from skewtree.policy.plan import Plan, plan_for
 from skewtree.runtime.arrays import Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
@@ -97,7 +97,7 @@ def _cards(
             for _ in range(spent):
                 own = own + _tie_break(totals(own), plan, teaching.evidence(training), training)
             other = decided(totals(own), rule, training, settings)
-            best = other if _use(other[0], plan) > _use(best[0], plan) else best
+            best = other if capacity_used(other[0], plan) > capacity_used(best[0], plan) else best
         return best
 
     @cache
@@ -107,19 +107,11 @@ def _cards(
     return Sizes(sizes, chosen, reason, undecided, finished, teaching)
 
 
-def _use(card: Scorecard, plan: Plan) -> float:
-    """The share of the capacities that is used."""
-    limited = plan.capacity < 1
-    return float(
-        used_shares(card, len(limited))[limited].sum() / (plan.capacity[limited].sum() or 1)
-    )
-
-
 def _is_underused(card: Scorecard, plan: Plan) -> bool:
     """Whether much capacity is left, though some rows would rather have it."""
     wanted = (card.values[card.leaves] @ plan.regret).argmin(axis=1)
     is_denied = (plan.capacity[wanted] < 1) & (wanted != card.labels[card.leaves])
-    return bool(is_denied.any()) and _use(card, plan) < _ENOUGH_USED
+    return bool(is_denied.any()) and capacity_used(card, plan) < _ENOUGH_USED
 
 
 def _tie_break(
