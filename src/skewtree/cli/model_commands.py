@@ -109,8 +109,10 @@ def explain(
     lists = ReasonLists(loaded, top, risk, both_ways, _codes_in(codes))
 
     def reasons(rows: Any) -> Any:
-        """As plain text, since each part of a long table has its own categories."""
+        """Parquet takes plain text, since each part of a long table has its own categories."""
         frame = reason_frame(lists, rows, fixed or ())
+        if out is None or out.suffix.lower() != ".parquet":
+            return frame
         return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "string"))
 
     write_scored(loaded, reasons, data, file, keep, out)
