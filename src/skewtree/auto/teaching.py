@@ -31,7 +31,7 @@ _ROWS_A_CLASS, _MOST_SYNTHETIC, _MOST_CELLS = 5000, 32_000, 800_000
 _LEAST_INDEPENDENT = 2
 #: The share of entropy in the loss, for ranking and at the start of a search for decisions. Tests
 #: are paid for in money, so with them it counts for less.
-_RANKING_ENTROPY, _DECISION_ENTROPY, _ENTROPY_WITH_TESTS = 0.85, 0.3, 0.1
+_RANKING_ENTROPY, _DECISION_ENTROPY, ENTROPY_WITH_TESTS = 0.85, 0.3, 0.1
 #: As shares of a leaf's price: that of listing a level, and the most that rounding a cut may cost.
 _LEVEL_PRICE, ROUNDING_PRICE = 0.25, 0.5
 
@@ -155,7 +155,7 @@ def graph_for(
         regret[classes] / class_costs[:, None],
         1 / class_costs,
         training.feature_costs,
-        entropy if training.feature_costs is None else _ENTROPY_WITH_TESTS,
+        entropy if training.feature_costs is None else ENTROPY_WITH_TESTS,
     )
     signs = training.monotone_signs
     signs = np.zeros(len(output.codes), dtype=np.int64) if signs is None else signs

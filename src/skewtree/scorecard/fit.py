@@ -9,7 +9,7 @@ from skewtree.auto.every_size import Sizes, fit_of_sizes
 from skewtree.auto.sample import draw_sample
 from skewtree.auto.sizes import rows_worth
 from skewtree.auto.split_graph import SplitGraph
-from skewtree.auto.teaching import graph_for, taught
+from skewtree.auto.teaching import ENTROPY_WITH_TESTS, graph_for, taught
 from skewtree.costs.decisions import MinCost
 from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
@@ -31,8 +31,8 @@ from skewtree.tree.structure import DecisionRule
 _PRICE, _PRICE_IN_ROWS = 0.0003, 0.05
 #: Rounding a cut may raise the loss by so much.
 _ROUNDING_PRICE = 0.0002
-#: With priced tests, the share of the log loss beside the cost, and a question's price in rows.
-_ENTROPY_WITH_TESTS, _BET_ROWS = 0.1, 1.0
+#: With priced tests, a question's price in rows.
+_BET_ROWS = 1.0
 #: Below this share of a capacity in use, up to so many questions are spent on filling it.
 _ENOUGH_USED, _MOST_TIE_BREAKS = 0.92, 2
 
@@ -137,7 +137,7 @@ def _loss(model: Model, graph: SplitGraph) -> float:
     mistakes = regrets[np.arange(len(regrets)), (chances @ objective.regret).argmin(axis=1)].sum()
     paid = prices.added((), sorted({each.cut.feature for each in model.questions}))
     cost = (mistakes + paid * graph.root.sums[:2] @ objective.weight) / objective.cost
-    return float((1 - _ENTROPY_WITH_TESTS) * cost + _ENTROPY_WITH_TESTS * model.loss)
+    return float((1 - ENTROPY_WITH_TESTS) * cost + ENTROPY_WITH_TESTS * model.loss)
 
 
 def with_base_score(totals: Totals, scale: Scale) -> Totals:
