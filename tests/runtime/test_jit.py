@@ -65,3 +65,16 @@ def test_the_cache_is_named_after_every_source_that_a_kernel_can_use(tmp_path, m
 
     usual = folder()
     assert [name for name in sources if folder(name) == usual] == ["b/unrelated.py"]
+
+
+@step
+def quadrupled(value):
+    return doubled(doubled(value))
+
+
+def test_a_step_gets_machine_code_only_inside_the_kernels_that_reach_it():
+    source = "def run(value): return quadrupled(value) + doubled(value)"
+    assert uncached(source, quadrupled=quadrupled, doubled=doubled)(3) == 18
+    assert uncached(source, quadrupled=quadrupled, doubled=doubled)(5) == 30
+    [compiled] = quadrupled.overloads.values()
+    assert compiled.fndesc.mangled_name + ":" not in compiled.library.get_asm_str()

@@ -12,7 +12,7 @@ from numba import int64
 from skewtree.auto.binning import N_CODES
 from skewtree.auto.lanes import LANES, add_line
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
-from skewtree.runtime.jit import inlined, kernel, merged
+from skewtree.runtime.jit import inlined, kernel
 
 
 def padded(*columns: Floats) -> Floats:
@@ -112,7 +112,7 @@ def keeps_order(first: Floats, total: Floats, sign: int, low: float, high: float
     return low <= before <= high and low <= after <= high and sign * (after - before) >= 0
 
 
-@merged
+@inlined
 def _order_levels(
     sums: Floats, total: Floats, k: int, count: int, order: Integers, keys: Floats
 ) -> None:

@@ -12,7 +12,7 @@ from numba import float32, int64, uint8, uint16, uint64
 from skewtree.auto.binning import N_CODES
 from skewtree.auto.lanes import LANES, add_single_line, lowest_bit
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
-from skewtree.runtime.jit import inlined, kernel, merged
+from skewtree.runtime.jit import inlined, kernel
 
 _COLUMN, _CHILD, _LOW, _WIDTH = range(4)
 #: A line of sums has the rows, their weight, and then their weighted targets.
@@ -152,7 +152,7 @@ def _merit(part: Floats, total: Floats, n_targets: int, ridge: float) -> float:
     return (own * second + rest * first) / (first * second)
 
 
-@merged
+@inlined
 def _count(
     codes: Array, lines: Floats, rows: Array, columns: Integers, histograms: Floats,
     present: Integers,
@@ -180,7 +180,7 @@ def _count(
         present[place] = bits
 
 
-@merged
+@inlined
 def _best_cut(
     histogram: Floats, bits: int, is_nominal: bool, drawn: int, total: Floats, part: Floats,
     n_targets: int, least_rows: int, ridge: float,

@@ -3,8 +3,8 @@
 Kernels allocate nothing: their callers pass scratch space. That lets them run without numba's
 reference counting, which halves compile time and keeps atomic operations out of inner loops.
 
-`_nrt`, `get_call_template` and the arrays of intrinsics are numba's internals, so pyproject.toml
-bounds its version. Raise the bound once tests/runtime/test_jit.py and tests/search pass.
+`_nrt`, `get_call_template`, the arrays of intrinsics and all of `linking` are numba's internals, so
+pyproject.toml bounds its version. Raise the bound once tests/runtime and tests/search pass.
 """
 
 import functools
@@ -21,6 +21,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import event
 from numba.extending import intrinsic
+
+from skewtree.runtime.linking import KernelCompiler, StepCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -106,6 +108,8 @@ def _cached(decorate: Callable[..., Any], function: Callable[..., Any]) -> Any:
 _jit = functools.partial(
     numba.njit, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
 )
+_jit_kernel = functools.partial(_jit, pipeline_class=KernelCompiler)
+_jit_step = functools.partial(_jit, pipeline_class=StepCompiler, no_cpython_wrapper=True)
 
 
 def _once(dispatcher: Any) -> Any:
@@ -119,26 +123,17 @@ def _once(dispatcher: Any) -> Any:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk."""
-    return cast(Function, _once(_cached(_jit, function)))
+    return cast(Function, _once(_cached(_jit_kernel, function)))
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call. Calling it from Python would crash."""
-    return cast(Function, _once(_jit(no_cpython_wrapper=True)(function)))
+    return cast(Function, _once(_jit_step()(function)))
 
 
 def inlined(function: Function) -> Function:
-    """A `step` so small and hot that the call would cost more than the work."""
-    return cast(Function, _once(_jit(no_cpython_wrapper=True, forceinline=True)(function)))
-
-
-def merged(function: Function) -> Function:
-    """A `step` with one caller, compiled as part of it.
-
-    numba optimises a function's callees again with each function above them, so a level less of
-    calls over a large callee saves seconds of compile time.
-    """
-    return cast(Function, _jit(inline="always")(function))
+    """A `step` that becomes part of its callers: it is small and hot, or has only one."""
+    return cast(Function, _once(_jit_step(forceinline=True)(function)))
 
 
 @functools.cache

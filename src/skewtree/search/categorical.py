@@ -6,7 +6,7 @@ The last two start from the level sums that the column search leaves in `Batch.t
 import dataclasses
 
 from skewtree.runtime.arrays import Floats
-from skewtree.runtime.jit import call_formula, kernel, merged, step
+from skewtree.runtime.jit import call_formula, inlined, kernel, step
 from skewtree.runtime.options import Strategy
 from skewtree.search.binning import NOMINAL, Bins
 from skewtree.search.level_order import (
@@ -84,7 +84,7 @@ def _load_levels(batch: Batch, bins: Bins, node: int, column: int, work: Workspa
     return count
 
 
-@merged
+@inlined
 def _best_prefix(
     split_params: SplitParams, count: int, impurity: float, mass: float, work: Workspace
 ) -> float:

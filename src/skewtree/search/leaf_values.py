@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.jit import kernel, merged, step
+from skewtree.runtime.jit import inlined, kernel, step
 from skewtree.search.row_sums import MASSES, SumLayout
 from skewtree.tree.structure import TIE, DecisionRule
 
@@ -41,7 +41,7 @@ def without_labels(units: Floats) -> Labelling:
     return Labelling(MASSES, units, -1, np.empty((0, 0)), -1, 0.0)
 
 
-@merged
+@inlined
 def _cheapest(labelling: Labelling, sums: Integers, work: Floats) -> int:
     """Decide from the probabilities in `work[1]`. Ties go to the heaviest class, then the first."""
     shares, probabilities, losses = work[0], work[1], work[2]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.jit import merged
+from skewtree.runtime.jit import inlined
 from skewtree.search.row_sums import MASSES
 from skewtree.search.sorting import Sorter, sort_pairs
 
@@ -28,7 +28,7 @@ def new_level_scratch(n_classes: int, n_levels: int) -> LevelScratch:
     )
 
 
-@merged
+@inlined
 def _leading_row(products: Floats, size: int) -> int:
     """Square `products[0]` until its rows lie along its leading eigenvector; give the longest."""
     matrix, square = products[0], products[1]
@@ -56,7 +56,7 @@ def _leading_row(products: Floats, size: int) -> int:
     return longest
 
 
-@merged
+@inlined
 def _principal_axis(scratch: LevelScratch, n_levels: int) -> None:
     """The leading eigenvector of the covariance of the levels' shares, first component positive."""
     deviations, products, axis = scratch
@@ -89,7 +89,7 @@ def _principal_axis(scratch: LevelScratch, n_levels: int) -> None:
         axis[j] *= factor
 
 
-@merged
+@inlined
 def order_levels(
     sums: Integers,
     n_levels: int,

@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint64
 
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.jit import inlined, kernel, merged, will_write
+from skewtree.runtime.jit import inlined, kernel, will_write
 from skewtree.search.binning import MISSING, NOMINAL, Bins
 from skewtree.search.row_sums import RowSums, add_entry
 from skewtree.tree.routing import IS_MISSING, LINEAR, THRESHOLD, Routes, branch_of
@@ -13,7 +13,7 @@ _UNKNOWN = -2
 _AHEAD = 4096
 
 
-@merged
+@inlined
 def _find_branches(
     routes: Routes, split: int, bins: Bins, rows: Array, branches: Array, by_code: Integers
 ) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 from numba import uint64
 
 from skewtree.runtime.arrays import Array, Floats, Integers
-from skewtree.runtime.jit import inlined, kernel, merged
+from skewtree.runtime.jit import inlined, kernel
 from skewtree.search.binning import Bins
 
 ROWS, MASSES = 0, 1
@@ -224,7 +224,7 @@ def regression_row_sums(
     )
 
 
-@merged
+@inlined
 def count_codes(
     codes: Array, row_sums: RowSums, n_terms: int, start: int, stop: int, sums: Integers
 ) -> None:

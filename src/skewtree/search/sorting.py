@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Flags, Floats, Integers
-from skewtree.runtime.jit import cell, inlined, merged, step, will_read
+from skewtree.runtime.jit import cell, inlined, step, will_read
 from skewtree.search.binning import MISSING, Bins
 from skewtree.search.row_sums import RowSums, add_entry
 
@@ -110,7 +110,7 @@ def want_bins(
     return size, any_wanted
 
 
-@merged
+@inlined
 def gather(
     bins: Bins,
     row_sums: RowSums,

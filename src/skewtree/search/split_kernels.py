@@ -9,7 +9,7 @@ everything.
 import numpy as np
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.jit import array_at, inlined, kernel, merged, step
+from skewtree.runtime.jit import array_at, inlined, kernel, step
 from skewtree.search.binning import IGNORED, MISSING, NOMINAL, ORDERED, Bins
 from skewtree.search.level_order import order_levels
 from skewtree.search.row_sums import ROWS, RowSums, add_entry, fill_histogram
@@ -94,7 +94,7 @@ def _try(
     return chosen
 
 
-@merged
+@inlined
 def _cut_ordered(
     split_params: SplitParams,
     batch: Batch,
@@ -161,7 +161,7 @@ def _cut_ordered(
         _try(split_params, batch, node, column, run[:3], _LEVELS, work.values[:0], work)
 
 
-@merged
+@inlined
 def _cut_nominal(
     split_params: SplitParams,
     batch: Batch,

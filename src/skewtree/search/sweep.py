@@ -11,7 +11,7 @@ import numpy as np
 from numba import uint64
 
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.jit import call_formula, inlined, merged, step
+from skewtree.runtime.jit import call_formula, inlined, step
 from skewtree.search.row_sums import ROWS
 from skewtree.search.scoring import (
     SCORE_TIE,
@@ -210,7 +210,7 @@ def _sweep(
     return best, best_score, best_gain
 
 
-@merged
+@inlined
 def sweep(
     split_params: SplitParams, cuts: Cuts, floor: float, ceilings: Floats, scratch: SweepScratch
 ) -> tuple[int, float, float]:
