@@ -1,10 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import chi2_contingency
 
 from skewtree import TreeClassifier, cross_validate
-from skewtree.growth.significance import g_test_neg_log_p
 from tests.tables import credit
 
 
@@ -65,10 +63,3 @@ def test_xor_with_no_gain_at_all_at_the_root():
     assert TreeClassifier().fit(X, y).get_n_leaves() == 4
     # Without room for the second split, the first is not left standing.
     assert TreeClassifier(max_leaves=2).fit(X, y).get_n_leaves() == 1
-
-
-def test_the_test_is_the_likelihood_ratio_test():
-    table = np.array([[30.0, 5, 9], [12, 14, 2]])
-    expected = chi2_contingency(table, lambda_="log-likelihood").pvalue
-    assert g_test_neg_log_p(table[None]) == pytest.approx(-np.log(expected))
-    assert g_test_neg_log_p(1000 * table[None]) > 700

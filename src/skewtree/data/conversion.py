@@ -73,7 +73,7 @@ def as_levels(raw: RawColumn) -> RawColumn:
 
 def levels_present(raw: RawColumn) -> list[Any]:
     seen = np.zeros(len(raw.levels) + 1, dtype=bool)
-    seen[raw.values] = True
+    seen[raw.values.astype(np.intp, copy=False)] = True  # which is quicker than NumPy's own cast
     return [level for level, found in zip(raw.levels, seen.tolist(), strict=False) if found]
 
 

@@ -34,6 +34,8 @@ Result = TypeVar("Result")
 #: A kind, or the levels of an ordinal column in their order, by column name or position.
 #: A refit gives its model's own columns.
 ColumnKinds = Mapping[Any, str | Sequence[Level] | Column]
+#: A shorter column's time goes into Python, which threads cannot share.
+_LEAST_SHARED = 10_000
 
 
 class Encoded(NamedTuple):
@@ -80,7 +82,7 @@ def encode_for_fitting(
                 return column, encoded_as(raw, column)
         return Column(names[i], "ignore"), unused
 
-    for i, (columns[i], values[i]) in _by_column(encoded, special, n_jobs):
+    for i, (columns[i], values[i]) in _by_column(encoded, special, source.shape[0], n_jobs):
         if columns[i].kind == "ignore" and i not in given:
             notices.append(identifier_notice(names[i]))
     schema = Schema(tuple(columns), named=source.names is not None)
@@ -133,7 +135,7 @@ def encode_for_predicting(
             return found, int(new.sum()), _levels_at(raw, new)
         return found, 0, []
 
-    for i, (values[i], n_new, levels) in _by_column(encoded, list(used), n_jobs):
+    for i, (values[i], n_new, levels) in _by_column(encoded, list(used), n_rows, n_jobs):
         if n_new:
             changes.add_unseen(schema.columns[i].name, n_new, levels)
     changes.count_missing(schema, list(used), values)
@@ -148,16 +150,15 @@ def _is_plain(column: Column) -> bool:
 
 
 def _by_column(
-    work: Callable[[int], Result], columns: Sequence[int], n_jobs: int | None
+    work: Callable[[int], Result], columns: Sequence[int], n_rows: int, n_jobs: int | None
 ) -> Iterator[tuple[int, Result]]:
     """On threads, once the first columns have shown that the work is worth them."""
     start, done = time.perf_counter(), 0
     while done < len(columns):
         yield columns[done], work(columns[done])
         done += 1
-        if (each := (time.perf_counter() - start) / done) > 2e-4 and each * len(
-            columns[done:]
-        ) > 2e-3:
+        each = (time.perf_counter() - start) / done
+        if n_rows >= _LEAST_SHARED and each > 2e-4 and each * (len(columns) - done) > 2e-3:
             yield from zip(columns[done:], Threads(n_jobs).each(work, columns[done:]), strict=True)
             return
 

@@ -141,5 +141,11 @@ def _by_range(levels: RawColumn) -> Division:
 
 def bands_of(sizes: Array, count: int) -> Integers:
     """Join neighbours into at most `count` bands of about equal size, numbered from 0."""
-    middles = (np.cumsum(sizes) - sizes / 2) / (sizes.sum() or 1)
-    return np.unique(np.minimum(middles * count, count - 1).astype(int), return_inverse=True)[1]
+    return np.unique(band_places(sizes, count), return_inverse=True)[1]
+
+
+def band_places(sizes: Array, count: int) -> Integers:
+    """Which of `count` equal bands holds the middle of each size, along the last axis."""
+    totals = sizes.sum(axis=-1, keepdims=True)
+    middles = (sizes.cumsum(axis=-1) - sizes / 2) / np.where(totals > 0, totals, 1)
+    return np.minimum(middles * count, count - 1).astype(np.int64)

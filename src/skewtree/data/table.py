@@ -34,6 +34,7 @@ class Table:
         """A copy of these rows, in shape (n_columns, n_rows)."""
         if isinstance(self.columns, np.ndarray):
             return np.ascontiguousarray(self.columns[:, rows])
+        rows = np.asarray(rows, dtype=np.intp)  # or NumPy converts them for each column
         return np.array([values[rows] for values in self.columns])
 
     def by_row(self, rows: Integers | None = None) -> Floats:

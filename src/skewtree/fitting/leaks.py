@@ -22,8 +22,8 @@ SUSPICIOUS = 0.9
 _LEAST_OF_CLASS, _SAMPLE = 10, 10_000
 #: A fit looks for leaks only if one column brings this share of its gain, or of a regression's.
 _DOMINANT, _DOMINANT_IN_REGRESSION = 0.5, 0.9
-#: A column is skipped if its bins score below this even on the training rows.
-_SCREEN = SUSPICIOUS - 0.1
+#: A column is skipped if its bins fall this far short even on the training rows.
+_MOST_SLACK = 0.1
 
 
 def quartiles(y: Floats) -> Floats:
@@ -74,7 +74,11 @@ def leak_notices(training: TrainingSet, model: FittedModel) -> list[str]:
     parts = training.gathered(_sample, steps + 1, ByPart(before))
     y, codes = (np.concatenate(each, axis=-1) for each in zip(*(p[:2] for p in parts), strict=True))
     y = quartiles(y) if model.is_regression else y
-    likely = [c for c in columns if not training.bins.n_bins[c] or _fits(codes[c], y) >= _SCREEN]
+    n_bins = training.bins.n_bins
+    # Each border between two classes can lie inside a bin, and cost about a bin's share of rows.
+    slack = np.minimum(y.max() / np.maximum(n_bins, 1), _MOST_SLACK)
+    promising = (n_bins == 0) | (_fits(codes, y) >= SUSPICIOUS - slack)
+    likely = [column for column in columns if promising[column]]
     if not likely or (accuracy := accuracy_alone(y)) is None:
         return []
     values = np.hstack(training.gathered(_values, ByPart([p[2] for p in parts]), likely))
@@ -119,10 +123,12 @@ def _values(part: TrainingSet, rows: Array, columns: list[int]) -> Floats:
     return np.array([part.table.columns[column][rows] for column in columns])
 
 
-def _fits(codes: Array, y: Floats) -> float:
-    """The training balanced accuracy of predicting each bin's best class."""
-    labels = y.astype(np.int64)
-    k = int(labels.max()) + 1
-    table = np.bincount(codes * np.int64(k) + labels, minlength=(MOST_BINS + 1) * k).reshape(-1, k)
-    table = table[:, table.sum(axis=0) >= _LEAST_OF_CLASS]
-    return float((table / table.sum(axis=0)).max(axis=1, initial=0).sum() / max(table.shape[1], 1))
+def _fits(codes: Array, y: Floats) -> Floats:
+    """For each column, the training balanced accuracy of predicting each bin's best class."""
+    sizes = np.bincount(y.astype(np.int64))
+    labels = np.flatnonzero(sizes >= _LEAST_OF_CLASS).tolist()
+    best, starts = np.zeros(len(codes) * (MOST_BINS + 1)), np.arange(len(codes)) * (MOST_BINS + 1)
+    for label in labels:
+        places = codes.compress(y == label, axis=1) + starts[:, None]
+        np.maximum(best, np.bincount(places.ravel(), minlength=len(best)) / sizes[label], out=best)
+    return best.reshape(len(codes), -1).sum(axis=1) / max(len(labels), 1)

@@ -118,7 +118,7 @@ def prepare(
     roles = roles.take(kept)
 
     schema, table, notices = encode_for_fitting(
-        source, given["column_kinds"], settings.guard, kept, threads.count
+        source, given["column_kinds"], settings.guard, kept, threads.n_jobs
     )
     training = TrainingSet(
         schema,

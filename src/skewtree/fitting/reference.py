@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from skewtree.data.segments import bands_of
+from skewtree.data.schema import Column
+from skewtree.data.segments import band_places
 from skewtree.model.format import MOST_EDGES, Distribution, Reference
 from skewtree.runtime.arrays import Floats
 from skewtree.search.binning import NOMINAL
@@ -25,8 +26,10 @@ def reference_for(
     known = {each.column: each for each in earlier.columns} if earlier else {}
     if new := [column for column in used if names[column] not in known]:
         tallies = training.summed(_tallies, new, combine=_added)
-        for column, tally in zip(new, tallies, strict=True):
-            known[names[column]] = _distribution(training, column, tally)
+        by_column, columns = dict(zip(new, tallies, strict=True)), training.schema.columns
+        made = [_of_levels(columns[c], by_column[c]) for c in new if columns[c].has_levels]
+        ranged = {c: by_column[c] for c in new if not columns[c].has_levels}
+        known |= {each.column: each for each in made + _of_ranges(training, ranged)}
     rows, clumping = (earlier.rows, earlier.clumping) if earlier else _independent_rows(training)
     return Reference(rows, clumping, [known[names[column]] for column in used])
 
@@ -50,6 +53,7 @@ def _weight_and_squares(part: TrainingSet) -> Floats:
 def _tallies(part: TrainingSet, columns: Sequence[int]) -> list[Floats]:
     """For each column, the cases and the weight that are missing, and in each bin or level."""
     found, bins = [], part.bins
+    most_bins = max(int(bins.n_bins.max()), 1)
     rows = slice(None) if part.n_rows == part.table.n_rows else part.rows
     for column in columns:
         n_levels, n_bins = len(part.schema.columns[column].levels), bins.n_bins[column]
@@ -57,7 +61,7 @@ def _tallies(part: TrainingSet, columns: Sequence[int]) -> list[Floats]:
         if not n_bins or (n_levels and bins.kinds[column] != NOMINAL):
             values = part.table.columns[column][rows]
             codes = np.where(np.isnan(values), 0, values + 1 if n_levels else 1).astype(np.intp)
-        size = 1 + (n_levels or max(n_bins, 1))
+        size = 1 + (n_levels or most_bins)
         cases = np.bincount(codes, part.counts, size)
         weights = cases if part.weights is None else np.bincount(codes, part.row_weights, size)
         found.append(np.array([cases, weights], dtype=np.float64))
@@ -68,26 +72,40 @@ def _added(parts: list[list[Floats]]) -> list[Floats]:
     return [np.sum(each, axis=0) for each in zip(*parts, strict=True)]
 
 
-def _distribution(training: TrainingSet, position: int, tally: Floats) -> Distribution:
-    column, cases, shares = (
-        training.schema.columns[position],
-        tally[0, 1:],
-        tally[1] / tally[1].sum(),
-    )
-    missing, shares = shares[0], shares[1:]
-    if column.has_levels:
-        own = (shares >= _LEAST_SHARE) & (cases >= _LEAST_CASES)
-        own |= (cases > 1) & (len(cases) <= MOST_EDGES + 1)
-        # Good and Turing: new levels are as common as the levels that were seen just once.
-        cells = [*shares[own], shares[~own & (cases > 1)].sum(), shares[cases == 1].sum(), missing]
-        levels = [column.levels[level] for level in np.flatnonzero(own)]
-        return Distribution(column.name, list(map(_rounded, cells)), levels=levels)
-    filled = np.flatnonzero(shares)
-    bands = bands_of(shares[filled], MOST_EDGES + 1)
-    edges = training.bins.edges[position, filled[np.flatnonzero(np.diff(bands))]]
-    cells = [*np.bincount(bands, shares[filled], 1), missing]
-    edges = edges.clip(-_LARGEST, _LARGEST).tolist()
-    return Distribution(column.name, list(map(_rounded, cells)), edges=edges)
+def _of_levels(column: Column, tally: Floats) -> Distribution:
+    (_, *cases), (missing, *shares) = tally[0].tolist(), (tally[1] / tally[1].sum()).tolist()
+    levels, cells, rare, once = [], [], 0.0, 0.0
+    for level, count, share in zip(column.levels, cases, shares, strict=False):
+        is_common = share >= _LEAST_SHARE and count >= _LEAST_CASES
+        if is_common or (count > 1 and len(cases) <= MOST_EDGES + 1):
+            levels.append(level)
+            cells.append(share)
+        elif count > 1:
+            rare += share
+        else:  # Good and Turing: new levels are as common as the levels that were seen just once
+            once += share
+    cells += [rare, once, missing]
+    return Distribution(column.name, list(map(_rounded, cells)), levels=levels)
+
+
+def _of_ranges(training: TrainingSet, tallies: dict[int, Floats]) -> list[Distribution]:
+    """Join each column's bins into a few ranges of about equal weight."""
+    if not tallies:
+        return []
+    weights, count = np.array([tally[1] for tally in tallies.values()]), MOST_EDGES + 1
+    shares, positions = weights / weights.sum(axis=1, keepdims=True), np.array(list(tallies))
+    owners, filled = shares[:, 1:].nonzero()
+    places = owners * count + band_places(shares[:, 1:], count)[owners, filled]
+    bands = np.bincount(places, shares[owners, filled + 1], count * len(shares))
+    tops = np.full(len(bands), -_LARGEST)
+    np.maximum.at(tops, places, training.bins.edges[positions[owners], filled].clip(max=_LARGEST))
+    fields = positions, shares[:, 0], bands.reshape(-1, count), tops.reshape(-1, count)
+    found = []
+    for position, missing, cells, edges in zip(*(each.tolist() for each in fields), strict=True):
+        edges = [edge for edge, cell in zip(edges, cells, strict=True) if cell][:-1]
+        cells = [*([_rounded(cell) for cell in cells if cell] or [0.0]), _rounded(missing)]
+        found.append(Distribution(training.schema.columns[position].name, cells, edges=edges))
+    return found
 
 
 def _rounded(value: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr
 
 from skewtree.growth.guard import Guard
-from skewtree.growth.node_splits import first_best, split_at
+from skewtree.growth.node_splits import split_at
 from skewtree.growth.settings import Settings
 from skewtree.growth.tasks import Task
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
@@ -50,10 +50,11 @@ class ColumnSelector:
             settings.gain_ratio == "quinlan",
         )
         kinds, self._levels = training.bins.kinds, np.diff(training.bins.first_level)
-        self._multiway = (kinds == NOMINAL) & isinstance(settings.nominal, Multiway)
+        multiway = isinstance(settings.nominal, Multiway)
+        self._multiway = (kinds == NOMINAL) & multiway
         self._training, self._store, self._n_rows = training, store, training.n_cases
         self._every_column = every_column or training.feature_costs is not None
-        self.guard = Guard(training) if settings.guard else None
+        self.guard = Guard(training, task.layout, multiway) if settings.guard else None
         #: Where scores are compared as they are, only the best of such columns need be found.
         self._rivals = self.guard.continuous if self.guard else np.ones(len(kinds), dtype=bool)
         if every_column or self._quinlan or (self.guard and training.dependence):
@@ -87,29 +88,13 @@ class ColumnSelector:
 
     def scores(self, found: BestCuts, sums: Integers) -> Floats:
         """Each column's score, or 0 where it has no cut."""
-        return self._quinlans_ratios(found, sums) if self._quinlan else found.cuts["score"]
+        return self._quinlans_ratios(found, sums) if self._quinlan else found.cuts["score"].copy()
 
     def merits(self, found: BestCuts, sums: Integers, scores: Floats) -> Floats:
         """The scores times the guard's credit, which is 0 for a cut that fails its test."""
         if self.guard is None:
             return scores
-        tested = (scores > 0) & ~self._rivals
-        rivals = scores * self._rivals
-        best = np.arange(len(scores)), first_best(rivals, rivals.max(axis=1))
-        tested[best] = scores[best] > 0
-        merits, charged = np.zeros(scores.shape), np.zeros(scores.shape)
-        for indices, columns, children in self._branches(found, tested):
-            cuts, n_rows = found.cuts[indices, columns], sums[indices, ROWS] / self._task.layout.row
-            charges = self.guard.charges(cuts, columns, n_rows)
-            # A multiway test's degrees of freedom pay for most of that, unless levels are thin.
-            neg_log_p = self._task.neg_log_p(children, sums[indices])
-            charges = np.where(
-                self._multiway[columns], np.maximum(charges - (cuts["tried"] - 2) / 2, 0), charges
-            )
-            merits[indices, columns] = scores[indices, columns] * self.guard.credit(
-                neg_log_p, charges, found.nodes[indices]
-            )
-            charged[indices, columns] = charges
+        merits, charged = self.guard.merits(found, sums, scores, self._rivals)
         for index in range(len(merits)) if self._training.dependence else ():
             self._allow_for_dependence(
                 found, index, sums, scores[index], charged[index], merits[index]
@@ -147,8 +132,7 @@ class ColumnSelector:
             if len(sides) == 2 and any(map(dependence.rests_on_one_unit, sides)):
                 return 0.0
             effect = dependence.of_split(sides)
-        neg_log_p = self._task.neg_log_p(children[None], sums[None], effect)
-        return float(self.guard.credit(neg_log_p, np.array(charge), np.array(node))[0])
+        return self.guard.credit(node, children, sums, charge, effect)
 
     def design_effect(self, node: int, split: Split) -> float:
         """How many of a node's rows are worth one independent row, in testing this split."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skewtree.growth.guard import Interaction, find_interactions, interaction_half
+from skewtree.growth.look_ahead import Interaction, find_interactions, interaction_half
 from skewtree.growth.missing import Filling, with_surrogates
 from skewtree.growth.node_splits import NodeSplit, completed
 from skewtree.growth.settings import Settings

@@ -9,7 +9,6 @@ import numpy as np
 from skewtree.criteria import Entropy
 from skewtree.criteria.auc import WholeTreeAUC
 from skewtree.growth.column_selection import ColumnSelector
-from skewtree.growth.guard import continuous_tries
 from skewtree.growth.node_splits import (
     NodeSplit,
     first_best,
@@ -220,9 +219,7 @@ class SplitFinder:
                 continue
             merit = float(cut["score"]) * self._price_factor(nodes[own], linear.columns)
             if guard:
-                # Each further column is one of many, with a coefficient that is as free as a cut.
-                tries = np.log(continuous_tries(sums[own, ROWS] / self._task.layout.row))
-                charge = tries + (len(linear.columns) - 1) * (tries / 2 + np.log(guard.n_columns))
+                charge = guard.oblique_charge(sums[own], len(linear.columns))
                 merit *= self._selector.credit(nodes[own], split, children, sums[own], charge)
             rival = candidates[own]
             if merit > (rival.merit if rival else 0) * (1 + SCORE_TIE):

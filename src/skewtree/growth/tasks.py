@@ -8,7 +8,6 @@ from scipy.special import stdtrit
 from skewtree.costs.decisions import MinCost
 from skewtree.criteria.base import CompiledCriterion
 from skewtree.growth.settings import Settings
-from skewtree.growth.significance import chi_square_neg_log_p, g_test_neg_log_p
 from skewtree.pruning.significance import ChildStatistics
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.search.leaf_values import (
@@ -65,13 +64,6 @@ class Task:
 
     def mean(self, sums: Integers) -> Floats:
         """The value that monotone constraints order, computed as in the kernel."""
-        raise NotImplementedError
-
-    def neg_log_p(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
-        """`-ln p` for each split, from its children's sums and all the sums of its node.
-
-        `effect` is the design effect: how many of the rows are worth one independent row.
-        """
         raise NotImplementedError
 
     def statistics(self, children: Integers) -> ChildStatistics:
@@ -149,16 +141,6 @@ class ClassificationTask(Task):
         weights = self.layout.weights.read(sums)
         return weights[..., 1] / (weights[..., 0] + weights[..., 1])
 
-    def neg_log_p(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
-        # Each class counts as the equal rows that would be as informative as its unequal masses.
-        layout = self.layout
-        masses, squares = layout.masses.read(nodes), layout.squared_masses.read(nodes)
-        rows_a_mass = np.minimum(
-            masses / np.maximum(squares, 1e-300),
-            layout.counts.read(nodes) / np.maximum(masses, 1e-300),
-        )
-        return g_test_neg_log_p(layout.masses.read(children) * (rows_a_mass / effect)[:, None])
-
     def statistics(self, children: Integers) -> ChildStatistics:
         both = np.vstack([children, children.sum(axis=0)])
         rows, masses = both[:, ROWS] / self.layout.row, self.layout.masses.read(both)
@@ -216,16 +198,6 @@ class RegressionTask(Task):
 
     def mean(self, sums: Integers) -> Floats:
         return self.scored.read(sums)[..., 1] / self.mass(sums)
-
-    def neg_log_p(self, children: Integers, nodes: Integers, effect: float = 1.0) -> Floats:
-        """The likelihood-ratio test of equal means, for normal errors."""
-        scored = children.sum(axis=1)
-        rows = self.mass(nodes) * self.mass(scored) / self.layout.squared_weights.read(nodes)[:, 0]
-        left = self.error(children).sum(axis=1) / np.maximum(self.error(scored), 1e-300)
-        freedom = np.maximum((children[:, :, MASSES] > 0).sum(axis=1) - 1, 1)
-        return chi_square_neg_log_p(
-            -np.maximum(rows / effect - freedom - 1, 0) * np.log(np.clip(left, 1e-12, 1)), freedom
-        )
 
     def statistics(self, children: Integers) -> ChildStatistics:
         both = np.vstack([children, children.sum(axis=0)])

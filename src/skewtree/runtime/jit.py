@@ -169,6 +169,13 @@ def _array_at(_: Any, like: Any, address: Any) -> Any:
     return like(like, types.int64), generate
 
 
+def _count_ones(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), generate
+
+
 def _prefetcher(writing: bool) -> Any:
     def typed(_: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -190,6 +197,8 @@ will_read, will_write = _prefetcher(False), _prefetcher(True)
 #: `call_formula(formula, values, count, parameters)`, where all but the count are addresses.
 call_formula = intrinsic(_call_formula)
 float_at = intrinsic(_float_at)
+#: The number of bits that are set in a word.
+count_ones = intrinsic(_count_ones)
 #: `array_at(like, address)` is the array at that address that has the shape and type of `like`.
 array_at = intrinsic(_array_at)
 

@@ -82,13 +82,13 @@ class Threads:
     """Runs a task on several threads when the work is large enough to repay them."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
-        self._n_jobs = _checked(n_jobs)
+        self.n_jobs = _checked(n_jobs)
         self._pool: _Pool | None = None
 
     @cached_property
     def count(self) -> int:
         """Work that is too small to share never asks, and so does not wait for an import."""
-        return thread_count(self._n_jobs)
+        return thread_count(self.n_jobs)
 
     def __enter__(self) -> Self:
         return self
