@@ -6,8 +6,9 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
+from skewtree import TreeClassifier, TreeRegressor
 from skewtree.criteria import Custom
-from skewtree.search import row_store, splitter
+from skewtree.search import row_store, splitter, workspace
 from tests import naive
 from tests.tables import awkward_table, groups, plain
 
@@ -95,6 +96,51 @@ def test_bounds_and_subtraction_change_nothing_on_a_large_table(
     monkeypatch.setattr(row_store, "_LEAST_KEPT", 10**9)
     exhaustive = plain(criterion=Custom(gini, concave=False), **options).fit(X, y, weights)
     assert bounded.model_.tree.splits == exhaustive.model_.tree.splits
+
+
+def noise_table(random, n_rows):
+    """Smooth, heavy-tailed, lumpy and gappy columns, of which none says anything."""
+    X = random.normal(size=(n_rows, 6))
+    X[:, 1], X[:, 2] = np.sinh(40 * X[:, 1]), X[:, 2].round(2)
+    X[:, 3] = np.where(random.random(n_rows) < 0.3, 0, X[:, 3])
+    X[:, 4] = np.where(random.random(n_rows) < 0.3, np.nan, X[:, 4])
+    X[:, 5] = np.where(random.random(n_rows) < 0.05, np.inf, 1 + X[:, 5] * 1e-13)
+    return X
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "fitting"),
+    [
+        (2, {}, ""),
+        (2, {"missing": "fractional", "gain_ratio": True}, "sample_weight"),
+        (2, {"criterion": "auc_global"}, "counts"),
+        (3, {"criterion": "gini"}, ""),
+        ("number", {}, ""),
+        ("number", {"monotone": {0: 1, 3: -1}}, "sample_weight"),
+    ],
+)
+def test_cells_change_nothing_on_a_large_noisy_table(target, options, fitting, monkeypatch):
+    random = np.random.default_rng(len(options))
+    X, extra = noise_table(random, 120_000), {fitting: random.integers(1, 9, 120_000)}
+    y = random.normal(size=len(X)) if target == "number" else random.integers(target, size=len(X))
+    kind = TreeRegressor if target == "number" else TreeClassifier
+    tree = kind(guard=False, max_depth=4, max_leaves=None, min_samples_leaf=300, **options)
+    made, new_cells = [], workspace.new_cells
+
+    def splits(n_rows):
+        def cells_for(width, _):
+            made.append(new_cells(width, n_rows))
+            made[-1].ceilings[:] = np.nan
+            return made[-1]
+
+        monkeypatch.setattr(workspace, "new_cells", cells_for)
+        made.clear()
+        found = tree.fit(X, y, **extra if fitting else {}).model_.tree.splits
+        return found, any((cells.ceilings == -1).any() for cells in made)
+
+    (with_cells, used), (without, unused) = splits(len(X)), splits(0)
+    assert used and not unused
+    assert with_cells == without
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])

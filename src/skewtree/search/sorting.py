@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.runtime.arrays import Flags, Floats, Integers
-from skewtree.runtime.jit import cell, inlined, step, will_read
+from skewtree.runtime.jit import float_at, inlined, step, will_read
 from skewtree.search.binning import MISSING, Bins
 from skewtree.search.row_sums import RowSums, add_entry
 
@@ -16,6 +16,9 @@ _MAGNITUDE = 2**63 - 1
 NO_ROOM = -1
 #: A large table's values are far apart in memory, so each is prefetched this many steps early.
 _AHEAD = 24
+#: An item has a bin's code above an entry, which is `WHOLE` for all of a bin of one value.
+_ENTRY_BITS = 40
+WHOLE = 2**_ENTRY_BITS - 1
 
 
 class Sorter(NamedTuple):
@@ -43,6 +46,21 @@ def key_of(value: float) -> int:
 @inlined
 def value_of(key: int) -> float:
     return np.int64(key ^ ((key >> 63) & _MAGNITUDE)).view(np.float64)
+
+
+@inlined
+def item_of(code: int, entry: int) -> int:
+    return (np.int64(code) << _ENTRY_BITS) + entry  # type: ignore[return-value]
+
+
+@inlined
+def code_of(item: int) -> int:
+    return item >> _ENTRY_BITS
+
+
+@inlined
+def entry_of(item: int) -> int:
+    return item & WHOLE
 
 
 @step
@@ -95,7 +113,7 @@ def want_bins(
 ) -> tuple[int, bool]:
     """Mark the bins whose ceiling reaches the floor, so that their rows get sorted.
 
-    A bin of one value goes straight to the sorter, as the item `-code`. Returns the number of
+    A bin of one value goes straight to the sorter, as one item. Returns the number of
     those, and whether any bin is marked.
     """
     size, any_wanted = 0, False
@@ -105,30 +123,31 @@ def want_bins(
         wanted[code] = reaches and value != value
         any_wanted |= wanted[code]
         if reaches and value == value:
-            sorter.pairs[0, size], sorter.pairs[1, size] = key_of(value), -code
+            sorter.pairs[0, size], sorter.pairs[1, size] = key_of(value), item_of(code, WHOLE)
             size += 1
     return size, any_wanted
 
 
-@inlined
+@step
 def gather(
     bins: Bins,
     row_sums: RowSums,
     n_terms: int,
     column: int,
-    span: Integers,
+    start: int,
+    stop: int,
     wanted: Flags,
     size: int,
     sorter: Sorter,
     missing: Integers,
 ) -> int:
-    """Add the entries of the `wanted` bins to the sorter's `size` pairs; sort and count them all.
+    """Add the entries `start:stop` of the `wanted` bins to the sorter's `size` pairs. Count all.
 
     With an empty `wanted` every entry is taken, and those without a value are added to `missing[0]`
     instead.
     """
-    start, first = span[0], size
-    pairs, codes, rows = sorter.pairs, bins.codes[column], row_sums.rows[start : span[1]]
+    first = size
+    pairs, codes, rows = sorter.pairs, bins.codes[column], row_sums.rows[start:stop]
     if len(wanted) == 0:
         if len(rows) > pairs.shape[1]:
             return NO_ROOM
@@ -139,17 +158,17 @@ def gather(
         for i in range(len(rows)):  # without a branch that depends on the row
             if size == pairs.shape[1]:
                 return NO_ROOM
-            pairs[1, np.uint64(size)] = start + i
-            size += wanted[codes[rows[i]]]
+            code = codes[rows[i]]
+            pairs[1, np.uint64(size)] = item_of(code, start + i)
+            size += wanted[code]
     known, address, stride = first, bins.locations[column, 0], bins.locations[column, 1]
     for i in range(first, size):
-        entry = pairs[1, i]
-        will_read(address + stride * np.int64(row_sums.rows[pairs[1, min(i + _AHEAD, size - 1)]]))
-        value = cell(bins.locations, column, row_sums.rows[entry])
+        item, later = pairs[1, i], pairs[1, np.uint64(min(i + _AHEAD, size - 1))]
+        will_read(address + stride * np.int64(row_sums.rows[np.uint64(entry_of(later))]))
+        value = float_at(address + stride * np.int64(row_sums.rows[np.uint64(entry_of(item))]))
         if value == value:
-            pairs[0, known], pairs[1, known] = key_of(value), entry
+            pairs[0, np.uint64(known)], pairs[1, np.uint64(known)] = key_of(value), item
             known += 1
         else:
-            add_entry(row_sums, n_terms, entry, missing, 0)
-    sort_pairs(sorter, known)
+            add_entry(row_sums, n_terms, entry_of(item), missing, 0)
     return known

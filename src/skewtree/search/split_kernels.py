@@ -2,8 +2,8 @@
 
 For a node with a histogram, the edges of every column's bins are scored first. The best score so
 far is the *floor*, and a bin's *ceiling* is an upper bound on the score of any cut inside it. Only
-bins whose ceiling reaches the floor are sorted, so the result is exact. A small node sorts
-everything.
+bins whose ceiling reaches the floor are sorted, so the result is exact. If they hold many rows, the
+same is first done with finer `cells`. A small node sorts everything.
 """
 
 import numpy as np
@@ -11,10 +11,20 @@ import numpy as np
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.jit import array_at, inlined, kernel, step
 from skewtree.search.binning import IGNORED, MISSING, NOMINAL, ORDERED, Bins
+from skewtree.search.cells import count_cells, keep_open, lay_cells, want_cells
 from skewtree.search.level_order import order_levels
 from skewtree.search.row_sums import ROWS, RowSums, add_entry, fill_histogram
 from skewtree.search.scoring import SCORE_TIE, SplitParams, mass_of
-from skewtree.search.sorting import NO_ROOM, gather, value_of, want_bins
+from skewtree.search.sorting import (
+    NO_ROOM,
+    WHOLE,
+    code_of,
+    entry_of,
+    gather,
+    sort_pairs,
+    value_of,
+    want_bins,
+)
 from skewtree.search.sweep import Cuts, sweep
 from skewtree.search.workspace import ABSENT, NOTHING, PRESENT, RUN, Batch, Workspace
 
@@ -98,7 +108,6 @@ def _try(
 def _cut_ordered(
     split_params: SplitParams,
     batch: Batch,
-    bins: Bins,
     row_sums: RowSums,
     node: int,
     column: int,
@@ -106,7 +115,7 @@ def _cut_ordered(
     sums: Integers,
     work: Workspace,
 ) -> None:
-    """Try the cuts between the sorted pairs. Items below 0 are whole bins of one value.
+    """Try the cuts between the sorted pairs. Some items are whole bins of one value.
 
     `sums` is the column's histogram, or empty if the pairs are all of the node's values.
     """
@@ -118,9 +127,7 @@ def _cut_ordered(
     for i in range(size + 1):
         if i == size or i == 0 or keys[i] != keys[i - 1]:
             n_cuts += fewest <= run[last, ROWS] <= most
-            code = previous
-            if i < size and len(sums):
-                code = -items[i] if items[i] < 0 else bins.codes[column, row_sums.rows[items[i]]]
+            code = code_of(items[i]) if i < size else previous
             skipped = code != previous and sums[code - 1, ROWS] != run[last, ROWS]
             if i == size or skipped or last == RUN:
                 if last > 1:
@@ -146,10 +153,10 @@ def _cut_ordered(
             _copy(run, last, run, last + 1)
             last, previous = last + 1, code
             work.values[last] = value_of(keys[i])
-        if items[i] < 0:
-            _copy(sums, -items[i], run, last)
+        if entry_of(items[i]) == WHOLE:
+            _copy(sums, code_of(items[i]), run, last)
         else:
-            add_entry(row_sums, batch.n_terms, items[i], run, last)
+            add_entry(row_sums, batch.n_terms, entry_of(items[i]), run, last)
     batch.cuts[node, column].tried = n_cuts
     if (
         held[ABSENT, ROWS] > 0 and not split_params.known_only
@@ -209,6 +216,53 @@ def _cut_nominal(
     )
     for i in range(count if prefix else 0):
         batch.sides[node, first + int(work.values[items[i]])] = 1 + int(i >= prefix)
+
+
+@inlined
+def _floor(batch: Batch, node: int, column: int) -> float:
+    """The score that a ceiling must reach, ties included."""
+    return batch.floors[node, batch.groups[column]] * (1 - 2 * SCORE_TIE)
+
+
+@inlined
+def _sort_open_bins(
+    split_params: SplitParams,
+    batch: Batch,
+    bins: Bins,
+    row_sums: RowSums,
+    node: int,
+    column: int,
+    size: int,
+    sums: Integers,
+    work: Workspace,
+) -> tuple[Integers, int]:
+    """Sort the rows that could lie beside the best cut, together with the sorter's `size` pairs.
+
+    Gives the histogram to which their codes refer, and their number or `NO_ROOM`.
+    """
+    cells, sorter, wanted, span = (
+        work.cells,
+        work.sorter,
+        work.wanted[: len(sums)],
+        batch.spans[node],
+    )
+    n_terms, n_cells = batch.n_terms, 0
+    if len(sums) and split_params.convex and not split_params.counts_cuts:
+        n_cells = lay_cells(bins, column, sums, wanted, span[1] - span[0], cells)
+    if n_cells:
+        count_cells(bins, row_sums, n_terms, column, span, sums, wanted, size, sorter, cells)
+        sums = cells.sums[:n_cells]
+        _try(split_params, batch, node, column, sums, _EDGES, cells.ceilings[:n_cells], work)
+    floor = _floor(batch, node, column)
+    if n_cells:
+        want_cells(cells, floor, wanted)
+    size = gather(
+        bins, row_sums, n_terms, column, span[0], span[1], wanted, size, sorter, work.held
+    )
+    if size != NO_ROOM:
+        size = keep_open(cells, bins.edges[column], floor, sorter.pairs, size) if n_cells else size
+        sort_pairs(sorter, size)
+    return sums, size
 
 
 @kernel
@@ -272,26 +326,16 @@ def search_columns(
             )
             size, unsorted = 0, not has_bins
             if has_bins and bins.kinds[column] == ORDERED:
-                floor = batch.floors[node, batch.groups[column]] * (1 - 2 * SCORE_TIE)
-                ceilings = work.ceilings[column - first]
+                floor, ceilings = _floor(batch, node, column), work.ceilings[column - first]
                 size, unsorted = want_bins(bins, column, ceilings, floor, work.wanted, work.sorter)
             if unsorted:
-                wanted, span = work.wanted[: len(sums)], batch.spans[node]
-                size = gather(
-                    bins,
-                    row_sums,
-                    batch.n_terms,
-                    column,
-                    span,
-                    wanted,
-                    size,
-                    work.sorter,
-                    work.held,
+                sums, size = _sort_open_bins(
+                    split_params, batch, bins, row_sums, node, column, size, sums, work
                 )
                 if size == NO_ROOM:
                     return False
             if bins.kinds[column] == NOMINAL:
                 _cut_nominal(split_params, batch, bins, row_sums, node, column, size, sums, work)
             elif size or work.held[ABSENT, ROWS]:
-                _cut_ordered(split_params, batch, bins, row_sums, node, column, size, sums, work)
+                _cut_ordered(split_params, batch, row_sums, node, column, size, sums, work)
     return True

@@ -6,6 +6,7 @@ import numpy as np
 
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.search.binning import MOST_BINS, Bins
+from skewtree.search.cells import Cells, new_cells
 from skewtree.search.level_order import LevelScratch, new_level_scratch
 from skewtree.search.sorting import Sorter, new_sorter
 from skewtree.search.sweep import SweepScratch, new_scratch
@@ -61,6 +62,7 @@ class Workspace(NamedTuple):
     #: The sums of the rows without a value, zeros, and the sums of the rows with one.
     held: Integers
     sorter: Sorter
+    cells: Cells
     sweep: SweepScratch
     ordering: LevelScratch
 
@@ -69,6 +71,7 @@ def new_workspace(bins: Bins, n_classes: int, width: int, sortable: int) -> Work
     n_levels = int((bins.first_level[1:] - bins.first_level[:-1]).max()) + 1
     n_bins, block = int(bins.n_bins.max()), min(COLUMN_BLOCK, len(bins.kinds))
     length, codes = max(RUN, n_levels, n_bins) + 1, max(n_bins, MOST_BINS) + 1
+    cells = new_cells(width, bins.codes.shape[1])
     return Workspace(
         np.empty((block, n_bins + 1, width), dtype=np.int64),
         np.empty((block, codes)),
@@ -78,6 +81,7 @@ def new_workspace(bins: Bins, n_classes: int, width: int, sortable: int) -> Work
         np.empty((n_levels, width), dtype=np.int64),
         np.zeros((3, width), dtype=np.int64),
         new_sorter(max(sortable + MOST_BINS, n_levels)),
-        new_scratch(n_classes, width, length),
+        cells,
+        new_scratch(n_classes, width, max(length, len(cells.sums))),
         new_level_scratch(n_classes, n_levels),
     )
