@@ -7,8 +7,12 @@ import pandas as pd
 import pytest
 
 from skewtree import SkewtreeError, TreeClassifier, cross_validate
+from skewtree.costs.matrix import balanced
 from skewtree.criteria import auc
+from skewtree.criteria.auc_drift import most_added, most_drift
+from skewtree.criteria.base import evaluate
 from skewtree.growth import expansion
+from skewtree.runtime.jit import compiled_formula
 from tests import naive
 from tests.search.test_exactness import first_unambiguous
 from tests.tables import awkward_table, groups, plain
@@ -108,10 +112,49 @@ def test_bounds_and_ceilings_change_nothing(criterion, n_classes, options, monke
         monkeypatch.setattr(
             kind, "scorer", lambda *args, own=scorer: own(*args)._replace(convex=False)
         )
-    monkeypatch.setattr(expansion, "most_added", lambda leaves, *_: np.full(len(leaves), np.inf))
+    monkeypatch.setattr(expansion._Contest, "_rivals", lambda _, nodes, enough: nodes)
     searched = expansion._Contest._searched
     monkeypatch.setattr(expansion._Contest, "_searched", lambda *args: searched(*args[:3]))
     assert tree.fit(X, y).model_.tree.splits == fast
+
+
+@pytest.mark.parametrize("pairs", ["plain", "by_size", "by_cost"])
+@pytest.mark.parametrize("even", [True, False])
+@pytest.mark.parametrize("n_classes", [2, 3, 6])
+def test_no_cut_drifts_beyond_its_bounds(n_classes, even, pairs):
+    """Small whole counts make many scores tie."""
+    random, formula = np.random.default_rng(n_classes), compiled_formula(auc.whole_tree)
+    counts = [random.integers(20, 200, n_classes)]
+    costs = balanced(counts[0] if even else random.uniform(1, 9, n_classes))
+    rates = auc.GlobalAUC(pairs).rates(costs, counts[0] * costs.class_costs)
+    first_child, watched = {}, {}
+
+    def scores(leaf, lefts):
+        leaves = [masses[node] for node in range(len(masses)) if node not in first_child]
+        ranking = auc.ranking_of(np.array(leaves), rates)
+        cuts = np.hstack([lefts, counts[leaf] - lefts]) * np.tile(costs.class_costs, 2)
+        return np.array([evaluate(formula, ranking, cut, n_classes) for cut in cuts])
+
+    for _ in range(25):
+        node = random.choice(
+            [n for n, c in enumerate(counts) if n not in first_child and sum(c) > 5]
+        )
+        left = random.binomial(counts[node], random.beta(2, 2, n_classes))
+        if not 0 < left.sum() < counts[node].sum():
+            continue
+        first_child[node], counts = len(counts), [*counts, left, counts[node] - left]
+        masses = np.array(counts) * costs.class_costs
+        children = np.array([first_child.get(n, len(counts)) for n in range(len(counts))])
+        watched.pop(node, None)
+        for leaf, (since, lefts, first, last) in watched.items():
+            now = scores(leaf, lefts)
+            assert (now - last).max() <= most_added(masses[[leaf]], masses[-2:], rates)[0]
+            drift = most_drift(masses, children, rates, np.array([leaf]), np.array([since]))
+            assert (now - first).max() <= drift[0]
+            last[:] = now
+        for leaf in (len(counts) - 2, len(counts) - 1):
+            lefts = random.binomial(counts[leaf], random.beta(0.3, 0.3, (12, n_classes)))
+            watched[leaf] = len(counts), lefts, scores(leaf, lefts), scores(leaf, lefts)
 
 
 @pytest.mark.parametrize("criterion", ["auc_semi_global", "auc_global"])

@@ -139,7 +139,7 @@ def test_cells_change_nothing_on_a_large_noisy_table(target, options, fitting, m
         return found, any((cells.ceilings == -1).any() for cells in made)
 
     (with_cells, used), (without, unused) = splits(len(X)), splits(0)
-    assert used and not unused
+    assert (used, unused) == (True, False)
     assert with_cells == without
 
 

@@ -9,8 +9,10 @@ the other, and is at least the score of every cut between them.
 """
 
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
+from numba import uint64
 
 from skewtree.costs.matrix import Costs
 from skewtree.criteria.base import NOISE, CompiledCriterion, Criterion
@@ -20,12 +22,14 @@ from skewtree.runtime.jit import compiled_formula, inlined
 
 #: Shares this close, relatively, are the same score.
 _TIE = 1e-12
+#: The index of a ranking has this many steps for each leaf, so that most hold no score.
+_STEPS = 16
 
 
 @inlined
-def _above(first: float, second: float) -> float:
+def is_above(first: float, second: float) -> float:
     """1 if the first score is higher, 0 if it is lower, and 1/2 for a tie."""
-    return 1.0 if first > second * (1 + _TIE) else 0.0 if first < second * (1 - _TIE) else 0.5
+    return 0.5 * (first > second * (1 + _TIE)) + 0.5 * (first >= second * (1 - _TIE))
 
 
 # The local criterion's parameters are three k x k matrices, for the weight of a pair of classes:
@@ -44,7 +48,7 @@ def local(masses: Floats, k: int, parameters: Floats) -> float:
     rise = weights = 0.0
     for a in range(k if left > 0 and right > 0 else 0):
         mass_a = masses[a] + masses[k + a]
-        sign = _above(masses[a] / left, masses[k + a] / right) - 0.5
+        sign = is_above(masses[a] / left, masses[k + a] / right) - 0.5
         for b in range(k if mass_a > 0 else 0):
             mass_b = masses[b] + masses[k + b]
             if b != a and mass_b > 0:
@@ -72,18 +76,45 @@ def ranking_of(leaf_masses: Floats, rates: Floats) -> Floats:
     """The parameters of the whole-tree formulas, for a tree whose leaves have these masses.
 
     `rates[j, l]` turns mass of class `l` into the negatives of class `j`, or for `l = j` into its
-    positives. After the number of leaves and the rates come three arrays for each class: the
-    leaves' scores in ascending order, the negatives below each, and the positives from each up.
+    positives. After the number of leaves come `_factors` of the rates, and the rates. Then each
+    class has the leaves' scores in ascending order, the negatives below each, the positives from
+    each up, and an index: how many scores lie before each of some equal steps of their root.
     """
     (n_leaves, k), classes = leaf_masses.shape, np.arange(len(rates))[:, None]
-    scores = (leaf_masses / np.maximum(leaf_masses.sum(axis=1, keepdims=True), 1e-300)).T
+    scores = shares_of(leaf_masses).T
     order = scores.argsort(axis=1)
     positives, negatives = positives_and_negatives(leaf_masses, rates)
-    packed = np.zeros((k, 3, n_leaves + 1))
+    size, n_steps = n_leaves + 1, _STEPS * (n_leaves + 1)
+    packed = np.zeros((k, 3 + _STEPS, size))
     packed[:, 0, :-1], packed[:, 0, -1] = scores[classes, order], np.inf
     packed[:, 1, 1:] = negatives.T[classes, order].cumsum(axis=1)
     packed[:, 2, -2::-1] = positives.T[classes, order[:, ::-1]].cumsum(axis=1)
-    return np.concatenate(([n_leaves], rates.ravel(), packed.ravel()))
+    after = (np.sqrt(scores) * (n_steps - 2)).astype(np.int64) + 1 + classes * n_steps
+    counts = np.bincount(after.ravel(), minlength=k * n_steps).reshape(k, n_steps)
+    packed[:, 3:] = counts.cumsum(axis=1).reshape(k, _STEPS, size)
+    return np.concatenate(([n_leaves], *_factors(rates), rates.ravel(), packed.ravel()))
+
+
+def shares_of(masses: Floats) -> Floats:
+    return masses / np.maximum(masses.sum(axis=-1, keepdims=True), 1e-300)
+
+
+def _factors(rates: Floats) -> Floats:
+    """`a` and `b` with `rates[j, l] = a[j] * b[l]` off the diagonal, or -1 if there are none.
+
+    Unless pairs are weighted by cost they exist, and one sum over the classes then serves for all.
+    """
+    k, present = len(rates), np.flatnonzero(rates.diagonal())
+    if len(present) >= 3 and rates[np.ix_(present[:3], present[:3])].all():
+        first, second, third = present[:3]
+        a, b = rates[:, first].copy(), rates[first].copy()
+        a[first] = rates[second, first] * rates[first, third] / rates[second, third]
+        b[first] = rates[first, third] * rates[second, first] / rates[second, third]
+        b /= b[first]
+        wrong = np.abs(np.outer(a, b) - rates) > 1e-14 * rates
+        if np.count_nonzero(wrong) == np.count_nonzero(wrong.diagonal()):
+            return np.array([a, b])
+    return np.full((2, k), -1.0)
 
 
 def positives_and_negatives(masses: Floats, rates: Floats) -> tuple[Floats, Floats]:
@@ -91,65 +122,76 @@ def positives_and_negatives(masses: Floats, rates: Floats) -> tuple[Floats, Floa
 
 
 @inlined
-def _first_from(ranking: Floats, start: int, size: int, score: float) -> int:
-    """The first place from `start` with at least this score. The last place holds infinity."""
-    while size > 1:
-        half = size >> 1
-        start += half * (ranking[start + half - 1] < score)
-        size -= half
-    return start
-
-
-@inlined
-def _standing(ranking: Floats, k: int, j: int, score: float) -> tuple[float, float]:
-    """The negatives of class `j` below a score and its positives above it, ties counting half."""
+def _first_from(ranking: Floats, k: int, j: int, score: float) -> int:
+    """The first place in the ranking of class `j` with at least this score. The last holds inf."""
     size = int(ranking[0]) + 1
-    start = 1 + k * k + 3 * size * j
-    low = high = _first_from(ranking, start, size, score * (1 - _TIE))
-    if ranking[low] <= score * (1 + _TIE):
-        high = _first_from(ranking, low, start + size - low, score * (1 + _TIE) + 1e-300)
-    below = (ranking[low + size] + ranking[high + size]) / 2
-    return below, (ranking[low + 2 * size] + ranking[high + 2 * size]) / 2
+    start = 1 + (2 + k) * k + (3 + _STEPS) * size * j
+    step = start + 3 * size + int(sqrt(min(score, 1.0)) * (_STEPS * size - 2))
+    low, high = start + int(ranking[uint64(step)]), start + int(ranking[uint64(step + 1)])
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if ranking[uint64(middle)] < score else (low, middle)
+    return low + int(ranking[uint64(low)] < score)
 
 
 @inlined
 def _among_others(
     ranking: Floats, k: int, j: int, score: float, own: float, p: float, n: float
 ) -> tuple[float, float]:
-    """`_standing` without the leaf being split, which has the score `own`."""
-    below, above = _standing(ranking, k, j, score)
-    higher = _above(score, own)
+    """The negatives of class `j` below a score and its positives above it, ties counting half.
+
+    Left out is the leaf being split, which has the score `own`, and `p` and `n` of them.
+    """
+    size, higher = uint64(ranking[0] + 1), is_above(score, own)
+    low = high = uint64(_first_from(ranking, k, j, score * (1 - _TIE)))
+    if ranking[low] <= score * (1 + _TIE):
+        high = uint64(_first_from(ranking, k, j, score * (1 + _TIE) + 1e-300))
+    below = (ranking[low + size] + ranking[high + size]) / 2
+    above = (ranking[low + size + size] + ranking[high + size + size]) / 2
     return below - n * higher, above - p * (1 - higher)
 
 
 @inlined
-def _sides(ranking: Floats, k: int, j: int, masses: Floats, first: int) -> tuple[float, float]:
+def _factored(ranking: Floats, k: int, masses: Floats, first: int) -> float:
+    """The sum of the `k` masses from `first`, each times its factor `b`."""
+    total = 0.0
+    for j in range(k):
+        total += ranking[1 + k + j] * masses[first + j]
+    return total
+
+
+@inlined
+def _sides(
+    ranking: Floats, k: int, j: int, masses: Floats, first: int, factored: float
+) -> tuple[float, float]:
     """The positives and negatives of class `j` among the `k` masses from `first`."""
+    rates, own = 1 + (2 + j) * k, masses[first + j]
+    if ranking[1] >= 0:
+        return ranking[rates + j] * own, ranking[1 + j] * (factored - ranking[1 + k + j] * own)
     negatives = 0.0
     for other in range(k):
-        negatives += (other != j) * ranking[1 + j * k + other] * masses[first + other]
-    return ranking[1 + j * k + j] * masses[first + j], negatives
+        negatives += (other != j) * ranking[rates + other] * masses[first + other]
+    return ranking[rates + j] * own, negatives
 
 
 def whole_tree(masses: Floats, k: int, ranking: Floats) -> float:
     left, right = total_of(masses, 0, k), total_of(masses, k, k)
+    of_left, of_right = _factored(ranking, k, masses, 0), _factored(ranking, k, masses, k)
     rise = 0.0
     # With two classes, each one's AUC against the other is the same number.
     for j in range(int(k == 2), k if left > 0 and right > 0 else 0):
         if masses[j] + masses[k + j] == 0:
             continue
-        (p_left, n_left), (p_right, n_right) = (
-            _sides(ranking, k, j, masses, 0),
-            _sides(ranking, k, j, masses, k),
-        )
+        p_left, n_left = _sides(ranking, k, j, masses, 0, of_left)
+        p_right, n_right = _sides(ranking, k, j, masses, k, of_right)
         p, n, own = p_left + p_right, n_left + n_right, (masses[j] + masses[k + j]) / (left + right)
+        first, second = masses[j] / left, masses[k + j] / right
         below, above = _among_others(ranking, k, j, own, own, p, n)
-        left_below, left_above = _among_others(ranking, k, j, masses[j] / left, own, p, n)
-        right_below, right_above = _among_others(ranking, k, j, masses[k + j] / right, own, p, n)
+        left_below, left_above = _among_others(ranking, k, j, first, own, p, n)
+        right_below, right_above = _among_others(ranking, k, j, second, own, p, n)
         rise += p_left * (left_below - below) + n_left * (left_above - above)
         rise += p_right * (right_below - below) + n_right * (right_above - above)
-        sign = _above(masses[j] / left, masses[k + j] / right) - 0.5
-        rise += sign * (p_left * n_right - p_right * n_left)
+        rise += (is_above(first, second) - 0.5) * (p_left * n_right - p_right * n_left)
     return 2 * rise if k == 2 else rise
 
 
@@ -157,32 +199,28 @@ def whole_tree_bound(masses: Floats, k: int, ranking: Floats) -> float:
     """Each child is given the best standing that any share in its range could have."""
     least_left, most_right = total_of(masses, 0, k), total_of(masses, k, k)
     most_left, least_right = total_of(masses, 2 * k, k), total_of(masses, 3 * k, k)
+    of_low, of_high = _factored(ranking, k, masses, 0), _factored(ranking, k, masses, 2 * k)
+    of_right = _factored(ranking, k, masses, k)
     rise = 0.0
     for j in range(k):
         if masses[j] + masses[k + j] == 0:
             continue
-        (p_low, n_low), (p_high, n_high) = (
-            _sides(ranking, k, j, masses, 0),
-            _sides(ranking, k, j, masses, 2 * k),
-        )
-        p, n = _sides(ranking, k, j, masses, k)
+        p_low, n_low = _sides(ranking, k, j, masses, 0, of_low)
+        p_high, n_high = _sides(ranking, k, j, masses, 2 * k, of_high)
+        p, n = _sides(ranking, k, j, masses, k, of_right)
         p, n, own = p + p_low, n + n_low, (masses[j] + masses[k + j]) / (least_left + most_right)
-        below, above = _among_others(ranking, k, j, own, own, p, n)
         # A share is highest with the most of its class and the least of the others.
         left_least, left_most = masses[j], masses[2 * k + j]
         right_least, right_most = masses[3 * k + j], masses[k + j]
-        top = (
-            _share(left_most, least_left - left_least),
-            _share(right_most, least_right - right_least),
-        )
-        foot = (
-            _share(left_least, most_left - left_most),
-            _share(right_least, most_right - right_most),
-        )
-        left_below = _at_best(ranking, k, j, top[0], own, n, True) - below
-        right_below = _at_best(ranking, k, j, top[1], own, n, True) - below
-        left_above = _at_best(ranking, k, j, foot[0], own, p, False) - above
-        right_above = _at_best(ranking, k, j, foot[1], own, p, False) - above
+        left_top = _share(left_most, least_left - left_least)
+        right_top = _share(right_most, least_right - right_least)
+        left_foot = _share(left_least, most_left - left_most)
+        right_foot = _share(right_least, most_right - right_most)
+        below, above = _among_others(ranking, k, j, own, own, p, n)
+        left_below = _at_best(ranking, k, j, left_top, own, n, True) - below
+        right_below = _at_best(ranking, k, j, right_top, own, n, True) - below
+        left_above = _at_best(ranking, k, j, left_foot, own, p, False) - above
+        right_above = _at_best(ranking, k, j, right_foot, own, p, False) - above
         rise += p * right_below + (p_high if left_below > right_below else p_low) * (
             left_below - right_below
         )
@@ -199,28 +237,14 @@ def _at_best(
 ) -> float:
     """One half of `_among_others`, ties counting in full. The leaf being split has `held` of it."""
     size = int(ranking[0]) + 1
-    start = 1 + k * k + 3 * size * j
     score = score * (1 + 2 * _TIE) + 1e-300 if below else score * (1 - 2 * _TIE)
-    place = _first_from(ranking, start, size, score)
-    return ranking[place + (size if below else 2 * size)] - held * ((own < score) == below)
+    place = _first_from(ranking, k, j, score) + (size if below else 2 * size)
+    return ranking[uint64(place)] - held * ((own < score) == below)
 
 
 @inlined
 def _share(own: float, others: float) -> float:
     return own / (own + max(others, 0.0)) if own > 0 else 0.0
-
-
-def most_added(leaves: Floats, children: Floats, rates: Floats) -> Floats:
-    """How much a split into `children` can add to the score of any cut in each of other `leaves`.
-
-    A cut's score changes only through the rows of its leaf that change places with the children's.
-    """
-    (p, n), (child_p, child_n) = (positives_and_negatives(m, rates) for m in (leaves, children))
-    if len(rates) > 2 or len(children) > 2:
-        return p @ child_n.sum(axis=0) + n @ child_p.sum(axis=0)
-    # Two classes: a row gains most if its score was the parent's, in step with the children's gap.
-    gap = abs(child_p[0, 0] * child_p[1, 1] - child_p[0, 1] * child_p[1, 0])
-    return p.sum(axis=1) * gap / (child_p.sum() or 1)
 
 
 @dataclass(frozen=True)

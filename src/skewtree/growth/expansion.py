@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from skewtree.criteria.auc import GlobalAUC, SemiGlobalAUC, WholeTreeAUC, most_added, ranking_of
+from skewtree.criteria.auc import GlobalAUC, SemiGlobalAUC, WholeTreeAUC, ranking_of
+from skewtree.criteria.auc_drift import most_added, most_drift
 from skewtree.growth.grower import Grower
 from skewtree.runtime.arrays import Floats
 from skewtree.search.scoring import SCORE_TIE
@@ -13,6 +14,9 @@ from skewtree.search.scoring import SCORE_TIE
 #: Depth-first growth under a budget passes over splits that add less AUC than this for each leaf
 #: of the budget. They could hardly survive the cut back, and there would be no end to them.
 _NEGLIGIBLE = 5e-4
+#: A leaf is searched again for cuts with this share of its last score. Scores mostly fall, and one
+#: that is known to have fallen is spared the next few rounds.
+_FLOOR_SHARE = 0.85
 
 
 def grow(grower: Grower, budget: int | None, max_depth: int) -> set[int]:
@@ -138,11 +142,11 @@ def _best_leaf_first(
     grower: Grower, criterion: WholeTreeAUC, budget: int | None, max_depth: int
 ) -> Collection[int]:
     leaves, room = _Leaves(grower, criterion), budget or np.inf
-    contest = _Contest(grower, leaves.first(max_depth))
+    contest = _Contest(grower, leaves.first(max_depth), leaves.rates)
     while len(leaves.nodes) < room and (node := contest.winner(leaves.ranking())) is not None:
         if len(leaves.nodes) + grower.node_splits[node].split.n_branches - 1 <= room:
             new = leaves.split(node, max_depth)
-            contest.allow_for(grower.children[node], leaves.rates)
+            contest.allow_for(grower.children[node])
             contest.new = new
     return grower.children
 
@@ -154,33 +158,57 @@ class _Contest:
     ceiling, and is searched again only when that reaches the best known score.
     """
 
-    def __init__(self, grower: Grower, new: list[int]) -> None:
-        self._grower, self.new = grower, new
+    def __init__(self, grower: Grower, new: list[int], rates: Floats) -> None:
+        self._grower, self.new, self._rates = grower, new, rates
         self._ceilings: dict[int, float] = {}
+        #: How many nodes the tree had when each leaf was last searched.
+        self._searched_at: dict[int, int] = {}
         #: Leaves with a look-ahead split, which are not searched again.
         self._standing: list[int] = []
 
     def winner(self, ranking: Floats) -> int | None:
         """The leaf to split next, which is then no longer a candidate."""
         scores, node_splits = self._grower.best_scores, self._grower.node_splits
-        stale = sorted(self._ceilings, key=scores.__getitem__)
-        current = self._standing + self._searched(stale[-1:], ranking)
-        enough = max((node_splits[node].priority for node in current), default=0.0) * (
-            1 - 4 * SCORE_TIE
-        )
-        rivals = [node for node in stale[:-1] if self._ceilings[node] >= enough] + self.new
-        # Showing that a leaf is well short of the best spares it the next few rounds.
-        last = np.array([scores.get(node, enough / 2) for node in rivals])
-        floors = np.minimum((last + enough) / 2, enough * (1 - 4 * SCORE_TIE))
-        current += self._searched(rivals, ranking, floors if enough else None)
-        self.new = []
+        # The likeliest go first, in growing batches, as each better score rules out more leaves.
+        stale = sorted(self._ceilings, key=lambda node: scores[node])
+        current, batch, closely = list(self._standing), stale[-1:] + self.new, True
+        stale, self.new = stale[:-1], []
+        while batch:
+            current += self._searched(batch, ranking, self._floors(batch, self._best(current)))
+            enough = self._best(current) * (1 - 4 * SCORE_TIE)
+            stale = [node for node in stale if self._ceilings[node] >= enough]
+            if closely and stale:
+                stale, closely = self._rivals(stale, enough), False
+            stale, batch = stale[: -2 * len(batch)], stale[-2 * len(batch) :]
         if not current:
             return None
-        enough = max(node_splits[node].priority for node in current) * (1 - SCORE_TIE)
+        enough = self._best(current) * (1 - SCORE_TIE)
         winner = min(node for node in current if node_splits[node].priority >= enough)
         self._ceilings.pop(winner, None)
         self._standing = [node for node in self._standing if node != winner]
         return winner
+
+    def _best(self, nodes: list[int]) -> float:
+        return max((self._grower.node_splits[node].priority for node in nodes), default=0.0)
+
+    def _floors(self, nodes: list[int], best: float) -> Floats | None:
+        if not best:
+            return None
+        last = np.array([self._grower.best_scores.get(node, best / 2) for node in nodes])
+        return np.minimum(last, best) * _FLOOR_SHARE
+
+    def _rivals(self, nodes: list[int], enough: float) -> list[int]:
+        """Those of the nodes whose ceiling reaches `enough`, also when it is worked out closely."""
+        grower, ceilings = self._grower, self._ceilings
+        if nodes := [node for node in nodes if ceilings[node] >= enough]:
+            masses = grower.masses(range(n_nodes := len(grower.depths)))
+            first_child = np.full(n_nodes, n_nodes)
+            first_child[list(grower.children)] = [each.start for each in grower.children.values()]
+            since = np.array([self._searched_at[node] for node in nodes])
+            drifts = most_drift(masses, first_child, self._rates, np.array(nodes), since)
+            for node, drift in zip(nodes, drifts.tolist(), strict=True):
+                ceilings[node] = min(ceilings[node], grower.best_scores[node] + drift)
+        return [node for node in nodes if ceilings[node] >= enough]
 
     def _searched(
         self, nodes: list[int], ranking: Floats, floors: Floats | None = None
@@ -189,6 +217,7 @@ class _Contest:
         grower = self._grower
         grower.find_splits(nodes, ranking, floors)
         for node in nodes:
+            self._searched_at[node] = len(grower.depths)
             self._ceilings[node], node_split = (
                 grower.best_scores[node],
                 grower.node_splits.get(node),
@@ -199,9 +228,9 @@ class _Contest:
                 del self._ceilings[node]
         return [node for node in nodes if node in grower.node_splits]
 
-    def allow_for(self, children: range, rates: Floats) -> None:
+    def allow_for(self, children: range) -> None:
         """Raise the ceilings by what a split into these children could add."""
         masses = self._grower.masses
-        added = most_added(masses(list(self._ceilings)), masses(children), rates)
+        added = most_added(masses(list(self._ceilings)), masses(children), self._rates)
         for node, more in zip(self._ceilings, added.tolist(), strict=True):
             self._ceilings[node] += more
