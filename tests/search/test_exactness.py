@@ -129,9 +129,9 @@ def test_cells_change_nothing_on_a_large_noisy_table(target, options, fitting, m
 
     def splits(n_rows):
         def cells_for(width, _):
-            made.append(new_cells(width, n_rows))
-            made[-1].ceilings[:] = np.nan
-            return made[-1]
+            made.append(cells := new_cells(width, n_rows))
+            cells.ceilings[:] = np.nan
+            return cells
 
         monkeypatch.setattr(workspace, "new_cells", cells_for)
         made.clear()
