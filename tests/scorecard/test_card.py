@@ -5,11 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 import skewtree as st
 from skewtree import ScorecardClassifier
 from skewtree.model.file import model_json
+from skewtree.tree.prediction import decide
 from tests.data.test_columns import every_kind
 from tests.growth.test_guard import noise
 from tests.tables import awkward_table, credit
@@ -80,6 +82,30 @@ def test_a_credit_score_has_its_base_and_its_points_to_double():
     fitted = LogisticRegression(C=1e6).fit(card.model_.predict_frame(X)[["total"]] - 600, 1 - y)
     assert np.log(2) / fitted.coef_[0, 0] == pytest.approx(40, rel=0.15)
     assert np.exp(fitted.intercept_[0]) == pytest.approx(3, rel=0.1)
+
+
+def two_causes(n_rows, seed):
+    """A rare class that each of two signs points to, though together they are harmless."""
+    X, random = additive(n_rows, seed)[0], np.random.default_rng([seed, 1])
+    chances = np.where((X.a > 90) ^ (X.b > 94), np.where(X.a > 90, 0.9, 0.3), 0.003)
+    return X, (random.random(n_rows) < np.where((X.a > 90) & (X.b > 94), 0.15, chances)) * 1
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"base_score": 600}, {"decision": "budget:1,0.05"}, {"monotone": {"a": 1, "b": 1}}],
+)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_each_lines_probability_is_borne_out_by_its_own_rows(settings, seed):
+    X, y = two_causes(4000, seed)
+    model = ScorecardClassifier(6, risk=1, **settings).fit(X, y).model_
+    for card in (model.tree, *(card for card, _ in model.other_sizes)):
+        rows, cases, chances = card.counts[1:].sum(axis=1), card.counts[1:, 1], card.values[1:, 1]
+        tails = np.minimum(binom.cdf(cases, rows, chances), binom.sf(cases - 1, rows, chances))
+        assert tails.min() > 0.02
+        assert np.diff(chances[:: 1 if card.higher_class else -1]).min(initial=0) >= 0
+    decided = decide(model.tree.values[1:], model.rule)
+    assert decided.tolist() == model.tree.labels[1:].tolist()
 
 
 def test_small_points_lose_little(card):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
 
 from skewtree.auto.sample import TEACHERS_ROWS
+from skewtree.auto.support import supported
 from skewtree.costs.decisions import MinCost
 from skewtree.data.table import Table
 from skewtree.growth.grower import Grower
@@ -64,7 +64,9 @@ class Finisher:
             squares = layout.squared_weights.read(sums)
             values = _blended(tree, squares[0], self._soft)
             n_rows = tree.weights.sum(axis=1) ** 2 / np.maximum(squares.sum(axis=1), 1e-300)
-            values = _supported(values, tree.weights, n_rows / training.design_effect)
+            n_rows /= training.design_effect
+            allowed = _DEVIANCE * np.maximum(_WELL_FILLED / np.maximum(n_rows, 1e-9), 1) ** 2
+            values = supported(values, tree.weights, n_rows, allowed)
             if training.monotone_signs is not None:
                 values = _in_order(tree, values, training.monotone_signs)
             tree = dataclasses.replace(tree, values=values)
@@ -96,23 +98,6 @@ def _blended(tree: Tree, squares: Floats, soft: SoftLabels) -> Floats:
     blended = own * weights + (1 - own) * tree.summed_up(taught) * weights[0]
     totals = blended.sum(axis=1, keepdims=True)
     return np.divide(blended, totals, out=tree.values.copy(), where=totals > 0)
-
-
-def _supported(values: Floats, weights: Floats, n_rows: Floats) -> Floats:
-    """Each node's probabilities, moved towards its own shares until its counts support them."""
-    shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-    allowed = _DEVIANCE * np.maximum(_WELL_FILLED / np.maximum(n_rows, 1e-9), 1) ** 2
-
-    def are_off(tried: Floats) -> Floats:
-        rest = rel_entr((1 - shares).clip(0), (1 - tried).clip(0))
-        return 2 * n_rows * (rel_entr(shares, tried) + rest).max(axis=1) > allowed
-
-    low, high = np.zeros(len(values)), 1.0 * are_off(values)
-    for _ in range(12 if high.any() else 0):
-        middle = (low + high) / 2
-        off = are_off(values + middle[:, None] * (shares - values))
-        low, high = np.where(off, middle, low), np.where(off, high, middle)
-    return values + high[:, None] * (shares - values)
 
 
 def _sign_of(tree: Tree, node: int, signs: Integers) -> int:

@@ -17,11 +17,11 @@ from skewtree.policy.assignment import assigned
 from skewtree.policy.filling import Evidence, filling_splits
 from skewtree.policy.leaves import capacity_used, node_regrets, rule_of
 from skewtree.policy.plan import Plan, plan_for
-from skewtree.runtime.arrays import Integers
+from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
 from skewtree.scorecard.points import ItemMaker, Scale, Scored, n_questions, sides_of
 from skewtree.scorecard.search import Model, Regression, Search
-from skewtree.scorecard.table import Totals, totals_of
+from skewtree.scorecard.table import Decider, Totals, totals_of
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.card import Scorecard
 from skewtree.tree.prediction import decide
@@ -118,7 +118,7 @@ def _tie_break(
     totals: Totals, plan: Plan, evidence: Evidence, training: TrainingSet
 ) -> list[Scored]:
     """A question worth one point that moves the best of a tied total over the cut-off, if any."""
-    card = totals.card(_assigned(totals, plan), every_total=True)
+    card = totals.finest_card(_by_plan(plan))
     regrets = node_regrets(card, plan, training)
     for leaf, split, branch, action in filling_splits(card, regrets, plan, evidence, training):
         having = np.flatnonzero(card.labels[1:] == action) + 1
@@ -154,7 +154,7 @@ def with_base_score(totals: Totals, scale: Scale) -> Totals:
 
 def provisional(totals: Totals, training: TrainingSet) -> Scorecard:
     """The card with a leaf for every total, so that a threshold can fall between any two."""
-    return totals.card(decide(totals.values, MinCost().rule(training.costs)), every_total=True)
+    return totals.finest_card(_by_rule(MinCost().rule(training.costs)))
 
 
 def decided(
@@ -165,15 +165,22 @@ def decided(
     by_row_costs = training.row_costs is not None and settings.decision == MinCost()
     if plan is None and not by_row_costs:
         rule = rule or settings.decision.rule(training.costs)
-        return totals.card(decide(totals.values, rule)), rule
+        return totals.card(_by_rule(rule)), rule
     plan = plan or Plan(regret, np.ones(2), True)
-    card = totals.card(_assigned(totals, plan))
+    card = totals.card(_by_plan(plan))
     return card, rule_of(card, plan, training)
 
 
-def _assigned(totals: Totals, plan: Plan) -> Integers:
-    """A decision for each total. One that no row has counts a little, to get a sensible one."""
-    weights = totals.weights.sum(axis=1)
-    rows = weights * (not plan.by_row_costs) + 1e-9 * weights.sum()
-    regrets = totals.values @ plan.regret * rows[:, None] + totals.regrets * plan.by_row_costs
-    return assigned(plan, totals.values, regrets, weights / weights.sum(), ordered=True)
+def _by_rule(rule: DecisionRule) -> Decider:
+    return lambda values, *_: decide(values, rule)
+
+
+def _by_plan(plan: Plan) -> Decider:
+    def decider(values: Floats, weights: Floats, regrets: Floats) -> Integers:
+        """A range that no row has counts a little, to get a sensible decision."""
+        weights = weights.sum(axis=1)
+        rows = weights * (not plan.by_row_costs) + 1e-9 * weights.sum()
+        regrets = values @ plan.regret * rows[:, None] + regrets * plan.by_row_costs
+        return assigned(plan, values, regrets, weights / weights.sum(), ordered=True)
+
+    return decider

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skewtree.auto.binning import N_CODES
+from skewtree.auto.entropy import entropy_mass
 from skewtree.auto.features import BITS, Cut
 from skewtree.auto.kernels import histogram_of, padded
 from skewtree.auto.split_graph import FREE_LEVELS, MOST_LEVELS, SplitGraph
@@ -53,21 +54,32 @@ def _charged(model: Model) -> float:
 
 
 class Regression:
-    """Ridge logistic regression on soft masses. Losses are shares of the entropy of them all."""
+    """Ridge logistic regression on soft masses. Losses are shares of the entropy of them all.
+
+    Costs make each row of a common class light, so a loss on masses hardly minds a few of them
+    among the highest totals, where they ruin the stated probability. So half of the loss is on the
+    rows' plain weights. The halves share their log-odds, but for the shift that costs make.
+    """
 
     def __init__(self, graph: SplitGraph, real_rows: float) -> None:
-        masses = graph.masses[:, :2] / graph.objective.entropy
-        self.second, self.mass = np.array([masses[:, 1], masses.sum(axis=1)], dtype=np.float32)
-        self.ridge = _RIDGE * float(self.mass.sum(dtype=np.float64)) / real_rows
+        weight = graph.objective.weight
+        views = np.array([graph.masses[:, :2], graph.masses[:, :2] * weight])
+        views /= 2 * entropy_mass(views.sum(axis=1))[:, None, None]
+        #: By half of the loss, and row.
+        self.second, self.mass = np.array([views[:, :, 1], views.sum(axis=2)], dtype=np.float32)
+        self._shifts = np.array([[0], [np.log(weight[1] / weight[0])]], dtype=np.float32)
+        self.ridge = _RIDGE * 2 * float(views[0].sum()) / real_rows
 
     def losses(self, scores: Floats, rows: Array | slice = slice(None)) -> Floats:
+        scores = scores + self._shifts
         softplus = np.log1p(np.exp(-abs(scores))) + np.maximum(scores, 0)
-        return self.mass[rows] * softplus - self.second[rows] * scores
+        return (self.mass[:, rows] * softplus - self.second[:, rows] * scores).sum(axis=0)
 
     def slopes(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each row's gradient of the gain, and its curvature."""
-        chances = np.tanh(scores / 2) / 2 + 0.5
-        return self.second - self.mass * chances, self.mass * (chances * (1 - chances) + 1e-4)
+        chances = np.tanh((scores + self._shifts) / 2) / 2 + 0.5
+        curvature = self.mass * (chances * (1 - chances) + 1e-4)
+        return (self.second - self.mass * chances).sum(axis=0), curvature.sum(axis=0)
 
     def hessian(self, answers: Floats, curvature: Floats) -> Floats:
         ridges = np.append(1e-9, np.full(len(answers) - 1, self.ridge))

@@ -1,5 +1,6 @@
 """A card's table from total to probability and decision, and its counts of the training rows."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from scipy.special import expit, log_expit
 
 from skewtree.auto.finish import SoftLabels
 from skewtree.auto.sample import TEACHERS_ROWS
+from skewtree.auto.support import supported
 from skewtree.runtime.arrays import Floats, Integers, summed_by_cell
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.training.training_set import TrainingSet
@@ -20,6 +22,13 @@ _MOST_RANGES, _LEAST_RANGES, _ROWS_A_RANGE = 28, 22, 4
 MOST_TOTALS = 200_000
 #: In rows, how firmly the log-odds are held to one straight line in the total.
 _STRAIGHT = 10.0
+#: A range's probability stays in the 95% likelihood interval of its own rows, however few.
+_DEVIANCE = 3.84
+#: A fall in probability as small as this comes from floating point alone.
+_ROUNDING = 1e-14
+
+#: Gives ranges of the total their decisions, from their probabilities, class weights and regrets.
+Decider = Callable[[Floats, Floats, Floats], Integers]
 
 
 class Totals(NamedTuple):
@@ -32,7 +41,9 @@ class Totals(NamedTuple):
     #: By total and class.
     counts: Floats
     weights: Floats
-    #: The probabilities, and the weight that the real and synthetic rows together have there.
+    #: The squared weights, times the design effect.
+    squares: Floats
+    #: The curve's probabilities, and the weight that the real and synthetic rows together have there.
     values: Floats
     blended: Floats
     #: By total and decision, the regret of the rows.
@@ -40,8 +51,37 @@ class Totals(NamedTuple):
     #: 1 if the second class grows likelier with the total, or else -1.
     sign: int
 
-    def card(self, labels: Integers, every_total: bool = False) -> Scorecard:
-        """With these decisions for the totals. Each range of its table has one decision.
+    def card(self, decider: Decider) -> Scorecard:
+        """The card to print. Each range of its table has one decision.
+
+        Probabilities never fall along the table, and each is borne out by its own range's rows.
+        Where both cannot hold, ranges are joined until they do.
+        """
+        labels = decider(self.values, self.weights, self.regrets)
+        starts = self._starts(labels, every_total=False)
+        while True:
+            weights = np.add.reduceat(self.weights, starts)
+            squares = np.add.reduceat(self.squares, starts).sum(axis=1)
+            n_rows = weights.sum(axis=1) ** 2 / np.maximum(squares, 1e-300)
+            values = supported(self._means(starts), weights, n_rows, _DEVIANCE)
+            falls = np.flatnonzero(np.diff(values[:, 1]) * self.sign < -_ROUNDING)
+            if not len(falls):
+                break
+            starts = np.delete(starts, _edge_to_drop(int(falls[0]) + 1, labels[starts], n_rows))
+        labels = decider(values, weights, np.add.reduceat(self.regrets, starts))
+        return self._with_table(starts, values, labels)
+
+    def finest_card(self, decider: Decider) -> Scorecard:
+        """With a range for every total that rows have, and the curve's own probabilities.
+
+        It is never shown. It ranks the rows, so that a cut-off can fall between any two totals.
+        """
+        labels = decider(self.values, self.weights, self.regrets)
+        starts = self._starts(labels, every_total=True)
+        return self._with_table(starts, self._means(starts), labels[starts])
+
+    def _starts(self, labels: Integers, every_total: bool) -> Integers:
+        """The place of each range's lowest total. There is an edge wherever `labels` change.
 
         Ranges hold about the same share of the two classes together, so they are short where the
         rarer class is. Each has training rows, unless its decision has none.
@@ -58,26 +98,44 @@ class Totals(NamedTuple):
         if not every_total:  # nor is a sliver left beside it
             below = (shares.cumsum() - shares) * count
             starts = starts[(abs(below[starts, None] - below[turns]) > 0.4).all(axis=1)]
-        starts = np.union1d(starts, np.append(0, turns)).astype(np.int64)
+        return np.union1d(starts, np.append(0, turns)).astype(np.int64)
 
+    def _means(self, starts: Integers) -> Floats:
+        """The curve's probabilities, averaged over each range."""
+        mass = self.blended.sum(axis=1, keepdims=True) + 1e-12 * self.blended.sum()
+        values = np.add.reduceat(self.values * mass, starts)
+        return values / values.sum(axis=1, keepdims=True)
+
+    def _with_table(self, starts: Integers, values: Floats, labels: Integers) -> Scorecard:
         def by_node(by_total: Floats) -> Floats:
             return np.vstack([by_total.sum(axis=0), np.add.reduceat(by_total, starts)])
 
-        mass = self.blended.sum(axis=1, keepdims=True) + 1e-12 * self.blended.sum()
-        values, weights = by_node(self.values * mass), by_node(self.weights)
-        values[0] = weights[0]
+        weights = by_node(self.weights)
         return Scorecard(
-            (None,) * len(values),
+            (None,) * len(weights),
             by_node(self.counts),
             weights,
-            values / values.sum(axis=1, keepdims=True),
-            np.append(self.regrets.sum(axis=0).argmin(), labels[starts]),
-            np.zeros(len(values)),
+            np.vstack([weights[0] / weights[0].sum(), values]),
+            np.append(self.regrets.sum(axis=0).argmin(), labels),
+            np.zeros(len(weights)),
             self.base,
             self.items,
             tuple((starts[1:] - 1 + self.lowest).tolist()),
             self.n_questions,
         )
+
+
+def _edge_to_drop(edge: int, labels: Integers, n_rows: Floats) -> int:
+    """The edge to do without, if the range that starts at `edge` is out of order with the last.
+
+    A cut-off may be what keeps to a capacity, so the ranges beside it grow away from it while
+    they can, the smaller first.
+    """
+    if labels[edge - 1] == labels[edge]:
+        return edge
+    outer = (edge - 1, edge + 1) if n_rows[edge - 1] <= n_rows[edge] else (edge + 1, edge - 1)
+    free = (each for each in outer if 0 < each < len(labels) and labels[each - 1] == labels[each])
+    return next(free, edge)
 
 
 def totals_of(
@@ -108,7 +166,10 @@ def totals_of(
         blended = own * weights + (1 - own) * taught * whole
     second = _probabilities(blended[::sign], float(rows.min()))[::sign]
     values = np.column_stack([1 - second, second])
-    return Totals(base, items, n_questions, lowest, counts, weights, values, blended, regrets, sign)
+    squares = squares * training.design_effect
+    return Totals(
+        base, items, n_questions, lowest, counts, weights, squares, values, blended, regrets, sign
+    )
 
 
 def _sums(
