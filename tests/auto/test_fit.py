@@ -6,12 +6,12 @@ import pytest
 
 import skewtree as st
 from skewtree import AutoTreeClassifier, TreeClassifier
-from skewtree.auto import sample
+from skewtree.auto import fit, sample
 from skewtree.model.file import model_json
 from skewtree.tree.structure import Levels, Linear
 from tests.data.test_columns import every_kind
 from tests.growth.test_guard import noise
-from tests.tables import awkward_table, column
+from tests.tables import awkward_table, column, credit
 
 X, Y = awkward_table(0, 500, 3)
 
@@ -99,6 +99,22 @@ def test_a_sharp_rule_gets_its_few_leaves_and_its_threshold():
     tree = AutoTreeClassifier().fit(X, y)
     assert tree.get_n_leaves() == 3
     assert tree.score(X, y) == 1
+
+
+@pytest.mark.parametrize("rule", ["stripes", "rare levels", "few rows"])
+def test_an_exact_rule_is_kept_though_a_teacher_blurs_it(rule):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.random((200 if rule == "few rows" else 6000, 30))).add_prefix("x")
+    y = (X.x0 * 13).astype(int) % 2 if rule == "stripes" else (X.x0 > 0.3) & (X.x1 < 0.4)
+    if rule == "rare levels":
+        X["level"] = (random.random(6000) ** 2 * 100).astype(int).astype(str)
+        y = X.level.isin(["90", "93", "95", "97", "99"])
+    assert AutoTreeClassifier().fit(X, y).model_.stops.keys() == {"pure"}
+
+
+def test_a_noisy_table_is_spared_the_greedy_search(monkeypatch):
+    monkeypatch.setattr(fit, "exact_rule", None)
+    assert AutoTreeClassifier().fit(*credit()).get_n_leaves() > 1
 
 
 def test_xor_is_found():

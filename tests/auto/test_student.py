@@ -10,17 +10,20 @@ from sklearn.tree import DecisionTreeRegressor
 from skewtree.auto.binning import coded, coding_for
 from skewtree.auto.features import Features
 from skewtree.auto.objective import Objective
-from skewtree.auto.randomized_trees import CodedRows, TreeGrower, TreeParams
+from skewtree.auto.randomized_trees import TreeGrower, TreeParams
 from skewtree.auto.split_graph import Limits, SplitGraph, shape_of
 from skewtree.auto.student import Search
 from skewtree.auto.teacher import TeacherOutput
+from skewtree.runtime.threads import Threads
 
 
 def small_problem(seed, k):
     random = np.random.default_rng(seed)
     values = random.integers(0, 3, (3, 400)).astype(float)
     masses = random.dirichlet(np.full(k, 0.5), (3, 3, 3))[tuple(values.astype(int))]
-    coding = coding_for(values, np.zeros(400, dtype=int), np.ones(400), np.zeros(3, dtype=int))
+    coding = coding_for(
+        values, np.zeros(400, dtype=int), np.ones(400), np.zeros(3, dtype=int), 1.0, Threads()
+    )
     taught = TeacherOutput(values, coding.codes(values), coding, None, 0, 0, None)
     objective = Objective(masses.sum(axis=0), 1 - np.eye(k), np.ones(k), None, 0.85)
     features = Features(taught, np.zeros(3, dtype=np.int64), np.arange(3), 1)
@@ -74,12 +77,12 @@ def test_each_columns_idea_is_its_best_cut_by_entropy():
 
 
 def grown(codes, y, tree_params, chance=1.0, nominal=False):
-    rows, ones = CodedRows.of(codes), np.ones(len(y), dtype=np.float32)
-    grower = TreeGrower(rows, np.full(len(codes), nominal), y.shape[1], 1)
-    drawn = grower.draw(chance * ones, ones, np.ascontiguousarray(y.T, dtype=np.float32)).copy()
-    tree, predicted = grower.grow(tree_params, 1e9, 1.0), np.zeros(y.T.shape, dtype=np.float32)
-    tree.add_to(predicted, rows)
-    return tree, drawn, predicted.T
+    ones, targets = np.ones((1, len(y)), dtype=np.float32), np.array([y.T], dtype=np.float32)
+    grower = TreeGrower(codes, np.full(len(codes), nominal), y.shape[1], 1, 1)
+    tree = grower.grow(chance * ones, ones, targets, [tree_params])
+    predicted = np.zeros_like(targets)
+    tree.add_to(predicted, codes)
+    return tree, np.flatnonzero(grower.seen), predicted[0].T
 
 
 @pytest.mark.parametrize(("depth", "n_targets"), [(4, 1), (4, 7), (9, 2)])
@@ -87,7 +90,7 @@ def test_a_randomized_tree_with_every_column_is_a_regression_tree(depth, n_targe
     random = np.random.default_rng(0)
     codes = random.integers(0, 64, (35, 1500)).astype(np.uint8)
     y = random.normal(size=(1500, n_targets)) + np.sin(codes[:n_targets].T / 3)
-    tree, _, predicted = grown(codes, y, TreeParams(35, depth, 8, 1e-12, False))
+    tree, _, predicted = grown(codes, y, TreeParams(35, 8, 1e-12, depth, False, 1e9))
     reference = DecisionTreeRegressor(max_depth=depth, min_samples_leaf=8).fit(codes.T, y)
     assert (len(tree.nodes) > 127) == (depth == 9)  # each way of applying a tree is used
     assert predicted == pytest.approx(reference.predict(codes.T).reshape(y.shape), abs=1e-4)
@@ -97,8 +100,8 @@ def test_a_randomized_tree_with_every_column_is_a_regression_tree(depth, n_targe
 def test_a_tree_with_random_cuts_gives_each_leaf_the_mean_of_its_drawn_rows(nominal):
     random = np.random.default_rng(1)
     codes, y = random.integers(0, 64, (3, 4000)).astype(np.uint8), random.normal(size=(4000, 1))
-    tree, drawn, predicted = grown(codes, y, TreeParams(2, 5, 5, 1e-12, True), 0.25, nominal)
-    leaves = tree.leaves(CodedRows.of(codes))[drawn]
+    _, drawn, predicted = grown(codes, y, TreeParams(2, 5, 1e-12, 5, True, 1e9), 0.25, nominal)
+    leaves = predicted[drawn, 0]
     assert 900 < len(drawn) < 1100
     assert len(set(leaves)) > 5
     for leaf in set(leaves):

@@ -7,11 +7,15 @@ import numpy as np
 from skewtree.auto.entropy import entropy_mass
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.jit import kernel
+from skewtree.runtime.threads import Threads
 
 #: As many as a cut's mask has bits. Code 0 is a missing value.
 N_CODES = 64
 #: The evidence, in nats, at which a cut is too strong to be luck.
 _DECISIVE = 25.0
+#: With fewer rows a column's work is mostly Python's, which threads cannot share.
+_FEW_ROWS = 10_000
+_LARGEST = np.finfo(np.float64).max
 
 
 class Coding(NamedTuple):
@@ -28,7 +32,7 @@ class Coding(NamedTuple):
 
 def coded(values: Floats, nominal: bool, table: Array) -> Array:
     if nominal:
-        return table[np.nan_to_num(values, nan=-1).astype(np.int64)]
+        return table.take(np.fmax(values, -1).astype(np.int64))  # the last is for a missing value
     edges, codes = np.full(N_CODES, np.inf), np.empty(len(values), dtype=np.uint8)
     edges[: len(table)] = table
     _code(np.ascontiguousarray(values), edges, codes)
@@ -46,26 +50,30 @@ def _code(values: Floats, edges: Floats, codes: Array) -> None:
 
 
 def coding_for(
-    values: Floats, labels: Array, weights: Floats, n_levels: Array, effect: float = 1.0
+    values: Floats, labels: Array, weights: Floats, n_levels: Array, effect: float, threads: Threads
 ) -> Coding:
     """`n_levels` is 0 for an ordered column. `effect` rows are worth one independent row."""
-    tables = [
-        _level_codes(own, count)
-        if count
-        else _snapped(edges_for(own, weights), own, labels, weights, effect)
-        for own, count in zip(values, n_levels.tolist(), strict=True)
-    ]
+    tables: list[Array] = [np.empty(0)] * len(values)
+
+    def task(_: int, start: int, stop: int) -> None:
+        for column, own in enumerate(values[start:stop], start):
+            if n_levels[column]:
+                tables[column] = _level_codes(own, n_levels[column])
+            else:
+                tables[column] = _snapped(edges_for(own, weights), own, labels, weights, effect)
+
+    threads.share(task, len(values), 5 * values.size if len(labels) > _FEW_ROWS else 0)
     return Coding(n_levels > 0, tables)
 
 
 def edges_for(values: Floats, weights: Floats) -> Floats:
     """Points between neighbouring values that part the weight about evenly."""
     known = values == values
-    distinct, place = np.unique(values[known], return_inverse=True)
+    distinct = np.unique(values[known])
     gaps = np.arange(max(len(distinct) - 1, 0))
     if len(distinct) >= N_CODES:
         # No one value may take more than a bin's share, or the others would get too few.
-        shares = np.bincount(place, weights[known])
+        shares = np.bincount(np.unique(values[known], return_inverse=True)[1], weights[known])
         below = np.minimum(shares, shares.sum() / 16).cumsum()
         wanted = np.searchsorted(below, below[-1] * np.arange(1, N_CODES - 1) / (N_CODES - 1))
         heavy = wanted[np.append(False, np.diff(wanted) == 0)]
@@ -74,7 +82,7 @@ def edges_for(values: Floats, weights: Floats) -> Floats:
 
 
 def _between(low: Floats, high: Floats) -> Floats:
-    middles = np.nan_to_num(low) / 2 + np.nan_to_num(high) / 2
+    middles = np.maximum(low, -_LARGEST) / 2 + np.minimum(high, _LARGEST) / 2
     return np.where((low <= middles) & (middles < high), middles, low)
 
 

@@ -66,13 +66,18 @@ def fit_of_sizes(
     rivals = found.sizes if is_floor and has_tests else found.sizes[: is_floor or has_tests]
     rivals = [] if isinstance(decision, AlertBudget) else [s for s in rivals if s < found.chosen]
     others = found.sizes if every_size or settings.leaves is not None else ()
-    for size in [*rivals, *(size for size in others if size not in (*rivals, found.chosen))]:
-        other = finished(size)  # finishing can bring several sizes down to one
-        by_size.setdefault(other[0].size, other)
-        if rivals and size == rivals[-1]:
-            best = least_costly((by_size[each][0] for each in sorted(by_size)), training)
-            reason = reason if best is tree else "no_saving" if best.used_columns else "constant"
-            tree, rule = by_size[best.size]
+
+    def add(sizes: list[int]) -> None:
+        """From the largest, since smaller trees are often part of it, and then need no counting."""
+        for other in reversed([finished(size) for size in reversed(sizes)]):
+            by_size.setdefault(other[0].size, other)  # finishing can bring several sizes to one
+
+    if rivals:
+        add(rivals)
+        best = least_costly((by_size[each][0] for each in sorted(by_size)), training)
+        reason = reason if best is tree else "no_saving" if best.used_columns else "constant"
+        tree, rule = by_size[best.size]
+    add([size for size in others if size not in (*rivals, found.chosen)])
     if settings.leaves is not None:
         small_enough = [size for size in by_size if size <= settings.leaves]
         (tree, rule), reason = by_size[max(small_enough)], "resized"

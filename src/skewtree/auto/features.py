@@ -50,15 +50,14 @@ class Features:
         """For a nominal feature. Its rarest levels share a code."""
         return np.bincount(self.tables[feature][:-1], minlength=N_CODES)
 
-    def line(self, direction: Direction, rows: Array | slice = slice(None)) -> Floats:
+    def line(self, direction: Direction, rows: Array | None = None) -> Floats:
         """A sum's values, added in the order in which routing adds them."""
+        lines = [self.values[column] for column in direction.columns]
+        lines = lines if rows is None else [line.take(rows) for line in lines]
+        if direction.coefficients == (1.0,):
+            return lines[0]
         with np.errstate(all="ignore"):
-            return np.asarray(
-                sum(
-                    factor * self.values[column, rows]
-                    for column, factor in zip(*direction, strict=True)
-                )
-            )
+            return np.asarray(sum(map(np.multiply, direction.coefficients, lines)))
 
     def add(self, direction: Direction, edges: Floats) -> int:
         self.codes = np.vstack(

@@ -39,6 +39,11 @@ class CountedTree(NamedTuple):
     sums: Integers
     layout: SumLayout
 
+    def collapsed(self, cut: Flags) -> "CountedTree":
+        """With these nodes as leaves."""
+        tree, origins = self.tree.collapsed(cut)
+        return CountedTree(tree, self.sums[origins], self.layout)
+
 
 class Finisher:
     def __init__(

@@ -7,23 +7,22 @@ from typing import Any
 import numpy as np
 
 from skewtree.auto.every_size import ONLY_FILLED, Sizes, fit_of_sizes
-from skewtree.auto.exact_rules import exact_rule
+from skewtree.auto.exact_rules import exact_rule, may_be_exact
 from skewtree.auto.finish import CountedTree, Finisher
 from skewtree.auto.policies import ENOUGH_USED, real_evidence, under_plan
 from skewtree.auto.sample import draw_sample
 from skewtree.auto.sizes import chosen_size, sizes_to_keep
-from skewtree.auto.split_graph import SplitGraph, shape_of
+from skewtree.auto.split_graph import Shape, SplitGraph, shape_of
 from skewtree.auto.splits import SplitMaker, gains_and_heaviest
 from skewtree.auto.student import ROUNDS, best_ranking
 from skewtree.auto.teaching import (
     ROUNDING_PRICE,
     Teaching,
     can_split,
-    graph_for,
-    price_of_a_leaf,
     search_rounds,
     seeks_decisions,
     taught,
+    tree_graph,
 )
 from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
@@ -102,26 +101,16 @@ def _sizes(
 def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress: Shown) -> Sizes:
     sample = draw_sample(training, settings.seed)
     plain = Finisher(training, settings, None, threads)
-    if (
-        exact := exact_rule(training, settings, threads)
-        if can_split(sample, training, settings)
-        else []
-    ):
-        sizes = [len(tree.leaves) for tree in exact]
-
-        def recounted(size: int) -> CountedTree:
-            tree = exact[sizes.index(size)]
-            return plain.counted(tree.splits, tree.gains, tree.heaviest_branch)
-
-        return _sizes(plain, sizes, sizes[-1], recounted, "pure")
     found: list[Sizes] = []
 
     def steps() -> Iterator[None]:
         teaching = taught(training, settings, threads, sample)
         yield from [None] * ROUNDS
-        if teaching is not None:
-            price = price_of_a_leaf(teaching, training, settings)
-            graph = graph_for(teaching, training, settings, price)
+        may_be = can_split(sample, training, settings) and may_be_exact(teaching, settings)
+        if may_be and (exact := exact_rule(training, settings, threads)):
+            found.append(_exact(exact, plain))
+        elif teaching is not None:
+            graph, price = tree_graph(teaching, training, settings)
             effort = _EFFORT * len(graph.masses) * max(1, graph.limits.leaves / 16)
             yield from search_rounds(graph, settings, price, effort)
             found.append(_searched(graph, teaching, price, training, settings, threads))
@@ -132,6 +121,16 @@ def _trees(training: TrainingSet, settings: Settings, threads: Threads, progress
             pass
     leaf = _sizes(plain, [1], 1, lambda _: plain.counted([None], np.zeros(1), [0]), "no_signal")
     return found[0] if found else leaf
+
+
+def _exact(trees: list[Tree], plain: Finisher) -> Sizes:
+    sizes = [len(tree.leaves) for tree in trees]
+
+    def recounted(size: int) -> CountedTree:
+        tree = trees[sizes.index(size)]
+        return plain.counted(tree.splits, tree.gains, tree.heaviest_branch)
+
+    return _sizes(plain, sizes, sizes[-1], recounted, "pure")
 
 
 def _searched(
@@ -148,6 +147,7 @@ def _searched(
     finisher = Finisher(training, settings, teaching.soft_labels(len(training.classes)), threads)
     ranks = not seeks_decisions(settings) and training.feature_costs is None
     makers = [SplitMaker(graph, training.schema, most) for most in (ROUNDING_PRICE * price, None)]
+    known: list[tuple[list[Shape], CountedTree]] = []
 
     def counted(size: int) -> CountedTree:
         top = (
@@ -155,12 +155,18 @@ def _searched(
             if ranks and size == chosen > 2
             else shape_of(graph.root, size)
         )
+        for shapes, larger in known:  # which saves counting the rows again
+            if top.is_pruning_of(shapes[0]):
+                leaves = {each.node for each in top.walk() if each.cut is None}
+                return larger.collapsed(np.array([each.node in leaves for each in shapes]))
         for maker in makers:
             splits, shapes = maker.splits(top)
             with np.errstate(invalid="ignore"):  # rounding may empty a leaf
                 own = finisher.counted(splits, *gains_and_heaviest(splits, shapes, graph))
             if own.tree.counts.sum(axis=1).min() >= graph.limits.rows:
                 break  # or else rounding has taken too many rows from a leaf
+        if maker is makers[0]:
+            known.append((shapes, own))
         return own
 
     reason = "no_saving" if seeks_decisions(settings) else "enough_leaves"

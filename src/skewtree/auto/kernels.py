@@ -7,12 +7,16 @@ has one for each class, then 1 for a real row, then padding.
 from math import log
 
 import numpy as np
-from numba import int64
+from numba import float32, int64, uint64
 
 from skewtree.auto.binning import N_CODES
-from skewtree.auto.lanes import LANES, add_line
+from skewtree.auto.lanes import LANES, add_line, aligned_zeros
+from skewtree.auto.vector_math import quick_log
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
 from skewtree.runtime.jit import inlined, kernel
+
+#: Columns are counted so many at a time, whose sums stay in the cache.
+_TOGETHER = 8
 
 
 def padded(*columns: Floats) -> Floats:
@@ -27,7 +31,7 @@ def padded(*columns: Floats) -> Floats:
 
 def histogram_of(codes: Array, rows: Array, masses: Floats, by_position: bool = False) -> Floats:
     """`codes` has a line per column; `masses` one per row or, `by_position`, per item of `rows`."""
-    histogram = np.zeros((len(codes), N_CODES, masses.shape[1]))
+    histogram = aligned_zeros(len(codes), N_CODES, masses.shape[1])
     _accumulate(codes, rows, masses, by_position, histogram)
     return histogram
 
@@ -38,16 +42,26 @@ def _accumulate(
 ) -> None:
     size, source = masses.strides[0], int64(masses.ctypes.data)
     target, step = int64(histogram.ctypes.data), histogram.strides[0]
-    for first in range(0, len(codes), 8):  # a few columns at a time, whose sums stay in the cache
-        lines = codes[first : first + 8]
+    for first in range(0, len(codes), _TOGETHER):
+        left, start, lines = len(codes) - first, target + step * first, codes[first:]
         for i in range(len(rows)):
             row = rows[i]
             own = source + size * (i if by_position else int64(row))
-            for column in range(len(lines)):
-                add_line(target + step * (first + column) + size * lines[column, row], own, size)
+            if size == 8 * LANES:  # the usual width, without a loop over it
+                for column in range(_TOGETHER):
+                    if column < left:
+                        add_line(
+                            start + 8 * LANES * (N_CODES * column + lines[column, row]),
+                            own,
+                            8 * LANES,
+                        )
+                continue
+            for column in range(left if left < _TOGETHER else _TOGETHER):
+                add_line(start + step * column + size * lines[column, row], own, size)
 
 
 def divided(line: Array, rows: Array, mask: int) -> tuple[Array, Array]:
+    """The rows of a cut's two children, still in their order."""
     sides = np.empty((2, len(rows)), dtype=np.uint32)
     count = _divide(line, rows, mask, sides)
     return sides[0, : len(rows) - count].copy(), sides[1, :count].copy()
@@ -57,9 +71,20 @@ def divided(line: Array, rows: Array, mask: int) -> tuple[Array, Array]:
 def _divide(line: Array, rows: Array, mask: int, sides: Array) -> int:
     count = 0
     for i in range(len(rows)):
-        sides[0, i - count] = sides[1, count] = rows[i]
-        count += (mask >> line[rows[i]]) & 1
+        row = rows[i]
+        sides[0, uint64(i - count)] = sides[1, uint64(count)] = row
+        count += (mask >> line[row]) & 1
     return count
+
+
+@kernel
+def add_losses(rows: Array, masses: Floats, rates: Floats, losses: Floats) -> None:
+    """Add to each of these rows' `losses` its masses times the `rates` of their classes."""
+    for i in range(len(rows)):
+        row, loss = rows[i], 0.0
+        for j in range(len(rates)):
+            loss += masses[row, j] * rates[j]
+        losses[row] += loss
 
 
 @inlined
@@ -105,10 +130,15 @@ def side_sums(histogram: Floats, mask: int, total: Floats, sides: Floats) -> Non
 
 
 @kernel
-def keeps_order(first: Floats, total: Floats, sign: int, low: float, high: float) -> bool:
-    """Whether both children's shares of the second class are in range, and in the right order."""
-    before = first[1] / (first[0] + first[1])
-    after = (total[1] - first[1]) / (total[0] + total[1] - first[0] - first[1])
+def keeps_order(
+    first: float, second: float, total: Floats, sign: int, low: float, high: float
+) -> bool:
+    """Whether both children's shares of the second class are in range, and in the right order.
+
+    `first` and `second` are the two classes' masses in the first child.
+    """
+    before = second / (first + second)
+    after = (total[1] - second) / (total[0] + total[1] - first - second)
     return low <= before <= high and low <= after <= high and sign * (after - before) >= 0
 
 
@@ -140,46 +170,81 @@ def _order_levels(
             keys[at], order[at] = score, code
 
 
+@inlined
+def _rough_entropies(firsts: Floats, total: Floats, k: int, count: int, rough: Floats) -> None:
+    """`_entropies` of the first `count` columns of `firsts`, in float32, into `rough[0]`."""
+    for i in range(count):
+        rough[0, i], rough[1, i], rough[2, i] = 0, 1e-20, 1e-20
+    for j in range(k):
+        whole = total[j]
+        for i in range(count):
+            rough[1, i] += float32(abs(firsts[j, i]))
+            rough[2, i] += float32(abs(whole - firsts[j, i]))
+    for j in range(k):
+        whole = total[j]
+        for i in range(count):
+            own, rest = float32(abs(firsts[j, i])), float32(abs(whole - firsts[j, i]))
+            rough[0, i] -= own * quick_log(own / rough[1, i]) + rest * quick_log(rest / rough[2, i])
+
+
 @kernel
 def scan(
     histogram: Floats, total: Floats, k: int, nominal: Flags, monotone_signs: Integers,
     low: float, high: float, least: float,
-    gains: Floats, masks: Integers, first: Floats, order: Integers, keys: Floats,
+    gains: Floats, masks: Integers, firsts: Floats, order: Integers, keys: Floats, rough: Floats,
 ) -> None:  # fmt: skip
-    """Each column's best cut by entropy with `least` real rows a side. The last 3 are scratch."""
+    """Each column's best cut by entropy with `least` real rows a side. The last 4 are scratch.
+
+    Logarithms are most of the work. So rough ones pick the cut, and only its gain is exact.
+    """
     before = _entropies(total, total, k)
     for column in range(len(histogram)):
-        sums, count = histogram[column], 0
-        for code in range(0 if nominal[column] else 1, N_CODES):
-            mass = 0.0
-            for j in range(k + 1):
-                mass += sums[code, j]
-            order[count] = code
-            count += mass > 1e-9
-        any_missing = False
-        for j in range(k + 1):
-            any_missing |= sums[0, j] > 1e-9
-        if nominal[column]:
+        sums, count, is_nominal, any_missing = histogram[column], 0, nominal[column], False
+        for code in range(N_CODES):
+            is_held = sums[code, k] > 0.5
+            for j in range(0 if is_held else k):
+                is_held |= sums[code, j] > 1e-9
+            order[uint64(count)] = code
+            if code or is_nominal:
+                count += is_held
+            else:
+                any_missing = is_held
+        if is_nominal:
             _order_levels(sums, total, k, count, order, keys)
-        for side in range(2 if not nominal[column] and any_missing else 1):
-            # Missing values of an ordered column go first, or else with the second child.
-            mask = -1 if side or nominal[column] else -2
+        # Missing values of an ordered column go first, or else with the second child.
+        for side in range(1 + any_missing):
+            n_cuts, best, lowest = count - 1 + side, -1, np.inf
             for j in range(k + 1):
-                first[j] = sums[0, j] * (mask == -2)
-            for i in range(count if side else count - 1):
-                for j in range(k + 1):
-                    first[j] += sums[order[i], j]
-                mask &= ~(1 << order[i])
-                if not nominal[column]:  # codes that no row has are cut in the middle
-                    upto = (order[i] + order[i + 1] - 1) // 2 if i + 1 < count else N_CODES - 1
-                    mask = (-2 << upto) | side
-                if first[k] < least or total[k] - first[k] < least:
-                    continue
-                gain = before - _entropies(first, total, k)
-                if gain > gains[column] and (
-                    low < 0 or keeps_order(first, total, monotone_signs[column], low, high)
+                running = 0.0 if side or is_nominal else sums[0, j]
+                for i in range(n_cuts):
+                    running += sums[uint64(order[i]), j]
+                    firsts[j, i] = running
+            _rough_entropies(firsts, total, k, n_cuts, rough)
+            for i in range(n_cuts):
+                if (
+                    rough[0, i] < lowest
+                    and least <= firsts[k, i] <= total[k] - least
+                    and (
+                        low < 0
+                        or keeps_order(
+                            firsts[0, i], firsts[1, i], total, monotone_signs[column], low, high
+                        )
+                    )
                 ):
-                    gains[column], masks[column] = gain, mask
+                    best, lowest = i, rough[0, i]
+            if best < 0:
+                continue
+            for j in range(k):
+                keys[j] = firsts[j, best]
+            gain = before - _entropies(keys, total, k)
+            if gain <= gains[column]:
+                continue
+            # Codes that no row has are cut in the middle.
+            upto = (order[best] + order[best + 1] - 1) >> 1 if best + 1 < count else N_CODES - 1
+            mask = -1 if is_nominal else (-2 << upto) | side
+            for i in range(best + 1 if is_nominal else 0):
+                mask &= ~(1 << order[i])
+            gains[column], masks[column] = gain, mask
 
 
 @kernel

@@ -1,14 +1,26 @@
 """Adding short lines of floats with one vector instruction for every four, inside kernels."""
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from skewtree.runtime.arrays import Floats
 from skewtree.runtime.jit import inlined
 
 LANES = 4
+_CACHE_LINE = 64
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Float64 that start on a cache line, since adding to a vector across two is much slower."""
+    size = math.prod(shape)
+    room = np.zeros(size + _CACHE_LINE // 8)
+    start = -room.ctypes.data % _CACHE_LINE // 8
+    return room[start : start + size].reshape(shape)
 
 
 def _adder(element: Any, size: int) -> Any:
@@ -51,5 +63,14 @@ def _lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _highest_bit(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(63), builder.ctlz(args[0], ir.IntType(1)(0)))
+
+    return types.int64(types.int64), generate
+
+
+#: The position of an integer's highest set bit, or -1.
+highest_bit = intrinsic(_highest_bit)
 #: The position of an integer's lowest set bit, or 64.
 lowest_bit = intrinsic(_lowest_bit)

@@ -26,7 +26,7 @@ class Objective:
         self.weight, self.feature_costs = weight, feature_costs
         # Doing nothing may cost nothing, if one label is never wrong.
         cost = float((total @ regret).min()) or float(total.sum())
-        self.entropy, self.cost = _entropy(total), cost
+        self.entropy, self.cost = float(entropy_mass(total)), cost
         self._by_cost, self._by_entropy = (1 - entropy_share) / cost, entropy_share / self.entropy
 
     def with_entropy(self, share: float) -> "Objective":
@@ -37,10 +37,6 @@ class Objective:
         return leaf_loss(
             masses, self.regret, self.weight, float(spent), self._by_cost, self._by_entropy
         )
-
-    def information(self, masses: Floats, children: list[Floats]) -> float:
-        """A split's gain in entropy, as a share of the root's."""
-        return (_entropy(masses) - sum(map(_entropy, children))) / self.entropy
 
     def mistakes(self, masses: Floats) -> float:
         return float((masses @ self.regret).min())
@@ -55,7 +51,3 @@ class Objective:
     def price_loss(self, masses: Floats) -> float:
         """The loss of making these masses pay 1 for a test."""
         return self._by_cost * float(masses @ self.weight)
-
-
-def _entropy(masses: Floats) -> float:
-    return float(entropy_mass(masses))

@@ -13,7 +13,7 @@ from skewtree.growth.fit import FitResult
 from skewtree.growth.grower import Grower
 from skewtree.growth.settings import Settings
 from skewtree.policy.filling import Evidence, Recount, filled
-from skewtree.policy.leaves import node_regrets, rule_of, used_shares, with_decisions
+from skewtree.policy.leaves import capacity_used, node_regrets, rule_of, with_decisions
 from skewtree.policy.plan import Plan, plan_for
 from skewtree.runtime.arrays import Floats
 from skewtree.runtime.threads import Threads
@@ -72,10 +72,8 @@ def with_policy(
             return fit._replace(tree=leaf, rule=rule, stops={"constant": 1})
     if plan is None:
         return fit
-    if (sought := plan.sought) >= 0:
-        used = used_shares(tree, len(plan.capacity))[sought] / plan.capacity[sought]
-        if used >= ENOUGH_USED or not can_split:
-            return fit
+    if plan.sought >= 0 and (capacity_used(tree, plan) >= ENOUGH_USED or not can_split):
+        return fit
 
     def recount(splits: list[Split | None], gains: Floats, heaviest: list[int]) -> Tree:
         plain = dataclasses.replace(settings.before_deciding(), max_split_columns=1)

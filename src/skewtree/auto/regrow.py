@@ -11,9 +11,8 @@ from skewtree.auto.splits import SplitMaker, gains_and_heaviest
 from skewtree.auto.teaching import (
     ROUNDING_PRICE,
     Teaching,
-    graph_for,
-    price_of_a_leaf,
     search_rounds,
+    tree_graph,
 )
 from skewtree.growth.settings import Settings
 from skewtree.runtime.arrays import Floats
@@ -42,8 +41,7 @@ def regrown(
     settings: Settings,
 ) -> list[Subtree]:
     """The best subtree for each of these leaves, with `most_leaves` in the whole tree."""
-    price = price_of_a_leaf(teaching, training, settings)
-    whole = graph_for(teaching, training, settings, price)
+    whole, price = tree_graph(teaching, training, settings)
     reached = Router(tree).descend(teaching.soft_labels(len(training.classes)).table)
     spare, graphs = max(min(most_leaves, MOST_LEAVES) - len(tree.leaves), 0), []
     for leaf in frontier:

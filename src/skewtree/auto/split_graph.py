@@ -7,8 +7,9 @@ with each number of leaves. So whatever is tried anywhere can only help.
 import copy
 import dataclasses
 import heapq
+import weakref
 from collections.abc import Iterator
-from itertools import compress, count
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -49,11 +50,12 @@ class NodePath(NamedTuple):
     high: float
 
 
-@dataclasses.dataclass(eq=False, slots=True)
+@dataclasses.dataclass(eq=False, slots=True, weakref_slot=True)
 class SearchNode:
     rows: Array
     #: The class masses, and then the number of real rows.
     sums: Floats
+    #: A weak reference, so that a graph's memory is free for the next as soon as it is dropped.
     parent: "SearchNode | None"
     path: NodePath
     #: The best loss with 1, 2, ... leaves, and for each the option and its first child's leaves.
@@ -65,6 +67,8 @@ class SearchNode:
     ideas: list[tuple[float, int, int]] = dataclasses.field(default_factory=list)
     scanned: int = 0
     histogram: Floats | None = None
+    #: A sibling with fewer rows. The node's histogram is its parent's less that one's.
+    smaller: "SearchNode | None" = None
     #: What the options that list many levels are charged for that.
     charges: dict[Cut, float] = dataclasses.field(default_factory=dict)
 
@@ -82,6 +86,14 @@ class Shape(NamedTuple):
         for shape in pending:
             yield shape
             pending += shape.children
+
+    def is_pruning_of(self, other: "Shape") -> bool:
+        """Whether `other`, at the same node, has all of this tree's cuts."""
+        if self.cut is None:
+            return True
+        return self.cut == other.cut and all(
+            map(Shape.is_pruning_of, self.children, other.children)
+        )
 
     def cuts(self) -> tuple[Cut | None, ...]:
         return tuple(shape.cut for shape in self.walk())
@@ -129,9 +141,10 @@ class SplitGraph:
         self.least_gain = 1e-5
         self._kept_bytes, self._unreached = 0, np.full(MOST_LEAVES, np.inf)
         self._scratch = (
-            np.empty(self.masses.shape[1]),
+            np.empty((self.k + 1, N_CODES)),
             np.empty(N_CODES + 1, dtype=np.int64),
-            np.empty(N_CODES + 1),
+            np.empty(max(N_CODES + 1, self.k)),
+            np.empty((3, N_CODES), dtype=np.float32),
         )
         path = NodePath(0, frozenset(), 0.0, 0.0 if features.monotone_signs.any() else -1.0, 1.0)
         self.root = self._node(
@@ -159,22 +172,27 @@ class SplitGraph:
             rows, sums, parent, path, losses, np.zeros((len(losses), 2), dtype=np.int64)
         )
 
-    def _histogram(self, node: SearchNode) -> Floats:
-        known = node.histogram
+    def _histogram(self, node: SearchNode, keep: bool = True) -> Floats:
+        """Most nodes are scanned once and never split. They need not `keep` a mere difference."""
+        known, parent, smaller = node.histogram, node.parent, node.smaller
         if known is not None and len(known) == len(self.features):
             return known
-        more = histogram_of(
-            self.features.codes[0 if known is None else len(known) :], node.rows, self.masses
-        )
-        self.work += len(node.rows) * len(more) * more.shape[2] / 4
-        return self._keep(node, more if known is None else np.concatenate([known, more]))
-
-    def _keep(self, node: SearchNode, histogram: Floats) -> Floats:
-        self._kept_bytes += histogram.nbytes - (
-            0 if node.histogram is None else node.histogram.nbytes
-        )
+        if known is not None:  # features were added since
+            more = histogram_of(self.features.codes[len(known) :], node.rows, self.masses)
+            self._charge_for_histogram(node, len(more))
+            histogram = np.concatenate([known, more])
+        elif smaller and parent and parent.histogram is not None:
+            histogram = self._histogram(parent) - self._histogram(smaller)
+            if not keep:
+                return histogram
+        else:
+            histogram = histogram_of(self.features.codes, node.rows, self.masses)
+        self._kept_bytes += histogram.nbytes - (0 if known is None else known.nbytes)
         node.histogram = histogram
         return histogram
+
+    def _charge_for_histogram(self, node: SearchNode, n_features: int) -> None:
+        self.work += len(node.rows) * n_features * self.masses.shape[1] / 4
 
     def _forget_histograms(self) -> None:
         """Once they take too much room. They are counted again if they are needed."""
@@ -205,7 +223,7 @@ class SplitGraph:
         ):
             return []
         new, node.scanned = slice(node.scanned, None), len(features)
-        histogram = self._histogram(node)[new]
+        histogram = self._histogram(node, keep=False)[new]
         gains, masks = np.zeros(len(histogram)), np.zeros(len(histogram), dtype=np.int64)
         scan(
             histogram, node.sums, self.k, features.nominal[new], features.monotone_signs[new],
@@ -219,9 +237,12 @@ class SplitGraph:
             bills = self.prices(node)[new] * (masses @ self.objective.weight)
             gains = gains * (bills < self.objective.mistakes(masses))
             merits = gains * gains / (gains + bills / (2 * self.objective.cost) + 1e-12)
-        features_in_turn = range(new.start, len(features))
-        found = zip(merits.tolist(), features_in_turn, masks.tolist(), strict=True)
-        node.ideas = sorted([*node.ideas, *compress(found, (gains > 1e-9).tolist())])[-_IDEAS:]
+        best = merits.argsort(kind="stable")[-_IDEAS:]
+        best = best[gains[best] > 1e-9]
+        found = zip(
+            merits[best].tolist(), (best + new.start).tolist(), masks[best].tolist(), strict=True
+        )
+        node.ideas = sorted([*node.ideas, *found])[-_IDEAS:]
         return node.ideas
 
     def _listed(self, node: SearchNode, cut: Cut) -> int:
@@ -233,7 +254,8 @@ class SplitGraph:
             return 0
         present = self._histogram(node)[cut.feature, :, self.k] > 0.5
         levels = self.features.levels_by_code(cut.feature) * present
-        return int(min(levels @ cut.sides(), levels @ ~cut.sides()))
+        second = int(levels @ cut.sides())
+        return min(second, int(levels.sum()) - second)
 
     def shortened(self, node: SearchNode, cut: Cut, extra: Floats | None = None) -> Cut:
         """The cut, with only those levels on its shorter side that are worth listing.
@@ -282,9 +304,11 @@ class SplitGraph:
             real = (own[: own.searchsorted(len(dependence.units))] for own in rows)
             if any(map(dependence.rests_on_one_unit, real)):
                 return None
-        children = [self._node(rows[side], sums[side], node, paths[side]) for side in (0, 1)]
+        parent = weakref.proxy(node)
+        children = [self._node(rows[side], sums[side], parent, paths[side]) for side in (0, 1)]
         small, large = children if len(rows[0]) <= len(rows[1]) else children[::-1]
-        self._keep(large, histogram - self._histogram(small))
+        large.smaller = small
+        self._charge_for_histogram(small, len(features))
         self.work += 30_000 + 2 * len(node.rows)
         node.options[cut] = children[0], children[1]
         if listed > FREE_LEVELS:
@@ -305,14 +329,15 @@ class SplitGraph:
         if path.low < 0:
             return path, path
         sign = int(self.features.monotone_signs[cut.feature])
-        if not keeps_order(sums[0], node.sums, sign, path.low, path.high):
+        if not keeps_order(sums[0, 0], sums[0, 1], node.sums, sign, path.low, path.high):
             return None
         middle = float(sum(each[1] / (each[0] + each[1] or 1) for each in sums) / 2)
         lower, upper = path._replace(high=middle), path._replace(low=middle)
         return (path, path) if sign == 0 else (lower, upper) if sign > 0 else (upper, lower)
 
     def _update(self, node: SearchNode) -> None:
-        node.losses[1:] = np.inf
+        if node.options:
+            node.losses[1:] = np.inf
         for choice, (cut, (first, second)) in enumerate(node.options.items()):
             charged = first.losses + node.charges[cut] if cut in node.charges else first.losses
             combine(charged, second.losses, choice, node.losses, node.choices)

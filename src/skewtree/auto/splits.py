@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
+from skewtree.auto.entropy import entropy_mass
 from skewtree.auto.features import Cut
 from skewtree.auto.split_graph import SearchNode, Shape, SplitGraph
 from skewtree.auto.student import preferences
@@ -88,22 +89,23 @@ def rounded(
     near = (values >= low) & (values <= high) & np.isfinite(values)
     if not near.any() or not math.isfinite(at):
         return at
-    rows, values = shape.node.rows[near], values[near]
+    rows, values = shape.node.rows.compress(near), values.compress(near)
     extra, is_real = extra_loss(rows), rows < graph.n_real
     # The real rows hold only a part of the masses. By themselves they would hold all.
     own = extra * is_real / graph.real_share
-    nearest = np.argsort(np.where(own != 0, abs(values - at), np.inf))[:_SHARP_ROWS]
-    is_sharp = not ((own * np.where(values > at, -1, 1))[nearest] < 0).any()
+    is_above = values > at
+    nearest = np.argsort(np.where(own != 0, abs(values - at), np.inf)[: np.count_nonzero(is_real)])[
+        :_SHARP_ROWS
+    ]
+    is_sharp = not (np.where(is_above[nearest], -1, 1) * own[nearest] < 0).any()
 
     def loss(value: float) -> float:
-        moved = (values > value) * 1 - (values > at)
-        noise, on_real_rows = math.sqrt((own * moved) @ (own * moved)), own @ moved
+        moved, sign = (values > value) != is_above, 1 if value < at else -1
+        of_real, on_all = own.compress(moved), sign * float(extra.compress(moved).sum())
+        noise = math.sqrt(np.square(of_real).sum())
         allowed = max(min(_NOISE * noise, most_loss), most_loss / 10)
-        return (
-            math.inf
-            if (is_sharp and noise) or on_real_rows > 2 * noise or extra @ moved > allowed
-            else float(extra @ moved)
-        )
+        is_told = (is_sharp and noise) or sign * of_real.sum() > 2 * noise or on_all > allowed
+        return math.inf if is_told else on_all
 
     column = (
         schema.columns[direction.columns[0]]
@@ -149,26 +151,27 @@ def as_split(
     assert shape.cut is not None
     features, n_real = graph.features, graph.n_real
     feature, sides, rows = shape.cut.feature, shape.cut.sides(), shape.node.rows
-    direction, codes = features.sums[feature], features.codes[feature, rows]
-    values, second, known = features.line(direction, rows), sides[codes], codes > 0
+    direction, codes = features.sums[feature], features.codes[feature].take(rows)
+    values, second, known = features.line(direction, rows), sides.take(codes), codes > 0
     column, missing = direction.columns[0], None if known.all() else int(sides[0])
-    if second[known].all() or not second[known].any():
+    if not (known & ~second).any() or not (known & second).any():
         children = shape.children if sides[0] else shape.children[::-1]
         return (Split(IsMissing(column)), children) if len(direction.columns) == 1 else None
     if features.nominal[feature]:
         real = known & (rows < n_real)
         groups = [
-            np.unique(values[real & (second == side)]).astype(int).tolist() for side in (0, 1)
+            np.unique(values.compress(real & side)).astype(int).tolist()
+            for side in (~second, second)
         ]
         if not all(groups):
             return Split(IsMissing(column)), shape.children[:: 1 if sides[0] else -1]
         short, long = sorted(groups, key=len)
         # A long list is printed as "not in" the short one, so it must take every other level. The
         # heavier branch does that without naming them.
-        weights = graph.masses[rows[real], : graph.k] @ graph.objective.weight
-        long_share = weights[second[real] == (long is groups[1])].sum() / weights.sum()
-        if len(long) > max(len(short), SHORT_LIST) and long_share < _SURELY_HEAVIER:
-            long[:] = sorted(set(range(len(schema.columns[column].levels))) - set(short))
+        if len(long) > max(len(short), SHORT_LIST):
+            weights = graph.masses[rows[real], : graph.k] @ graph.objective.weight
+            if weights[second[real] == (long is groups[1])].sum() < _SURELY_HEAVIER * weights.sum():
+                long[:] = sorted(set(range(len(schema.columns[column].levels))) - set(short))
         return Split(Levels(column, tuple(map(tuple, groups))), missing), shape.children
 
     # The threshold stays within half a bin of the edge, in the gap that the real rows leave there.
@@ -197,7 +200,7 @@ def _nearest(
     """How far a threshold may move from an edge, towards one side."""
     reach = []
     if real.any():
-        reach.append((step * values[real]).min())
+        reach.append((step * values.compress(real)).min())
     if (
         0 <= edge + step < len(edges)
         and step * edges[edge + step] / 2 + step * edges[edge] / 2 > step * edges[edge]
@@ -210,12 +213,11 @@ def gains_and_heaviest(
     splits: list[Split | None], shapes: list[Shape], graph: SplitGraph
 ) -> tuple[Floats, list[int]]:
     """For the result of `SplitMaker.splits`: each split's gain and heaviest branch."""
-    gains, heaviest, first = np.zeros(len(splits)), [0] * len(splits), 1
-    for node in (node for node, split in enumerate(splits) if split):
-        own, *below = (
-            each.node.sums[: graph.k] for each in (shapes[node], *shapes[first : first + 2])
-        )
-        gains[node] = max(graph.objective.information(own, below), 0)
-        heaviest[node] = int(np.argmax([masses @ graph.objective.weight for masses in below]))
-        first += 2
-    return gains, heaviest
+    masses = np.array([shape.node.sums[: graph.k] for shape in shapes])
+    parents = [node for node, split in enumerate(splits) if split]
+    gains, heaviest = np.zeros(len(splits)), np.zeros(len(splits), dtype=np.int64)
+    entropies = entropy_mass(masses)
+    saved = entropies[parents] - entropies[1:].reshape(-1, 2).sum(axis=1)
+    gains[parents] = np.maximum(saved / graph.objective.entropy, 0)
+    heaviest[parents] = (masses[1:] @ graph.objective.weight).reshape(-1, 2).argmax(axis=1)
+    return gains, heaviest.tolist()

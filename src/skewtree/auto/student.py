@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skewtree.auto.features import BITS, Cut
-from skewtree.auto.kernels import divided, histogram_of, padded
+from skewtree.auto.kernels import add_losses, divided, histogram_of, padded
 from skewtree.auto.split_graph import SearchNode, Shape, SplitGraph, best_shape, shape_of
 from skewtree.runtime.arrays import Array, Floats
 
@@ -20,28 +20,21 @@ from skewtree.runtime.arrays import Array, Floats
 def preferences(graph: SplitGraph, shape: Shape, rows: Array | None = None) -> Floats:
     """How much more each of a node's rows would lose in its second subtree than in its first."""
     rows = shape.node.rows if rows is None else rows
-    first, second = (_rates(graph, child, rows) for child in shape.children)
-    graph.work += len(rows) * (30 + 6 * graph.k) + 100_000
-    return np.einsum("ij,ij->i", second - first, graph.masses[rows, : graph.k])
-
-
-def _rates(graph: SplitGraph, top: Shape, rows: Array) -> Floats:
-    leaves: list[SearchNode] = []
-    places, pending = np.empty(len(graph.masses), dtype=np.int64), [(top, rows)]
-    for shape, own in pending:
-        if shape.cut is None:
-            places[own] = len(leaves)
-            leaves.append(shape.node)
+    leaves: list[tuple[SearchNode, Array, int]] = []
+    pending = [(shape.children[0], rows, -1), (shape.children[1], rows, 1)]
+    for each, own, sign in pending:
+        if each.cut is None:
+            leaves.append((each.node, own, sign))
         else:
-            pending += zip(
-                shape.children,
-                divided(graph.features.codes[shape.cut.feature], own, shape.cut.mask),
-                strict=True,
-            )
-    masses = np.array([leaf.sums[: graph.k] for leaf in leaves]) + 1e-9
-    return graph.objective.rates(masses, np.array([leaf.path.spent for leaf in leaves]))[
-        places[rows]
-    ]
+            first, second = divided(graph.features.codes[each.cut.feature], own, each.cut.mask)
+            pending += (each.children[0], first, sign), (each.children[1], second, sign)
+    masses = np.array([leaf.sums for leaf, _, _ in leaves])[:, : graph.k] + 1e-9
+    rates = graph.objective.rates(masses, np.array([leaf.path.spent for leaf, _, _ in leaves]))
+    extra = np.zeros(len(graph.masses))
+    for (_, own, sign), line in zip(leaves, rates, strict=True):
+        add_losses(own, graph.masses, line * sign, extra)
+    graph.work += len(rows) * (30 + 6 * graph.k) + 100_000
+    return extra.take(rows)
 
 
 def refit(graph: SplitGraph, shape: Shape) -> None:
@@ -85,7 +78,7 @@ def sharpen(graph: SplitGraph, shape: Shape) -> None:
         return
     sides, direction = cut.sides(), features.sums[cut.feature]
     edge = int(np.count_nonzero(~sides[1:]))
-    codes = features.codes[cut.feature, node.rows]
+    codes = features.codes[cut.feature].take(node.rows)
     near = np.flatnonzero((codes > 0) & ((codes == edge) | (codes == edge + 1)))
     real = features.line(direction, node.rows[near[graph.masses[node.rows[near], graph.k] > 0]])
     if len(distinct := np.unique(real[np.isfinite(real)])) < 3:

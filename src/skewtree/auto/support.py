@@ -17,7 +17,7 @@ def supported(values: Floats, weights: Floats, n_rows: Floats, deviance: Floats 
     binomial deviance from its class's share is at most `deviance`.
     """
     shares = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-    moves, limits = np.zeros(len(values)), deviance / np.maximum(2 * n_rows, 1e-300)
+    moves, limits = np.zeros(len(values)), deviance / np.maximum(2 * n_rows, 1e-9)
     _least_moves(np.ascontiguousarray(values), np.ascontiguousarray(shares), limits, moves)
     return values + moves[:, None] * (shares - values)
 

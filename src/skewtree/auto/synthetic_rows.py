@@ -1,6 +1,7 @@
 """Rows as points, and synthetic rows that each mix the columns of a real row and a near one."""
 
 import numpy as np
+from numba import uint32, uint64
 
 from skewtree.auto.binning import N_CODES, Coding
 from skewtree.runtime.arrays import Array, Flags, Floats
@@ -53,32 +54,37 @@ class Geometry:
         return np.concatenate([ranks * 0.7, plain * 0.7, marks], dtype=np.float32).T
 
 
-def squared_distances(first: Floats, second: Floats) -> Floats:
-    distances = first @ (-2 * second.T)
-    distances += (first * first).sum(axis=1)[:, None]
-    distances += (second * second).sum(axis=1)
-    return distances
-
-
 class KernelMap:
     """Nystroem's features for a Gaussian kernel, from a few landmark rows."""
 
     def __init__(self, landmarks: Floats, stretch: Floats) -> None:
-        self.stretch, self._landmarks = stretch, landmarks * stretch
-        between = squared_distances(self._landmarks, self._landmarks)
-        self._width = np.float32(between.mean() + 1e-6)
-        spread, axes = np.linalg.eigh(np.exp(between / -self._width))
+        self._stretch, marks = stretch, landmarks * stretch
+        between = _extended(marks) @ (distance_terms := _distance_terms(marks))
+        width = np.float32(between.mean() + 1e-6)
+        spread, axes = np.linalg.eigh(np.exp(between / -width))
+        self._exponents = distance_terms / -width
         #: The features are the result of a call, times this.
         self.whitening = axes[:, spread > 1e-4] / np.sqrt(spread[spread > 1e-4])
 
     def __call__(self, points: Floats) -> Floats:
-        distances = squared_distances(points * self.stretch, self._landmarks)
-        distances /= -self._width
-        return np.exp(distances, out=distances)
+        exponents = _extended(points * self._stretch) @ self._exponents
+        return np.exp(exponents, out=exponents)
 
 
-#: Neighbours are sought among at most this many rows.
-_POOL = 1000
+def _extended(points: Floats) -> Floats:
+    """Each point with its squared length, and 1."""
+    lengths = np.einsum("ij,ij->i", points, points)
+    return np.vstack([points.T, lengths, np.ones_like(lengths)]).T
+
+
+def _distance_terms(points: Floats) -> Floats:
+    """What `_extended` points are multiplied by to give their squared distances from these."""
+    lengths, ones = _extended(points).T[-2:]
+    return np.vstack([-2 * points.T, ones, lengths])
+
+
+#: Neighbours are sought among at most this many rows, whose places fit in so many bits.
+_POOL, _PLACE_BITS = 1000, 10
 _NEIGHBOURS = 5
 #: How often the partner has the row's own class.
 _OWN_CLASS = 0.85
@@ -86,6 +92,9 @@ _OWN_CLASS = 0.85
 _SWAPPED, _WILD = 0.3, 0.02
 #: A continuous value also moves at random, by this share of the gap to the partner's.
 _JITTER = 0.6
+#: Distances are found for so many rows at a time, which stay in the cache.
+_BLOCK = 256
+_NONE = np.empty(0)
 
 
 def draw(weights: Floats, count: int, random: np.random.Generator) -> Array:
@@ -95,32 +104,45 @@ def draw(weights: Floats, count: int, random: np.random.Generator) -> Array:
     )
 
 
-@kernel
-def _nearest(
-    products: Floats, lengths: Floats, rows: Array, pool: Array, labels: Array, pool_labels: Array,
-    best: Floats, found: Array,
-) -> None:  # fmt: skip
-    """Each row's nearest others in the pool: of any class, and then of its own if it has enough.
+def nearest(points: Floats, labels: Array, rows: Array, pool: Array, count: int) -> Array:
+    """Each row's nearest others in the pool: of any class, and then of its own if it has enough."""
+    found, places = np.empty((len(rows), 2, count), dtype=np.int64), np.full(len(labels), -1)
+    places[pool] = np.arange(len(pool))
+    extended, terms = _extended(points[rows]), _distance_terms(points[pool])
+    labels, distances = labels.astype(np.int32), np.empty((_BLOCK, len(pool)), dtype=np.float32)
+    own, theirs, places = labels[rows], labels[pool], places[rows]
+    for start in range(0, len(rows), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        np.matmul(extended[block], terms, out=distances[: len(own[block])])
+        _least(distances.view(np.uint32), own[block], theirs, places[block], found[block])
+    return pool[found]
 
-    `products + lengths` is the squared distance, but for a constant of the row.
+
+@kernel
+def _least(keys: Array, labels: Array, pool_labels: Array, places: Array, found: Array) -> None:
+    """`keys` come as the bits of float32 distances, and `places` are the rows' own in the pool.
+
+    Positive floats sort as their bits do. With its place in the lowest bits, and later a top bit
+    for another class, each key is unique, and the next neighbour is a minimum of whole numbers.
     """
-    for i in range(len(rows)):
-        line, label = products[i], labels[rows[i]]
+    top, place_mask = uint32(1 << 31), uint32((1 << _PLACE_BITS) - 1)
+    for i in range(len(labels)):
+        line, label = keys[i], labels[i]
+        for j in range(len(line)):  # a distance that was rounded below 0 is 0
+            line[j] = (uint32(0) if line[j] >= top else uint32(line[j] & ~place_mask)) | uint32(j)
+        if places[i] >= 0:
+            line[places[i]] = 0xFFFFFFFF
         for kind in range(2):
-            nearest, places, far = best[kind], found[i, kind], np.float32(1e3 * kind)
-            for j in range(len(line)):
-                line[j] += far * (pool_labels[j] != label) if kind else lengths[j]
-            for j in range(len(nearest)):
-                nearest[j], places[j] = np.inf, pool[0]
-            worst = np.float32(np.inf)
-            for j in range(len(line)):
-                if line[j] < worst and pool[j] != rows[i]:
-                    at = len(nearest) - 1
-                    while at and nearest[at - 1] > line[j]:
-                        nearest[at], places[at] = nearest[at - 1], places[at - 1]
-                        at -= 1
-                    nearest[at], places[at] = line[j], pool[j]
-                    worst = nearest[len(nearest) - 1]
+            floor = uint32(0)
+            for rank in range(found.shape[2]):
+                least = uint32(0xFFFFFFFF)
+                for j in range(len(line)):  # keys below the floor wrap round to the top
+                    above = uint32(line[j] - floor)
+                    least = above if above < least else least
+                found[i, kind, rank] = (floor + least) & place_mask
+                floor = uint32(floor + least + uint32(1))
+            for j in range(0 if kind else len(line)):
+                line[j] |= top if pool_labels[j] != label else uint32(0)
 
 
 def synthetic_rows(
@@ -141,12 +163,7 @@ def synthetic_rows(
     )
     distinct, place = np.unique(seeds, return_inverse=True)
     near = min(_NEIGHBOURS, len(pool) - 1)
-    neighbours = np.empty((len(distinct), 2, near), dtype=np.int64)
-    others, lengths = -2 * points[pool].T, (points[pool] ** 2).sum(axis=1)
-    scratch = np.empty((2, near), dtype=np.float32)
-    for start in range(0, len(distinct), 256):
-        own, found = distinct[start : start + 256], neighbours[start : start + 256]
-        _nearest(points[own] @ others, lengths, own, pool, labels, labels[pool], scratch, found)
+    neighbours = nearest(points, labels, distinct, pool, near)
     partners = neighbours[
         place, (random.random(count) < _OWN_CLASS) * 1, random.integers(0, near, count)
     ]
@@ -155,18 +172,41 @@ def synthetic_rows(
     by_class = np.argsort(labels[seeds] + random.random(count))
     strangers = np.empty(count, dtype=np.int64)
     strangers[np.argsort(labels[seeds], kind="stable")] = seeds[by_class]
-    rows = np.empty((len(values), count))
-    for line, own, smooth in zip(rows, values, continuous.tolist(), strict=True):
-        luck = random.random(count)
-        first, second = own[seeds], own[partners]
-        line[:] = np.where(
-            luck < _WILD, own[strangers], np.where(luck < 1 - _SWAPPED, first, second)
-        )
+    rows, scratch = np.empty((len(values), count)), np.empty(count, dtype=np.int64)
+    for line, own, smooth in zip(
+        rows, np.ascontiguousarray(values), continuous.tolist(), strict=True
+    ):
+        luck, moves, real = random.random(count), _NONE, _NONE
         if smooth:
-            with np.errstate(invalid="ignore", over="ignore"):
-                moved = line + (first - second) * (_JITTER * random.standard_normal(count))
-            # It lands on a value that the column has, so that no cut rests on impossible ones.
-            if len(real := np.unique(own[np.isfinite(own)])):
-                nearest = np.searchsorted(real[:-1] / 2 + real[1:] / 2, moved)
-                np.copyto(line, real.take(nearest), where=np.isfinite(moved))
+            moves, real = random.standard_normal(count), np.unique(own[np.isfinite(own)])
+        middles = real[:-1] / 2 + real[1:] / 2
+        _mix(own, seeds, partners, strangers, luck, moves, real, middles, scratch, line)
     return rows
+
+
+@kernel
+def _mix(
+    values: Floats, seeds: Array, partners: Array, strangers: Array, luck: Floats, moves: Floats,
+    real: Floats, middles: Floats, below: Array, mixed: Floats,
+) -> None:  # fmt: skip
+    """One column of the synthetic rows.
+
+    If its `real` values are given, each value also moves and lands on the nearest of those, so
+    that no cut rests on impossible ones.
+    """
+    for i in range(len(mixed)):
+        source = seeds[i] if luck[i] < 1 - _SWAPPED else partners[i]
+        mixed[i] = values[uint64(strangers[i] if luck[i] < _WILD else source)]
+    if not len(middles):
+        return
+    for i in range(len(mixed)):
+        gap = values[uint64(seeds[i])] - values[uint64(partners[i])]
+        moves[i], below[i] = mixed[i] + gap * (_JITTER * moves[i]), 0
+    size = len(real)
+    while size > 1:  # a binary search in which the rows advance together, without branches
+        half = size >> 1
+        for i in range(len(mixed)):
+            below[i] += half * (middles[uint64(below[i] + half - 1)] < moves[i])
+        size -= half
+    for i in range(len(mixed)):
+        mixed[i] = real[uint64(below[i])] if abs(moves[i]) < np.inf else mixed[i]

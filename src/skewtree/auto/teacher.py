@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from skewtree.auto.binning import Coding, coding_for
-from skewtree.auto.ensemble import Member, TeacherData, boosting, chances_of, forest, logistic
-from skewtree.auto.randomized_trees import CodedRows
+from skewtree.auto.ensemble import Member, TeacherData, boosting, forest, logistic
 from skewtree.auto.synthetic_rows import Geometry, KernelMap, synthetic_rows
+from skewtree.auto.tasks import Tasks
 from skewtree.runtime.arrays import Array, Flags, Floats
 from skewtree.runtime.threads import Threads
 from skewtree.training.design_effect import Dependence
@@ -70,6 +70,14 @@ class TeacherOutput(NamedTuple):
     points: Floats
 
 
+class _Rows(NamedTuple):
+    """The same rows in the forms that the members take."""
+
+    values: Floats
+    codes: Array
+    points: Floats
+
+
 def teach(
     values: Floats,
     labels: Array,
@@ -90,35 +98,47 @@ def teach(
     weights = weights / np.bincount(labels, weights)[labels]
     weights *= len(weights) / weights.sum()
     effect = blocks.effect if blocks else 1.0
-    coding = coding_for(values, labels, weights, n_levels, effect)
+    coding = coding_for(values, labels, weights, n_levels, effect, threads)
     codes, folds = coding.codes(values), np.empty(len(labels), dtype=np.int64)
     folds[np.argsort(labels + random.random(len(labels)))] = np.arange(len(labels)) % _FOLDS
     folds = blocks.folds if blocks else folds
     teacher_data = TeacherData(
-        CodedRows.of(codes), coding.nominal, labels, weights, k, folds, seed, bool(blocks), effect
+        codes, coding.nominal, labels, weights, k, folds, seed, bool(blocks), effect
     )
-    geometry = Geometry(values, codes, coding, weights)
-    points = geometry.points(values, codes)
     # Drawn without regard to class, or being a landmark would give a held-out row's class away.
     landmarks = random.permutation(len(labels))[:_LANDMARKS]
 
-    def forest_then_kernel() -> tuple[Member, Member, KernelMap]:
-        importances = np.zeros(len(values))
-        trees = forest(teacher_data, importances)
-        # Distances count each column by how much the forest uses it.
-        stretch = np.sqrt(importances / (importances.sum() or 1) + 1e-9)[geometry.columns]
-        mapped = KernelMap(points[landmarks], stretch.astype(np.float32))
-        ridges = (3, 0.3, 0.03, 0.003)
-        return trees, logistic(mapped(points), mapped.whitening, teacher_data, ridges), mapped
+    continuous = np.array([len(table) >= _CONTINUOUS for table in coding.tables]) & ~stepped
+    # Boosting is first since it often takes longest, and nothing waits for it until the end.
+    tasks = Tasks()
+    boosted = tasks.add(lambda: boosting(teacher_data))
+    geometry = tasks.add(lambda: Geometry(values, codes, coding, weights))
+    points = tasks.add(lambda: geometry().points(values, codes))
+    trees = tasks.add(lambda: forest(teacher_data))
+    linear = tasks.add(lambda: logistic(points(), None, teacher_data, (100, 10, 1, 0.1, 0.01)))
 
-    (trees, kernel, mapped), (boosted, linear) = threads.both(
-        forest_then_kernel,
-        lambda: (
-            boosting(teacher_data),
-            logistic(points, None, teacher_data, (100, 10, 1, 0.1, 0.01)),
-        ),
-    )
-    held_out = [member.held_out for member in (trees, kernel, boosted, linear)]
+    def stretch() -> Floats:
+        """Distances count each column by how much the forest uses it."""
+        gains = trees()[1]
+        return np.sqrt(gains / (gains.sum() or 1) + 1e-9)[geometry().columns].astype(np.float32)
+
+    @tasks.add
+    def new() -> _Rows:
+        stretched = points() * stretch()
+        own = synthetic_rows(values, stretched, labels, weights, continuous, n_synthetic, random)
+        return _Rows(own, own_codes := coding.codes(own), geometry().points(own, own_codes))
+
+    @tasks.add
+    def kernel() -> Member:
+        mapped, ridges = KernelMap(points()[landmarks], stretch()), (3, 0.3, 0.03, 0.003)
+        fitted = logistic(mapped(points()), mapped.whitening, teacher_data, ridges)
+        return fitted._replace(predict=lambda rows: fitted.predict(mapped(rows)))
+
+    by_trees = tasks.add(lambda: trees()[0].predict(new().codes))
+    by_boosted = tasks.add(lambda: boosted().predict(new().codes))
+    by_kernel = tasks.add(lambda: kernel().predict(new().points))
+    tasks.run(threads)
+    held_out = [member.held_out for member in (trees()[0], kernel(), boosted(), linear())]
     stacked = _stacking(held_out, teacher_data)
     chances = stacked(held_out)
     if not _has_signal(chances, teacher_data, blocks.dependence if blocks else None):
@@ -127,24 +147,15 @@ def teach(
     loss = -weights @ np.log(chances[labels, np.arange(len(labels))] + 1e-9) / len(weights)
     skill = max(1 - weights @ ((chances - truth) ** 2).sum(axis=0) / len(weights) / (1 - 1 / k), 0)
 
-    continuous = np.array([len(table) >= _CONTINUOUS for table in coding.tables]) & ~stepped
-    new = synthetic_rows(
-        values, points * mapped.stretch, labels, weights, continuous, n_synthetic, random
-    )
-    new_codes = coding.codes(new)
-    new_points, coded = geometry.points(new, new_codes), CodedRows.of(new_codes)
-    first, second = threads.both(
-        lambda: [trees.predict(coded), kernel.predict(mapped(new_points))],
-        lambda: [boosted.predict(coded), linear.predict(new_points)],
-    )
+    scores = [by_trees(), by_kernel(), by_boosted(), linear().predict(new().points)]
     return TeacherOutput(
-        np.hstack([values, new]),
-        np.hstack([codes, new_codes]),
+        np.hstack([values, new().values]),
+        np.hstack([codes, new().codes]),
         coding,
-        stacked(first + second).T,
+        stacked(scores).T,
         float(skill),
         float(loss),
-        np.vstack([points, new_points]),
+        np.vstack([points(), new().points]),
     )
 
 
@@ -170,7 +181,7 @@ def _stacking(
     pulls *= teacher_data.effect
 
     def blend(x: Floats, scores: Floats, prior: Floats | float) -> Floats:
-        return chances_of((x[:m] @ scores).reshape(k, -1) + (x[m:] + prior)[:, None])
+        return softmax((x[:m] @ scores).reshape(k, -1) + (x[m:] + prior)[:, None], axis=0)
 
     def loss(x: Floats) -> tuple[float, Floats]:
         chances, strays = blend(x, scores, prior), np.append(x[:m] - x[:m].mean(), x[m:])

@@ -62,6 +62,11 @@ class Teaching(NamedTuple):
         shares[:, self.sample.classes] = self.shares
         return SoftLabels(Table(self.output.values, len(shares)), shares)
 
+    def synthetic_weights(self, training: TrainingSet) -> Floats:
+        """Each synthetic row's weight in each class."""
+        shares = self.soft_labels(len(training.classes)).shares
+        return shares[len(self.sample.labels) :] * training.class_weights
+
     def evidence(self, training: TrainingSet) -> Evidence:
         table, shares = self.soft_labels(len(training.classes))
         if training.row_costs is None:
@@ -106,39 +111,43 @@ def taught(
     return output and Teaching(output, sample, folds, class_shares(output, sample, effect))
 
 
-def price_of_a_leaf(teaching: Teaching, training: TrainingSet, settings: Settings) -> float:
-    has_tests = training.feature_costs is not None
-    price = leaf_price(teaching.sample, teaching.effect, seeks_decisions(settings), has_tests)
-    plan = plan_for(training, settings)
-    if has_tests or not seeks_decisions(settings) or plan is None or not plan.is_limited:
-        return price
-    # Under a tight limit even the teacher saves little, and a leaf must add its share of that. The
-    # search counts in shares of a constant's cost with the limits priced in.
-    joint, regret = _under_limits(teaching, training, settings)
-    priced, real = joint @ regret, joint @ plan.regret
-    constant = priced.sum(axis=0).argmin()
-    saving = (real[:, constant] - real[np.arange(len(real)), priced.argmin(axis=1)]).sum()
-    at_stake = saving * _OF_THE_SAVING / max(priced[:, constant].sum(), 1e-300)
-    return price * float(np.clip(at_stake, 0.01, _MOST_DEARER))
-
-
-def _under_limits(
+def tree_graph(
     teaching: Teaching, training: TrainingSet, settings: Settings
-) -> tuple[Floats, Floats]:
-    """Each synthetic row's weight in each class, and the regret with the limits priced in."""
-    shares = teaching.soft_labels(len(training.classes)).shares[len(teaching.sample.labels) :]
-    joint = shares * training.class_weights
-    return joint, shadow_regret(joint, training, settings)
+) -> tuple[SplitGraph, float]:
+    """The search for a tree, and what a leaf must lower its loss by."""
+    has_tests, for_decisions = training.feature_costs is not None, seeks_decisions(settings)
+    price = leaf_price(teaching.sample, teaching.effect, for_decisions, has_tests)
+    plan, regret = plan_for(training, settings), priced_regret(teaching, training, settings)
+    if for_decisions and not has_tests and plan and plan.is_limited:
+        # Under a tight limit even the teacher saves little, and a leaf must add its share of that.
+        # The search counts in shares of a constant's cost with the limits priced in.
+        joint = teaching.synthetic_weights(training)
+        priced, real = joint @ regret, joint @ plan.regret
+        constant = priced.sum(axis=0).argmin()
+        saving = (real[:, constant] - real[np.arange(len(real)), priced.argmin(axis=1)]).sum()
+        at_stake = saving * _OF_THE_SAVING / max(priced[:, constant].sum(), 1e-300)
+        price *= float(np.clip(at_stake, 0.01, _MOST_DEARER))
+    return graph_for(teaching, training, settings, regret, price), price
+
+
+def _decides_together(settings: Settings) -> bool:
+    return bool(settings.actions or settings.capacity or isinstance(settings.decision, Policy))
+
+
+def priced_regret(teaching: Teaching, training: TrainingSet, settings: Settings) -> Floats:
+    """By class and decision, with any limits priced in."""
+    if not _decides_together(settings):
+        return training.costs.regret
+    return shadow_regret(teaching.synthetic_weights(training), training, settings)
 
 
 def graph_for(
-    teaching: Teaching, training: TrainingSet, settings: Settings, price: float
+    teaching: Teaching, training: TrainingSet, settings: Settings, regret: Floats, price: float
 ) -> SplitGraph:
-    """A search that has tried nothing yet."""
+    """A search that has tried nothing yet. `regret` is the `priced_regret`."""
     (output, sample, folds, shares), costs = teaching, training.costs
-    classes, regret, class_costs = sample.classes, costs.regret, costs.class_costs
-    if settings.actions or settings.capacity or isinstance(settings.decision, Policy):
-        regret = _under_limits(teaching, training, settings)[1]
+    classes, class_costs = sample.classes, costs.class_costs
+    if _decides_together(settings):
         class_costs = regret.max(axis=1) + 1e-12 * costs.class_costs.max()
         # A high price on a limit leaves a class almost no weight, and entropy nothing to go by.
         weights = np.maximum(training.class_weights, 1e-300)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from skewtree.auto.exact_rules import exact_rule
+from skewtree.auto.exact_rules import exact_rule, may_be_exact
 from skewtree.auto.finish import Finisher
 from skewtree.auto.regrow import Subtree, regrown
 from skewtree.auto.sample import draw_sample
@@ -45,9 +45,10 @@ class AutomaticGrowth:
         if self._known and self._known.sample.equals(sample):
             return self._known
         with Threads(self._n_jobs) as threads, one_blas_thread():
-            if not self._is_card and exact_rule(training, settings, threads):
-                return None
-            return taught(training, settings, threads, sample)
+            teaching = taught(training, settings, threads, sample)
+            if teaching and not self._is_card and may_be_exact(teaching, settings):
+                return None if exact_rule(training, settings, threads) else teaching
+            return teaching
 
     def finisher(self, threads: Threads) -> Finisher:
         assert self.teaching is not None

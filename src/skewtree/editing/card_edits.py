@@ -17,8 +17,8 @@ from skewtree.growth.settings import Settings
 from skewtree.model.recipe import Roles
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.runtime.options import whole
+from skewtree.scorecard.counting import Counter
 from skewtree.scorecard.fit import decided, provisional
-from skewtree.scorecard.table import totals_of
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.card import Band, Item, Scorecard
 from skewtree.tree.regions import Clause
@@ -43,10 +43,10 @@ class CardBuilder:
 
         def on_part(part: TrainingSet) -> Scorecard:
             return provisional(
-                totals_of(card.base, items, card.n_questions, part, soft, sign), part
+                Counter(part, soft, sign).totals(card.base, items, card.n_questions), part
             )
 
-        totals = totals_of(card.base, items, card.n_questions, training, soft, sign)
+        totals = Counter(training, soft, sign).totals(card.base, items, card.n_questions)
         rule = fit_decision(
             training, self._settings, provisional(totals, training), on_part, refits_afresh=False
         )

@@ -9,7 +9,7 @@ from skewtree.auto.every_size import Sizes, fit_of_sizes
 from skewtree.auto.sample import draw_sample
 from skewtree.auto.sizes import rows_worth
 from skewtree.auto.split_graph import SplitGraph
-from skewtree.auto.teaching import ENTROPY_WITH_TESTS, graph_for, taught
+from skewtree.auto.teaching import ENTROPY_WITH_TESTS, graph_for, priced_regret, taught
 from skewtree.costs.decisions import MinCost
 from skewtree.growth.fit import FitResult
 from skewtree.growth.settings import Settings
@@ -19,9 +19,11 @@ from skewtree.policy.leaves import capacity_used, node_regrets, rule_of
 from skewtree.policy.plan import Plan, plan_for
 from skewtree.runtime.arrays import Floats, Integers
 from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.scorecard.counting import Counter
 from skewtree.scorecard.points import ItemMaker, Scale, Scored, n_questions, sides_of
-from skewtree.scorecard.search import Model, Regression, Search
-from skewtree.scorecard.table import Decider, Totals, totals_of
+from skewtree.scorecard.regression import Model, Regression
+from skewtree.scorecard.search import Search
+from skewtree.scorecard.table import Decider, Totals
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.card import Scorecard
 from skewtree.tree.prediction import decide
@@ -48,8 +50,7 @@ def learn_card(
     """Points rise with the probability of the second class, or fall if `sign` is -1."""
 
     def search(part: TrainingSet) -> Sizes:
-        with one_blas_thread():
-            return _cards(part, settings, scale, sign, threads)
+        return _cards(part, settings, scale, sign, threads)
 
     with one_blas_thread():
         return fit_of_sizes(search(training), search, training, settings, every_size)
@@ -65,9 +66,10 @@ def _cards(
     if teaching is not None:
         rows, soft = rows_worth(sample, teaching.effect), teaching.soft_labels(2)
         price = _PRICE + _PRICE_IN_ROWS / rows
-        graph = graph_for(teaching, training, settings, price)
+        regret = priced_regret(teaching, training, settings)
+        graph = graph_for(teaching, training, settings, regret, price)
         regression = Regression(graph, rows)
-        models = list(Search(graph, regression).models(most))
+        models = list(Search(graph, regression, threads).models(most))
         maker = ItemMaker(graph, regression, training.schema, _ROUNDING_PRICE)
         losses = np.array([_loss(model, graph) for model in models])
         price += _BET_ROWS / rows * (training.feature_costs is not None)
@@ -75,7 +77,7 @@ def _cards(
         chosen = int(np.argmin(losses + price * np.arange(len(models))))
         reason = "max_questions" if chosen == most else "enough_questions"
 
-    plan = plan_for(training, settings)
+    plan, counter = plan_for(training, settings), Counter(training, soft, sign)
 
     @cache
     def scored(size: int) -> list[Scored]:
@@ -83,7 +85,7 @@ def _cards(
 
     def totals(own: list[Scored]) -> Totals:
         items = maker.items(own) if own else ()
-        return with_base_score(totals_of(0, items, n_questions(own), training, soft, sign), scale)
+        return with_base_score(counter.totals(0, items, n_questions(own)), scale)
 
     def finished(size: int, rule: DecisionRule | None) -> tuple[Scorecard, DecisionRule]:
         """Where tied totals leave a capacity unused, a question or two go to breaking the tie."""

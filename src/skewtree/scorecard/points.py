@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from skewtree.auto.splits import as_split, rounded
 from skewtree.data.schema import Schema
 from skewtree.data.table import Table
 from skewtree.runtime.arrays import Array, Flags, Floats, Integers
-from skewtree.scorecard.search import Model, Question, Regression
+from skewtree.scorecard.regression import Model, Question, Regression
 from skewtree.tree.card import Band, Item
 from skewtree.tree.regions import Clause, Region, condition_regions, everything, nothing
 from skewtree.tree.structure import IsMissing, Levels, Split, Threshold
@@ -49,6 +50,8 @@ class ItemMaker:
         self._most_loss, self._sides = most_loss, dict[Cut, Sides]()
         self._table = Table(graph.features.values, len(graph.masses))
         self._holds: dict[Clause, Floats] = {}
+        weights = graph.masses[:, :2] @ graph.objective.weight
+        self._weights = (weights / weights.sum()).astype(np.float32)
 
     def scored(self, model: Model, scale: Scale, sign: int) -> list[Scored]:
         """The questions that have any points, as exact conditions.
@@ -59,9 +62,6 @@ class ItemMaker:
         answers = np.array([model.answers[0], *map(self._answers, questions)])
         start = model.coefficients if len(answers) == len(model.answers) else np.zeros(len(answers))
         refitted = self._regression.fitted(model.questions, answers, start)
-        curvature = self._regression.slopes(refitted.scores)[1]
-        hessian = self._regression.hessian(answers, curvature)
-        hessian = hessian[1:, 1:] - np.outer(hessian[0, 1:], hessian[0, 1:]) / hessian[0, 0]
         columns = [_column_of((question[-1], 0)) for question in questions]
         signs = self._graph.features.monotone_signs[columns]
         odds = refitted.coefficients[1:] * (refitted.coefficients[1:] * signs >= 0)
@@ -73,6 +73,8 @@ class ItemMaker:
         if scale.max_points is not None and len(odds):
             # Of all the scales that keep every item within the limit, that which rounding hurts
             # least.
+            hessian = self._regression.derivatives(refitted)[1]
+            hessian = hessian[1:, 1:] - np.outer(hessian[0, 1:], hessian[0, 1:]) / hessian[0, 0]
             steps = np.linspace(0.51, scale.max_points + 0.49, 16 * min(scale.max_points, 10))
             tried = np.unique(np.rint(np.outer(steps / (abs(odds).max() or 1), odds)), axis=0)
             merits = (tried @ hessian @ odds) ** 2 / (((tried @ hessian) * tried).sum(1) + 1e-12)
@@ -109,15 +111,14 @@ class ItemMaker:
                 Threshold(column, self._rounded(model, cut, condition.value)), split.missing
             )
         answers = cut.sides().take(graph.features.codes[column])
-        rest = int(np.average(answers, weights=self._weights) > 0.5)
+        rest = int(self._share(answers) > 0.5)
         if isinstance(condition, Levels) and schema.columns[column].kind == "nominal":
             first, second = map(len, condition.groups)
             rest = rest if max(first, second) <= SHORT_LIST else int(second > first)
         return sides_of(split, int(children[0] is no), rest, schema)
 
-    @property
-    def _weights(self) -> Floats:
-        return self._graph.masses[:, :2] @ self._graph.objective.weight
+    def _share(self, yes: Flags | Floats) -> float:
+        return float(self._weights @ yes)
 
     def _rounded(self, model: Model, cut: Cut, at: float) -> float:
         codes, shape = self._graph.features.codes, Shape(self._graph.root, cut)
@@ -127,15 +128,19 @@ class ItemMaker:
 
             def answer(own: Cut) -> Flags | bool:
                 is_it = own in (cut, cut.opposite)
-                return (own == cut) == is_above if is_it else own.sides()[codes[own.feature, rows]]
+                return (
+                    (own == cut) == is_above
+                    if is_it
+                    else own.sides().take(codes[own.feature].take(rows))
+                )
 
-            scores = model.scores[rows].astype(np.float64)
+            scores = model.scores.take(rows).astype(np.float64)
             for place, question in enumerate(model.questions, 1):
                 if {cut, cut.opposite} & set(question):
                     yes = answer(question.cut) & (
                         answer(question.within) if question.within else True
                     )
-                    scores += model.coefficients[place] * (yes - model.answers[place, rows])
+                    scores += model.coefficients[place] * (yes - model.answers[place].take(rows))
             return self._regression.losses(scores, rows)
 
         def extra_loss(rows: Array) -> Floats:
@@ -147,7 +152,7 @@ class ItemMaker:
         for _, yes in question:
             if yes not in self._holds:
                 self._holds[yes] = yes.holds(self._table).astype(np.float32)
-        return math.prod(self._holds[yes] for _, yes in question)  # type: ignore[return-value]
+        return reduce(np.multiply, (self._holds[yes] for _, yes in question))
 
     def items(self, scored: list[Scored]) -> tuple[Item, ...]:
         """Not yet counted: the columns in the order of the table, and then the pairs."""
@@ -182,8 +187,8 @@ class ItemMaker:
         if any(side.missing for sides, _ in questions for side in sides):
             missing = sum(points for sides, points in questions if sides.yes.missing)
         else:  # training had none, so they get the points of an average row
-            shares = [self._answers((sides,)) @ self._weights for sides, _ in questions]
-            missing = round(np.dot(shares, [p for _, p in questions]) / self._weights.sum())
+            shares = [self._share(self._answers((sides,))) for sides, _ in questions]
+            missing = round(np.dot(shares, [p for _, p in questions]))
         least = min(missing, *(points for _, points in bands))
         clauses = [(Clause(region, False), points) for region, points in bands]
         clauses.append((Clause(nothing(column, self._schema), True), missing))

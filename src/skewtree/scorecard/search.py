@@ -4,18 +4,20 @@ One histogram of the rows gives, for every cut, its Newton gain given all the qu
 also its gain in place of each of them. So a step is to add the best cut, or to make the best swap.
 """
 
+import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
 from skewtree.auto.binning import N_CODES
-from skewtree.auto.entropy import entropy_mass
-from skewtree.auto.features import BITS, Cut
-from skewtree.auto.kernels import histogram_of, padded
-from skewtree.auto.split_graph import FREE_LEVELS, MOST_LEVELS, SplitGraph
-from skewtree.runtime.arrays import Array, Flags, Floats
-from skewtree.runtime.threads import give_up_if_abandoned
+from skewtree.auto.features import Cut
+from skewtree.auto.kernels import divided, histogram_of
+from skewtree.auto.split_graph import SplitGraph
+from skewtree.runtime.arrays import Array, Floats, Integers
+from skewtree.runtime.threads import Threads, give_up_if_abandoned
+from skewtree.scorecard.candidates import CURVATURE, GRADIENT, Candidates, CutLister, row_lines
+from skewtree.scorecard.regression import Model, Question, Regression
 
 #: A question on two columns is harder to read, so its gain counts for less, and it takes
 #: the place of another only if it lowers the loss by this much more.
@@ -25,114 +27,37 @@ _MOST_PAIRS = 0.3
 #: Pairs build on so many of the strongest questions.
 _PARENTS = 5
 _SWAPS, _LAST_SWAPS = 2, 8
-#: The ridge on each question's log-odds, in real rows.
-_RIDGE = 0.1
 #: Only so many columns, those with the best cuts, are looked at in full at each step.
 _MOST_COLUMNS = 24
-
-
-class Question(NamedTuple):
-    """Yes for the rows that `cut` sends to its second side, of those that `within` does."""
-
-    cut: Cut
-    within: Cut | None = None
-
-
-class Model(NamedTuple):
-    """Log-odds of the second class, among masses: `intercept + coefficients @ answers`."""
-
-    questions: tuple[Question, ...]
-    #: A line for the intercept, and then one for each question.
-    answers: Floats
-    coefficients: Floats
-    scores: Floats
-    loss: float
+#: A histogram adds up so many numbers in the time of one simple step.
+_ADDS_A_STEP = 8
 
 
 def _charged(model: Model) -> float:
     return model.loss + _PAIR_PRICE * sum(bool(each.within) for each in model.questions)
 
 
-class Regression:
-    """Ridge logistic regression on soft masses. Losses are shares of the entropy of them all.
-
-    Costs make each row of a common class light, so a loss on masses hardly minds a few of them
-    among the highest totals, where they ruin the stated probability. So half of the loss is on the
-    rows' plain weights. The halves share their log-odds, but for the shift that costs make.
-    """
-
-    def __init__(self, graph: SplitGraph, real_rows: float) -> None:
-        weight = graph.objective.weight
-        views = np.array([graph.masses[:, :2], graph.masses[:, :2] * weight])
-        views /= 2 * entropy_mass(views.sum(axis=1))[:, None, None]
-        #: By half of the loss, and row.
-        self.second, self.mass = np.array([views[:, :, 1], views.sum(axis=2)], dtype=np.float32)
-        self._shifts = np.array([[0], [np.log(weight[1] / weight[0])]], dtype=np.float32)
-        self.ridge = _RIDGE * 2 * float(views[0].sum()) / real_rows
-
-    def losses(self, scores: Floats, rows: Array | slice = slice(None)) -> Floats:
-        scores = scores + self._shifts
-        softplus = np.log1p(np.exp(-abs(scores))) + np.maximum(scores, 0)
-        return (self.mass[:, rows] * softplus - self.second[:, rows] * scores).sum(axis=0)
-
-    def slopes(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Each row's gradient of the gain, and its curvature."""
-        chances = np.tanh((scores + self._shifts) / 2) / 2 + 0.5
-        curvature = self.mass * (chances * (1 - chances) + 1e-4)
-        return (self.second - self.mass * chances).sum(axis=0), curvature.sum(axis=0)
-
-    def hessian(self, answers: Floats, curvature: Floats) -> Floats:
-        ridges = np.append(1e-9, np.full(len(answers) - 1, self.ridge))
-        return (answers * curvature) @ answers.T + np.diag(ridges)
-
-    def _at(self, questions: tuple[Question, ...], answers: Floats, own: Floats) -> Model:
-        scores = own.astype(np.float32) @ answers
-        loss = self.losses(scores).sum(dtype=np.float64) + self.ridge / 2 * own[1:] @ own[1:]
-        return Model(questions, answers, own, scores, float(loss))
-
-    def fitted(self, questions: tuple[Question, ...], answers: Floats, start: Floats) -> Model:
-        """By Newton's method. A step that overshoots, as on clean data, is halved."""
-        model = self._at(questions, answers, start)
-        for _ in range(25):
-            gradient, curvature = self.slopes(model.scores)
-            slope = answers @ gradient - self.ridge * np.append(0, model.coefficients[1:])
-            step = np.linalg.solve(self.hessian(answers, curvature), slope)
-            for share in (1, 0.5, 0.2, 0.05):
-                moved = self._at(questions, answers, model.coefficients + share * step)
-                if moved.loss < model.loss:
-                    break
-            else:
-                break
-            model = moved
-            if slope @ step < 2e-3:  # the next step would gain about its square
-                break
-        return model
-
-
-class Candidates(NamedTuple):
-    """Questions that could be asked, with the sums over the rows that answer yes."""
-
-    features: Array
-    masks: Array
-    #: The gradient, the number of real rows, and the curvature times each line of answers.
-    sums: Floats
-    #: What each is charged for a long list of levels.
-    charges: Floats
-
-
 class Search:
-    def __init__(self, graph: SplitGraph, regression: Regression) -> None:
+    def __init__(self, graph: SplitGraph, regression: Regression, threads: Threads) -> None:
         self._graph, self._regression, self._features = graph, regression, graph.features
-        self._rows, self._is_real = graph.root.rows, graph.masses[:, 2]
-        self._prices, features = graph.objective.feature_costs, graph.features
-        #: By column and code, how many levels of a nominal column it stands for.
-        self._levels = np.zeros((len(features), N_CODES))
-        for feature in np.flatnonzero(features.nominal).tolist():
-            self._levels[feature] = features.levels_by_code(feature)
+        self._rows, self._threads = graph.root.rows, threads
+        self._prices = graph.objective.feature_costs
+        self._lister = CutLister(graph, regression.ridge)
+        self._sides: dict[Cut, tuple[Array, Array]] = {}
 
-    def answers(self, question: Question) -> Flags:
-        yes = question.cut.sides().take(self._features.codes[question.cut.feature])
-        return yes & self.answers(Question(question.within)) if question.within else yes
+    def _sides_of(self, cut: Cut) -> tuple[Array, Array]:
+        """The rows that answer no, and those that answer yes."""
+        if cut not in self._sides:
+            self._sides[cut] = no, yes = divided(
+                self._features.codes[cut.feature], self._rows, cut.mask
+            )
+            self._sides[cut.opposite] = yes, no
+        return self._sides[cut]
+
+    def _answers(self, question: Question) -> Floats:
+        cut, within = question
+        yes = cut.sides().astype(np.float32).take(self._features.codes[cut.feature])
+        return yes * self._answers(Question(within)) if within else yes
 
     def models(self, most: int) -> Iterator[Model]:
         """The best model with no question, with one, and so on while a question gains anything."""
@@ -154,16 +79,23 @@ class Search:
     def _steps(self, model: Model, most: int) -> tuple[Iterator[Model], Callable[[], Model | None]]:
         """Models with one more question, the best first, and a way to a better one of this size."""
         regression, count = self._regression, len(model.questions)
-        gradient, curvature = regression.slopes(model.scores)
-        lines = padded(gradient, self._is_real, (model.answers * curvature).T)
-        found, plain = self._cuts(model, lines), padded(gradient, self._is_real, curvature)
+        lines, bills = row_lines(model, self._graph.n_real, count + 1), self._bills(model)
+        columns = self._columns(model, bills)
+        codes, effects = self._features.codes[columns], np.zeros((len(self._features), N_CODES))
+        for (cut, within), coefficient in zip(model.questions, model.coefficients[1:], strict=True):
+            if within is None and self._features.nominal[cut.feature]:
+                effects[cut.feature] += coefficient * cut.sides()
+        histogram = self._histogram(codes, lines)
+        found = self._lister.cuts(histogram, columns, effects[columns])
+        found = found._replace(features=columns[found.features])
         questions: list[Question] = []
         if sum(bool(each.within) for each in model.questions) < _MOST_PAIRS * most:
-            questions = self._pairs(model, plain, np.unique(found.features))
+            may_pair = (self._features.monotone_signs[columns] == 0) & (bills[columns] == 0)
+            questions = self._pairs(model, histogram[may_pair], columns[may_pair])
         if questions:
-            own = np.array([self.answers(each) for each in questions], dtype=np.float32)
-            cuts = [np.array(each) for each in zip(*(q.cut for q in questions), strict=True)]
-            pairs = Candidates(*cuts, own @ lines, np.zeros(len(own)))  # type: ignore[call-arg]
+            features, masks = np.array([each.cut for each in questions]).T
+            sums = np.concatenate([self._sums(each, lines) for each in questions[::2]])
+            pairs = Candidates(features, masks, sums, np.zeros(len(masks)))
             found = Candidates(*map(np.concatenate, zip(found, pairs, strict=True)))
         first_pair = len(found.sums) - len(questions)
 
@@ -171,18 +103,17 @@ class Search:
             cut = Cut(int(found.features[place]), int(found.masks[place]))
             return questions[place - first_pair] if place >= first_pair else Question(cut)
 
-        inverse = np.linalg.inv(regression.hessian(model.answers, curvature))
-        shared = found.sums[:, 2 : 3 + count]
+        own_slopes, hessian = regression.derivatives(model)
+        inverse, shared = np.linalg.inv(hessian), found.sums[:, CURVATURE : CURVATURE + count + 1]
         through = shared @ inverse
-        unexplained = np.maximum(shared[:, 0] - (through * shared).sum(axis=1), 0)
+        unexplained = np.maximum(shared[:, 0] - np.einsum("ij,ij->i", through, shared), 0)
         # A cut that the questions already make would only share out their ridge.
         is_new = unexplained > 1.5 * regression.ridge + 1e-4 * shared[:, 0]
         unexplained += regression.ridge
-        ridged = regression.ridge * np.append(0, model.coefficients[1:])
-        slope = found.sums[:, 0] - through @ (model.answers @ gradient - ridged)
+        slope = found.sums[:, GRADIENT] - through @ own_slopes
         signs = self._features.monotone_signs[found.features]
         pairs_among = np.arange(len(slope)) >= first_pair
-        bills = self._bills(model)[found.features]
+        bills = bills[found.features]
 
         def added() -> Iterator[Model]:
             gains = slope**2 / unexplained / 2 * ((slope * signs >= 0) & is_new)
@@ -231,7 +162,6 @@ class Search:
 
     def _with(self, model: Model, question: Question, old: int | None) -> Model | None:
         """The model refitted with a question, last or for an `old` one; None if out of order."""
-        line = self.answers(question)[None].astype(np.float32)
         kept = [place for place in range(len(model.answers)) if place - 1 != old]
         questions = (*(model.questions[place - 1] for place in kept[1:]), question)
         if question in questions[:-1]:
@@ -239,109 +169,84 @@ class Search:
         start = 0.0
         if old is not None and model.questions[old].cut.feature == question.cut.feature:
             start = model.coefficients[old + 1] * (not self._features.nominal[question.cut.feature])
-        answers = np.vstack([model.answers[kept], line])
+        answers = np.array([*(model.answers[place] for place in kept), self._answers(question)])
         new = self._regression.fitted(
             questions, answers, np.append(model.coefficients[kept], start)
         )
         signs = self._features.monotone_signs[[each.cut.feature for each in questions]]
         return new if (new.coefficients[1:] * signs >= 0).all() else None
 
-    def _cuts(self, model: Model, lines: Floats) -> Candidates:
-        """Every cut of one column. `lines` has each row's part of `Candidates.sums`."""
-        features, columns = self._features, np.arange(len(self._features))
-        if len(columns) > _MOST_COLUMNS:
-            rough = histogram_of(features.codes, self._rows, padded(lines[:, :3]))
-            found = self._candidates(rough, columns, None)
-            best = np.zeros(len(columns))
-            np.maximum.at(best, found.features, self._own_gains(found, rough[0].sum(axis=0)))
-            best /= 1 + self._bills(model) / (2 * best + 1e-12)
-            best[[each.cut.feature for each in model.questions]] = np.inf
-            columns = np.sort(
-                np.argsort(-best, kind="stable")[: max(_MOST_COLUMNS, len(model.answers) + 8)]
-            )
-        effects = np.zeros((len(features), N_CODES))
-        for (cut, within), coefficient in zip(model.questions, model.coefficients[1:], strict=True):
-            effects[cut.feature] += coefficient * cut.sides() * (within is None)
-        histogram = histogram_of(features.codes[columns], self._rows, lines)
-        return self._candidates(histogram, columns, effects[columns])
+    def _histogram(self, codes: Array, lines: Floats) -> Floats:
+        """Of all the rows."""
+        parts: dict[int, Floats] = {}
+
+        def task(_: int, start: int, stop: int) -> None:
+            parts[start] = histogram_of(codes[start:stop], self._rows, lines)
+
+        self._threads.share(task, len(codes), len(codes) * lines.size / _ADDS_A_STEP)
+        return np.concatenate([parts[start] for start in sorted(parts)])
+
+    def _columns(self, model: Model, bills: Floats) -> Integers:
+        """Those worth a full look: the card's own, and the others with the best cuts."""
+        columns = np.arange(len(self._features))
+        if len(columns) <= _MOST_COLUMNS:
+            return columns
+        rough = self._histogram(self._features.codes, row_lines(model, self._graph.n_real, 1))
+        found, best = self._lister.cuts(rough, columns, None), np.zeros(len(columns))
+        np.maximum.at(best, found.features, self._own_gains(found, rough[0].sum(axis=0)))
+        best /= 1 + bills / (2 * best + 1e-12)
+        best[[each.cut.feature for each in model.questions]] = np.inf
+        return np.sort(
+            np.argsort(-best, kind="stable")[: max(_MOST_COLUMNS, len(model.answers) + 8)]
+        )
 
     def _own_gains(self, found: Candidates, total: Floats) -> Floats:
         """Newton's gains, as if there were no other question."""
-        (slope, _, curvature), ridge = found.sums[:, :3].T, self._regression.ridge
-        centred = slope - curvature * (total[0] / total[2])
-        return centred**2 / (curvature * (1 - curvature / total[2]).clip(0) + ridge) / 2
+        slope, curvature = found.sums[:, GRADIENT], found.sums[:, CURVATURE]
+        share = curvature / total[CURVATURE]
+        spread = curvature * np.maximum(1 - share, 0) + self._regression.ridge
+        return (slope - share * total[GRADIENT]) ** 2 / spread / 2
 
-    def _pairs(self, model: Model, lines: Floats, columns: Array) -> list[Question]:
-        """For each side of each question, the best cut of another column within it."""
-        features, signs = self._features, self._features.monotone_signs
-        columns = columns[(signs[columns] == 0) & (self._bills(model)[columns] == 0)]
-        strengths = abs(model.coefficients[1:]) * model.answers[1:].std(axis=1)
+    def _pairs(self, model: Model, whole: Floats, columns: Integers) -> list[Question]:
+        """For each side of each question, the best cut of another column within it.
+
+        `whole` is the histogram of these columns. Each pair is followed by its opposite.
+        """
         parents = [
-            place
-            for place in np.argsort(-strengths, kind="stable").tolist()
-            if not model.questions[place].within and not signs[model.questions[place].cut.feature]
-        ][:_PARENTS]
+            (each.cut, coefficient**2 * math.prod(map(len, self._sides_of(each.cut))))
+            for each, coefficient in zip(
+                model.questions, model.coefficients[1:].tolist(), strict=True
+            )
+            if not each.within and not self._features.monotone_signs[each.cut.feature]
+        ]
         if not (len(columns) and parents):
             return []
-        codes, sides, histograms = features.codes[columns], [], []
-        whole = histogram_of(codes, self._rows, lines)
-        for place in parents:
-            cut, yes = model.questions[place].cut, model.answers[place + 1] > 0
-            is_few = 2 * np.count_nonzero(yes) < len(yes)
-            few = histogram_of(codes, self._rows[yes == is_few], lines)
-            sides += [cut, cut.opposite][:: 1 if is_few else -1]
+        lines, codes = row_lines(model, self._graph.n_real, 1), self._features.codes[columns]
+        whole, best = whole[:, :, : lines.shape[1]], []
+        sides, histograms = [], []
+        for cut, _ in sorted(parents, key=lambda parent: -parent[1])[:_PARENTS]:
+            no, yes = self._sides_of(cut)
+            few = histogram_of(codes, yes if len(yes) < len(no) else no, lines)
+            sides += [cut, cut.opposite][:: 1 if len(yes) < len(no) else -1]
             histograms += [few, whole - few]
-        # All sides at once: the candidates of each have its number in place of a feature.
-        places = np.arange(len(sides) * len(columns))
-        found = self._candidates(
-            np.concatenate(histograms), np.tile(columns, len(sides)), None, places
-        )
-        side, feature = found.features // len(columns), columns[found.features % len(columns)]
-        totals = np.array([each[0].sum(axis=0) for each in histograms])
-        gains = self._own_gains(found, totals[side].T) - found.charges
+        # All sides at once: a candidate's place says both its side and its column.
+        stacked, every = np.concatenate(histograms), np.tile(columns, len(sides))
+        found = self._lister.cuts(stacked, every, None)
+        side, feature = found.features // len(columns), every[found.features]
+        totals = stacked[:: len(columns)].sum(axis=1).T
+        gains = self._own_gains(found, totals.take(side, axis=1)) - found.charges
         gains *= feature != np.array([each.feature for each in sides])[side]
-        best = [np.argmax(gains * (side == each)) for each in np.unique(side[gains > 0])]
+        for start, stop in pairwise(side.searchsorted(np.arange(len(sides) + 1)).tolist()):
+            best += [start + int(gains[start:stop].argmax())] if stop > start else []
         pairs = []
         for place in sorted(best, key=lambda place: -gains[place])[:4]:
             cut = Cut(int(feature[place]), int(found.masks[place]))
-            pairs += [Question(each, sides[side[place]]) for each in (cut, cut.opposite)]
+            ways = (cut, cut.opposite) if gains[place] > 0 else ()
+            pairs += [Question(each, sides[side[place]]) for each in ways]
         return pairs
 
-    def _candidates(
-        self, histogram: Floats, columns: Array, effects: Floats | None, names: Array | None = None
-    ) -> Candidates:
-        """The cuts of some columns with enough real rows on both sides.
-
-        Each cut takes the codes from some place on, in an order of the column's codes: their own
-        with missing values first or last, or for a nominal column that of their log-odds.
-        """
-        features, least = self._features, self._graph.limits.rows - 0.5
-        names, nominal = columns if names is None else names, features.nominal[columns]
-        orders = np.tile(BITS, (len(columns), 1))
-        if nominal.any():
-            own = histogram[nominal]
-            odds = own[:, :, 0] / (own[:, :, 2] + self._regression.ridge * 10)
-            odds += 0 if effects is None else effects[nominal]
-            orders[nominal] = np.argsort(odds, axis=1, kind="stable")
-        gaps = np.flatnonzero(~nominal & (histogram[:, 0, 1] > 0.5))
-        lines = np.append(np.arange(len(columns)), gaps)
-        orders = np.vstack([orders, np.tile(np.roll(BITS, -1), (len(gaps), 1))])
-        ordered = histogram[lines[:, None], orders[:, ::-1]]
-        sums, is_held = ordered.cumsum(axis=1), ordered[:, :, 2] > 1e-12
-        rows = sums[:, :, 1]
-        line, place = np.nonzero(is_held & (rows >= least) & (rows[:, -1:] - rows >= least))
-        masks = (np.int64(1) << orders[:, ::-1]).cumsum(axis=1)[line, place]
-        listed = np.zeros(len(line))
-        if (of_levels := nominal[lines[line]]).any():
-            levels = self._levels[columns[lines][:, None], orders[:, ::-1]] * (
-                ordered[:, :, 1] > 0.5
-            )
-            levels = levels.cumsum(axis=1)
-            listed = (
-                np.minimum(levels[line, place], levels[line, -1] - levels[line, place]) * of_levels
-            )
-        kept = listed <= MOST_LEVELS
-        charges = self._graph.limits.level_price * np.maximum(listed - FREE_LEVELS, 0)
-        return Candidates(
-            names[lines[line]][kept], masks[kept], sums[line[kept], place[kept]], charges[kept]
-        )
+    def _sums(self, pair: Question, lines: Floats) -> Floats:
+        """The lines of sums of a pair and of its opposite."""
+        assert pair.within is not None
+        codes, yes = self._features.codes[pair.cut.feature, None], pair.cut.sides()
+        return np.array([yes, ~yes]) @ histogram_of(codes, self._sides_of(pair.within)[1], lines)[0]
