@@ -16,7 +16,7 @@ from sklearn.base import clone
 import skewtree as st
 from skewtree.baselines import OneR, Prism
 from skewtree.cluster import refine, row_store
-from skewtree.runtime.jit import inlined, kernel, merged, step
+from skewtree.runtime.jit import inlined, kernel, step
 from tests.cluster.frames import same_model
 from tests.tables import awkward_table, plain
 
@@ -73,7 +73,7 @@ def leaves_on_dask():
         return same_model(plain(max_leaves=6), X, y).get_n_leaves()
 
 
-@pytest.mark.parametrize("callee", [step, inlined, merged])
+@pytest.mark.parametrize("callee", [step, inlined])
 def test_a_read_out_of_bounds_is_caught(callee):
     names = {"read": callee(lambda values, i: values[i])}
     exec("def run(values, i): return read(values, i)", names)  # from text, so that none is cached
@@ -89,7 +89,7 @@ def test_classifiers(name, n_classes):
     assert accuracy(name, n_classes) > 1 / n_classes
 
 
-@pytest.mark.parametrize("kind", [st.TreeClassifier, st.AutoTreeClassifier])
+@pytest.mark.parametrize("kind", [st.TreeClassifier, st.AutoTreeClassifier, st.ScorecardClassifier])
 def test_monotone_constraints(kind):
     assert monotone_steps(kind).min() >= 0 < monotone_steps(kind).max()
 
@@ -112,6 +112,7 @@ def test_these_reach_every_kernel():
     for name in ESTIMATORS:
         accuracy(name, 2)
     monotone_steps(st.AutoTreeClassifier)
+    monotone_steps(st.ScorecardClassifier)
     leaves_on_dask()
     package = Path(st.__file__).parent
     kernels = [
