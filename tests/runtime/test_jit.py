@@ -1,5 +1,8 @@
 """What we ask of numba's internals, which pyproject.toml's bound on its version protects."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numba.core.errors import NumbaError
@@ -78,3 +81,17 @@ def test_a_step_gets_machine_code_only_inside_the_kernels_that_reach_it():
     assert uncached(source, quadrupled=quadrupled, doubled=doubled)(5) == 30
     [compiled] = quadrupled.overloads.values()
     assert compiled.fndesc.mangled_name + ":" not in compiled.library.get_asm_str()
+
+
+def test_cached_kernels_run_without_numbas_compiler_or_allocator():
+    script = """
+import sys, numpy, skewtree
+from numba.core.runtime import rtsys
+X = numpy.random.default_rng(0).normal(size=(300, 4))
+for kind in (skewtree.TreeClassifier, skewtree.AutoTreeClassifier, skewtree.ScorecardClassifier):
+    assert kind().fit(X, X[:, 0] > 1).score(X, X[:, 0] > 1) > 0.95
+print(rtsys._init, "numba.np.arraymath" in sys.modules)
+"""
+    for _ in range(2):  # the first may have to compile
+        run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout == "False False\n", run.stderr

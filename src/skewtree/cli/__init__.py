@@ -11,6 +11,8 @@ from typing import Any
 from skewtree.runtime.errors import DataNotice, SkewtreeError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+#: So many new modules between two collections mean that a library is loading.
+_MANY_MODULES = 20
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,10 +59,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> int:
     """The console script: `main`, with less garbage collection, as the process is its own."""
     gc.set_threshold(20_000)
+    if sys.argv[1:2] != ["workbench"]:  # which may run for days, and must be able to free anything
+        gc.callbacks.append(_ImportsAreKept())
     try:
         return main()
     finally:
         gc.freeze()
+
+
+class _ImportsAreKept:
+    """Spares the collector from searching what libraries make as they load, none of it garbage."""
+
+    def __init__(self) -> None:
+        self._modules = len(sys.modules)
+
+    def __call__(self, *_: object) -> None:
+        if len(sys.modules) > self._modules + _MANY_MODULES:
+            gc.freeze()
+        self._modules = len(sys.modules)
 
 
 def _was_interrupted(error: BaseException | None) -> bool:

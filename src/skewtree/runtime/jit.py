@@ -3,8 +3,9 @@
 Kernels allocate nothing: their callers pass scratch space. That lets them run without numba's
 reference counting, which halves compile time and keeps atomic operations out of inner loops.
 
-`_nrt`, `get_call_template`, the arrays of intrinsics and all of `linking` are numba's internals, so
-pyproject.toml bounds its version. Raise the bound once tests/runtime and tests/search pass.
+`_nrt`, `get_call_template`, the cache's classes, the arrays of intrinsics and all of `linking` are
+numba's internals, so pyproject.toml bounds its version. Raise the bound once tests/runtime and
+tests/search pass.
 """
 
 import functools
@@ -20,6 +21,8 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
 
 from skewtree.runtime.linking import KernelCompiler, StepCompiler
@@ -93,21 +96,27 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
-def _cached(decorate: Callable[..., Any], function: Callable[..., Any]) -> Any:
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first load its compiler and allocator, which takes a sixth of a second."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def _cache_for(function: Callable[..., Any]) -> Any:
     with _FOLDER_LOCK:
         folder, usual = _cache_folder(function.__module__ or __name__), numba.config.CACHE_DIR
         numba.config.CACHE_DIR = folder
         try:
-            return decorate(cache=True)(function)
+            return _Cache(function)
         except RuntimeError:  # numba found no folder that it may write to
-            return decorate(cache=False)(function)
+            return NullCache()
         finally:
             numba.config.CACHE_DIR = usual
 
 
-_jit = functools.partial(
-    numba.njit, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
-)
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_jit = functools.partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
 _jit_kernel = functools.partial(_jit, pipeline_class=KernelCompiler)
 _jit_step = functools.partial(_jit, pipeline_class=StepCompiler, no_cpython_wrapper=True)
 
@@ -123,7 +132,9 @@ def _once(dispatcher: Any) -> Any:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk."""
-    return cast(Function, _once(_cached(_jit_kernel, function)))
+    dispatcher = _once(_jit_kernel()(function))
+    dispatcher._cache = _cache_for(function)
+    return cast(Function, dispatcher)
 
 
 def step(function: Function) -> Function:
@@ -139,7 +150,10 @@ def inlined(function: Function) -> Function:
 @functools.cache
 def compiled_formula(function: Callable[..., float]) -> Any:
     """A `FORMULA` behind a C pointer, so that the search is compiled once for all criteria."""
-    return _cached(functools.partial(numba.cfunc, FORMULA, error_model="numpy"), function)
+    formula: Any = CFunc(function, (FORMULA.args, FORMULA.return_type), {}, dict(_OPTIONS))
+    formula._cache = _cache_for(function)
+    formula.compile()
+    return formula
 
 
 def _call_formula(_: Any, address: Any, values: Any, count: Any, parameters: Any) -> Any:
