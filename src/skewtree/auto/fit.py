@@ -29,8 +29,9 @@ from skewtree.growth.settings import Settings
 from skewtree.policy.filling import Evidence
 from skewtree.policy.leaves import capacity_used, rule_of, with_decisions
 from skewtree.policy.plan import plan_for
+from skewtree.runtime.blas import one_blas_thread
 from skewtree.runtime.progress import Shown, tracked
-from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import DecisionRule, Tree
 

@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Callable
 from functools import cache
-from operator import call
 from typing import Any, TypeVar
 
+from skewtree.runtime.blas import one_blas_thread
 from skewtree.runtime.threads import Threads
 
 Result = TypeVar("Result")
@@ -29,5 +29,9 @@ class Tasks:
         return result
 
     def run(self, threads: Threads) -> None:
-        for _ in threads.each(call, self._tasks):
+        def alone(task: Callable[[], Any]) -> None:
+            with one_blas_thread():
+                task()
+
+        for _ in threads.each(alone, self._tasks):
             pass

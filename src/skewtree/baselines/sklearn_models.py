@@ -22,9 +22,9 @@ from sklearn.utils.validation import has_fit_parameter
 from skewtree.data.encoding import ColumnKinds
 from skewtree.fitting.baseline import CALIBRATION_FOLDS, Baseline, BaselineRows, ProbabilityFunction
 from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.blas import one_blas_thread
 from skewtree.runtime.errors import SkewtreeError, notify
 from skewtree.runtime.options import whole
-from skewtree.runtime.threads import one_blas_thread
 from skewtree.training.design_matrix import DesignMatrix
 from skewtree.training.folds import deal_groups, folds_of
 

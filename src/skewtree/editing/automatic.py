@@ -11,7 +11,8 @@ from skewtree.auto.teaching import Teaching, taught
 from skewtree.editing.outline import Mark, Outline, Path
 from skewtree.estimators.model import Model
 from skewtree.growth.settings import Settings
-from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.runtime.blas import one_blas_thread
+from skewtree.runtime.threads import Threads
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.structure import Tree
 

@@ -36,10 +36,11 @@ from skewtree.fitting.targets import Targets, read_targets
 from skewtree.growth.fit import FitResult
 from skewtree.parameters import PARAMETERS
 from skewtree.runtime.arrays import Array, Flags
+from skewtree.runtime.blas import one_blas_thread
 from skewtree.runtime.errors import SkewtreeError, noting
 from skewtree.runtime.extras import dask_backend
 from skewtree.runtime.options import seed
-from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.runtime.threads import Threads
 from skewtree.training.folds import Fold
 from skewtree.training.training_set import TrainingSet
 

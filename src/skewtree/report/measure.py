@@ -22,8 +22,9 @@ from skewtree.fitting.prepare import one_column
 from skewtree.model.fitted_model import FittedModel, reach
 from skewtree.model.recorded_columns import with_recorded_roles
 from skewtree.runtime.arrays import Floats, Integers
+from skewtree.runtime.blas import one_blas_thread
 from skewtree.runtime.errors import SkewtreeError, notify, noting
-from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.runtime.threads import Threads
 from skewtree.training.folds import Selection, short_periods
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.card import Scorecard

@@ -19,7 +19,8 @@ from skewtree.growth.settings import Settings
 from skewtree.rules.build import FoundRules, relative_masses
 from skewtree.rules.simplify import Simplifier, SimplifyParams, steps_to
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.runtime.blas import one_blas_thread
+from skewtree.runtime.threads import Threads
 from skewtree.training.design_matrix import DesignMatrix
 from skewtree.training.training_set import TrainingSet
 from skewtree.tree.prediction import decide

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -17,8 +17,6 @@ Result = TypeVar("Result")
 
 #: Handing work to a thread costs about as much as this many simple steps.
 _WORTH_A_THREAD = 150_000
-_BLAS_LOCK = threading.Lock()
-_blas_limits: list[Any] = []
 _worker = threading.local()
 
 
@@ -127,28 +125,3 @@ class Threads:
         task(0, *own[1])
         for future in pending:
             future.result()
-
-
-@cache
-def _blas() -> Any:
-    """Finding the libraries takes milliseconds, so it is done once, with SciPy's own loaded too."""
-    import scipy.linalg  # noqa: F401
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Small matrix products are quicker on one thread, and round the same on any machine's count.
-
-    The limit belongs to the process, so it is lifted only when its last user leaves.
-    """
-    with _BLAS_LOCK:
-        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _BLAS_LOCK:
-            if limit := _blas_limits.pop():
-                limit.restore_original_limits()

@@ -18,7 +18,8 @@ from skewtree.policy.filling import Evidence, filling_splits
 from skewtree.policy.leaves import capacity_used, node_regrets, rule_of
 from skewtree.policy.plan import Plan, plan_for
 from skewtree.runtime.arrays import Floats, Integers
-from skewtree.runtime.threads import Threads, one_blas_thread
+from skewtree.runtime.blas import one_blas_thread
+from skewtree.runtime.threads import Threads
 from skewtree.scorecard.counting import Counter
 from skewtree.scorecard.points import ItemMaker, Scale, Scored, n_questions, sides_of
 from skewtree.scorecard.regression import Model, Regression
