@@ -61,7 +61,7 @@ def test_what_does_not_fit_is_refused(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("delimiter", [",", "\t"])
-def test_text_is_spelt_as_pandas_spells_it(delimiter):
+def test_text_is_spelt_as_pandas_spells_it(delimiter, tmp_path):
     table = pd.DataFrame(
         {
             "a,b": [0.0, -0.0, 1e-7, None, 1e22, 0.1 + 0.2],
@@ -69,6 +69,8 @@ def test_text_is_spelt_as_pandas_spells_it(delimiter):
             "mixed": [1, 1.0, True, None, "x", ""],
             "text": ['say "hi"', "a\nb", "a,b", "a\tb", "é", None],
             "level": pd.Categorical(["u", None, "v", "u", "v", "u"]),
+            "unused": pd.Categorical([2, None, 7, 2, 2, 7], [9, 7, 2]),
+            "none": pd.Categorical([None] * 6, ["=1"]),
             "count": pd.array([1, None, 3, 2**60, 5, 6], "Int64"),
             "flag": [True, False] * 3,
             "day": pd.to_datetime(["2020-01-02", None] * 3),
@@ -79,3 +81,5 @@ def test_text_is_spelt_as_pandas_spells_it(delimiter):
     for part in (table, table[["text"]], table[:0]):
         write.write_csv([part], text := io.StringIO(), delimiter)
         assert text.getvalue() == part.to_csv(sep=delimiter, index=False, lineterminator="\n")
+        write_table(part, path := tmp_path / ("out.csv" if delimiter == "," else "out.tsv"))
+        assert path.read_bytes() == text.getvalue().encode()

@@ -1,6 +1,5 @@
 """Writing a table as CSV, TSV, xlsx or Parquet, so that the file is complete or untouched."""
 
-import codecs
 import datetime
 import io
 import itertools
@@ -10,10 +9,11 @@ import re
 import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,50 +59,58 @@ def write_table(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.Pat
         _WRITERS[suffix](iter([table] if isinstance(table, pd.DataFrame) else table), stream)
 
 
-def _spelt(column: pd.Series) -> tuple[Array, list[str]]:
-    """Each cell's place among the column's different values, or -1 if empty, and those as text.
+class _Spelt(NamedTuple):
+    """A column as text. A tree gives few different values, and spelling one is the slow part."""
 
-    A tree gives few different values, and spelling one is the slow part of writing.
-    """
-    cells: Any = column
+    words: list[str]
+    #: Each cell's place among the words. The last of them, at -1, is for an empty cell.
+    places: Array
+
+
+def _spelt(column: pd.Series) -> _Spelt:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels, codes = column.array.categories, column.array.codes.astype(np.int64) + 1
+        used, at = np.flatnonzero(np.bincount(codes)[1:]), np.full(len(levels) + 1, -1)
+        words, at[used + 1] = _spelt(pd.Series(levels[used]))
+        return _Spelt(words, at.take(codes))
     if column.dtype == np.float64:  # by its bits, so that 0 and -0 stay apart
-        cells = column.to_numpy().view(np.int64)
-    elif column.dtype == object:  # and so do 1, 1.0 and True
-        cells = column.map(str)
-    places, distinct = pd.factorize(cells)
-    distinct = distinct.view(np.float64) if column.dtype == np.float64 else distinct
-    words = pd.Series(distinct).astype(str).fillna("").tolist()
-    return np.where(column.isna().to_numpy(), -1, places), words
+        places, bits = pd.factorize(column.to_numpy().view(np.int64))
+        values = bits.view(np.float64).tolist()
+        return _Spelt([*(repr(value) if value == value else "" for value in values), ""], places)
+    # And so do 1, 1.0 and True.
+    places, distinct = pd.factorize(column.map(str) if column.dtype == object else column)
+    words = pd.Series(distinct).astype(str).tolist()
+    return _Spelt([*words, ""], np.where(column.isna().to_numpy(), -1, places))
 
 
-def write_csv(
-    frames: Iterable[pd.DataFrame], stream: IO[str] | codecs.StreamWriter, delimiter: str = ","
-) -> None:
-    """Quoted only where RFC 4180 needs it, which Arrow's own writer cannot do."""
+def _csv_blocks(frames: Iterable[pd.DataFrame], delimiter: str) -> Iterator[Callable[[], Any]]:
+    """For each run of lines, a function that joins them as UTF-8, which any thread may call.
+
+    Fields are quoted only where RFC 4180 needs it, which Arrow's own writer cannot do.
+    """
     marked, special = False, re.compile(f'[{delimiter}"\r\n]')
 
-    def fields(column: pd.Series, is_alone: bool) -> pa.Array:
+    def fields(column: pd.Series, is_alone: bool, end: str) -> tuple[pa.Array, Array]:
         nonlocal marked
-        places, words = _spelt(column)
+        words, places = _spelt(column)
         if column.dtype.kind in "OU":
             inert = [f"'{word}" if _FORMULA.match(word) else word for word in words]
             words, marked = inert, marked or inert != words
         if column.dtype.kind not in "iufb" and special.search("".join(words)):
             words = ['"' + w.replace('"', '""') + '"' if special.search(w) else w for w in words]
-        words = [word or '""' for word in [*words, ""]] if is_alone else [*words, ""]
-        return pa.array(words, pa.large_string()).take(places % len(words))
+        words = [word or '""' for word in words] if is_alone else words
+        return pa.array([word + end for word in words] if end else words, pa.large_string()), places
 
-    def write(columns: list[pd.Series]) -> None:
-        between = pa.scalar(delimiter, pa.large_string())
-        cells = (fields(column, len(columns) == 1) for column in columns)
-        lines = pc.binary_join_element_wise(*cells, between).to_pylist() if columns else []
-        stream.write("\n".join([*lines, ""]))
+    def block(columns: list[pd.Series]) -> Callable[[], Any]:
+        last = len(columns) - 1
+        spelt = [fields(each, not last, "\n" * (at == last)) for at, each in enumerate(columns)]
+        return partial(_joined, spelt, delimiter) if columns else bytes
 
     for number, frame in enumerate(frames):
         if number == 0:
-            write([pd.Series([name], dtype=object) for name in frame.columns])
+            yield block([pd.Series([name], dtype=object) for name in frame.columns])
         for start in range(0, len(frame), _ROWS_AT_ONCE):
-            write([column for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()])
+            yield block([column for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()])
     if marked:
         notify(
             "Text that a spreadsheet would run as a formula is written after an apostrophe. "
@@ -110,8 +118,25 @@ def write_csv(
         )
 
 
+def _joined(columns: list[tuple[pa.Array, Array]], delimiter: str) -> pa.Buffer:
+    cells = (words.take(np.where(at < 0, len(words) - 1, at)) for words, at in columns)
+    lines = pc.binary_join_element_wise(*cells, pa.scalar(delimiter, pa.large_string()))
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
+
+
+def write_csv(frames: Iterable[pd.DataFrame], stream: IO[str], delimiter: str = ",") -> None:
+    for block in _csv_blocks(frames, delimiter):
+        stream.write(str(block(), "utf-8"))
+
+
 def _write_text(frames: Frames, stream: IO[bytes], delimiter: str = ",") -> None:
-    write_csv(frames, codecs.getwriter("utf-8")(stream), delimiter)
+    """One block is joined and written while the next is being made."""
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(int)
+        for block in _csv_blocks(frames, delimiter):
+            written.result()
+            written = writer.submit(lambda block=block: stream.write(block()))
+        written.result()
 
 
 def _write_parquet(frames: Frames, stream: IO[bytes]) -> None:
