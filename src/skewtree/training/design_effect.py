@@ -11,6 +11,7 @@ is Moulton's factor, `1 + correlation * (clumping - 1)`:
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -97,8 +98,14 @@ class Dependence:
 
     def rests_on_one_unit(self, positions: Array) -> bool:
         """Whether two or more cases are so alike as to be worth fewer than two."""
+        if len(positions) >= 2 * self._largest_effect:
+            return False
         cases = self.counts[positions].sum()
         return bool(cases >= 2 > cases / self.of_mean(positions))
+
+    @cached_property
+    def _largest_effect(self) -> float:
+        return self._effect(np.bincount(self.units, self.counts).max())
 
 
 def _intraclass_correlation(units: Integers, outcomes: Array, counts: Integers) -> float:
