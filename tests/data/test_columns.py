@@ -1,6 +1,7 @@
 """Every kind of column from every library, with no encoding by the user."""
 
 import datetime as dt
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -214,3 +215,17 @@ def test_a_kind_or_real_measurements_keep_a_distinct_column():
     tree = TreeClassifier(column_kinds={"n": "numeric"}).fit(X, X.n > 50)
     assert [each.kind for each in tree.model_.schema.columns] == ["numeric"] * 3
     assert tree.score(X, X.n > 50) == 1
+
+
+@pytest.mark.parametrize("guard", [True, False])
+def test_a_small_frame_of_numbers_is_read_as_one_with_text_is(guard):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"id": np.arange(200), "n": random.integers(9, size=200)})
+    X["x"] = np.where(random.random(200) < 0.1, np.nan, random.normal(size=200))
+    y = (X["n"] > 3) ^ (X["x"] > 0.5)
+    with warnings.catch_warnings(action="ignore"):
+        alone, mixed = (TreeClassifier(guard=guard).fit(t, y) for t in (X, X.assign(text="a")))
+        assert alone.model_.schema.columns == mixed.model_.schema.columns[:3]
+        assert (alone.predict_proba(X) == mixed.predict_proba(X.assign(text="a"))).all()
+        with pytest.raises(SkewtreeError, match="64-bit"):
+            TreeClassifier(guard=guard).fit(X.assign(n=X["n"] + 2**60), y)

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from skewtree.data.schema import TRUTHS, UNSEEN, Column, spelling
-from skewtree.data.sources import RawColumn, open_vector
+from skewtree.data.sources import EXACT_INTEGERS, RawColumn, open_vector
 from skewtree.data.units import TIMES, unit_words
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
-
-_EXACT_INTEGERS = 2.0**53
 
 
 def convert(raw: RawColumn, column: Column) -> Floats:
@@ -39,7 +37,7 @@ def may_merge(raw: RawColumn, values: Floats) -> bool:
         return False
     largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
     nanoseconds = raw.values.dtype == "M8[ns]" and (raw.values.view(np.int64) % 1000).any()
-    return bool(largest >= _EXACT_INTEGERS or nanoseconds)
+    return bool(largest >= EXACT_INTEGERS or nanoseconds)
 
 
 def check_nothing_merged(raw: RawColumn, values: Floats, name: str) -> None:

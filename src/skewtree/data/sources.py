@@ -17,6 +17,11 @@ from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 #: In the `attrs` of a frame that `read_table` gave: its columns' units and notations. They are JSON
 #: text, which pandas can pass from frame to frame at no cost, and save with Parquet.
 WRITTEN = "skewtree_written"
+#: Floats hold every integer below this.
+EXACT_INTEGERS = 2.0**53
+#: Copying so many numbers is quicker than asking pandas for a few columns.
+_FEW_CELLS = 2**17
+_FLOAT, _INTEGER = np.dtype(np.float64), np.dtype(np.int64)
 
 
 class RawColumn(NamedTuple):
@@ -144,10 +149,21 @@ def _pandas_source(frame: Any) -> Source:
         is_number = raw.form == "numeric" == own.kind and raw.unit == UNKNOWN_UNIT
         return raw._replace(unit=own.unit if is_number else raw.unit, notation=own.notation)
 
+    return Source(frame.shape, names, column, None if written else _as_matrix(frame, types))
+
+
+def _as_matrix(frame: Any, types: list[Any]) -> Array | None:
+    """A frame of plain numbers as floats, if that is exact and needs at most a small copy."""
+    if not (len(frame) and len(types) > 1 and {_FLOAT, _INTEGER}.issuperset(types)):
+        return None
+    if frame.size <= _FEW_CELLS:
+        matrix: Array = frame.to_numpy(np.float64)
+        return None if _INTEGER in types and (abs(matrix) >= EXACT_INTEGERS).any() else matrix
     # `to_numpy` copies unless the columns are one block, which its first row shows at no cost.
-    whole = not written and len(frame) and len(types) > 1 and set(types) == {np.dtype(np.float64)}
-    whole = whole and np.may_share_memory(frame[:1].to_numpy(), frame[labels[0]].to_numpy())
-    return Source(frame.shape, names, column, frame.to_numpy() if whole else None)
+    is_block = _INTEGER not in types and np.may_share_memory(
+        frame[:1].to_numpy(), frame.iloc[:, 0].to_numpy()
+    )
+    return frame.to_numpy() if is_block else None
 
 
 @lru_cache(8)
@@ -245,7 +261,7 @@ def _object_column(series: Any, name: str) -> RawColumn:
 
 def _are_long_codes(decimals: Array) -> bool:
     """Decimals past 2^53 are account numbers and the like, which floats would merge."""
-    return bool((np.abs(decimals[np.isfinite(decimals)]) >= 2.0**53).any())
+    return bool((np.abs(decimals[np.isfinite(decimals)]) >= EXACT_INTEGERS).any())
 
 
 class UnusableCells(SkewtreeError, TypeError):

@@ -491,8 +491,8 @@ class FittedModel:
             spread = masses @ (item.points - item.points @ masses / (masses.sum() or 1)) ** 2
             totals[item.columns] += spread / len(item.columns)
         for split, gain in zip(self.tree.splits, self.tree.gains.tolist(), strict=True):
-            if split is not None:
-                totals[list(split.columns)] += gain / len(split.columns)
+            for column in (own := split.columns if split else ()):
+                totals[column] += gain / len(own)
         return totals / (totals.sum() or 1)
 
 
