@@ -162,7 +162,7 @@ def inspect_table(
     classes, score = pd.Series([], dtype=int), None
     if target:
         classes, score = _classes(columns[target], values[target])
-    facts = pd.DataFrame(map(_facts, columns.values(), values.values()), index=names)
+    facts = pd.DataFrame(map(_facts, columns.values(), values.values(), strict=True), index=names)
     facts["identifier"] = [name in identifiers and name != target for name in names]
     features = [name for name in columns if name not in ignored and name != target]
     facts.loc[[name for name in ignored if name != target], "kind"] = "ignore"

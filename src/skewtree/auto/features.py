@@ -20,11 +20,11 @@ class Cut(NamedTuple):
     mask: int
 
     @classmethod
-    def of(cls, feature: int, sides: Flags) -> "Cut":
+    def of(cls, feature: int, sides: Flags) -> Cut:
         return cls(feature, int(np.packbits(sides, bitorder="little").view("<i8")[0]))
 
     @property
-    def opposite(self) -> "Cut":
+    def opposite(self) -> Cut:
         return Cut(self.feature, ~self.mask)
 
     def sides(self) -> Flags:
@@ -57,7 +57,7 @@ class Features:
         if direction.coefficients == (1.0,):
             return lines[0]
         with np.errstate(all="ignore"):
-            return np.asarray(sum(map(np.multiply, direction.coefficients, lines)))
+            return np.asarray(sum(map(np.multiply, direction.coefficients, lines, strict=True)))
 
     def add(self, direction: Direction, edges: Floats) -> int:
         self.codes = np.vstack(

@@ -39,7 +39,7 @@ class CountedTree(NamedTuple):
     sums: Integers
     layout: SumLayout
 
-    def collapsed(self, cut: Flags) -> "CountedTree":
+    def collapsed(self, cut: Flags) -> CountedTree:
         """With these nodes as leaves."""
         tree, origins = self.tree.collapsed(cut)
         return CountedTree(tree, self.sums[origins], self.layout)

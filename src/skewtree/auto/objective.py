@@ -29,7 +29,7 @@ class Objective:
         self.entropy, self.cost = float(entropy_mass(total)), cost
         self._by_cost, self._by_entropy = (1 - entropy_share) / cost, entropy_share / self.entropy
 
-    def with_entropy(self, share: float) -> "Objective":
+    def with_entropy(self, share: float) -> Objective:
         return Objective(self._total, self.regret, self.weight, self.feature_costs, share)
 
     def leaf(self, masses: Floats, spent: float) -> float:

@@ -51,7 +51,7 @@ class RandomizedTrees(NamedTuple):
     sizes: Integers
 
     @classmethod
-    def joined(cls, parts: Sequence["RandomizedTrees"]) -> "RandomizedTrees":
+    def joined(cls, parts: Sequence[RandomizedTrees]) -> RandomizedTrees:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def add_to(self, totals: Floats, codes: Array, skipped: Flags = _NO_ROWS) -> None:

@@ -35,7 +35,7 @@ class TeacherSample(NamedTuple):
     groups: Integers | None
     times: Integers | None
 
-    def equals(self, other: "TeacherSample") -> bool:
+    def equals(self, other: TeacherSample) -> bool:
         return all(
             mine is theirs if mine is None or theirs is None else np.array_equal(mine, theirs, True)
             for mine, theirs in zip(self, other, strict=True)

@@ -56,19 +56,19 @@ class SearchNode:
     #: The class masses, and then the number of real rows.
     sums: Floats
     #: A weak reference, so that a graph's memory is free for the next as soon as it is dropped.
-    parent: "SearchNode | None"
+    parent: SearchNode | None
     path: NodePath
     #: The best loss with 1, 2, ... leaves, and for each the option and its first child's leaves.
     losses: Floats
     choices: Integers
-    options: dict[Cut, tuple["SearchNode", "SearchNode"]] = dataclasses.field(default_factory=dict)
+    options: dict[Cut, tuple[SearchNode, SearchNode]] = dataclasses.field(default_factory=dict)
     #: Cuts not yet tried, the most promising last, and how many features were scanned for them.
     #: Each is its merit, and the fields of its `Cut`.
     ideas: list[tuple[float, int, int]] = dataclasses.field(default_factory=list)
     scanned: int = 0
     histogram: Floats | None = None
     #: A sibling with fewer rows. The node's histogram is its parent's less that one's.
-    smaller: "SearchNode | None" = None
+    smaller: SearchNode | None = None
     #: What the options that list many levels are charged for that.
     charges: dict[Cut, float] = dataclasses.field(default_factory=dict)
 
@@ -78,21 +78,21 @@ class Shape(NamedTuple):
 
     node: SearchNode
     cut: Cut | None = None
-    children: tuple["Shape", ...] = ()
+    children: tuple[Shape, ...] = ()
 
-    def walk(self) -> Iterator["Shape"]:
+    def walk(self) -> Iterator[Shape]:
         """Breadth first."""
         pending = [self]
         for shape in pending:
             yield shape
             pending += shape.children
 
-    def is_pruning_of(self, other: "Shape") -> bool:
+    def is_pruning_of(self, other: Shape) -> bool:
         """Whether `other`, at the same node, has all of this tree's cuts."""
         if self.cut is None:
             return True
         return self.cut == other.cut and all(
-            map(Shape.is_pruning_of, self.children, other.children)
+            map(Shape.is_pruning_of, self.children, other.children, strict=True)
         )
 
     def cuts(self) -> tuple[Cut | None, ...]:
@@ -153,7 +153,7 @@ class SplitGraph:
         #: The share of the masses that the real rows hold.
         self.real_share = float(masses[:n_real].sum() / self.root.sums[: self.k].sum())
 
-    def below(self, rows: Array, depth: int, paid: frozenset[int], leaves: int) -> "SplitGraph":
+    def below(self, rows: Array, depth: int, paid: frozenset[int], leaves: int) -> SplitGraph:
         """A search that has tried nothing, for a subtree at a node with these rows and tests."""
         graph, prices = copy.copy(self), self.objective.feature_costs
         graph.limits = self.limits._replace(leaves=leaves, depth=max(self.limits.depth - depth, 0))

@@ -3,12 +3,10 @@
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from skewtree.runtime.blas import one_blas_thread
 from skewtree.runtime.threads import Threads
-
-Result = TypeVar("Result")
 
 
 class Tasks:
@@ -17,7 +15,7 @@ class Tasks:
     def __init__(self) -> None:
         self._tasks: list[Callable[[], Any]] = []
 
-    def add(self, task: Callable[[], Result]) -> Callable[[], Result]:
+    def add[Result](self, task: Callable[[], Result]) -> Callable[[], Result]:
         """Returns a function that gives the task's result, and waits if it is being worked out."""
         lock, remembered = threading.Lock(), cache(task)
 

@@ -187,7 +187,7 @@ def _stacking(
         chances, strays = blend(x, scores, prior), np.append(x[:m] - x[:m].mean(), x[m:])
         gaps = (chances - truth) * weights
         value = -own_weights @ np.log(chances.take(own) + 1e-12) + pulls @ strays**2 / 2
-        return value, np.append(scores @ gaps.ravel(), gaps.sum(axis=1)) + pulls * strays
+        return float(value), np.append(scores @ gaps.ravel(), gaps.sum(axis=1)) + pulls * strays
 
     start, bounds = np.append(np.full(m, 1 / m), np.zeros(k)), [(0, 3)] * m + [(None, None)] * k
     options = {"maxiter": 25, "ftol": 1e-5}

@@ -37,7 +37,7 @@ class Moments(NamedTuple):
     means: Floats
     squares: Floats
 
-    def plus(self, other: "Moments") -> "Moments":
+    def plus(self, other: Moments) -> Moments:
         weights, gap = self.weights + other.weights, other.means - self.means
         share = _ratio(other.weights, weights)
         between = gap * gap * self.weights * share
@@ -64,7 +64,7 @@ class Frequencies:
         weights: Floats,
         k: int,
         smoothing: float,
-    ) -> "Frequencies":
+    ) -> Frequencies:
         tables, moments = {}, {}
         for i, column in enumerate(schema.columns):
             own, known = _numbers(values[:, i])
@@ -81,7 +81,7 @@ class Frequencies:
                 tables[i] = cells.reshape(-1, k).astype(np.float64)
         return cls(smoothing, len(labels), np.bincount(labels, weights, k), tables, moments)
 
-    def after(self, earlier: "Frequencies", places: Integers) -> "Frequencies":
+    def after(self, earlier: Frequencies, places: Integers) -> Frequencies:
         """Merge with the statistics of earlier rows, whose classes are at `places` among these.
 
         Levels have only been appended since, and a column has changed kind only if it was empty.

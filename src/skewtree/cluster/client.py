@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 from distributed import KilledWorker
@@ -27,7 +27,6 @@ LOCAL = "local"
 _SECONDS_TO_CONNECT = 10
 #: Each process costs memory, so a large machine gets several threads in each.
 _MOST_PROCESSES = 8
-Result = TypeVar("Result")
 _POLL_SECONDS = 0.005
 #: Where results are large, partitions are submitted in groups of this many for each thread.
 _GROUP = 2
@@ -158,7 +157,7 @@ def results_of(futures: Sequence[Any], show: Callable[[int], None]) -> list[Any]
 def result_of(future: Any) -> Any:
     try:
         result = future.result()
-    except (KilledWorker, CommClosedError, CancelledError, SkewtreeError):
+    except KilledWorker, CommClosedError, CancelledError, SkewtreeError:
         raise
     except Exception as error:
         raise SkewtreeError(
@@ -169,7 +168,7 @@ def result_of(future: Any) -> Any:
     return result
 
 
-def mapped(
+def mapped[Result](
     client: Any,
     function: Callable[[Partition], Result],
     partitions: list[Any],

@@ -21,7 +21,7 @@ from skewtree.search.binning import Bins, choose_bins, rows_to_sample
 from skewtree.search.row_store import Store
 from skewtree.search.row_sums import RowSums, SumLayout
 from skewtree.training.folds import Selection
-from skewtree.training.training_set import ByPart, Result, TrainingSet
+from skewtree.training.training_set import ByPart, TrainingSet
 
 _DIGIT_BITS = 16
 _SIGN = 1 << 63
@@ -45,10 +45,10 @@ class ClusterTrainingSet(TrainingSet):
         """It is computed wherever it is used, so that it takes no memory in between."""
         return Lazy(function, self._arguments(arguments))
 
-    def gathered(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+    def gathered[Result](self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         return self.shards.gathered(function, *self._arguments(arguments))
 
-    def summed(
+    def summed[Result](
         self,
         function: Callable[..., Result],
         *arguments: Any,

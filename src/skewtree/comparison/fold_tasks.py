@@ -92,7 +92,7 @@ def run_fold_task(runner: FoldRunner, task: FoldTask, threads: Threads) -> FoldO
         try:
             try:
                 outcome = _attempt(runner, task.estimator, task.fold, threads)
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 if isinstance(innermost(task.estimator)[0], Estimator):
                     raise
                 numbers = Pipeline([("numbers", _AsNumbers()), ("given", task.estimator)])

@@ -34,7 +34,7 @@ class ScoredRows(NamedTuple):
     costs: Floats
 
     @classmethod
-    def joined(cls, parts: Sequence["ScoredRows"]) -> "ScoredRows":
+    def joined(cls, parts: Sequence[ScoredRows]) -> ScoredRows:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -128,7 +128,7 @@ class TestCosts(PickledByPublicName):
         return cls(table["cost"].to_dict(), *optional, exponent=exponent)  # type: ignore[misc]
 
 
-def by_position(tests: TestCosts, names: Sequence[str]) -> "FeatureCosts":
+def by_position(tests: TestCosts, names: Sequence[str]) -> FeatureCosts:
     """The tests' prices, with an entry for each of these columns."""
 
     def spread(given: Mapping[Any, Any], start: Any) -> Any:

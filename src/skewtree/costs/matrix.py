@@ -36,7 +36,7 @@ class Costs:
     #: The decisions that have a capacity, and so cannot be the one decision for every row.
     limited: tuple[int, ...] = ()
 
-    def within(self, capacity: Mapping[Any, float] | None, classes: Sequence[Any]) -> "Costs":
+    def within(self, capacity: Mapping[Any, float] | None, classes: Sequence[Any]) -> Costs:
         """With the decisions that a `capacity` limits."""
         names = (name for name, share in (capacity or {}).items() if share < 1)
         limited = (decision_position(name, classes, self.actions, "capacity") for name in names)
@@ -61,14 +61,14 @@ class Costs:
         """The mass of one unit of weight in each class."""
         return self.regret.max(axis=1) if self.actions else self.regret.sum(axis=1)
 
-    def by_classes(self) -> "Costs":
+    def by_classes(self) -> Costs:
         """Prices for predicting classes, under which each class matters as much as under these."""
         if not self.actions:
             return self
         others = 1 - np.eye(len(self.matrix))
         return Costs(self.kind, self.class_costs[:, None] * others / max(len(others) - 1, 1))
 
-    def for_weights(self, class_weights: Floats) -> "Costs":
+    def for_weights(self, class_weights: Floats) -> Costs:
         """The same prices for other rows. Only balanced costs depend on the rows."""
         return balanced(class_weights) if self.kind == "balanced" else self
 

@@ -61,7 +61,7 @@ class Criterion(Strategy):
     def scorer(self, costs: Costs) -> CompiledCriterion:
         raise NotImplementedError
 
-    def within_a_node(self) -> "Criterion":
+    def within_a_node(self) -> Criterion:
         """The criterion that scores a node's cuts when it is the whole table."""
         return self
 

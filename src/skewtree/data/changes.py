@@ -60,7 +60,7 @@ class Changes:
                 gaps = _Gaps(int(np.isnan(own).sum()), len(own), column.missing_share)
                 self.gaps[column.name] = gaps
 
-    def include(self, other: "Changes") -> None:
+    def include(self, other: Changes) -> None:
         for name, (n_rows, levels) in other.unseen.items():
             self.add_unseen(name, n_rows, levels)
         for name, (n_missing, n_rows, usual) in other.gaps.items():

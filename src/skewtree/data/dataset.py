@@ -24,7 +24,7 @@ class Dataset(NamedTuple):
     counts: Any = None
 
     @classmethod
-    def of(cls, rows: Any, name: str) -> "Dataset":
+    def of(cls, rows: Any, name: str) -> Dataset:
         """From a tuple that a user gave as the argument `name`."""
         if not isinstance(rows, tuple | list) or not 2 <= len(rows) <= len(cls._fields):
             raise SkewtreeError(
@@ -38,7 +38,7 @@ class Dataset(NamedTuple):
         """The arguments after `X` and `y` that are given, as keywords for `fit`."""
         return {name: each for name, each in zip(ROLES, self[2:], strict=True) if each is not None}
 
-    def aligned(self) -> "Dataset":
+    def aligned(self) -> Dataset:
         """Itself, unless its pandas objects list the same rows in different orders.
 
         Rows are matched by position, so a table that was sorted without its target would be paired
@@ -87,7 +87,7 @@ class RowRoles(NamedTuple):
     times: Integers | None
 
     @classmethod
-    def of(cls, data: Dataset, n_rows: int) -> "RowRoles":
+    def of(cls, data: Dataset, n_rows: int) -> RowRoles:
         return cls(
             encode_weights(data.sample_weight, n_rows) if n_rows else None,
             encode_counts(data.counts, n_rows) if n_rows else None,
@@ -104,7 +104,7 @@ class RowRoles(NamedTuple):
             raise SkewtreeError("No row has both a weight and a count above zero.")
         return rows
 
-    def take(self, rows: Array | None) -> "RowRoles":
+    def take(self, rows: Array | None) -> RowRoles:
         """Counts that are all 1 there say nothing, and are left out."""
         found = RowRoles(*(each if each is None or rows is None else each[rows] for each in self))
         is_plain = found.counts is not None and (found.counts == 1).all()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from msgspec.structs import replace
@@ -30,7 +30,6 @@ from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, suggestion
 from skewtree.runtime.threads import Threads
 
-Result = TypeVar("Result")
 #: A kind, or the levels of an ordinal column in their order, by column name or position.
 #: A refit gives its model's own columns.
 ColumnKinds = Mapping[Any, str | Sequence[Level] | Column]
@@ -149,7 +148,7 @@ def _is_plain(column: Column) -> bool:
     return column.kind == "numeric" and column.unit not in ("%", *TIMES) and not has_codes
 
 
-def _by_column(
+def _by_column[Result](
     work: Callable[[int], Result], columns: Sequence[int], n_rows: int, n_jobs: int | None
 ) -> Iterator[tuple[int, Result]]:
     """On threads, once the first columns have shown that the work is worth them."""

@@ -81,7 +81,7 @@ class ReadOptions:
                     f"Choose from {listing(get_args(Kind))}."
                 )
 
-    def by_column(self, names: Sequence[str]) -> Callable[[str], "ReadOptions"]:
+    def by_column(self, names: Sequence[str]) -> Callable[[str], ReadOptions]:
         """A function from a column's name to the options with only its `na` and `same_unit`."""
         words: dict[str | None, list[str]] = defaultdict(list)
         pairs = (

@@ -27,7 +27,7 @@ class Table:
         elif columns:
             self.locations[:] = [(values.ctypes.data, values.strides[0]) for values in columns]
 
-    def __reduce__(self) -> tuple[type["Table"], tuple[object, int]]:
+    def __reduce__(self) -> tuple[type[Table], tuple[object, int]]:
         return Table, (self.columns, self.n_rows)  # a copy lives at other addresses
 
     def take(self, rows: Integers) -> Floats:

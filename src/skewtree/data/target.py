@@ -20,7 +20,7 @@ class Labels(NamedTuple):
     #: Each row's position in `classes`.
     codes: Array
 
-    def take(self, rows: Array) -> "Labels":
+    def take(self, rows: Array) -> Labels:
         """These rows' labels, without the classes that none of them has."""
         present, codes = np.unique(self.codes[rows], return_inverse=True)
         return Labels(self.classes[present], codes.astype(np.uint16))

@@ -70,10 +70,10 @@ class Outline:
         """The locked nodes at or below `top`."""
         return [path for path in self.paths if self.marks[path].locked and is_within(path, top)]
 
-    def marked(self, path: Path, mark: Mark) -> "Outline":
+    def marked(self, path: Path, mark: Mark) -> Outline:
         return Outline(self.marks | {path: mark})
 
-    def cut(self, tops: Iterable[Path]) -> "Outline":
+    def cut(self, tops: Iterable[Path]) -> Outline:
         """Remove everything below these nodes, except the splits that lead to a locked node."""
         marks = dict(self.marks)
         for top in tops:
@@ -85,14 +85,14 @@ class Outline:
                     del marks[path]
         return Outline(marks)
 
-    def with_split(self, path: Path, split: Split, keep_below: bool) -> "Outline":
+    def with_split(self, path: Path, split: Split, keep_below: bool) -> Outline:
         """Set a node's split. To keep what is below, it must have as many branches as the old."""
         if keep_below and self.marks[path].split:
             return self.marked(path, Mark(split))
         children = {(*path, branch): Mark() for branch in range(split.n_branches)}
         return Outline(self.cut([path]).marks | {path: Mark(split)} | children)
 
-    def without(self, empty: Path) -> "Outline":
+    def without(self, empty: Path) -> Outline:
         """Remove a branch. If only one sibling is left, that takes the place of their parent."""
         parent, depth, gone = empty[:-1], len(empty) - 1, empty[-1]
         mark = self.marks[parent]

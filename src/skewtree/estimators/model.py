@@ -33,7 +33,7 @@ class Views:
     """
 
     @property
-    def _fitted(self) -> "Model":
+    def _fitted(self) -> Model:
         raise NotImplementedError
 
     def rules(
@@ -557,7 +557,7 @@ class Model(FittedModel, Views):
         return str(self.to_svg())
 
     @property
-    def _fitted(self) -> "Model":
+    def _fitted(self) -> Model:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
     def columns(self, name: str) -> dict[str, Floats]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
-    def over(self, reference: int) -> "Estimate":
+    def over(self, reference: int) -> Estimate:
         """Each rate's ratio to that of one part, by Donner and Zou's recovery of variances."""
         (p, low, high), (q, q_low, q_high) = self, (each[reference] for each in self)
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -33,7 +33,7 @@ class Predictions(NamedTuple):
     #: How many of each row's cases were predicted. None is all of them.
     counts: Integers | None = None
 
-    def take(self, kept: Array) -> "Predictions":
+    def take(self, kept: Array) -> Predictions:
         fields: Any = (each[kept] if isinstance(each, np.ndarray) else each for each in self)
         return Predictions(*fields)
 

@@ -59,7 +59,7 @@ class Review(NamedTuple):
         is_there = isinstance(frame, nw.DataFrame) and self.against in frame.columns
         return frame.drop(self.against).to_native() if is_there else X
 
-    def read(self, data: Dataset, targets: Targets, kept: Array | None = None) -> "ReadReview":
+    def read(self, data: Dataset, targets: Targets, kept: Array | None = None) -> ReadReview:
         """Check it against the user's table, before any fit. `targets` has its `kept` rows."""
         X, (against, by, reference) = data.X, self
         if not self.is_asked:

@@ -5,7 +5,7 @@ Each fold reports sums, which add up over folds and over the parts of a Dask tab
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from skewtree.training.folds import Selection
 from skewtree.tree.prediction import reach
 from skewtree.tree.routing import Router
 from skewtree.tree.structure import Tree
-
-AnyModel = TypeVar("AnyModel", bound=FittedModel)
 
 
 class SizeSums(NamedTuple):
@@ -101,7 +99,7 @@ class FoldSizes(NamedTuple):
     aucs: Floats
 
     @classmethod
-    def of(cls, trees: Sequence[Tree], sums: list[SizeSums]) -> "FoldSizes":
+    def of(cls, trees: Sequence[Tree], sums: list[SizeSums]) -> FoldSizes:
         aucs = [_auc(tree, own.weights) for tree, own in zip(trees, sums, strict=True)]
         return cls(np.array([own.moments for own in sums]), np.array(aucs))
 
@@ -132,7 +130,9 @@ def held_out_lines(folds: list[FoldSizes], repeats: float) -> list[dict[str, flo
     return lines
 
 
-def with_held_out_sizes(model: AnyModel, lines: list[dict[str, float]]) -> AnyModel:
+def with_held_out_sizes[AnyModel: FittedModel](
+    model: AnyModel, lines: list[dict[str, float]]
+) -> AnyModel:
     """The model, with these figures in its trade-off. Without any, it is unchanged."""
     if not lines:
         return model

@@ -28,7 +28,7 @@ class SplittableRows(NamedTuple):
     times: Integers | None = None
     counts: Integers | None = None
 
-    def take(self, part: Selection) -> "SplittableRows":
+    def take(self, part: Selection) -> SplittableRows:
         groups, times, counts = (
             None if each is None else each[part.positions] for each in self[2:]
         )
@@ -69,7 +69,7 @@ class Scheme(Strategy):
     def words(self) -> str:
         raise NotImplementedError
 
-    def among(self, present: Flags) -> "Scheme":
+    def among(self, present: Flags) -> Scheme:
         """The same scheme for a table that keeps only these rows."""
         return self
 

@@ -189,7 +189,7 @@ class Validation(NamedTuple):
         cv: Any,
         cost: Any,
         random_state: Any,
-    ) -> "Validation":
+    ) -> Validation:
         split_plan = plan(estimator, data, cv, cost, random_state)
         if model is None:
             return cls(estimator, None, FoldRunner(split_plan))
@@ -257,7 +257,7 @@ class Validation(NamedTuple):
 
     def _run(
         self, folds: list[Fold], executor: Executor, sized: FittedModel | None = None
-    ) -> list["_FoldOutcome"]:
+    ) -> list[_FoldOutcome]:
         """With a `sized` model, each line of its trade-off is tested too."""
         if self.model and (search := self.model.recipe.search):
             scheme = parse_scheme(search.cv, self.runner.split_plan.rows)

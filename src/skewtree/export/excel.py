@@ -131,7 +131,8 @@ class _Book:
             deciding = [f"{adding_words(model.tree)} {cut_off_words(model)}"]
         prices, sentences = costs_apart(model)
         by_class = [
-            f"If the truth is {truth}: " + ", ".join(map("{} costs {}".format, prices[0][1:], own))
+            f"If the truth is {truth}: "
+            + ", ".join(map("{} costs {}".format, prices[0][1:], own, strict=True))
             for truth, *own in prices[1:]
         ]
         sections = {

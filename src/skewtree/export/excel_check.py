@@ -34,7 +34,7 @@ def run_workbook(model: FittedModel, sample: CheckSample, table: Table) -> tuple
         strict=True,
     )
     found = [
-        (None,) if line[2] == "" else tuple(map(_alike, line[1:], own))
+        (None,) if line[2] == "" else tuple(map(_alike, line[1:], own, strict=False))
         for line, own in zip(lines, expected, strict=True)
     ]
     return found, (

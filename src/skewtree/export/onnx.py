@@ -65,7 +65,7 @@ def tree_onnx(model: FittedModel) -> bytes:
     )
 
 
-def _total(graph: "_Graph", card: Scorecard) -> str:
+def _total(graph: _Graph, card: Scorecard) -> str:
     total, zero = graph.constant(card.base), graph.constant(0)
     for band in (band for item in card.items for band in item.bands):
         met = reduce(partial(graph.add, "And"), map(graph.passes, band.conditions.values()))
@@ -73,7 +73,7 @@ def _total(graph: "_Graph", card: Scorecard) -> str:
     return total
 
 
-def _leaf(graph: "_Graph", model: FittedModel) -> str:
+def _leaf(graph: _Graph, model: FittedModel) -> str:
     tree = model.tree
     reached = {leaf: graph.constant(leaf) for leaf in tree.leaves.tolist()}
     for node in tree.bottom_up():
@@ -86,7 +86,7 @@ def _leaf(graph: "_Graph", model: FittedModel) -> str:
     return reached[0]
 
 
-def _first_rule(graph: "_Graph", rules: RuleList) -> str:
+def _first_rule(graph: _Graph, rules: RuleList) -> str:
     passes, reached = cache(graph.passes), graph.constant(len(rules) - 1)
     for rule in range(len(rules) - 2, 0, -1):
         met = reduce(partial(graph.add, "And"), map(passes, rules.conditions[rule].values()))

@@ -76,7 +76,7 @@ def tree_sql(
 
     outputs = [by_leaf(model.node_predictions.tolist(), prediction)]
     outputs += [] if key == leaf else [by_leaf(range(len(tree)), leaf)]
-    outputs += map(by_leaf, tree.values.T.tolist(), probabilities)
+    outputs += map(by_leaf, tree.values.T.tolist(), probabilities, strict=False)
     choices = {key: choice}
     if lists and lists.width:
         reasons = _Reasons(lists, write, syntax)
@@ -116,7 +116,7 @@ def _when(tests: list[str], result: list[str]) -> list[str]:
     return [*conditions, f"  THEN {result[0]}", *_indented(result[1:], 2)]
 
 
-def _total(card: Scorecard, write: "_Writer") -> list[str]:
+def _total(card: Scorecard, write: _Writer) -> list[str]:
     lines = [f"({card.base}"]
     for item in card.items:
         lines.append("+ CASE")
@@ -130,7 +130,7 @@ def _total(card: Scorecard, write: "_Writer") -> list[str]:
 class _Reasons:
     """A row's key is a text with the number of each of its reasons, in order and of one length."""
 
-    def __init__(self, lists: ReasonLists, write: "_Writer", syntax: SqlDialect) -> None:
+    def __init__(self, lists: ReasonLists, write: _Writer, syntax: SqlDialect) -> None:
         self._lists, self._write, self._syntax = lists, write, syntax
         self._groups = list(lists.groups(lists.model.tree.leaves.tolist()))
         said = dict.fromkeys((r.code, r.words) for _, own in self._groups for r in own)

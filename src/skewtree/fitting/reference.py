@@ -42,7 +42,7 @@ def _independent_rows(training: TrainingSet) -> tuple[float, float]:
         rows = weight**2 / squares
     if training.groups is not None:
         sizes = np.bincount(training.groups, training.row_counts)
-        clumping = sizes @ sizes / sizes.sum()
+        clumping = float(sizes @ sizes / sizes.sum())
     return _rounded(rows), _rounded(clumping)
 
 

@@ -47,7 +47,7 @@ class Targets(NamedTuple):
             self.costs.matrix[self.labels[rows]] if self.row_costs is None else self.row_costs[rows]
         )
 
-    def take(self, rows: Array) -> "Targets":
+    def take(self, rows: Array) -> Targets:
         """These rows, without the classes that none of them has."""
         names = ("labels", "weights", "row_costs", "values", "sizes", "scatter", "groups")
         fields = {n: each[rows] for n in names if (each := getattr(self, n)) is not None}

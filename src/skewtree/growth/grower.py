@@ -74,7 +74,7 @@ class Grower:
         training: TrainingSet,
         settings: Settings,
         threads: Threads,
-    ) -> "Grower":
+    ) -> Grower:
         """A grower that has made another tree's splits on these rows, and searches for none."""
         grower = cls(training, dataclasses.replace(settings, guard=False), threads)
         grower.follow(splits, gains, list(map(int, heaviest)))

@@ -90,7 +90,7 @@ def completed(
 ) -> list[Split]:
     """Splits found on other rows, with any new level or missing value sent to `heaviest`."""
     strays = training.summed(_strays, splits, rows, combine=_all_strays)
-    return list(map(_with_branches_for, splits, strays, heaviest))
+    return list(map(_with_branches_for, splits, strays, heaviest, strict=True))
 
 
 def _strays(part: TrainingSet, splits: Sequence[Split], rows: list[Array]) -> list[set[int]]:

@@ -87,13 +87,13 @@ class Settings:
             self.cp or self.min_gain or any(rule.during_growth for rule in self.pruning)
         )
 
-    def for_table(self, classes: Sequence[Any], n_cases: int) -> "Settings":
+    def for_table(self, classes: Sequence[Any], n_cases: int) -> Settings:
         leaves = max(AUTO_LEAVES, len(classes)) if self.max_leaves == 0 else self.max_leaves
         return dataclasses.replace(
             self, max_leaves=leaves, decision=self.decision.for_table(classes, n_cases)
         )
 
-    def before_deciding(self) -> "Settings":
+    def before_deciding(self) -> Settings:
         """For the trees from whose probabilities a `FittedDecision` is then set."""
         if not isinstance(self.decision, FittedDecision):
             return self
@@ -101,14 +101,14 @@ class Settings:
         pruning = tuple(rule for rule in self.pruning if rule != LeafCut())
         return dataclasses.replace(self, decision=MinCost(), pruning=pruning)
 
-    def for_one_cut(self) -> "Settings":
+    def for_one_cut(self) -> Settings:
         """The plain search for a two-way cut of one column."""
         return dataclasses.replace(
             self, guard=False, criterion=self.criterion.within_a_node(), gain_ratio=False,
             nominal=Ordered(), missing="learn", max_split_columns=1,
         )  # fmt: skip
 
-    def of_the_search(self) -> "Settings":
+    def of_the_search(self) -> Settings:
         """Only what decides a node's split. Trees that agree on this can share one grower."""
         labels: dict[str, Any] = {} if self.avoids else {"decision": MinCost(), "smoothing": 0.0}
         pruning = tuple(rule for rule in self.pruning if rule.during_growth)

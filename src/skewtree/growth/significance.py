@@ -26,7 +26,7 @@ class LinkTest(NamedTuple):
     counts: Channels
 
     @classmethod
-    def of(cls, layout: SumLayout, regression: bool) -> "LinkTest":
+    def of(cls, layout: SumLayout, regression: bool) -> LinkTest:
         return cls(regression, layout.masses, layout.squared_masses, layout.counts)
 
     def scratch(self) -> Floats:

@@ -53,7 +53,7 @@ def subsamples(
         masses *= counts.ravel()[groups] / np.bincount(groups)[groups]
         masses *= training.costs.class_costs[labels] if means is None else 1
         ends = groups.searchsorted(np.arange(len(rows) + 1) * k).tolist()
-        for own in map(slice, ends, ends[1:]):
+        for own in map(slice, ends, ends[1:], strict=False):
             found = Subsample(np.ascontiguousarray(values[:, own]), labels[own], masses[own])
             yield found if len(found.labels) else None
 

@@ -118,7 +118,7 @@ def _date(cell: str, form: str) -> str:
     try:
         ours = re.sub(r"'[^']*'|([a-zA-Z])\1*", translated, form)
         date = datetime.datetime.strptime(cell, ours)
-    except (KeyError, ValueError, re.error):
+    except KeyError, ValueError, re.error:
         raise SkewtreeError(f"The date {cell!r} does not fit its format, {form!r}.") from None
     return f"{date:%d %b %y %H:%M:%S}" if "%y" in ours else date.isoformat()
 

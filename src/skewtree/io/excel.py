@@ -76,7 +76,7 @@ def workbook_grids(stream: IO[bytes], options: ReadOptions) -> list[Grid]:
 def _damage_reported() -> Iterator[None]:
     try:
         yield
-    except (SkewtreeError, MemoryError, KeyboardInterrupt, SystemExit):
+    except SkewtreeError, MemoryError, KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # a panic in the reader is not an `Exception`
         raise SkewtreeError(

@@ -27,12 +27,12 @@ class Cells(NamedTuple):
     #: How many cells each row had in the file, without blank ones beyond the table.
     lengths: Array
 
-    def where(self, kept: Flags) -> "Cells":
+    def where(self, kept: Flags) -> Cells:
         if kept.all():
             return self
         return Cells(self.table.filter(kept), self.rows[kept], self.lengths[kept])
 
-    def part(self, start: int, stop: int | None = None) -> "Cells":
+    def part(self, start: int, stop: int | None = None) -> Cells:
         return Cells(self.table[start:stop], self.rows[start:stop], self.lengths[start:stop])
 
     def as_rows(self) -> list[list[str]]:

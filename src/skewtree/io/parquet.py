@@ -122,10 +122,10 @@ class Folder:
             " and the next files" if self._groups and self._groups[-1].file != file else ""
         )
 
-    def without_rows(self) -> "Folder":
+    def without_rows(self) -> Folder:
         return Folder(self.root, self._schema, [])
 
-    def pieces(self) -> list["Folder"]:
+    def pieces(self) -> list[Folder]:
         """Consecutive parts, of which there is at least one."""
         n_rows = sum(group.n_rows for group in self._groups)
         most = min(_PIECE_CELLS / max(len(self.names), 1), n_rows / _LEAST_PIECES)

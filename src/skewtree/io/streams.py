@@ -83,7 +83,7 @@ class Text:
         if self._decoded(self._text.read, 1) != "\ufeff":
             self._text.seek(0)
 
-    def __iter__(self) -> "Text":
+    def __iter__(self) -> Text:
         return self
 
     def __next__(self) -> str:

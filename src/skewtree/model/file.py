@@ -11,7 +11,7 @@ from skewtree.data.schema import UNSEEN, Schema
 from skewtree.model import format as stored
 from skewtree.model.fitted_model import FittedModel
 from skewtree.model.format import Damage
-from skewtree.model.from_document import Loaded, from_document
+from skewtree.model.from_document import from_document
 from skewtree.model.migration import document_in
 from skewtree.runtime.errors import SkewtreeError
 from skewtree.runtime.output import replacing
@@ -60,7 +60,7 @@ def read_model_file(path: str | os.PathLike[str]) -> bytes:
     return content
 
 
-def model_from_json(kind: type[Loaded], content: bytes, name: str) -> Loaded:
+def model_from_json[Loaded: FittedModel](kind: type[Loaded], content: bytes, name: str) -> Loaded:
     """Parse and validate a file's content as a model of class `kind`. `name` is for errors."""
     content = content.removeprefix(b"\xef\xbb\xbf")  # Windows editors add a byte-order mark
     try:

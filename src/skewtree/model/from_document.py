@@ -4,7 +4,7 @@ The kernels read the resulting tree without bounds checks, so everything is vali
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from skewtree.tree.structure import (
     Tree,
 )
 
-Loaded = TypeVar("Loaded", bound=FittedModel)
 _ORDERED, _WITH_LEVELS = ("numeric", "boolean", "date"), ("nominal", "ordinal")
 _RANGES = {"boolean": (0.0, 1.0), "date": (-(2.0**62), 2.0**62)}
 
@@ -43,7 +42,7 @@ def _all_differ(values: Sequence[object]) -> bool:
     return len(set(map(spelling, values))) == len(values)
 
 
-def from_document(kind: type[Loaded], document: stored.Document) -> Loaded:
+def from_document[Loaded: FittedModel](kind: type[Loaded], document: stored.Document) -> Loaded:
     schema = Schema(tuple(document.columns), document.named)
     _require(_all_differ(schema.names), "two columns have the same name")
     for column in schema.columns:

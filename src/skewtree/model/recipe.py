@@ -37,7 +37,7 @@ class Roles(_Part, frozen=True):
     counts: str | None = None
 
     @classmethod
-    def of(cls, data: Dataset) -> "Roles":
+    def of(cls, data: Dataset) -> Roles:
         roles = data.roles
         names: dict[str, Any] = {role: _name(given, data) for role, given in roles.items()}
         if isinstance(costs := roles.get("row_costs"), Mapping):
@@ -104,7 +104,7 @@ class Recipe(_Part, frozen=True):
         """The seed of its cross-validation folds."""
         return self.search.seed if self.search else self.parameters.get("random_state", 0)
 
-    def changed(self, **parameters: Any) -> "Recipe":
+    def changed(self, **parameters: Any) -> Recipe:
         """A copy with these parameters fixed, so that a repeated search no longer varies them."""
         search = self.search
         if search and any(part.keys() & parameters for part in search.grid):
@@ -112,7 +112,7 @@ class Recipe(_Part, frozen=True):
             search = replace(search, grid=grid) if any(grid) else None
         return replace(self, parameters=self.parameters | parameters, search=search)
 
-    def as_saved(self) -> "Recipe":
+    def as_saved(self) -> Recipe:
         """The recipe for a file, which holds only the name of a user's own criterion function."""
         named = _with_names(self.parameters)
         if named == self.parameters:

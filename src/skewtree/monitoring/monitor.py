@@ -39,7 +39,7 @@ def monitor(
     row_costs: Any = None,
     counts: Any = None,
     n_jobs: int | None = None,
-) -> "Monitoring":
+) -> Monitoring:
     """Compare new rows with those that a model was fitted on. The training table is not needed.
 
     An alarm needs a change that is both large enough to matter and beyond chance. If nothing has
@@ -106,7 +106,7 @@ def _tallied(model: FittedModel, period: str, part: Any) -> Tally | None:
     return tallied(model, data, part.by, period, 1)
 
 
-def monitored(model: FittedModel, tallies: Iterable[Tally | None], limit: float) -> "Monitoring":
+def monitored(model: FittedModel, tallies: Iterable[Tally | None], limit: float) -> Monitoring:
     """The result for a table that comes in pieces."""
     tally, roles, notices = added(tallies), model.recipe.roles, []
     if model.reference is None:

@@ -213,7 +213,7 @@ def added(tallies: Iterable[Tally | None]) -> Tally:
     for last in filter(None, tallies):
         changes.include(last.changes)
         for name, *own in zip(last.periods, *last.sums, strict=True):
-            sums[name] = list(map(np.add, sums[name], own)) if name in sums else own
+            sums[name] = list(map(np.add, sums[name], own, strict=True)) if name in sums else own
         check_count(len(sums), "by")
     if last is None or not (names := [name for name, own in sums.items() if own[0].any()]):
         raise SkewtreeError("There are no rows to monitor, or none with a weight above zero.")

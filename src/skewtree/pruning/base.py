@@ -31,7 +31,7 @@ class UnprunedTree(NamedTuple):
     fixed: Flags
     grower: Any
 
-    def collapsed(self, cut: Flags, reason: str) -> "UnprunedTree":
+    def collapsed(self, cut: Flags, reason: str) -> UnprunedTree:
         cut = cut & (self.tree.n_children > 0) & ~self.fixed
         if not cut.any():
             return self

@@ -96,7 +96,7 @@ class _Node:
     gain: float
     reason: str
     heaviest: int
-    children: "list[_Node]" = dataclasses.field(default_factory=list)
+    children: list[_Node] = dataclasses.field(default_factory=list)
     #: The estimated errors of the subtree, once it is pruned.
     estimate: float = 0.0
     router: SplitRouter | None = None

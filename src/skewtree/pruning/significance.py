@@ -22,7 +22,7 @@ class ChildStatistics(NamedTuple):
     #: The same for all of them as one node.
     joint_error: float
 
-    def divided(self, effect: float) -> "ChildStatistics":
+    def divided(self, effect: float) -> ChildStatistics:
         """As independent rows, of which one is worth `effect` of these."""
         return ChildStatistics(
             self.counts / effect, self.errors / effect, self.joint_error / effect

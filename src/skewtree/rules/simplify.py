@@ -241,7 +241,7 @@ class _List:
                 return True
         return False
 
-    def pruned(self) -> "_List":
+    def pruned(self) -> _List:
         """The least sure rules are tried first. Clauses are tried once no rule can go."""
         while self._any(self._drop_rule) or self._any(self._drop_clause):
             give_up_if_abandoned()

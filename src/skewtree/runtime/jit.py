@@ -15,7 +15,7 @@ import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
@@ -26,8 +26,6 @@ from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
 
 from skewtree.runtime.linking import KernelCompiler, StepCompiler
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from (skewtree\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -130,19 +128,19 @@ def _once(dispatcher: Any) -> Any:
     return dispatcher
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache it on disk."""
     dispatcher = _once(_jit_kernel()(function))
     dispatcher._cache = _cache_for(function)
     return cast(Function, dispatcher)
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call. Calling it from Python would crash."""
     return cast(Function, _once(_jit_step()(function)))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A `step` that becomes part of its callers: it is small and hot, or has only one."""
     return cast(Function, _once(_jit_step(forceinline=True)(function)))
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from math import inf
 from numbers import Integral, Real
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -99,10 +99,7 @@ class Strategy(PickledByPublicName):
         self.require(numbers, f"write {self.usage()} with numbers")
 
 
-Kind = TypeVar("Kind", bound=Strategy)
-
-
-def parse(spec: object, kinds: Iterable[type[Kind]], option: str) -> Kind:
+def parse[Kind: Strategy](spec: object, kinds: Iterable[type[Kind]], option: str) -> Kind:
     """The strategy that `spec` is or names. `option` is the parameter to blame in errors."""
     by_name = {kind.name: kind for kind in kinds}
     if isinstance(spec, tuple(by_name.values())):

@@ -3,9 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-Item = TypeVar("Item")
 _LOG = logging.getLogger("skewtree")
 _SECONDS_BETWEEN_LOGS = 5
 
@@ -14,7 +13,7 @@ _SECONDS_BETWEEN_LOGS = 5
 Shown = bool | Callable[[float], None] | None
 
 
-def tracked(items: Iterable[Item], total: int, title: str, shown: Shown) -> Iterable[Item]:
+def tracked[Item](items: Iterable[Item], total: int, title: str, shown: Shown) -> Iterable[Item]:
     """The items, with a transient progress bar. None shows it only in a terminal or notebook."""
     if shown is False:
         return items
@@ -29,7 +28,9 @@ def tracked(items: Iterable[Item], total: int, title: str, shown: Shown) -> Iter
     return track(items, title, total=total, console=console) if shown else items
 
 
-def _reported(items: Iterable[Item], total: int, tell: Callable[[float], None]) -> Iterator[Item]:
+def _reported[Item](
+    items: Iterable[Item], total: int, tell: Callable[[float], None]
+) -> Iterator[Item]:
     for done, item in enumerate(items, 1):
         tell(min(done / total, 1))
         yield item

@@ -8,12 +8,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from skewtree.runtime.errors import SkewtreeError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 #: Handing work to a thread costs about as much as this many simple steps.
 _WORTH_A_THREAD = 150_000
@@ -96,7 +93,9 @@ class Threads:
             self._pool.__exit__()
             self._pool = None
 
-    def both(self, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    def both[Item, Result](
+        self, first: Callable[[], Item], second: Callable[[], Result]
+    ) -> tuple[Item, Result]:
         """Run two tasks side by side."""
         if self.count == 1:
             return first(), second()
@@ -104,7 +103,9 @@ class Threads:
         pending = self._pool.submit(second)
         return first(), pending.result()
 
-    def each(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def each[Item, Result](
+        self, task: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """Run `task` on every item, yielding as each is done."""
         if len(items) == 1 or self.count == 1:
             yield from map(task, items)

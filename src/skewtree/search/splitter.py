@@ -44,7 +44,7 @@ class SearchRequest(NamedTuple):
     #: For each node, the score below which cuts are not looked for.
     floors: Floats | None = None
 
-    def for_nodes(self, indices: slice | Integers) -> "SearchRequest":
+    def for_nodes(self, indices: slice | Integers) -> SearchRequest:
         """The request for some of its nodes."""
         split_params = self.split_params
         if split_params.avoid:

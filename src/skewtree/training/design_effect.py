@@ -33,7 +33,7 @@ class Dependence:
     @classmethod
     def estimate(
         cls, groups: Integers | None, times: Integers | None, outcomes: Array, counts: Integers
-    ) -> "Dependence | None":
+    ) -> Dependence | None:
         """`outcomes` are class codes or floats. None if those of a unit are no more alike.
 
         Without groups, the units are short periods.
@@ -51,7 +51,7 @@ class Dependence:
     def of_mean(self, positions: Array, parts: Floats | float = 1.0) -> float:
         """The design effect of an average over these rows, or over `parts` of them."""
         sizes = np.bincount(pd.factorize(self.units[positions])[0], self.counts[positions] * parts)
-        return self._effect(sizes @ sizes / sizes.sum()) if sizes.any() else 1.0
+        return self._effect(float(sizes @ sizes / sizes.sum())) if sizes.any() else 1.0
 
     def of_split(self, children: Sequence[Array]) -> float:
         """The design effect of comparing these children, given as the positions of their rows."""

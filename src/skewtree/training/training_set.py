@@ -8,7 +8,7 @@ how the table is partitioned. In memory there is one part: the `TrainingSet` its
 import dataclasses
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,6 @@ from skewtree.training.folds import (
 )
 from skewtree.tree.structure import Tree
 
-Result = TypeVar("Result")
 #: The fields with an item for each row in use.
 ROW_FIELDS = ("rows", "labels", "weights", "row_costs", "targets", "counts", "groups", "times")
 #: A method that needs a row for each case gets at most so many more rows than the table has.
@@ -71,18 +70,18 @@ class TrainingSet:
     groups: Integers | None = None
     times: Integers | None = None
 
-    def per_part(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def per_part[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(part, *arguments)`. The results stay with their parts, as later arguments.
 
         A part knows the costs of the whole only after `with_fixed_costs`.
         """
         return function(self, *(a.items[0] if type(a) is ByPart else a for a in arguments))
 
-    def gathered(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+    def gathered[Result](self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         """Each part's result, in the order of the table."""
         return [self.per_part(function, *arguments)]
 
-    def summed(
+    def summed[Result](
         self,
         function: Callable[..., Result],
         *arguments: Any,
@@ -241,7 +240,7 @@ class TrainingSet:
         """Where some of the table's rows are among these."""
         return rows if len(self.rows) == self.table.n_rows else np.searchsorted(self.rows, rows)
 
-    def subset(self, chosen: Array | Selection) -> "TrainingSet":
+    def subset(self, chosen: Array | Selection) -> TrainingSet:
         """Some of these rows, by their position among them, or some of their cases."""
         positions, counts = chosen if isinstance(chosen, Selection) else (chosen, None)
         fields = {
@@ -253,7 +252,7 @@ class TrainingSet:
             fields["counts"] = counts
         return dataclasses.replace(self, **fields)
 
-    def expanded(self) -> "TrainingSet":
+    def expanded(self) -> TrainingSet:
         """A table with a row for each case, for methods that cannot count.
 
         Beyond `MOST_EXPANDED` cases, a row has fewer copies, which share its weight.
@@ -273,12 +272,12 @@ class TrainingSet:
             counts=None,
         )
 
-    def only_column(self, position: int) -> "TrainingSet":
+    def only_column(self, position: int) -> TrainingSet:
         """The same rows, with no other column to split on."""
         kinds = self.bins.kinds * (np.arange(len(self.bins.kinds)) == position)
         return dataclasses.replace(self, bins=self.bins._replace(kinds=kinds))
 
-    def with_fixed_costs(self) -> "TrainingSet":
+    def with_fixed_costs(self) -> TrainingSet:
         """The same rows, with a cost matrix that a subset of them will not balance anew."""
         return dataclasses.replace(
             self, prices=dataclasses.replace(self.decision_costs, kind="matrix")

@@ -36,7 +36,7 @@ class Region(NamedTuple):
             return not self.levels
         return self.low is not None and self.high is not None and self.low >= self.high
 
-    def within(self, other: "Region") -> "Region":
+    def within(self, other: Region) -> Region:
         if self.levels is not None and other.levels is not None:
             return self._replace(levels=self.levels & other.levels)
         lows, highs = (
@@ -45,7 +45,7 @@ class Region(NamedTuple):
         )
         return self._replace(low=max(lows, default=None), high=min(highs, default=None))
 
-    def joined(self, other: "Region") -> "Region | None":
+    def joined(self, other: Region) -> Region | None:
         """The union of two disjoint regions, if that is a region too."""
         if self.levels is not None and other.levels is not None:
             return self._replace(levels=self.levels | other.levels)
@@ -167,7 +167,7 @@ class Clause(NamedTuple):
     def is_impossible(self) -> bool:
         return self.region.is_empty and not self.missing
 
-    def within(self, other: "Clause") -> "Clause":
+    def within(self, other: Clause) -> Clause:
         region = self.region.within(other.region)
         if not (self.missing and other.missing):
             return Clause(region, False)
@@ -178,7 +178,7 @@ class Clause(NamedTuple):
             self.in_part or other.in_part,
         )
 
-    def joined(self, other: "Clause") -> "Clause | None":
+    def joined(self, other: Clause) -> Clause | None:
         """The union of two disjoint clauses, if that is a clause too."""
         region = self.region.joined(other.region)
         if region is None or (self.missing and other.missing):

@@ -219,7 +219,7 @@ class Tree:
         """Each split node's cost less its children's, and 0 for a leaf."""
         return (costs - np.bincount(self.parent[1:], costs[1:], len(self))) * (self.n_children > 0)
 
-    def collapsed(self, cut: Flags) -> tuple["Tree", Integers]:
+    def collapsed(self, cut: Flags) -> tuple[Tree, Integers]:
         """The tree with the marked nodes made leaves, and the old number of each new node."""
         splits = [None if gone else s for s, gone in zip(self.splits, cut.tolist(), strict=True)]
         kept = breadth_first(splits, self.first_child.tolist())

@@ -72,7 +72,7 @@ def in_plain_words(message: str, folder: Path | None = None) -> dict[str, Any]:
     def as_button(found: re.Match[str]) -> str:
         try:
             return button(found[1], ast.literal_eval(found[2]))
-        except (ValueError, SyntaxError, TypeError, LookupError, AttributeError, StopIteration):
+        except ValueError, SyntaxError, TypeError, LookupError, AttributeError, StopIteration:
             return found[0]  # a cell's text that only looks like an option
 
     def with_kinds(found: re.Match[str]) -> str:

@@ -37,7 +37,7 @@ class ProjectTable:
             self.frame = skewtree.read_table(path, **setup.reading.given())
         self._rows: dict[str, Dataset] = {}
 
-    def under(self, setup: Setup) -> "ProjectTable":
+    def under(self, setup: Setup) -> ProjectTable:
         """A copy with another setup that reads the file alike, keeping the valid caches."""
         other, old = copy.copy(self), self.setup
         other.setup = setup
@@ -50,7 +50,7 @@ class ProjectTable:
             other._rows = {}
         return other
 
-    def as_far_as_it_can(self, wanted: Setup) -> "ProjectTable":
+    def as_far_as_it_can(self, wanted: Setup) -> ProjectTable:
         """A copy with as much of a setup as applies here. A declared target is the default."""
         frame = self.frame
         if absent := [name for name in wanted.reading.kinds if name not in frame]:

@@ -45,7 +45,7 @@ class Projects:
         for path in self.folder.glob(f"*/{FILE}"):
             try:
                 saved, changed = read_saved(path.parent), path.stat().st_mtime
-            except (OSError, msgspec.DecodeError):
+            except OSError, msgspec.DecodeError:
                 continue
             about = {"name": saved.name, "trees": len(saved.attempts), "changed": changed}
             found.append({"key": path.parent.name} | about)

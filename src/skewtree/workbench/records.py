@@ -1,6 +1,6 @@
 """What the workbench keeps on disk, and takes from the page."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -17,10 +17,7 @@ class Record(Struct, forbid_unknown_fields=True):
     pass
 
 
-AnyRecord = TypeVar("AnyRecord", bound=Record)
-
-
-def patched(record: AnyRecord, changes: dict[str, Any]) -> AnyRecord:
+def patched[AnyRecord: Record](record: AnyRecord, changes: dict[str, Any]) -> AnyRecord:
     """Apply a JSON merge patch (RFC 7386), in which null puts a value back to its default.
 
     The page sends only the value that changed, so that one tab does not undo another's.
