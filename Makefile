@@ -27,6 +27,7 @@ bounds: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks.defaults
+	$(BIN)/python -m benchmarks.features
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.matrix
 	$(BIN)/python -m benchmarks.auc_and_tuning

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.datasets import make_classification
 
 import skewtree as st
 from benchmarks.protocol import data_files, read_set
-from benchmarks.timing import machine, seconds
+from benchmarks.timing import machine, race, seconds
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "german_credit.csv"
 #: What an analyst would write in place of `skewtree fit`.
@@ -58,18 +59,16 @@ def fits():
             coded = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
             LGBMClassifier(verbose=-1, **settings).fit(coded, y)
 
-        many = best(lambda run=theirs: run(n_estimators=150))
-        one = best(lambda run=theirs: run(n_estimators=1, num_leaves=16), 7)
-        auto, card, greedy = (
-            best(lambda X=X, y=y, make=make: make().fit(X, y), turns)
-            for make, turns in [
-                (st.AutoTreeClassifier, 3),
-                (st.ScorecardClassifier, 3),
-                (st.TreeClassifier, 7),
-            ]
-        )
-        lines[name] = {"rows": len(y), "seconds": auto, "auto": many / auto}
-        lines[name] |= {"scorecard": many / card, "tree": one / greedy}
+        def ours(make, X=X, y=y):
+            return lambda: make().fit(X, y)
+
+        taught = {"auto": ours(st.AutoTreeClassifier), "scorecard": ours(st.ScorecardClassifier)}
+        many = race(taught | {"theirs": partial(theirs, n_estimators=150)}, 5)
+        one = partial(theirs, n_estimators=1, num_leaves=16)
+        one = race({"tree": ours(st.TreeClassifier), "theirs": one}, 25)
+        lines[name] = {"rows": len(y), "seconds": many["auto"]}
+        lines[name] |= {method: many["theirs"] / many[method] for method in taught}
+        lines[name]["tree"] = one["theirs"] / one["tree"]
     table = pd.DataFrame(lines).T
     table.loc["real tables, geometric mean"] = np.exp(np.log(table.drop("made")).mean())
     print(table.round(2).to_string(), flush=True)

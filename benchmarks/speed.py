@@ -9,7 +9,8 @@ import tracemalloc
 from functools import partial
 from pathlib import Path
 
-from benchmarks.matrix.fits import estimator
+from benchmarks.matrix.fits import FITS, estimator
+from benchmarks.matrix.fits import ours as matrix_fit
 from benchmarks.matrix.rivals import fitters
 from benchmarks.matrix.workloads import Workload
 from benchmarks.timing import machine, race, repeated, report, seconds, workload
@@ -59,6 +60,16 @@ def scaling(small, large):
     )
 
 
+def noisy_regression(small, large):
+    """The target is the class, which is 1 in 3% of rows, plus normal noise of deviation 0.3."""
+    fit = FITS["regression"]
+    times = race({"small": matrix_fit(fit, small), "large": matrix_fit(fit, large)})
+    print(
+        f"regression on a noisy target: {seconds(times['large'])} for 1,000,000 rows, which is "
+        f"{times['large'] / times['small']:.1f}x the time of 100,000"
+    )
+
+
 def commands():
     """Each method starts with no compiled code, as after installing."""
     for method in ("auto", "tree"):
@@ -86,6 +97,7 @@ def in_memory():
     fits(loads)
     predictions(loads[100_000], loads[1_000_000])
     scaling(loads[100_000], loads[1_000_000])
+    noisy_regression(loads[100_000], loads[1_000_000])
 
 
 if __name__ == "__main__":

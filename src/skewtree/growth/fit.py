@@ -274,13 +274,22 @@ def _squared_weights(part: TrainingSet) -> Floats:
 
 def _scored(part: TrainingSet, predictor: Predictor, rows: Selection | None) -> ScoredRows:
     part = part if rows is None else part.subset(rows)
-    if isinstance(predictor, Tree):
-        reached = reach(Router(predictor), part.table, rows=part.rows)
-        scores, supported = reached.mean_of(predictor.values), reached.mean_of(predictor.counts) > 0
-    else:
+
+    def by_row(scores: Floats, supported: Array) -> ScoredRows:
+        return ScoredRows(scores, supported, part.labels, part.row_weights, part.weighted_regrets())
+
+    if not isinstance(predictor, Tree):
         scores = predictor(part.table.by_row(part.rows))
-        supported = np.ones(scores.shape, dtype=bool)
-    return ScoredRows(scores, supported, part.labels, part.row_weights, part.weighted_regrets())
+        return by_row(scores, np.ones(scores.shape, dtype=bool))
+    reached, k = reach(Router(predictor), part.table, rows=part.rows), len(part.classes)
+    if len(reached.spread) or part.row_costs is not None:
+        return by_row(reached.mean_of(predictor.values), reached.mean_of(predictor.counts) > 0)
+    # The rows of one leaf and class count as one.
+    weights = np.bincount(reached.leaves * k + part.labels, part.row_weights)
+    leaves, labels = np.divmod(filled := np.flatnonzero(weights), k)
+    costs = part.costs.regret[labels] * weights[filled, None]
+    supported = predictor.counts[leaves] > 0
+    return ScoredRows(predictor.values[leaves], supported, labels, weights[filled], costs)
 
 
 def _pooled(parts: list[ScoredRows]) -> ScoredRows:
