@@ -104,6 +104,8 @@ def test_the_three_regressions(blobs):
     X, y = blobs
     theirs = LogisticRegression().fit(X, y).predict_proba(X)
     assert b.Regression().fit(X, y).predict_proba(X) == pytest.approx(theirs, abs=1e-6)
+    lighter = LogisticRegression().fit(X, y, np.full(len(y), 1 / 20)).predict_proba(X)
+    assert b.Regression(penalty=20).fit(X, y).predict_proba(X) == pytest.approx(lighter, abs=1e-5)
     lines = LinearRegression().fit(X, np.eye(3)[y]).predict(X)
     ours, inside = b.Regression("membership", penalty=0).fit(X, y), (lines > 0).all(axis=1)
     assert ours.predict_proba(X)[inside] == pytest.approx(lines[inside], abs=1e-6)

@@ -56,9 +56,9 @@ def table(random, n_rows):
             "account": pd.Categorical(2**60 + random.integers(0, 3, n_rows)),
             "member": pd.Categorical(random.random(n_rows) < 0.5),
             "flag": pd.array(random.random(n_rows) < 0.4, dtype="boolean"),
-            "day": start.astype("M8[D]") + random.integers(-9, 9, n_rows),
-            "moment": start + 999_997 + random.integers(0, 6, n_rows),
-            "zoned": pd.Series(start + 1_800_000_000 * random.integers(0, 6, n_rows))
+            "day": start.astype("M8[D]") + random.integers(-9, 9, n_rows).astype("m8[D]"),
+            "moment": start + (999_997 + random.integers(0, 6, n_rows)).astype("m8[us]"),
+            "zoned": pd.Series(start + 30 * random.integers(0, 6, n_rows).astype("m8[m]"))
             .dt.tz_localize("UTC")
             .dt.tz_convert("Europe/Paris"),
         }

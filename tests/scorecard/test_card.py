@@ -79,7 +79,7 @@ def test_it_finds_the_true_cuts_and_their_points():
 def test_a_credit_score_has_its_base_and_its_points_to_double():
     X, y = additive(20_000)
     card = ScorecardClassifier(points_to_double=40, base_score=600, base_odds=3, risk=1).fit(X, y)
-    fitted = LogisticRegression(C=1e6).fit(card.model_.predict_frame(X)[["total"]] - 600, 1 - y)
+    fitted = LogisticRegression().fit(card.model_.predict_frame(X)[["total"]] - 600, 1 - y)
     assert np.log(2) / fitted.coef_[0, 0] == pytest.approx(40, rel=0.15)
     assert np.exp(fitted.intercept_[0]) == pytest.approx(3, rel=0.1)
 

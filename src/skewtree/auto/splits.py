@@ -127,8 +127,8 @@ def _round_neighbours(at: float, column: Column, scale: float) -> Iterator[tuple
     if column.kind == "date":
         day = np.datetime64(int(at // DAY), "D")
         for unit in "YMD":  # the last day of a period, so that the next starts afresh
-            start = day.astype(f"M8[{unit}]")
-            ends = (each.astype("M8[D]").astype(np.int64) - 1 for each in (start, start + 1))
+            starts = day.astype(f"M8[{unit}]") + np.array([0, 1], dtype=f"m8[{unit}]")
+            ends = starts.astype("M8[D]").astype(np.int64) - 1
             first, second = (float(end * DAY) for end in ends)
             yield (first, second) if unit != "D" else (second, second + DAY)
     elif column.unit in TIMES:

@@ -348,8 +348,11 @@ class Regression(Pipelined, method="logistic"):
             even = sample.weights / (len(priors) * priors[sample.labels])
             pipeline = fitted(RidgeClassifier(penalty), sample, weights=even)
             return tempered(pipeline, margins, sample, priors)
+        # scikit-learn 1.10 replaced C by alpha, and the extra `resampling` still needs 1.9.
+        logistic = LogisticRegression(max_iter=500)
+        strength = {"alpha": penalty} if hasattr(logistic, "alpha") else {"C": 1 / penalty}
         with one_blas_thread():
-            pipeline = fitted(LogisticRegression(C=1 / penalty, max_iter=500), sample)
+            pipeline = fitted(logistic.set_params(**strength), sample)
         return PipelineOutput(pipeline, probabilities)
 
 

@@ -70,7 +70,7 @@ def divided(raw: RawColumn, name: str, period: str, ranges: bool = False) -> Div
         days = convert(raw, column_for(raw, name, "date")) // _DAY
         lacking = np.isnan(days)
         dates = np.where(lacking, 0, days).astype(np.int64).view("M8[D]")
-        return _by_period(np.where(lacking, np.datetime64("NaT"), dates), period)
+        return _by_period(np.where(lacking, np.datetime64("NaT", "D"), dates), period)
     levels = as_levels(raw)
     if ranges and raw.form == "numeric" and len(levels.levels) > _FEW_NUMBERS:
         return _by_range(levels)
