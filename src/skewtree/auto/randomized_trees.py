@@ -357,7 +357,10 @@ def _add_values(
 
 @inlined
 def _sweep(nodes: Array, codes: Array, at: Array) -> None:
-    """Each node in turn moves its rows on. The loop over rows becomes vector instructions."""
+    """Each node in turn moves its rows on. The loop over rows becomes vector instructions.
+
+    With an `if` in place of the product, it would do so only on processors with AVX-512.
+    """
     for i in range(len(at)):
         at[i] = 0
     for node in range(len(nodes)):
@@ -365,5 +368,5 @@ def _sweep(nodes: Array, codes: Array, at: Array) -> None:
         line, low = codes[nodes[node, _COLUMN]], uint8(nodes[node, _LOW])
         width = uint8(nodes[node, _WIDTH])
         for i in range(len(at) if child != own else 0):
-            moved = uint8(child + uint8(uint8(line[i] - low) <= width))
-            at[i] = moved if at[i] == own else at[i]
+            onward = uint8(child - own + uint8(uint8(line[i] - low) <= width))
+            at[i] += uint8(onward * uint8(at[i] == own))

@@ -121,7 +121,8 @@ def _losses_and_slopes(
             found[2, i] += (first + second) * (
                 lesser * likelier * likelier + float32(_LEAST_CURVATURE)
             )
-            total = plus(total, loss)
+    for i in range(len(scores)):  # apart, since float64 would halve the other loop's speed
+        total = plus(total, found[0, i])
     return total
 
 
