@@ -53,6 +53,8 @@ def fits():
     tables = {name: read_set(path) for name, path in data_files("imbalanced").items()}
     tables = {name: (X, y) for name, (X, y) in tables.items() if y.max() == 1}
     lines = {}
+    for make in (st.AutoTreeClassifier, st.ScorecardClassifier, st.TreeClassifier):
+        make().fit(*made_table(1000))  # which may have to compile
     for name, (X, y) in (tables | {"made": made_table(100_000)}).items():
 
         def theirs(X=X, y=y, **settings):
