@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from skewtree import DataNotice, SkewtreeError, TreeClassifier
+from skewtree.data.target import encode_labels
 from skewtree.model.file import model_json
 from tests.tables import awkward_table, column, credit, plain
 
@@ -229,3 +230,13 @@ def test_a_small_frame_of_numbers_is_read_as_one_with_text_is(guard):
         assert (alone.predict_proba(X) == mixed.predict_proba(X.assign(text="a"))).all()
         with pytest.raises(SkewtreeError, match="64-bit"):
             TreeClassifier(guard=guard).fit(X.assign(n=X["n"] + 2**60), y)
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [3, 17, 9], [-1, 1], [7, 49, 64], [5]])
+@pytest.mark.parametrize("kind", [np.int8, np.int64])
+def test_whole_numbers_as_labels_keep_their_order_and_type(labels, kind):
+    y = np.array(labels * 3, dtype=kind)
+    classes, codes = encode_labels(y, len(y))
+    assert classes.tolist() == sorted(labels)
+    assert (classes.dtype, codes.dtype) == (kind, np.uint16)
+    assert (classes[codes] == y).all()

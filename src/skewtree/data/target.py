@@ -12,6 +12,8 @@ from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, rows_named
 
 MOST_CLASSES = 500
+#: So many different numbers are always taken for classes.
+_FEW_NUMBERS = 50
 
 
 class Labels(NamedTuple):
@@ -37,6 +39,8 @@ def encode_labels(y: Any, n_rows: int, among: float | None = None) -> Labels:
         return y
     name = target_name(y) or "y"
     opened = open_rows(y, name, n_rows)
+    if (counted := _small_integers(opened)) is not None:
+        return counted
     raw = as_levels(opened)
     if raw.values.min(initial=0) < 0:
         raise SkewtreeError(
@@ -55,6 +59,18 @@ def encode_labels(y: Any, n_rows: int, among: float | None = None) -> Labels:
     code_of = np.zeros(len(raw.levels), dtype=np.uint16)
     code_of[present[order]] = np.arange(len(order))
     return Labels(classes[order], code_of.take(raw.values))
+
+
+def _small_integers(raw: RawColumn) -> Labels | None:
+    """The commonest kind of target needs no hashing, and passes every check."""
+    values = raw.values
+    if raw.form != "numeric" or raw.missing is not None or values.dtype.kind != "i":
+        return None
+    if not (len(values) and 0 <= np.bitwise_or.reduce(values) < _FEW_NUMBERS):
+        return None
+    is_present = np.bincount(values) > 0
+    codes = is_present.cumsum(dtype=np.uint16) - is_present
+    return Labels(is_present.nonzero()[0].astype(values.dtype), codes.take(values))
 
 
 def joined_labels(parts: Sequence[Array], name: str | None, n_rows: float) -> Labels:
@@ -79,7 +95,7 @@ def _check_classes(levels: list[Any], raw: RawColumn, name: str, n_rows: float) 
             f"numbers, in {rows_named(np.flatnonzero(~is_text))}. Give all labels one type."
         )
     fraction = next((value for value in numbers if not float(value).is_integer()), None)
-    if fraction is not None or len(numbers) > max(50, n_rows / 2):
+    if fraction is not None or len(numbers) > max(_FEW_NUMBERS, n_rows / 2):
         sign = (
             f"{len(numbers):,} different numbers" if fraction is None else f"the value {fraction}"
         )
