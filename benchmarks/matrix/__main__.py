@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.matrix.fits import FITS, ours
 from benchmarks.matrix.rivals import EXACT, fitters
 from benchmarks.matrix.uses import commands, uses
-from benchmarks.matrix.workloads import MADE, REAL
+from benchmarks.matrix.workloads import MADE, REAL, Workload
 from benchmarks.timing import machine, race, seconds
 
 ENTROPY = "our entropy tree"
@@ -96,6 +96,14 @@ def summary(table):
     print(f"\n{summary.__doc__}\n{grid.fillna('').to_string()}")
 
 
+def compile_every_fit():
+    """Or a fit that had to compile would pass for a long one, and stand alone."""
+    text = MADE["mostly text"]()
+    load = Workload(text.X[:1000].mask(np.eye(1000, 20, dtype=bool)), text.y[:1000])
+    for fit in FITS.values():
+        ours(fit, load)()
+
+
 def main():
     parser = argparse.ArgumentParser()
     for name in ("features", "workloads"):
@@ -104,6 +112,7 @@ def main():
     given, lines = parser.parse_args(), []
     warnings.simplefilter("ignore")
     machine()
+    compile_every_fit()
     for name, make in (MADE | REAL).items():
         if not given.workloads.search(name if name in MADE else f"real {name}"):
             continue

@@ -5,10 +5,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from skewtree.criteria.auc import GlobalAUC, SemiGlobalAUC, WholeTreeAUC, ranking_of
+from skewtree.criteria.auc import GlobalAUC, WholeTreeAUC, ranking_of
 from skewtree.criteria.auc_drift import most_added, most_drift
 from skewtree.growth.grower import Grower
 from skewtree.runtime.arrays import Floats
+from skewtree.runtime.blas import one_blas_thread
 from skewtree.search.scoring import SCORE_TIE
 
 #: Depth-first growth under a budget passes over splits that add less AUC than this for each leaf
@@ -22,12 +23,12 @@ _FLOOR_SHARE = 0.85
 def grow(grower: Grower, budget: int | None, max_depth: int) -> set[int]:
     """Grow, and give the nodes that are split. Depth-first growth may exceed the leaf budget."""
     criterion = grower.settings.criterion
-    if isinstance(criterion, GlobalAUC):
-        nodes: Collection[int] = _best_leaf_first(grower, criterion, budget, max_depth)
-    elif isinstance(criterion, SemiGlobalAUC):
-        nodes = _depth_first(grower, criterion, budget, max_depth)
+    if not isinstance(criterion, WholeTreeAUC):
+        nodes: Collection[int] = _level_by_level(grower, budget, max_depth)
     else:
-        nodes = _level_by_level(grower, budget, max_depth)
+        order = _best_leaf_first if isinstance(criterion, GlobalAUC) else _depth_first
+        with one_blas_thread():  # whose idle threads would spin beside the search's
+            nodes = order(grower, criterion, budget, max_depth)
     return _fruitful(grower, nodes) | grower.fixed
 
 
