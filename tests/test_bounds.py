@@ -56,6 +56,14 @@ def monotone_steps(kind):
 
 
 @cache
+def leaves_with_groups():
+    """Each row comes three times, so that the guard tests each split with a design effect."""
+    X, y = awkward_table(0, 600, 2)
+    rows = np.arange(600).repeat(3)
+    return st.TreeClassifier().fit(X.iloc[rows], y[rows], groups=rows).get_n_leaves()
+
+
+@cache
 def monitored_rows():
     """With weights, periods, missing values and a new level."""
     X, y = awkward_table(0, 600, 2)
@@ -99,6 +107,10 @@ def test_regression():
     assert st.TreeRegressor(nominal="subset").fit(X, 1.0 * y).score(X, y) > 0
 
 
+def test_groups():
+    assert leaves_with_groups() > 1
+
+
 def test_dask():
     assert leaves_on_dask() == 6
 
@@ -109,6 +121,7 @@ def test_monitoring():
 
 def test_these_reach_every_kernel():
     monitored_rows()
+    leaves_with_groups()
     for name in ESTIMATORS:
         accuracy(name, 2)
     monotone_steps(st.AutoTreeClassifier)
