@@ -29,6 +29,7 @@ ESTIMATORS = {
     "multiway": plain(nominal="multiway", missing="fractional", gain_ratio="quinlan"),
     "surrogate": plain(missing="surrogate", criterion="hellinger"),
     "oblique": plain(max_split_columns=2, criterion="auc_global"),
+    "guarded oblique": st.TreeClassifier(max_split_columns=2),
     "custom": plain(criterion=lambda shares: 1 - (shares * shares).sum()),
     "auto": st.AutoTreeClassifier(),
     "one_r": OneR(),
