@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from skewtree.data.schema import TRUTHS, UNSEEN, Column, spelling
-from skewtree.data.sources import EXACT_INTEGERS, RawColumn, open_vector
+from skewtree.data.schema import EXACT_INTEGERS, TRUTHS, UNSEEN, Column, spelling
+from skewtree.data.sources import RawColumn, open_vector
 from skewtree.data.units import TIMES, unit_words
 from skewtree.runtime.arrays import Array, Floats
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named

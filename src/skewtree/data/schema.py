@@ -19,6 +19,8 @@ TRUTH_PAIRS = (("true", "false"), ("yes", "no"), ("t", "f"), ("y", "n"), ("1", "
 TRUTHS = {word: word == pair[0] for pair in TRUTH_PAIRS for word in pair}
 #: The code of a level that training never saw.
 UNSEEN = -1.0
+#: Floats hold every integer up to this.
+EXACT_INTEGERS = 2**53
 MOST_ROWS = 2**31 - 1
 #: The most that `counts` may add up to. Up to here, a float holds every whole number.
 MOST_CASES = 10**15

@@ -10,15 +10,13 @@ import msgspec
 import numpy as np
 
 from skewtree.data.dask_tables import is_lazy
-from skewtree.data.schema import DURATION, UNKNOWN_UNIT, Column, Notation
+from skewtree.data.schema import DURATION, EXACT_INTEGERS, UNKNOWN_UNIT, Column, Notation
 from skewtree.runtime.arrays import Array, Flags
 from skewtree.runtime.errors import SkewtreeError, listing, rows_named
 
 #: In the `attrs` of a frame that `read_table` gave: its columns' units and notations. They are JSON
 #: text, which pandas can pass from frame to frame at no cost, and save with Parquet.
 WRITTEN = "skewtree_written"
-#: Floats hold every integer below this.
-EXACT_INTEGERS = 2.0**53
 #: Copying so many numbers is quicker than asking pandas for a few columns.
 _FEW_CELLS = 2**17
 _FLOAT, _INTEGER = np.dtype(np.float64), np.dtype(np.int64)

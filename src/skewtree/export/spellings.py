@@ -2,13 +2,12 @@
 
 import re
 
-from skewtree.data.schema import Column, Notation, spelling
+from skewtree.data.schema import EXACT_INTEGERS, Column, Notation, spelling
 from skewtree.data.words import MISSING, MISSING_VALUES
 
 #: Where each part of a date starts and stops in its text.
 Layout = dict[str, tuple[int, int]]
 
-_EXACT_INTEGERS = 2**53
 _GROUP_MARKS = ",. '’\xa0\u202f"
 _DATE_SHAPE = re.compile(
     r"(9+|a+)[-/., ]*(9+|a+)[-/., ]*(9+)(?:(?:a|,? +)(?P<hour>99?):(?P<minute>99)"
@@ -24,7 +23,7 @@ def notation_of(column: Column) -> Notation:
 def holds_text(column: Column) -> bool:
     """Whether its levels are matched by their spelling. Floats would confuse large integers."""
     return any(
-        isinstance(level, str) or (isinstance(level, int) and abs(level) >= _EXACT_INTEGERS)
+        isinstance(level, str) or (isinstance(level, int) and abs(level) >= EXACT_INTEGERS)
         for level in column.levels
     )
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from skewtree.data import text_dates
 from skewtree.data.read_options import ReadOptions, kind_option
-from skewtree.data.schema import TRUTHS, UNKNOWN_UNIT, Column, Level, Notation
+from skewtree.data.schema import EXACT_INTEGERS, TRUTHS, UNKNOWN_UNIT, Column, Level, Notation
 from skewtree.data.text_cells import DecimalHints, DistinctCells, emptied, flags
 from skewtree.data.text_levels import LevelReader, new_levels
 from skewtree.data.text_numbers import looks_like_codes, measure_in
@@ -31,7 +31,7 @@ def series(values: Any) -> Any:
     """An Arrow column for pandas. Integers with gaps become floats only if that loses nothing."""
     if pa.types.is_integer(values.type) and values.null_count:
         low, high = pc.min_max(values).as_py().values()
-        if low is not None and max(high, -low) > 2**53:
+        if low is not None and max(high, -low) > EXACT_INTEGERS:
             wide = pd.Int64Dtype() if high < 2**63 else pd.UInt64Dtype()
             return values.to_pandas(types_mapper=lambda _: wide)
     if pa.types.is_decimal(values.type):  # as Python objects, Dask would take them for text
