@@ -1,8 +1,9 @@
-"""From a click in Chromium to the redrawn tree: `python -m benchmarks.workbench [ROWS...]`."""
+"""From a click in Chromium to the redrawn page: `python -m benchmarks.workbench [ROWS...]`."""
 
 import statistics
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -76,6 +77,32 @@ def clicks(screen):
         screen.press("Undo")
 
 
+def other_jobs(screen, path):
+    """What the page does besides editing a tree. Each job ends when its result is shown."""
+    page = screen.page
+
+    def shown(selector):
+        page.locator(selector).first.wait_for()
+
+    screen.step("Fit"), screen.tick("Scorecard")
+    yield "fit a scorecard", screen.fit
+    points = page.get_by_label("Points of").first
+    yield "change a band's points", lambda: (screen.enter(points, 77), screen.settle())
+    yield "results", lambda: (screen.step("Results"), shown("#confusion"))
+    yield "gains", lambda: (screen.press("Gains"), shown("#gains table"))
+    screen.press("Against the present policy")
+    present = screen.labelled("Present policy")
+    yield "against another model", lambda: (present.select_option(index=1), shown("#against table"))
+    screen.press("Segments")
+    yield "segments", lambda: (screen.choose("Divide the rows by", "x0"), shown("#segments table"))
+    screen.step("Use")
+    monitored = "Choose a file to monitor"
+    yield "upload and monitor", lambda: (screen.give(monitored, path), shown("#monitoring table"))
+    screen.tick("Add each row’s three main reasons")
+    scores = screen.button("Download the scores")
+    yield "score, with reasons", lambda: (screen.press("Score this table"), scores.wait_for())
+
+
 def measure(n_rows, chromium, folder):
     table(n_rows).to_parquet(path := folder / f"{n_rows}.parquet")
     with server(folder / "kept", path) as address:
@@ -94,9 +121,17 @@ def measure(n_rows, chromium, folder):
                 page.evaluate(STOPWATCH)
                 click()
                 times[name].append(page.evaluate("window.timed") / 1000)
+        others = {}
+        for name, job in other_jobs(screen, path):
+            start = time.perf_counter()
+            job()
+            others[name] = time.perf_counter() - start
     print(f"{n_rows:,} rows, automatic tree: median and worst of 3")
     for name, taken in times.items():
         print(f"    {name}: {seconds(statistics.median(taken))}, {seconds(max(taken))}", flush=True)
+    print("Once each, with the browser driver's waits")
+    for name, taken in others.items():
+        print(f"    {name}: {seconds(taken)}", flush=True)
 
 
 if __name__ == "__main__":
